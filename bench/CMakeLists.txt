@@ -1,0 +1,2 @@
+find_package(benchmark REQUIRED)
+unspool_add_subfolders()

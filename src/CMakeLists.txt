@@ -1,0 +1,29 @@
+# With no implicit C++ libraries, -z defs turns any use of libstdc++ into a link error.
+set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
+
+# Static archives, so that each library of ours has its own hidden copy: libdeflate's allocator
+# hook is global, and a signal handler cannot load a library.
+add_library(unspool_codecs INTERFACE)
+foreach(codec deflate zstd lzma iberty)
+  find_library(UNSPOOL_${codec}_ARCHIVE lib${codec}.a REQUIRED)
+  target_link_libraries(unspool_codecs INTERFACE ${UNSPOOL_${codec}_ARCHIVE})
+endforeach()
+
+unspool_glob_sources(engine_sources
+  base elf dwarf arch arch/x86_64 arch/aarch64 target unwind symbolize report crash)
+file(GLOB engine_assembly CONFIGURE_DEPENDS arch/${UNSPOOL_ARCH}/*.S)
+add_library(unspool_engine STATIC ${engine_sources} ${engine_assembly})
+unspool_freestanding(unspool_engine)
+target_include_directories(unspool_engine INTERFACE ${CMAKE_CURRENT_SOURCE_DIR}
+                           ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(unspool_engine PUBLIC unspool_codecs)
+# The engine has no type information, which a class derived from one of its own would refer to.
+target_compile_options(unspool_engine INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-fno-rtti>)
+
+add_subdirectory(api)
+if(UNSPOOL_BUILD_DROP_INS)
+  add_subdirectory(compat)
+endif()
+if(UNSPOOL_BUILD_CLI)
+  add_subdirectory(cli)
+endif()

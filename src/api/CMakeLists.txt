@@ -1,0 +1,15 @@
+unspool_glob_sources(api_sources .)
+add_library(unspool_api OBJECT ${api_sources})
+unspool_freestanding(unspool_api)
+target_compile_definitions(unspool_api PRIVATE UNSPOOL_VERSION_TEXT="${PROJECT_VERSION}")
+
+unspool_shared_library(unspool NAME unspool FOLDER lib SOVERSION 0 EXPORTS exports.map
+                       SOURCES $<TARGET_OBJECTS:unspool_api>)
+add_library(unspool::unspool ALIAS unspool)
+target_link_libraries(unspool PRIVATE unspool_engine)
+target_include_directories(unspool INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                           $<INSTALL_INTERFACE:include>)
+
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/unspool DESTINATION include)
+
+unspool_add_subfolders()

@@ -1,0 +1,3 @@
+#include <unspool/common.h>
+
+const char* unspool_version() { return UNSPOOL_VERSION_TEXT; }

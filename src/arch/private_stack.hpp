@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstddef>
+
+#include "base/function_ref.hpp"
+#include "base/result.hpp"
+
+namespace unspool::arch {
+
+/// Runs `work` on a guarded stack of at least `size` bytes, for code that needs more than a signal
+/// handler's stack may have. Stacks are kept for reuse. A walk from inside continues into the
+/// caller. If the caller is on its alternate signal stack, that is disabled meanwhile, since the
+/// kernel would take it for unused; `work` may install another. Fails only for lack of memory,
+/// without running `work`. Thread-safe, signal-safe and re-entrant; costs one system call.
+Status run_on_private_stack(size_t size, FunctionRef<void()> work);
+
+}  // namespace unspool::arch

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <utility>
+
+#include "base/bytes.hpp"
+#include "base/result.hpp"
+
+namespace unspool {
+
+/// A whole regular file, mapped read-only. Holds no descriptor. Signal-safe.
+class MappedFile {
+ public:
+  MappedFile() = default;
+  MappedFile(MappedFile&& other) noexcept : bytes_(std::exchange(other.bytes_, {})) {}
+  MappedFile& operator=(MappedFile&& other) noexcept {
+    std::swap(bytes_, other.bytes_);
+    return *this;
+  }
+  ~MappedFile();
+
+  static Result<MappedFile> open(const char* path);
+  static Result<MappedFile> from_descriptor(int descriptor);
+
+  Bytes bytes() const { return bytes_; }
+
+  /// Gives up ownership: the caller unmaps the bytes with `sys::unmap_pages`, or never.
+  Bytes release() { return std::exchange(bytes_, {}); }
+
+ private:
+  Bytes bytes_;
+};
+
+}  // namespace unspool

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <sys/syscall.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+#include "base/bytes.hpp"
+#include "base/result.hpp"
+
+// System calls that leave errno alone, are no cancellation points and bypass interposed wrappers.
+// Everything here is thread-safe and signal-safe.
+
+namespace unspool::sys {
+
+/// Returns the kernel's answer: a negated errno on failure.
+long raw_call(long number, long a = 0, long b = 0, long c = 0, long d = 0, long e = 0, long f = 0);
+
+template <class... Args>
+long call(long number, Args... args) {
+  const auto word = []<class T>(T value) {
+    if constexpr (std::is_pointer_v<T> || std::is_null_pointer_v<T>) {
+      return reinterpret_cast<long>(value);
+    } else {
+      return static_cast<long>(value);
+    }
+  };
+  return raw_call(number, word(args)...);
+}
+
+/// The error for a negative answer of `call`, with the errno in words as its message.
+Error error_from(long answer);
+
+/// The smallest page size of any supported system.
+inline constexpr size_t min_page_size = 4096;
+size_t page_size();
+
+/// Zeroed read-write pages that cost nothing until touched; null on failure.
+void* map_pages(size_t size);
+/// Grows or shrinks such pages, which may move; null on failure, when the old ones stay.
+void* remap_pages(void* pages, size_t old_size, size_t new_size);
+void unmap_pages(const void* pages, size_t size);
+
+/// An open descriptor, closed on destruction.
+class File {
+ public:
+  File() = default;
+  explicit File(int descriptor) : descriptor_(descriptor) {}
+  File(File&& other) noexcept : descriptor_(std::exchange(other.descriptor_, -1)) {}
+  File& operator=(File&& other) noexcept {
+    std::swap(descriptor_, other.descriptor_);
+    return *this;
+  }
+  ~File();
+
+  /// Opens for reading. Does not wait for the writer of a FIFO.
+  static Result<File> open(const char* path);
+
+  int descriptor() const { return descriptor_; }
+
+  /// Reads once; 0 means the end of the file.
+  Result<size_t> read(std::span<char> buffer) const;
+
+ private:
+  int descriptor_ = -1;
+};
+
+Status write_all(int descriptor, std::string_view text);
+
+/// The target of a symbolic link, terminated, in `buffer`.
+Result<std::string_view> read_link(const char* path, std::span<char> buffer);
+
+}  // namespace unspool::sys

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <string_view>
+
+// string_view::substr can throw, which would tie the engine to libstdc++; these clamp instead.
+
+namespace unspool {
+
+constexpr std::string_view first_chars(std::string_view text, size_t count) {
+  return {text.data(), std::min(count, text.size())};
+}
+
+constexpr std::string_view drop_chars(std::string_view text, size_t count) {
+  text.remove_prefix(std::min(count, text.size()));
+  return text;
+}
+
+/// Removes the text up to and including the first `separator`, and returns it without that.
+constexpr std::string_view take_until(std::string_view& text, char separator) {
+  const std::string_view field = first_chars(text, text.find(separator));
+  text = drop_chars(text, field.size() + 1);
+  return field;
+}
+
+/// What follows the last slash.
+constexpr std::string_view base_name(std::string_view path) {
+  return drop_chars(path, path.rfind('/') + 1);
+}
+
+/// Everything up to and including the last slash; empty if there is none.
+constexpr std::string_view directory_name(std::string_view path) {
+  return first_chars(path, path.rfind('/') + 1);
+}
+
+}  // namespace unspool

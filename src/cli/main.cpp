@@ -1,0 +1,85 @@
+// The only file that includes CLI11, which is slow to compile.
+
+#include <unspool/common.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "base/text.hpp"
+#include "cli/command.hpp"
+
+namespace unspool::cli {
+namespace {
+
+void add_option(CLI::App& parser, const Option& option) {
+  CLI::Option* added = std::visit(
+      [&]<class T>(T* target) {
+        if constexpr (std::is_same_v<T, bool>) {
+          return parser.add_flag(option.names, *target, option.help);
+        } else {
+          return parser.add_option(option.names, *target, option.help)
+              ->type_name(option.value_name);
+        }
+      },
+      option.target);
+  added->required(option.required);
+  if (added->get_positional()) return;
+  if (std::holds_alternative<std::vector<std::string>*>(option.target)) {
+    added->allow_extra_args(false);
+  } else {
+    added->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+  }
+}
+
+void add_command(CLI::App& app, const Command& command) {
+  CLI::App* parser = app.add_subcommand(command.name, command.summary);
+  for (const Option& option : command.options) add_option(*parser, option);
+  parser->positionals_at_end(command.options_come_first);
+  std::string footer = "Examples:";
+  for (const std::string& example : command.examples) footer += "\n  " + example;
+  parser->footer(footer);
+}
+
+int run(std::vector<std::string> arguments) {
+  CLI::App app("Walks stacks and names their frames.", "unspool");
+  app.set_version_flag("-V,--version", std::string("unspool ") + unspool_version());
+  app.require_subcommand(0, 1);
+  const std::vector<Command> commands = describe_commands();
+  for (const Command& command : commands) add_command(app, command);
+
+  try {
+    std::ranges::reverse(arguments);  // CLI11 takes them from the back.
+    app.parse(arguments);
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    throw Failure(std::string(error.what()) + " (see --help)", exit_usage);
+  }
+  for (const Command& command : commands) {
+    if (app.got_subcommand(command.name)) return command.run();
+  }
+  std::cerr << app.help();
+  return exit_usage;
+}
+
+}  // namespace
+}  // namespace unspool::cli
+
+int main(int argc, char** argv) {
+  using namespace unspool::cli;
+  std::vector<std::string> arguments(argv + std::min(argc, 1), argv + argc);
+  if (argc > 0 && unspool::base_name(argv[0]) == "addr2line") {
+    arguments.insert(arguments.begin(), "addr2line");
+  }
+  try {
+    return run(std::move(arguments));
+  } catch (const Failure& failure) {
+    print_error(failure.what());
+    return failure.status;
+  } catch (const std::exception& error) {
+    print_error(error.what());
+    return exit_failure;
+  }
+}

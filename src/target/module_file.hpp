@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string_view>
+
+#include "base/arena.hpp"
+#include "base/result.hpp"
+#include "elf/image.hpp"
+#include "target/module.hpp"
+
+namespace unspool::target {
+
+struct ModuleFile {
+  elf::Image image;
+  /// Where the process has the file, absolute if that is known: debug links are relative to it.
+  std::string_view path;
+  /// What to put before the process's absolute paths to reach them from here; often empty.
+  std::string_view root;
+};
+
+/// Maps the file behind a module, for as long as `arena` lives. For a live process it tries the
+/// mapping itself, so that deleted files work, then the path under the process's root, then under
+/// ours; otherwise the path under `sysroot`. A file with another build ID is never returned: that
+/// gives `ErrorKind::mismatch`. Thread-safe and signal-safe; uses under 1 KiB of stack.
+Result<ModuleFile> open_module_file(const Module& module, Arena& arena,
+                                    std::string_view sysroot = {});
+
+}  // namespace unspool::target

@@ -1,0 +1,38 @@
+find_package(GTest REQUIRED)
+
+add_library(unspool_test_support STATIC support/process.cpp support/workspace.cpp)
+target_include_directories(unspool_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(unspool_test_support PUBLIC unspool_engine GTest::gmock GTest::gmock_main)
+target_compile_definitions(unspool_test_support PUBLIC
+  UNSPOOL_SOURCE_DIR="${PROJECT_SOURCE_DIR}" UNSPOOL_STAGE_DIR="${UNSPOOL_STAGE}")
+# Test code is not what is measured, and optimizing it would triple the build's time.
+target_compile_options(unspool_test_support PUBLIC -O0)
+target_precompile_headers(unspool_test_support PRIVATE <gmock/gmock.h> <gtest/gtest.h> <filesystem>)
+set_target_properties(unspool_test_support PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+unspool_sanitize(unspool_test_support)
+
+# unspool_add_test(<name> SOURCES ... [LIBRARIES ...] [NEEDS <targets that it runs>...]
+#                  [LABELS ...])
+# The label "unit" marks a test that calls the code in its own process, and so also runs under the
+# sanitizers and under emulation; "concurrent" adds it to the run under ThreadSanitizer.
+function(unspool_add_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES;NEEDS;LABELS")
+  add_executable(${name} ${arg_SOURCES})
+  target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} unspool_test_support)
+  target_precompile_headers(${name} REUSE_FROM unspool_test_support)
+  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+  unspool_sanitize(${name})
+  if(arg_NEEDS)
+    add_dependencies(${name} ${arg_NEEDS})
+  endif()
+  add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
+  set_tests_properties(${name} PROPERTIES LABELS "${arg_LABELS}" TIMEOUT 600)
+  foreach(label IN LISTS arg_LABELS)
+    if(NOT TARGET ${label}_tests)
+      add_custom_target(${label}_tests)
+    endif()
+    add_dependencies(${label}_tests ${name})
+  endforeach()
+endfunction()
+
+unspool_add_subfolders()
