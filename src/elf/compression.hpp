@@ -1,0 +1,29 @@
+#pragma once
+
+#include <span>
+
+#include "base/arena.hpp"
+#include "elf/image.hpp"
+
+// Everything here is thread-safe and signal-safe, and needs up to 16 KiB of stack.
+
+namespace unspool::elf {
+
+/// The most that a section or a MiniDebugInfo image may expand to.
+inline constexpr uint64_t max_expanded_size = uint64_t{32} << 30;
+
+/// Finds ".debug_x", or else the same section under its old compressed name ".zdebug_x".
+std::optional<Section> find_debug_section(const Image& image, std::string_view name);
+
+bool is_compressed(const Image& image, const Section& section);
+
+/// A section's contents: in place, or expanded into `arena` if stored with zlib or zstd.
+Result<Bytes> section_contents(const Image& image, const Section& section, Arena& arena);
+
+/// The contents of a whole xz stream, as .gnu_debugdata holds one.
+Result<Bytes> expand_xz(Bytes stream, Arena& arena);
+
+/// The checksum that .gnu_debuglink records.
+uint32_t debug_link_checksum(Bytes file);
+
+}  // namespace unspool::elf

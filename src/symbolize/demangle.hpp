@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string_view>
+
+#include "base/arena.hpp"
+
+// `name` must be terminated. The result is terminated too: text in `arena`, or `name` itself if
+// it is not mangled, is over a limit or memory runs out. Thread-safe and signal-safe; the work is
+// done on a private stack.
+
+namespace unspool::symbolize {
+
+inline constexpr size_t max_mangled_size = size_t{64} << 10;
+inline constexpr size_t max_demangled_size = size_t{1} << 20;
+
+/// Demangles a C++ or Rust symbol.
+std::string_view demangle(std::string_view name, Arena& arena);
+
+/// Demangles what `std::type_info::name` returns.
+std::string_view demangle_type(std::string_view name, Arena& arena);
+
+}  // namespace unspool::symbolize

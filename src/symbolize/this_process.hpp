@@ -1,0 +1,31 @@
+#pragma once
+
+#include "symbolize/frame.hpp"
+
+// The symbolizer that all of this process shares. Addresses are looked up as given: subtract 1
+// from a return address. What a visitor gets is valid during its call only. Everything here is
+// lock-free, thread-safe and signal-safe and needs about 2 KiB of stack, on which visitors run.
+
+namespace unspool::symbolize::this_process {
+
+/// The module that an address lies in; empty and 0 if there is none.
+struct Place {
+  /// Terminated.
+  std::string_view module_path = "";
+  /// Where the module's first byte is mapped.
+  Address module_start = 0;
+  uint64_t bias = 0;
+};
+
+/// Visits at least one frame, innermost first.
+void frames_at(Address address, FunctionRef<void(const Place&, const Frame&)> visit);
+
+/// Calls `visit` once, with an empty name if no symbol covers the address. Reads no DWARF, and
+/// for an address in a module makes a system call only the first time.
+void symbol_at(Address address, FunctionRef<void(const Place&, const Symbol&)> visit);
+
+/// Forgets everything and unmaps the files. Returns false if a look-up is under way, in which case
+/// the memory is left for the next call to free.
+bool release();
+
+}  // namespace unspool::symbolize::this_process
