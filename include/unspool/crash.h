@@ -1,0 +1,39 @@
+/* Reports of crashes: the cause, and the stack of every thread. */
+#ifndef UNSPOOL_CRASH_H
+#define UNSPOOL_CRASH_H
+
+#include <unspool/common.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Zero in a field leaves it to the environment variable named, and then to the default. Set-user-ID
+ * and other privileged programs ignore the environment. */
+typedef struct unspool_crash_options {
+  /* sizeof(unspool_crash_options). */
+  size_t size;
+  /* The folder in which to save each report as JSON; it is copied. UNSPOOL_REPORT_DIR; none. */
+  const char* report_dir;
+  /* How long a report may take. UNSPOOL_DEADLINE_MS; 10,000. */
+  unsigned deadline_ms;
+  /* A signal that reports all threads and lets the program go on. UNSPOOL_DUMP_SIGNAL; none. */
+  int dump_signal;
+} unspool_crash_options;
+
+/* From now on, a fatal signal writes a report to standard error before it takes its usual course.
+ * Also prepares the calling thread. `options` may be null. Calling it again replaces the options.
+ * Returns 0 or an errno value: EINVAL or ENAMETOOLONG for a bad option, ENOMEM.
+ * Thread-safe; not signal-safe. */
+UNSPOOL_API int unspool_install_crash_handler(const unspool_crash_options* options);
+
+/* Gives the calling thread an alternate signal stack, unless it has one, so that an overflow of its
+ * own stack can be reported. That is freed when the thread ends. Returns 0 or an errno value.
+ * Thread-safe; not signal-safe. */
+UNSPOOL_API int unspool_prepare_thread(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,37 @@
+// Reports of crashes, for C++. crash.h describes the options.
+#ifndef UNSPOOL_CRASH_HPP
+#define UNSPOOL_CRASH_HPP
+
+#include <unspool/crash.h>
+
+#include <algorithm>
+#include <chrono>
+#include <climits>
+#include <string>
+#include <system_error>
+
+namespace unspool {
+
+struct crash_options {
+  std::string report_dir = {};
+  std::chrono::milliseconds deadline = {};
+  int dump_signal = 0;
+};
+
+/// From now on, a fatal signal writes a report to standard error before it takes its usual course.
+/// Thread-safe; not signal-safe.
+inline std::error_code install_crash_handler(const crash_options& options = {}) noexcept {
+  const auto deadline = std::clamp<long long>(options.deadline.count(), 0, UINT_MAX);
+  const unspool_crash_options plain = {sizeof(plain), options.report_dir.c_str(),
+                                       static_cast<unsigned>(deadline), options.dump_signal};
+  return {unspool_install_crash_handler(&plain), std::generic_category()};
+}
+
+/// Lets an overflow of the calling thread's stack be reported. Thread-safe; not signal-safe.
+inline std::error_code prepare_thread() noexcept {
+  return {unspool_prepare_thread(), std::generic_category()};
+}
+
+}  // namespace unspool
+
+#endif

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "arch/registers.hpp"
+#include "report/cause.hpp"
+#include "target/module.hpp"
+#include "unwind/trace.hpp"
+
+// What a crash, a live process, a core and a saved report all become: addresses, not yet names.
+// It borrows all its text and arrays.
+
+namespace unspool::report {
+
+/// Frames that were walked and not kept, from the middle of a very deep stack.
+struct Gap {
+  /// The index in the trace of the first frame after the gap.
+  size_t index = 0;
+  uint64_t count = 0;
+
+  bool operator==(const Gap&) const = default;
+};
+
+struct Thread {
+  int id = 0;
+  /// Empty if unknown, as in a core.
+  std::string_view name;
+  /// Null unless this thread crashed.
+  const Cause* cause = nullptr;
+  std::optional<arch::Registers> registers;
+  /// Innermost first.
+  std::span<const unwind::TraceEntry> trace;
+  Gap gap;
+  unwind::StopReason stop = unwind::StopReason::end_of_stack;
+  /// Why the trace is missing or partial where `stop` cannot say it, in lower case, such as "the
+  /// thread is stuck in the kernel". It is printed in place of `stop`.
+  std::string_view problem;
+};
+
+struct Report {
+  int process_id = 0;
+  std::string_view process_name;
+  const arch::Architecture* architecture = nullptr;
+  /// Seconds since 1970; 0 if unknown.
+  uint64_t time = 0;
+  /// In the order to print them, so the thread that crashed first comes first.
+  std::span<const Thread> threads;
+  /// In order of address.
+  std::span<const target::Module> modules;
+  /// The live process whose JIT map file names addresses outside the modules.
+  int jit_process = target::Module::no_process;
+  /// Whether the source, a core file, was cut short.
+  bool truncated = false;
+  /// In lower case, with no "warning:" before them.
+  std::span<const std::string_view> warnings;
+
+  /// Null for a process that did not crash.
+  const Cause* cause() const { return threads.empty() ? nullptr : threads.front().cause; }
+
+  /// Null if no module covers the address. Signal-safe.
+  const target::Module* module_at(Address address) const;
+};
+
+}  // namespace unspool::report
