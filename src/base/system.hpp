@@ -22,7 +22,7 @@ long raw_call(long number, long a = 0, long b = 0, long c = 0, long d = 0, long 
 
 template <class... Args>
 long call(long number, Args... args) {
-  const auto word = []<class T>(T value) {
+  [[maybe_unused]] const auto word = []<class T>(T value) {
     if constexpr (std::is_pointer_v<T> || std::is_null_pointer_v<T>) {
       return reinterpret_cast<long>(value);
     } else {

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <elf.h>
+
+#include <span>
+
 #include "base/address.hpp"
 #include "base/function_ref.hpp"
 #include "base/result.hpp"
@@ -9,14 +13,24 @@
 
 namespace unspool::target {
 
+inline constexpr Error no_module{ErrorKind::not_found, "the address is in no module"};
+
 struct LocalModule : Module {
   /// Whether it can never be unloaded, so that what is learnt about its addresses stays true.
   bool permanent = false;
   bool is_program = false;
+  std::span<const Elf64_Phdr> segments;
+  /// Where the bytes of `build_id` are loaded.
+  Address build_id_address = 0;
+
+  /// The loaded bytes of the readable segment that holds `address`; empty if there is none.
+  Bytes segment_at(Address address) const;
+  /// Where the first segment of a type is loaded; 0 if there is none.
+  Address segment_address(uint32_t type) const;
 };
 
 /// The module that is mapped at `address` now. Its path is terminated, and valid while it stays
-/// loaded. Makes no system call for a module that the loader knows.
+/// loaded. With glibc 2.35 or later, makes no system call after the first time.
 Result<LocalModule> find_local_module(Address address);
 
 /// Visits every loaded module in order of address. The argument is valid during the call only.

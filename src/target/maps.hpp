@@ -22,7 +22,10 @@ struct Mapping {
   std::string_view path;
 };
 
-/// Writes "/proc/PID/", or "/proc/self/" for `Module::this_process`. Signal-safe.
+/// Removes the " (deleted)" that /proc and core files add to a path. Signal-safe.
+std::string_view without_deleted_mark(std::string_view path);
+
+/// Writes "/proc/PID/", or its equivalent for `Module::this_process`. Signal-safe.
 Writer& write_proc_folder(Writer& out, int process);
 
 /// Visits the mappings of a process in order of address, until `visit` returns false.

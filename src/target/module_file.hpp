@@ -18,9 +18,9 @@ struct ModuleFile {
 };
 
 /// Maps the file behind a module, for as long as `arena` lives. For a live process it tries the
-/// mapping itself, so that deleted files work, then the path under the process's root, then under
-/// ours; otherwise the path under `sysroot`. A file with another build ID is never returned: that
-/// gives `ErrorKind::mismatch`. Thread-safe and signal-safe; uses under 1 KiB of stack.
+/// path under the process's root, the mapping itself, so that deleted files work, and the path
+/// under our root; otherwise the path under `sysroot`. A file with another build ID is never
+/// returned: that gives `ErrorKind::mismatch`. Thread-safe and signal-safe.
 Result<ModuleFile> open_module_file(const Module& module, Arena& arena,
                                     std::string_view sysroot = {});
 

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <elf.h>
+
+#include "arch/architecture.hpp"
+
+namespace unspool::arch::aarch64 {
+
+bool ends_with_call(uint64_t code);
+
+/// mov x8, #139; svc #0
+inline constexpr uint8_t sigreturn_code[] = {0x68, 0x11, 0x80, 0xd2, 0x01, 0x00, 0x00, 0xd4};
+
+/// The kernel stores x0 to x30, sp and pc in that order.
+template <class T>
+constexpr std::array<T, max_registers> in_order(size_t first, size_t stride) {
+  std::array<T, max_registers> places{};
+  for (size_t index = 0; index < max_registers; ++index) {
+    places[index] = static_cast<T>(first + index * stride);
+  }
+  return places;
+}
+
+inline constexpr Architecture description{
+    .name = "aarch64",
+    .elf_machine = EM_AARCH64,
+    .register_count = 33,
+    .sp = 31,
+    .fp = 29,
+    .pc = 32,
+    .return_address = 30,
+    .tracked_slots = (uint64_t{1} << 41) - 1,
+    .register_names = {"x0",  "x1",  "x2",  "x3",  "x4",  "x5",  "x6",  "x7",  "x8",  "x9",  "x10",
+                       "x11", "x12", "x13", "x14", "x15", "x16", "x17", "x18", "x19", "x20", "x21",
+                       "x22", "x23", "x24", "x25", "x26", "x27", "x28", "x29", "x30", "sp",  "pc"},
+    .instruction_alignment_bits = 2,
+    .default_code_mask = (uint64_t{1} << 48) - 1,
+    .context_offsets = in_order<uint16_t>(184, 8),
+    .status_indexes = in_order<uint8_t>(0, 1),
+    .status_size = 34 * 8,
+    .sigreturn_code = sigreturn_code,
+    .sigreturn_call_offset = 4,
+    .signal_context_offset = 128,
+    .ends_with_call = ends_with_call,
+};
+
+}  // namespace unspool::arch::aarch64

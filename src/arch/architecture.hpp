@@ -1,0 +1,59 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "base/address.hpp"
+#include "base/bytes.hpp"
+
+namespace unspool::arch {
+
+/// General registers go by their DWARF numbers, and the program counter comes last.
+inline constexpr size_t max_registers = 33;
+
+/// The facts about a processor and its Linux ABI that a walk needs. Every host has all of them.
+struct Architecture {
+  std::string_view name;
+  uint16_t elf_machine;
+
+  uint8_t register_count;
+  uint8_t sp;
+  uint8_t fp;
+  uint8_t pc;
+  /// The column that holds the return address: `pc` itself where a call pushes it.
+  uint8_t return_address;
+  /// A bit for each slot of a `dwarf::Row` that means something here.
+  uint64_t tracked_slots;
+  std::array<std::string_view, max_registers> register_names;
+
+  /// The low bits that are zero in the address of every instruction.
+  uint8_t instruction_alignment_bits;
+  /// Clears a return address's signature, when the process's own mask is not known.
+  uint64_t default_code_mask;
+
+  /// The byte offset of each register in a `ucontext_t`.
+  std::array<uint16_t, max_registers> context_offsets;
+  /// The index of each register in `user_regs_struct`, as ptrace and core files have it.
+  std::array<uint8_t, max_registers> status_indexes;
+  uint16_t status_size;
+
+  /// What a signal handler returns to: one instruction that loads the number of rt_sigreturn,
+  /// `sigreturn_call_offset` bytes long, and the system call.
+  Bytes sigreturn_code;
+  uint8_t sigreturn_call_offset;
+  /// From the stack pointer in that code to the `ucontext_t`.
+  uint16_t signal_context_offset;
+
+  /// Whether these eight bytes of code, as a little-endian word, could end with a call.
+  bool (*ends_with_call)(uint64_t code);
+
+  constexpr bool has_link_register() const { return return_address != pc; }
+};
+
+/// Null for an architecture that we cannot unwind. Signal-safe.
+const Architecture* find_architecture(uint16_t elf_machine);
+const Architecture* find_architecture(std::string_view name);
+
+}  // namespace unspool::arch

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <array>
+
+#include "arch/architecture.hpp"
+#include "arch/host.hpp"
+#include "base/result.hpp"
+
+// Everything here is thread-safe and signal-safe.
+
+namespace unspool::arch {
+
+/// The general registers of one thread, indexed as `Architecture::register_names` is.
+using Registers = std::array<uint64_t, max_registers>;
+
+/// From a `ucontext_t` of this process.
+Registers registers_from_context(const void* context);
+
+/// From a `user_regs_struct`, as ptrace and core files have it.
+Result<Registers> registers_from_status(const Architecture& architecture, Bytes status);
+
+/// Stores the callee-saved registers, and sp and pc as they are once this returns.
+void save_registers(Registers& registers) asm("unspool_arch_save_registers");
+
+enum class FaultAccess : uint8_t { unknown, read, write, execute };
+
+/// What the instruction tried, given the `ucontext_t` of a SIGSEGV or SIGBUS in this process.
+FaultAccess fault_access(const void* context);
+
+}  // namespace unspool::arch

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <elf.h>
+
+#include "arch/architecture.hpp"
+
+namespace unspool::arch::x86_64 {
+
+bool ends_with_call(uint64_t code);
+
+/// mov $15, %rax; syscall
+inline constexpr uint8_t sigreturn_code[] = {0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05};
+
+inline constexpr Architecture description{
+    .name = "x86_64",
+    .elf_machine = EM_X86_64,
+    .register_count = 17,
+    .sp = 7,
+    .fp = 6,
+    .pc = 16,
+    .return_address = 16,
+    .tracked_slots = (uint64_t{1} << 17) - 1,
+    .register_names = {"rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp", "r8", "r9", "r10",
+                       "r11", "r12", "r13", "r14", "r15", "rip"},
+    .instruction_alignment_bits = 0,
+    .default_code_mask = ~uint64_t{0},
+    .context_offsets = {144, 136, 152, 128, 112, 104, 120, 160, 40, 48, 56, 64, 72, 80, 88, 96,
+                        168},
+    .status_indexes = {10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0, 16},
+    .status_size = 27 * 8,
+    .sigreturn_code = sigreturn_code,
+    .sigreturn_call_offset = 7,
+    .signal_context_offset = 0,
+    .ends_with_call = ends_with_call,
+};
+
+}  // namespace unspool::arch::x86_64

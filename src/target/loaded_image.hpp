@@ -1,0 +1,18 @@
+#pragma once
+
+#include <optional>
+
+#include "target/local_modules.hpp"
+
+// Describes a module of this process from its headers in memory, all but its path and whether it
+// is permanent. Thread-safe and signal-safe.
+
+namespace unspool::target {
+
+/// The module whose ELF header is at `header`, the start of a readable page.
+std::optional<LocalModule> describe_loaded_image(Address header);
+
+/// The program, from the headers that the kernel points to.
+LocalModule describe_program_image();
+
+}  // namespace unspool::target

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "base/address.hpp"
+
+struct link_map;
+
+// What the dynamic loader tells without taking its lock. Thread-safe and signal-safe.
+
+namespace unspool::target {
+
+/// glibc's `struct dl_find_object`, spelled out so that older headers will do.
+struct LoadedObject {
+  uint64_t flags;
+  AddressRange range;
+  const link_map* map;
+  uint64_t rest[8];
+};
+
+/// Null before glibc 2.35, and with musl.
+[[gnu::weak, gnu::visibility("default")]] int loader_find_object(
+    Address address, LoadedObject* object) asm("_dl_find_object");
+
+inline bool loader_can_find_objects() { return &loader_find_object != nullptr; }
+
+/// Whether the module with this dynamic section can never be unloaded: it came with the program,
+/// or the C library never unloads anything.
+bool is_permanent(Address dynamic_section);
+
+}  // namespace unspool::target

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "target/memory.hpp"
+#include "target/thread_stack.hpp"
+
+// Everything here is thread-safe and signal-safe.
+
+namespace unspool::target {
+
+/// Asks the kernel whether the page that holds `address` can be read.
+bool is_readable(Address address);
+
+/// This process's memory, for the length of one walk: the calling thread's stack is known to be
+/// there, and any other page is probed before it is read. May be copied as bytes.
+class LocalMemory final : public Memory {
+ public:
+  LocalMemory() { open(known_thread_stack()); }
+
+  bool read(Address address, std::span<uint8_t> out) override;
+
+  /// Moves the window so that it covers these bytes; false if they cannot be read.
+  [[nodiscard]] bool reach(Address address, size_t size) {
+    return window().contains(address, size) || move_window(address, size);
+  }
+
+ private:
+  bool move_window(Address address, size_t size);
+  void open(AddressRange range) {
+    set_window(range.start, {to_pointer<const uint8_t>(range.start), range.size()});
+  }
+};
+
+}  // namespace unspool::target

@@ -1,0 +1,150 @@
+#include "target/local_modules.hpp"
+
+#include <link.h>
+#include <sys/auxv.h>
+
+#include <atomic>
+#include <climits>
+
+#include "base/arena.hpp"
+#include "base/system.hpp"
+#include "target/loaded_image.hpp"
+#include "target/loader.hpp"
+#include "target/mapped_modules.hpp"
+#include "target/maps.hpp"
+
+namespace unspool::target {
+namespace {
+
+/// Holds a description that is built once and never changes, and needs no allocation.
+class ModuleSlot {
+ public:
+  const LocalModule* get() const {
+    return state_.load(std::memory_order_acquire) == State::ready ? &module_ : nullptr;
+  }
+
+  void offer(const LocalModule& module) {
+    State expected = State::empty;
+    if (!state_.compare_exchange_strong(expected, State::filling)) return;
+    new (&module_) LocalModule(module);
+    state_.store(State::ready, std::memory_order_release);
+  }
+
+ private:
+  enum class State : uint8_t { empty, filling, ready };
+  std::atomic<State> state_{State::empty};
+  LocalModule module_;
+};
+
+constinit ModuleSlot program_slot;
+constinit ModuleSlot vdso_slot;
+/// Permanent libraries by a hash of their address. One that finds its slot taken is described anew
+/// each time.
+constinit ModuleSlot library_slots[61];
+constinit Arena arena;
+
+std::string_view read_program_path(const LocalModule& program) {
+  // When the loader is run as a command, /proc names the loader.
+  const bool started_by_loader = getauxval(AT_BASE) == 0 && program.segment_address(PT_INTERP) != 0;
+  const Result<std::span<char>> buffer = arena.array<char>(PATH_MAX);
+  if (buffer && !started_by_loader) {
+    FixedString<32> link;
+    write_proc_folder(link, Module::this_process).text("exe");
+    if (const auto target = sys::read_link(link.c_str(), *buffer)) {
+      const std::string_view path = without_deleted_mark(*target);
+      (*buffer)[path.size()] = '\0';
+      return path;
+    }
+  }
+  const auto* name = to_pointer<const char>(getauxval(AT_EXECFN));
+  return name == nullptr ? "" : name;
+}
+
+[[gnu::noinline]] Result<LocalModule> describe_program() {
+  static constinit std::atomic<const char*> path{nullptr};
+  LocalModule module = describe_program_image();
+  if (path.load(std::memory_order_acquire) == nullptr) {
+    path.store(read_program_path(module).data(), std::memory_order_release);
+  }
+  module.path = path.load(std::memory_order_acquire);
+  module.permanent = true;
+  module.is_program = true;
+  program_slot.offer(module);
+  return module;
+}
+
+[[gnu::noinline]] Result<LocalModule> describe_vdso() {
+  const Address header = getauxval(AT_SYSINFO_EHDR);
+  std::optional<LocalModule> module = header == 0 ? std::nullopt : describe_loaded_image(header);
+  if (!module) {
+    vdso_slot.offer({});
+    return no_module;
+  }
+  // The kernel maps the whole file, which ends with the section headers.
+  const auto& fields = *to_pointer<const Elf64_Ehdr>(header);
+  const size_t size = fields.e_shoff + size_t{fields.e_shnum} * fields.e_shentsize;
+  module->image = {to_pointer<const uint8_t>(header), std::max(size, module->range.size())};
+  module->path = "linux-vdso.so.1";
+  module->permanent = true;
+  vdso_slot.offer(*module);
+  return *module;
+}
+
+[[gnu::noinline]] Result<LocalModule> find_library(Address address) {
+  LoadedObject object;
+  if (loader_find_object(address, &object) != 0) return no_module;
+  ModuleSlot& slot =
+      library_slots[object.range.start / sys::min_page_size % std::size(library_slots)];
+  if (const LocalModule* known = slot.get(); known != nullptr && known->range.contains(address)) {
+    return *known;
+  }
+
+  std::optional<LocalModule> module =
+      describe_loaded_image(align_down(object.range.start, sys::min_page_size));
+  // For an object with holes, the loader gives the bounds of one segment.
+  if (!module || module->bias != object.map->l_addr) return find_mapped_module(address);
+  module->path = object.map->l_name;
+  module->permanent = is_permanent(to_address(object.map->l_ld));
+  if (module->permanent) slot.offer(*module);
+  return *module;
+}
+
+bool holds(const Result<LocalModule>& module, Address address) {
+  return module && module->range.contains(address);
+}
+
+bool may_hold(const ModuleSlot& slot, Address address) {
+  const LocalModule* known = slot.get();
+  return known == nullptr || known->range.contains(address);
+}
+
+}  // namespace
+
+Result<LocalModule> find_local_module(Address address) {
+  const auto ask = [](const ModuleSlot& slot, auto describe) {
+    const LocalModule* known = slot.get();
+    return known != nullptr ? Result<LocalModule>(*known) : describe();
+  };
+  if (may_hold(program_slot, address)) {
+    if (auto module = ask(program_slot, describe_program); holds(module, address)) return module;
+  }
+  if (may_hold(vdso_slot, address)) {
+    if (auto module = ask(vdso_slot, describe_vdso); holds(module, address)) return module;
+  }
+  return loader_can_find_objects() ? find_library(address) : find_mapped_module(address);
+}
+
+Status for_each_local_module(FunctionRef<void(const LocalModule&)> visit) {
+  Address visited_end = 0;
+  return for_each_mapping(Module::this_process, [&](const Mapping& mapping) {
+    if (mapping.executable && mapping.range.start >= visited_end) {
+      if (const Result<LocalModule> module = find_local_module(mapping.range.start)) {
+        visited_end = module->range.end;
+        visit(*module);
+      }
+    }
+    return true;
+  });
+}
+
+}  // namespace unspool::target

@@ -1,0 +1,78 @@
+#include "target/maps.hpp"
+
+#include "base/page_vector.hpp"
+#include "base/system.hpp"
+#include "base/text.hpp"
+#include "target/module.hpp"
+
+namespace unspool::target {
+namespace {
+
+/// Holds any line: a path takes at most four characters for each of its 4,096 bytes.
+constexpr size_t buffer_size = size_t{32} << 10;
+
+uint64_t parse_number(std::string_view digits, unsigned base) {
+  uint64_t value = 0;
+  for (const char digit : digits) {
+    value = value * base + static_cast<unsigned>(digit <= '9' ? digit - '0' : digit - 'a' + 10);
+  }
+  return value;
+}
+
+Mapping parse_mapping(std::string_view line) {
+  Mapping mapping;
+  mapping.range.start = parse_number(take_until(line, '-'), 16);
+  mapping.range.end = parse_number(take_until(line, ' '), 16);
+  for (const char permission : take_until(line, ' ')) {
+    mapping.readable |= permission == 'r';
+    mapping.writable |= permission == 'w';
+    mapping.executable |= permission == 'x';
+  }
+  mapping.offset = parse_number(take_until(line, ' '), 16);
+  take_until(line, ' ');  // device
+  mapping.inode = parse_number(take_until(line, ' '), 10);
+  const std::string_view path = drop_chars(line, line.find_first_not_of(' '));
+  mapping.path = without_deleted_mark(path);
+  mapping.deleted = mapping.path.size() != path.size();
+  return mapping;
+}
+
+Result<sys::File> open_maps(int process) {
+  FixedString<48> path;
+  write_proc_folder(path, process).text("maps");
+  return sys::File::open(path.c_str());
+}
+
+}  // namespace
+
+std::string_view without_deleted_mark(std::string_view path) {
+  constexpr std::string_view mark = " (deleted)";
+  if (path.ends_with(mark)) path.remove_suffix(mark.size());
+  return path;
+}
+
+Writer& write_proc_folder(Writer& out, int process) {
+  // Not /proc/self, which is empty once the first thread has exited.
+  if (process == Module::this_process) return out.text("/proc/thread-self/");
+  return out.text("/proc/").signed_decimal(process).character('/');
+}
+
+Status for_each_mapping(int process, FunctionRef<bool(const Mapping&)> visit) {
+  UNSPOOL_TRY(file, open_maps(process));
+  PageVector<char> storage;
+  if (!storage.reserve(buffer_size)) return out_of_memory;
+  const std::span<char> buffer(storage.begin(), buffer_size);
+
+  for (size_t kept = 0;;) {
+    UNSPOOL_TRY(count, file.read(buffer.subspan(kept)));
+    if (count == 0) return {};
+    std::string_view text(buffer.data(), kept + count);
+    while (text.find('\n') != std::string_view::npos) {
+      if (!visit(parse_mapping(take_until(text, '\n')))) return {};
+    }
+    kept = text.size();
+    std::memmove(buffer.data(), text.data(), kept);
+  }
+}
+
+}  // namespace unspool::target

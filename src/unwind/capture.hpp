@@ -1,0 +1,43 @@
+#pragma once
+
+#include <span>
+
+#include "arch/registers.hpp"
+#include "base/function_ref.hpp"
+#include "unwind/trace.hpp"
+
+// Walks of this process's stacks. Everything here is thread-safe and signal-safe.
+
+namespace unspool::unwind {
+
+/// Returns false to end the walk.
+using TraceVisitor = FunctionRef<bool(const TraceEntry&)>;
+
+/// Visits each frame from an interrupted instruction outwards, tracking all registers and using
+/// no memo. The stack may be another thread's, if that stays where it is meanwhile.
+StopReason walk_from(const arch::Registers& registers, TraceVisitor visit);
+
+/// The same from the call at `site`, which must be one of the calling thread's live frames.
+StopReason walk_from(const arch::CallSite& site, TraceVisitor visit);
+
+/// How a capture went.
+struct CaptureResult {
+  static constexpr size_t no_guess = SIZE_MAX;
+
+  StopReason stop = StopReason::end_of_stack;
+  /// The index of the first address that was found without unwind information.
+  size_t first_guess = no_guess;
+};
+
+/// The fast walk: stores addresses from `site` outwards, all but the first `skip`, and returns
+/// how many. Write `capture(arch::call_site(), ...)` in the function that the user calls.
+size_t capture(const arch::CallSite& site, std::span<Address> addresses, size_t skip,
+               CaptureResult& result);
+
+/// The same from the interrupted instruction of a `ucontext_t`.
+size_t capture_context(const void* context, std::span<Address> addresses, CaptureResult& result);
+
+/// Recovers `TraceEntry::exact` for the address at `index` of a capture that is still current.
+bool is_exact(std::span<const Address> addresses, size_t index);
+
+}  // namespace unspool::unwind
