@@ -32,8 +32,9 @@ T* to_pointer(Address address) {
   return reinterpret_cast<T*>(address);
 }
 
-inline Address to_address(const volatile void* pointer) {
+/// An object and not a function, so that argument-dependent look-up never finds std::to_address.
+inline constexpr auto to_address = [](const volatile void* pointer) {
   return reinterpret_cast<Address>(pointer);
-}
+};
 
 }  // namespace unspool

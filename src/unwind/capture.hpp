@@ -3,15 +3,11 @@
 #include <span>
 
 #include "arch/registers.hpp"
-#include "base/function_ref.hpp"
 #include "unwind/trace.hpp"
 
 // Walks of this process's stacks. Everything here is thread-safe and signal-safe.
 
 namespace unspool::unwind {
-
-/// Returns false to end the walk.
-using TraceVisitor = FunctionRef<bool(const TraceEntry&)>;
 
 /// Visits each frame from an interrupted instruction outwards, tracking all registers and using
 /// no memo. The stack may be another thread's, if that stays where it is meanwhile.

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "base/address.hpp"
+#include "base/function_ref.hpp"
 
 namespace unspool::unwind {
 
@@ -54,5 +55,8 @@ struct TraceEntry {
   constexpr Address lookup_address() const { return exact ? address : address - 1; }
   constexpr bool operator==(const TraceEntry&) const = default;
 };
+
+/// Returns false to end the walk.
+using TraceVisitor = FunctionRef<bool(const TraceEntry&)>;
 
 }  // namespace unspool::unwind

@@ -1,0 +1,66 @@
+#pragma once
+
+#include "base/address.hpp"
+#include "dwarf/pointer_encoding.hpp"
+
+// The records of .eh_frame and .debug_frame, for 64-bit little-endian targets. Addresses come out
+// in the terms in which the record's own address goes in. Everything here is signal-safe.
+
+namespace unspool::dwarf {
+
+enum class FrameFormat : uint8_t { eh_frame, debug_frame };
+
+/// One CIE or FDE, from its length field on.
+struct EntryHeader {
+  enum class Kind : uint8_t { cie, fde, terminator };
+
+  /// Enough bytes for `parse_entry_header`, whichever form the record has.
+  static constexpr size_t max_size = 20;
+
+  Kind kind;
+  /// Of the length and ID fields.
+  uint8_t header_size;
+  uint64_t total_size;
+  /// For an FDE: its CIE's address in .eh_frame, or its offset in .debug_frame.
+  uint64_t cie;
+};
+
+/// A common information entry.
+struct Cie {
+  Bytes instructions;
+  uint64_t code_alignment = 0;
+  int64_t data_alignment = 0;
+  EncodedPointer personality;
+  uint32_t return_address_column = 0;
+  uint8_t address_encoding = pointer_encoding::absptr;
+  uint8_t lsda_encoding = pointer_encoding::omit;
+  bool has_augmentation_data = false;
+  bool is_signal_frame = false;
+};
+
+/// A frame description entry: how to unwind from one stretch of code.
+struct Fde {
+  Cie cie;
+  AddressRange range;
+  Bytes instructions;
+  uint64_t instructions_address = 0;
+  EncodedPointer lsda;
+};
+
+/// In each of these, `bytes` start at the record, which lies at `address`, and may go on past it.
+Result<EntryHeader> parse_entry_header(Bytes bytes, uint64_t address, FrameFormat format);
+Result<Cie> parse_cie(Bytes bytes, uint64_t address, FrameFormat format);
+Result<Fde> parse_fde(Bytes bytes, uint64_t address, FrameFormat format, const Cie& cie);
+
+/// A whole section, or any stretch of memory that contains one.
+struct FrameSection {
+  Bytes bytes;
+  /// 0 for .debug_frame.
+  uint64_t address = 0;
+  FrameFormat format = FrameFormat::eh_frame;
+
+  Result<EntryHeader> header_at(uint64_t entry_address) const;
+  Result<Fde> fde_at(uint64_t entry_address) const;
+};
+
+}  // namespace unspool::dwarf

@@ -1,0 +1,168 @@
+#include "unwind/capture.hpp"
+
+#include "unwind/compact_walk.hpp"
+
+namespace unspool::unwind {
+namespace {
+
+using Position = CompactWalk::Position;
+
+/// A capture that is not ordinary all the way: compact steps wherever they apply, and the walker
+/// for each frame in between.
+class MixedWalk {
+ public:
+  MixedWalk(LocalProcess& process, const Frame& start, Address fp, CaptureResult& result,
+            size_t stored)
+      : process_(process), result_(result), frame_(start), fp_(fp), stored_(stored) {}
+
+  /// Stores callers' addresses from the front of `room` on, and leaves it as what is still free.
+  /// `walker_first` skips the attempt at a compact step.
+  StopReason fill(std::span<Address>& room, bool is_last_part, bool walker_first = false) {
+    for (;; walker_first = false) {
+      if (!walker_first && !frame_.sp_is_estimate) {
+        if (const StepResult stop = step_compactly(room, is_last_part)) return *stop;
+      }
+      if (room.empty() && !is_last_part) return StopReason::buffer_full;
+      if (const StepResult stop = step_by_walker()) return *stop;
+      if (room.empty()) return StopReason::buffer_full;
+      if (frame_.guessed)
+        result_.first_guess = std::min(result_.first_guess, is_last_part ? stored_ : 0);
+      room[0] = frame_.pc;
+      consume(room, 1, is_last_part);
+    }
+  }
+
+ private:
+  void consume(std::span<Address>& room, size_t count, bool is_last_part) {
+    room = room.subspan(count);
+    if (is_last_part) stored_ += count;
+  }
+
+  [[gnu::noinline]] StepResult step_compactly(std::span<Address>& room, bool is_last_part) {
+    CompactWalk walk(process_, {frame_.pc, frame_.sp, fp_, frame_.exact}, room);
+    const StepResult stop = walk.run(is_last_part);
+    if (const auto count = static_cast<size_t>(walk.next_free() - room.data()); count != 0) {
+      consume(room, count, is_last_part);
+      const Position at = walk.position();
+      frame_.pc = at.pc;
+      frame_.sp = at.sp;
+      frame_.exact = false;
+      fp_ = at.fp;
+      frame_.registers.forget_all();
+      frame_.registers.set(arch::host.fp, {Location::Kind::value, fp_});
+    }
+    return stop;
+  }
+
+  StepResult step_by_walker() {
+    const Walker walker = process_.walker();
+    const StepResult stop = walker.step(frame_);
+    if (!stop) fp_ = walker.read(frame_.registers[arch::host.fp]).value_or(0);
+    return stop;
+  }
+
+  LocalProcess& process_;
+  CaptureResult& result_;
+  Frame frame_;
+  Address fp_;
+  size_t stored_;
+};
+
+Frame frame_at(Position at) {
+  Frame frame(arch::host, at.pc, at.sp, at.exact);
+  frame.registers.set(arch::host.fp, {Location::Kind::value, at.fp});
+  return frame;
+}
+
+/// Compact steps lose the other registers, on which a rare frame depends: the dynamic linker's
+/// resolver, for one. The walker then reports bad unwind information, and this starts afresh.
+template <class Start>
+[[gnu::noinline]] size_t capture_with_all_registers(const Start& start,
+                                                    std::span<Address> addresses, size_t skip,
+                                                    CaptureResult& result) {
+  size_t count = 0;
+  result = {};
+  result.stop = walk_from(start, [&](const TraceEntry& entry) {
+    if (skip == 0 && count == addresses.size()) return false;
+    if (entry.guessed) result.first_guess = std::min(result.first_guess, count);
+    if (skip != 0) {
+      --skip;
+    } else {
+      addresses[count++] = entry.address;
+    }
+    return true;
+  });
+  return count;
+}
+
+[[gnu::noinline]] size_t continue_capture(LocalProcess& process, Position at,
+                                          std::span<Address> addresses, size_t stored,
+                                          CaptureResult& result) {
+  std::span<Address> room = addresses.subspan(stored);
+  result.stop = MixedWalk(process, frame_at(at), at.fp, result, stored).fill(room, true, true);
+  return addresses.size() - room.size();
+}
+
+[[gnu::noinline]] size_t capture_skipping(const arch::CallSite& site, std::span<Address> addresses,
+                                          size_t skip, CaptureResult& result) {
+  LocalProcess process;
+  MixedWalk walk(process, frame_at({site.pc, site.sp, site.fp, false}), site.fp, result, 0);
+  // The first address is skipped by not storing it.
+  for (--skip; skip != 0;) {
+    Address unwanted[16];
+    std::span<Address> room(unwanted, std::min(skip, std::size(unwanted)));
+    skip -= room.size();
+    result.stop = walk.fill(room, false);
+    if (result.stop != StopReason::buffer_full) return 0;
+  }
+  std::span<Address> room = addresses;
+  result.stop = walk.fill(room, true);
+  return addresses.size() - room.size();
+}
+
+[[gnu::noinline]] size_t capture_registers(const arch::Registers& registers,
+                                           std::span<Address> addresses, CaptureResult& result) {
+  LocalProcess process;
+  addresses[0] = registers[arch::host.pc];
+  std::span<Address> room = addresses.subspan(1);
+  result.stop = MixedWalk(process, Frame::interrupted(arch::host, registers),
+                          registers[arch::host.fp], result, 1)
+                    .fill(room, true);
+  return addresses.size() - room.size();
+}
+
+}  // namespace
+
+size_t capture(const arch::CallSite& site, std::span<Address> addresses, size_t skip,
+               CaptureResult& result) {
+  result = {StopReason::buffer_full};
+  if (addresses.empty()) return 0;
+  size_t count = 0;
+  if (skip == 0) [[likely]] {
+    LocalProcess process;
+    addresses[0] = site.pc;
+    CompactWalk walk(process, {site.pc, site.sp, site.fp, false}, addresses.subspan(1));
+    const StepResult stop = walk.run(true);
+    count = static_cast<size_t>(walk.next_free() - addresses.data());
+    if (stop) [[likely]] {
+      result.stop = *stop;
+      return count;
+    }
+    count = continue_capture(process, walk.position(), addresses, count, result);
+  } else {
+    count = capture_skipping(site, addresses, skip, result);
+  }
+  if (result.stop != StopReason::bad_unwind_info) return count;
+  return capture_with_all_registers(site, addresses, skip, result);
+}
+
+size_t capture_context(const void* context, std::span<Address> addresses, CaptureResult& result) {
+  result = {StopReason::buffer_full};
+  if (addresses.empty()) return 0;
+  const arch::Registers registers = arch::registers_from_context(context);
+  const size_t count = capture_registers(registers, addresses, result);
+  if (result.stop != StopReason::bad_unwind_info) return count;
+  return capture_with_all_registers(registers, addresses, 0, result);
+}
+
+}  // namespace unspool::unwind

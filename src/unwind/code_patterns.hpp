@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+
+#include "arch/architecture.hpp"
+#include "target/memory.hpp"
+
+// What the code around an address tells about it. As signal-safe as the memory is.
+
+namespace unspool::unwind {
+
+/// Whether `pc` is at the start of the code that returns from a signal handler, or, if it is an
+/// interrupted instruction, at that code's system call.
+bool is_at_sigreturn(const arch::Architecture& architecture, target::Memory& memory, Address pc,
+                     bool exact);
+
+/// Whether the instruction before `pc` could be a call; nothing if the code cannot be read.
+std::optional<bool> follows_call(const arch::Architecture& architecture, target::Memory& memory,
+                                 Address pc);
+
+}  // namespace unspool::unwind

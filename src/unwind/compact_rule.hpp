@@ -1,0 +1,73 @@
+#pragma once
+
+#include "arch/host.hpp"
+#include "unwind/rule_cache.hpp"
+#include "unwind/wide_rule.hpp"
+
+namespace unspool::unwind {
+
+/// A rule for this host that tracks only pc, sp and fp, and fits in a cache entry. An ordinary one
+/// means:
+///   slot = (from_fp ? fp : sp) + slot_offset;   pc = *slot;   sp = slot + sp_distance;
+///   fp = fp_distance != 0 ? *(slot - fp_distance) : fp
+class CompactRule {
+ public:
+  static constexpr uint32_t ordinary_bit = 1U << 23;
+  /// No ordinary rule reads farther below the return address than this.
+  static constexpr uint64_t max_fp_distance = 56;
+
+  constexpr CompactRule() = default;
+  constexpr explicit CompactRule(uint32_t packed) : bits_(packed) {}
+
+  /// Always a known rule: one that does not fit says that the walker is needed.
+  static CompactRule from(const std::optional<WideRule>& wide, bool unloadable);
+  static constexpr CompactRule needs_walker() { return CompactRule(needs_walker_code); }
+
+  constexpr uint32_t bits() const { return bits_; }
+  constexpr bool is_known() const { return bits_ != 0; }
+  constexpr bool is_ordinary() const { return (bits_ & ordinary_bit) != 0; }
+  constexpr bool is_outermost() const {
+    return (bits_ & ~RuleCache::unloadable_bit) == outermost_code;
+  }
+  constexpr bool is_unloadable() const { return (bits_ & RuleCache::unloadable_bit) != 0; }
+
+  constexpr bool from_fp() const { return (bits_ & from_fp_bit) != 0; }
+  constexpr uint64_t slot_offset() const { return slot_field.unpack(bits_); }
+  constexpr uint64_t sp_distance() const { return word + above_field.unpack(bits_); }
+  constexpr uint64_t fp_distance() const { return fp_field.unpack(bits_); }
+
+ private:
+  static constexpr uint64_t word = 8;
+  static constexpr uint32_t from_fp_bit = 1U << 21;
+  static constexpr uint32_t outermost_code = 1;
+  static constexpr uint32_t needs_walker_code = 2;
+
+  /// A count of words.
+  struct Field {
+    unsigned shift;
+    unsigned width;
+
+    constexpr uint64_t unpack(uint32_t bits) const {
+      return (bits >> shift & ((1U << width) - 1)) * word;
+    }
+    constexpr bool fits(uint64_t bytes) const {
+      return bytes % word == 0 && bytes / word >> width == 0;
+    }
+    constexpr uint32_t pack(uint64_t bytes) const {
+      return static_cast<uint32_t>(bytes / word << shift);
+    }
+  };
+
+  // A pushed return address tops its frame. A saved link register has fp right below it, and may
+  // have the whole frame above.
+  static constexpr bool pushed = !arch::host.has_link_register();
+  static constexpr Field slot_field{0, pushed ? 16 : 8};
+  static constexpr Field above_field{8, pushed ? 0 : 12};
+  static constexpr Field fp_field{pushed ? 16 : 20, pushed ? 3 : 1};
+
+  uint32_t bits_ = 0;
+};
+
+static_assert(sizeof(CompactRule) == 4, "shares an atomic word with its tag");
+
+}  // namespace unspool::unwind

@@ -1,0 +1,124 @@
+#include "unwind/local_tables.hpp"
+
+#include <cerrno>
+
+#include "arch/private_stack.hpp"
+#include "base/atomic_list.hpp"
+#include "target/module_file.hpp"
+#include "unwind/file_tables.hpp"
+#include "unwind/module_guard.hpp"
+
+namespace unspool::unwind {
+
+constinit RuleCache local_compact_rules;
+constinit RuleCache local_wide_rules;
+
+namespace {
+
+using target::LocalModule;
+
+constinit std::atomic<UnwindTables*> registered_tables{nullptr};
+
+/// Tables that had to be read from a module's file.
+struct FileRecord {
+  elf::BuildId build_id;
+  std::string_view path;
+  uint64_t size;
+  FileTables tables;
+};
+
+constinit Arena arena;
+constinit AtomicList<FileRecord> file_records;
+
+Result<dwarf::Fde> find_loaded_fde(const LocalModule& module, Address address) {
+  const Address start = module.segment_address(PT_GNU_EH_FRAME);
+  const Bytes segment = module.segment_at(start);
+  if (start == 0 || segment.empty()) return dwarf::no_fde;
+  const Bytes bytes = segment.subspan(start - to_address(segment.data()));
+  UNSPOOL_TRY(header, dwarf::parse_eh_frame_header(bytes, start));
+  const Bytes records = module.segment_at(header.eh_frame_address);
+  UNSPOOL_TRY(index,
+              dwarf::FdeIndex::from_header({records, to_address(records.data())}, bytes, start));
+  return index.find(address);
+}
+
+const FileRecord* load_file_record(const LocalModule& module) {
+  FileRecord record{module.build_id, arena.copy(module.path).value_or({}), module.range.size()};
+  const Result<target::ModuleFile> file = target::open_module_file(module, arena);
+  const Result<FileTables> tables = file ? FileTables::load(file->image, arena) : file.error();
+  // A shortage may pass; any other failure is remembered, so that it is not paid for in each walk.
+  const bool shortage = !tables && (tables.error().kind == ErrorKind::no_memory ||
+                                    tables.error().code == EMFILE || tables.error().code == ENFILE);
+  if (shortage || record.path != module.path) return nullptr;
+  record.tables = tables.value_or({});
+  return file_records.add(arena, record);
+}
+
+[[gnu::noinline]] Result<dwarf::Fde> find_fde_in_file(const LocalModule& module, Address address) {
+  const FileRecord* record = file_records.find([&](const FileRecord& known) {
+    return known.size == module.range.size() && known.build_id == module.build_id &&
+           (!module.build_id.empty() || known.path == module.path);
+  });
+  if (record == nullptr) {
+    constexpr size_t stack_size = size_t{256} << 10;
+    static_cast<void>(
+        arch::run_on_private_stack(stack_size, [&] { record = load_file_record(module); }));
+    if (record == nullptr) return dwarf::no_fde;
+  }
+  UNSPOOL_TRY(fde, record->tables.find(module.to_file(address)));
+  fde.range = {fde.range.start + module.bias, fde.range.end + module.bias};
+  fde.instructions_address += module.bias;
+  for (dwarf::EncodedPointer* pointer : {&fde.lsda, &fde.cie.personality}) {
+    if (pointer->address != 0) pointer->address += module.bias;
+  }
+  return fde;
+}
+
+[[gnu::noinline]] Status find_module_row(Address address, FoundRow& found,
+                                         AddressRange& confirmed) {
+  UNSPOOL_TRY(module, target::find_local_module(address));
+  UNSPOOL_TRY(fde, find_local_fde(module, address));
+  if (module.permanent) {
+    found.lifetime = Lifetime::permanent;
+  } else if (admit_module(module)) {
+    found.lifetime = Lifetime::while_confirmed;
+    confirmed = module.range;
+  } else {
+    found.lifetime = Lifetime::this_step;
+  }
+  return found.assign(fde, address);
+}
+
+}  // namespace
+
+Result<dwarf::Fde> find_local_fde(const LocalModule& module, Address address) {
+  Result<dwarf::Fde> fde = find_loaded_fde(module, address);
+  if (!fde && fde.error().kind == ErrorKind::not_found) fde = find_fde_in_file(module, address);
+  return fde;
+}
+
+void set_registered_tables(UnwindTables* tables) {
+  registered_tables.store(tables, std::memory_order_release);
+}
+
+Status LocalTables::find_row(Address address, FoundRow& found) {
+  const Status status = find_module_row(address, found, confirmed_);
+  if (status) return status;
+  // Failing to learn about modules, say without /proc, is no fault of the tables.
+  const ErrorKind kind = status.error().kind;
+  if (kind != ErrorKind::not_found && kind != ErrorKind::system && kind != ErrorKind::no_memory)
+    return status;
+  UnwindTables* registered = registered_tables.load(std::memory_order_acquire);
+  if (registered == nullptr) return dwarf::no_fde;
+  UNSPOOL_CHECK(registered->find_row(address, found));
+  found.lifetime = Lifetime::this_step;
+  return {};
+}
+
+bool LocalTables::confirm_another(Address address) {
+  std::swap(confirmed_, confirmed_before_);
+  if (!confirmed_.contains(address)) confirmed_ = confirm_module(address);
+  return confirmed_.contains(address);
+}
+
+}  // namespace unspool::unwind

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "target/local_memory.hpp"
+#include "target/local_modules.hpp"
+#include "unwind/walker.hpp"
+
+// The unwind tables of this process. Everything here is lock-free, thread-safe and signal-safe.
+
+namespace unspool::unwind {
+
+/// Rules for the fast walk, and interned wide rules for the walker.
+extern constinit RuleCache local_compact_rules [[gnu::visibility("hidden")]];
+extern constinit RuleCache local_wide_rules [[gnu::visibility("hidden")]];
+
+/// The FDE that covers `address` in a module, with every address in it as the process sees it
+/// except those in DW_CFA_set_loc of a table that is not loaded, which linkers do not write.
+Result<dwarf::Fde> find_local_fde(const target::LocalModule& module, Address address);
+
+/// Sets the tables that are asked about code for which no module has a row, as a JIT makes.
+/// Their rows are never cached.
+void set_registered_tables(UnwindTables* tables);
+
+/// Lasts for one walk, during which it checks each unloadable module once. May be copied as bytes.
+class LocalTables final : public UnwindTables {
+ public:
+  Status find_row(Address address, FoundRow& found) override;
+
+  bool confirm(Address address) override {
+    return confirmed_.contains(address) || confirm_another(address);
+  }
+
+  /// The module that was confirmed last.
+  AddressRange confirmed() const { return confirmed_; }
+
+ private:
+  bool confirm_another(Address address);
+
+  AddressRange confirmed_;
+  /// Stacks often go back and forth between two modules.
+  AddressRange confirmed_before_;
+};
+
+/// What one walk in this process needs. May be copied as bytes.
+struct LocalProcess {
+  Walker walker() {
+    return {arch::host, memory, tables, &local_wide_rules, arch::host_code_mask()};
+  }
+
+  target::LocalMemory memory;
+  LocalTables tables;
+};
+
+}  // namespace unspool::unwind

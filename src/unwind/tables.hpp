@@ -1,0 +1,45 @@
+#pragma once
+
+#include "dwarf/cfi_row.hpp"
+
+namespace unspool::unwind {
+
+/// For how long a rule may be cached.
+enum class Lifetime : uint8_t {
+  permanent,
+  /// For as long as `UnwindTables::confirm` says so.
+  while_confirmed,
+  this_step,
+};
+
+/// What the tables say about one address.
+struct FoundRow {
+  /// Its expressions must stay valid until the next `find_row`.
+  dwarf::Row row;
+  /// The whole stretch of code that the row's FDE covers.
+  AddressRange function;
+  Lifetime lifetime = Lifetime::permanent;
+
+  /// Fills in `row` and `function` from an FDE whose addresses lack `bias`. Signal-safe.
+  Status assign(const dwarf::Fde& fde, Address address, uint64_t bias = 0) {
+    UNSPOOL_CHECK(dwarf::find_row(fde, address - bias, row));
+    function = {fde.range.start + bias, fde.range.end + bias};
+    row.range = {row.range.start + bias, row.range.end + bias};
+    return {};
+  }
+};
+
+/// A source of call frame information for the process being walked.
+class UnwindTables {
+ public:
+  /// `ErrorKind::not_found` lets the walker guess; any other error ends the walk.
+  virtual Status find_row(Address address, FoundRow& found) = 0;
+
+  /// Whether the rules cached for the code at `address` still hold.
+  virtual bool confirm(Address /*address*/) { return true; }
+
+ protected:
+  ~UnwindTables() = default;
+};
+
+}  // namespace unspool::unwind

@@ -1,0 +1,197 @@
+#include "unwind/walker.hpp"
+
+#include "unwind/code_patterns.hpp"
+
+namespace unspool::unwind {
+namespace {
+
+/// Keeps a cached value from being 0; the rule's number is in the low 16 bits.
+constexpr uint32_t present_bit = 1U << 23;
+
+}  // namespace
+
+Result<uint64_t> Walker::read(Location location) const {
+  uint64_t value = location.word;
+  switch (location.kind) {
+    case Location::Kind::value:
+      return value;
+    case Location::Kind::memory:
+      if (memory.read_word(location.word, value)) return value;
+      return Error{ErrorKind::unreadable, "the stack cannot be read"};
+    case Location::Kind::thread_register:
+      if (thread != nullptr && thread->read(location.word, value)) return value;
+      return Error{ErrorKind::unreadable, "a register cannot be read"};
+    case Location::Kind::unknown:
+      break;
+  }
+  return Error{ErrorKind::not_found, "the register's value is lost"};
+}
+
+Status Walker::plan(Address pc, bool exact, Plan& plan) const {
+  FoundRow& found = plan.found;
+  const Status status = tables.find_row(exact ? pc : pc - 1, found);
+  if (!status && status.error().kind != ErrorKind::not_found) return status;
+
+  // The kernel and makecontext plant the start of a function as a return address. The byte before
+  // it is then padding, or the end of a function that has nothing to do with this frame.
+  const bool is_planted = !exact && (!status || found.function.end == pc) &&
+                          follows_call(architecture, memory, pc) == false;
+  const bool may_be_trampoline = !status || is_planted || found.row.is_signal_frame;
+  if (may_be_trampoline && is_at_sigreturn(architecture, memory, pc, exact)) {
+    if (!status) found.lifetime = Lifetime::this_step;
+    plan.rule = WideRule{WideRule::Kind::signal_return};
+    return {};
+  }
+  if (is_planted) {
+    if (tables.find_row(pc, found) && found.function.start == pc) {
+      plan.rule = WideRule{WideRule::Kind::outermost};
+      return {};
+    }
+    UNSPOOL_CHECK(tables.find_row(pc - 1, found));
+  }
+  UNSPOOL_CHECK(status);
+  plan.rule = WideRule::from_row(architecture, found.row);
+  return {};
+}
+
+const WideRule* Walker::cached_rule(const Frame& frame) const {
+  if (cache == nullptr) return nullptr;
+  const RuleCache::Key key(architecture, frame.pc, frame.exact);
+  uint32_t value = cache->view().find(key);
+  if ((value & RuleCache::unloadable_bit) != 0) {
+    // Look again afterwards: another thread may have replaced the old module's rules meanwhile.
+    value = tables.confirm(frame.entry().lookup_address()) ? cache->view().find(key) : 0;
+  }
+  return value == 0 ? nullptr : &interned(static_cast<uint16_t>(value));
+}
+
+void Walker::remember(const Frame& frame, const Plan& plan) const {
+  if (cache == nullptr || !plan.rule || plan.found.lifetime == Lifetime::this_step) return;
+  const std::optional<uint16_t> number = intern(*plan.rule);
+  if (!number) return;
+  const bool unloadable = plan.found.lifetime == Lifetime::while_confirmed;
+  cache->insert({architecture, frame.pc, frame.exact},
+                present_bit | (unloadable ? RuleCache::unloadable_bit : 0) | *number);
+}
+
+StepResult Walker::step(Frame& frame) const {
+  const WideRule* rule = cached_rule(frame);
+  return rule != nullptr ? step_by_rule(frame, *rule) : step_uncached(frame);
+}
+
+[[gnu::noinline]] StepResult Walker::step_uncached(Frame& frame) const {
+  Plan next;
+  if (const Status status = plan(frame.pc, frame.exact, next); !status) {
+    if (status.error().kind == ErrorKind::not_found) return step_by_guess(frame);
+    return reason_for(status.error());
+  }
+  remember(frame, next);
+  return next.rule ? step_by_rule(frame, *next.rule) : step_by_row(frame, next.found.row);
+}
+
+bool Walker::is_signal_frame(const Frame& frame) const {
+  if (const WideRule* rule = cached_rule(frame)) return rule->kind == WideRule::Kind::signal_return;
+  Plan next;
+  if (!plan(frame.pc, frame.exact, next)) return false;
+  remember(frame, next);
+  return next.rule ? next.rule->kind == WideRule::Kind::signal_return
+                   : next.found.row.is_signal_frame;
+}
+
+StopReason Walker::walk(Frame& frame, TraceVisitor visit) const {
+  while (true) {
+    TraceEntry entry = frame.entry();
+    const StepResult stop = step(frame);
+    // Only a trampoline has an interrupted frame for its caller.
+    entry.exact = entry.exact || (!stop && frame.exact);
+    if (!visit(entry)) return StopReason::buffer_full;
+    if (stop) return *stop;
+  }
+}
+
+StepResult Walker::advance(Frame& frame, TraceEntry caller, Address sp,
+                           bool read_from_stack) const {
+  if (caller.address == 0 && !caller.exact) return StopReason::end_of_stack;
+  if (sp <= frame.sp || !read_from_stack) [[unlikely]] {
+    // A leaf may have no frame, and a signal or a switch of stacks may lead anywhere new.
+    const bool revisits = sp >= frame.run_start && (frame.exact ? sp < frame.sp : sp <= frame.sp);
+    if (revisits || frame.irregular_steps == max_irregular_steps) return StopReason::corrupt_stack;
+    ++frame.irregular_steps;
+    if (sp < frame.sp) frame.run_start = sp;
+  }
+  frame.pc = caller.address;
+  frame.sp = sp;
+  frame.exact = caller.exact;
+  frame.guessed = caller.guessed;
+  frame.sp_is_estimate = false;
+  return std::nullopt;
+}
+
+StepResult Walker::step_by_rule(Frame& frame, const WideRule& rule) const {
+  if (rule.kind != WideRule::Kind::offsets) [[unlikely]] {
+    if (rule.kind == WideRule::Kind::outermost) return StopReason::end_of_stack;
+    return step_over_signal(frame);
+  }
+
+  uint8_t base_slot = rule.cfa_slot;
+  int64_t cfa_offset = rule.cfa_offset;
+  if (frame.sp_is_estimate && base_slot == architecture.sp) [[unlikely]] {
+    // The guess came along the chain of frame records, so fp points to this function's.
+    const std::optional<int64_t> record = rule.offset_of(architecture.fp);
+    if (!record) return StopReason::no_unwind_info;
+    base_slot = architecture.fp;
+    cfa_offset = -*record;
+  }
+  Address cfa = frame.sp;
+  if (base_slot != architecture.sp) {
+    const Result<uint64_t> base = read(frame.registers[base_slot]);
+    if (!base) return reason_for(base.error());
+    cfa = *base;
+  }
+  cfa += static_cast<uint64_t>(cfa_offset);
+
+  Location source{Location::Kind::memory, cfa + static_cast<uint64_t>(rule.return_address_offset)};
+  uint64_t return_address = 0;
+  if (rule.saves_return_address) [[likely]] {
+    if (!memory.read_word(source.word, return_address)) return StopReason::unreadable_memory;
+  } else {
+    // Only an interrupted function can still have its return address in the link register.
+    if (!frame.exact || !architecture.has_link_register()) return StopReason::bad_unwind_info;
+    source = frame.registers[architecture.return_address];
+    const Result<uint64_t> link = read(source);
+    if (!link) return reason_for(link.error());
+    return_address = *link;
+  }
+  if (const StepResult stop =
+          advance(frame, {return_address & code_mask}, cfa, rule.saves_return_address)) {
+    return stop;
+  }
+
+  for (const WideRule::Saved saved : std::span(rule.saved).first(rule.saved_count)) {
+    frame.registers.set(saved.slot,
+                        {Location::Kind::memory, cfa + static_cast<uint64_t>(saved.offset * 8)});
+  }
+  frame.registers.set(architecture.sp, {Location::Kind::value, cfa});
+  frame.registers.set(architecture.pc, source);
+  return std::nullopt;
+}
+
+StepResult Walker::step_over_signal(Frame& frame) const {
+  const Address context = frame.sp + architecture.signal_context_offset;
+  uint64_t pc = 0;
+  uint64_t sp = 0;
+  if (!memory.read_word(context + architecture.context_offsets[architecture.pc], pc) ||
+      !memory.read_word(context + architecture.context_offsets[architecture.sp], sp)) {
+    return StopReason::unreadable_memory;
+  }
+  if (const StepResult stop = advance(frame, {pc, true}, sp, false)) return stop;
+  for (size_t slot = 0; slot < dwarf::slot_count; ++slot) {
+    frame.registers.set(
+        slot, slot < architecture.register_count
+                  ? Location{Location::Kind::memory, context + architecture.context_offsets[slot]}
+                  : Location{});
+  }
+  return std::nullopt;
+}
+
+}  // namespace unspool::unwind

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <optional>
+
+#include "target/memory.hpp"
+#include "unwind/frame.hpp"
+#include "unwind/rule_cache.hpp"
+#include "unwind/tables.hpp"
+#include "unwind/wide_rule.hpp"
+
+namespace unspool::unwind {
+
+/// The registers of a stopped thread, for a caller who would rather not read them all at once.
+class ThreadRegisters {
+ public:
+  virtual bool read(size_t slot, uint64_t& value) = 0;
+
+ protected:
+  ~ThreadRegisters() = default;
+};
+
+/// Nothing if the frame has become its caller; otherwise the frame is left as it was.
+using StepResult = std::optional<StopReason>;
+
+/// How to get from one address to its caller.
+struct Plan {
+  /// Set for the usual kinds of frame; otherwise `found.row` is interpreted.
+  std::optional<WideRule> rule;
+  FoundRow found;
+};
+
+/// The one walker, for any architecture, memory and tables. It holds no state and is cheap to make.
+/// It is as thread-safe and signal-safe as what it is given.
+struct Walker {
+  /// Bounds a walk that corrupt data sends in circles. Each signal frame is one such step.
+  static constexpr uint16_t max_irregular_steps = 4096;
+
+  const arch::Architecture& architecture;
+  target::Memory& memory;
+  UnwindTables& tables;
+  /// Of interned wide rules; may be null.
+  RuleCache* cache = nullptr;
+  uint64_t code_mask = architecture.default_code_mask;
+  /// Needed only for `Location::Kind::thread_register`.
+  ThreadRegisters* thread = nullptr;
+
+  StepResult step(Frame& frame) const;
+
+  /// Visits `frame` and each of its callers. A signal's trampoline is marked as exact.
+  StopReason walk(Frame& frame, TraceVisitor visit) const;
+
+  /// Steps by a row of the caller's choice.
+  StepResult step_by_row(Frame& frame, const dwarf::Row& row) const;
+
+  /// Whether the frame is that of the trampoline to which a signal handler returns.
+  bool is_signal_frame(const Frame& frame) const;
+
+  /// Consults the tables and the code, and not the cache. `ErrorKind::not_found` calls for a guess.
+  Status plan(Address pc, bool exact, Plan& plan) const;
+
+  /// `ErrorKind::not_found` if the location is unknown, `ErrorKind::unreadable` if reading fails.
+  Result<uint64_t> read(Location location) const;
+
+ private:
+  static StopReason reason_for(const Error& error) {
+    return error.kind == ErrorKind::unreadable ? StopReason::unreadable_memory
+                                               : StopReason::bad_unwind_info;
+  }
+
+  const WideRule* cached_rule(const Frame& frame) const;
+  void remember(const Frame& frame, const Plan& plan) const;
+  StepResult step_uncached(Frame& frame) const;
+  StepResult step_by_rule(Frame& frame, const WideRule& rule) const;
+  StepResult step_over_signal(Frame& frame) const;
+  StepResult step_by_guess(Frame& frame) const;
+  StepResult step_out_of_leaf(Frame& frame) const;
+  StepResult step_by_frame_pointer(Frame& frame) const;
+  /// Checks that the caller is progress, and moves the frame's pc and sp there.
+  StepResult advance(Frame& frame, TraceEntry caller, Address sp, bool read_from_stack) const;
+};
+
+}  // namespace unspool::unwind

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "arch/architecture.hpp"
+#include "dwarf/cfi_row.hpp"
+
+// Everything here is lock-free, thread-safe and signal-safe.
+
+namespace unspool::unwind {
+
+/// The usual kinds of row, with every saved register, in a form that can be cached.
+struct WideRule {
+  enum class Kind : uint8_t {
+    /// cfa = register[cfa_slot] + cfa_offset;  sp = cfa;  saved register = *(cfa + 8 * offset)
+    offsets,
+    /// The return address is undefined: there is no caller.
+    outermost,
+    /// Every register comes from the `ucontext_t` on the stack.
+    signal_return,
+  };
+
+  struct Saved {
+    uint8_t slot;
+    int16_t offset;
+    bool operator==(const Saved&) const = default;
+  };
+
+  /// AArch64 has 20 callee-saved registers.
+  static constexpr size_t max_saved = 20;
+
+  /// Nothing if the row needs the interpreter.
+  static std::optional<WideRule> from_row(const arch::Architecture& architecture,
+                                          const dwarf::Row& row);
+
+  /// From the CFA to where a register is saved, in bytes.
+  std::optional<int64_t> offset_of(uint8_t slot) const;
+
+  bool operator==(const WideRule&) const = default;
+
+  Kind kind = Kind::offsets;
+  uint8_t cfa_slot = 0;
+  uint8_t saved_count = 0;
+  bool saves_return_address = false;
+  int32_t cfa_offset = 0;
+  /// In bytes from the CFA; also among `saved`.
+  int32_t return_address_offset = 0;
+  std::array<Saved, max_saved> saved{};
+};
+
+/// Numbers the distinct rules, of which even large programs have only a few thousand, so that a
+/// cache entry can name one. Nothing when out of room.
+std::optional<uint16_t> intern(const WideRule& rule);
+const WideRule& interned(uint16_t number);
+
+}  // namespace unspool::unwind
