@@ -1,0 +1,26 @@
+#pragma once
+
+#include <iterator>
+#include <string_view>
+
+#include "arch/registers.hpp"
+#include "unwind/trace.hpp"
+
+// The words of the JSON format that its writer and its reader share.
+
+namespace unspool::report {
+
+inline constexpr std::string_view format_name = "unspool-report";
+inline constexpr unsigned format_version = 1;
+
+/// Indexed by `unwind::StopReason`.
+inline constexpr std::string_view stop_names[] = {
+    "end_of_stack",      "buffer_full",        "no_unwind_info", "bad_unwind_info",
+    "unreadable_memory", "bad_return_address", "corrupt_stack"};
+static_assert(std::size(stop_names) == static_cast<size_t>(unwind::StopReason::corrupt_stack) + 1);
+
+/// Indexed by `arch::FaultAccess`.
+inline constexpr std::string_view access_names[] = {"unknown", "read", "write", "execute"};
+static_assert(std::size(access_names) == static_cast<size_t>(arch::FaultAccess::execute) + 1);
+
+}  // namespace unspool::report

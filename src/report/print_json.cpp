@@ -1,0 +1,178 @@
+#include <utility>
+
+#include "report/folding.hpp"
+#include "report/json_names.hpp"
+#include "report/namer.hpp"
+#include "report/print.hpp"
+
+namespace unspool::report {
+namespace {
+
+/// An array or object, which is closed on destruction.
+class List {
+ public:
+  explicit List(Writer& out, std::string_view brackets = "[]") : out_(out), close_(brackets[1]) {
+    out_.character(brackets[0]);
+  }
+  List(const List&) = delete;
+  List& operator=(const List&) = delete;
+  ~List() { out_.character(close_); }
+
+  Writer& next() { return out_.text(std::exchange(is_empty_, false) ? "" : ","); }
+
+ private:
+  Writer& out_;
+  char close_;
+  bool is_empty_ = true;
+};
+
+/// Leaves out empty text and false flags.
+class Object {
+ public:
+  explicit Object(Writer& out) : members_(out, "{}") {}
+
+  Writer& key(std::string_view name) { return members_.next().json_string(name).character(':'); }
+  void text(std::string_view name, std::string_view value) {
+    if (!value.empty()) key(name).json_string(value);
+  }
+  void flag(std::string_view name, bool value) {
+    if (value) key(name).text("true");
+  }
+  /// A string, since many readers of JSON keep only 53 bits of a number.
+  void address(std::string_view name, uint64_t value) {
+    key(name).text("\"0x").hex(value).character('"');
+  }
+
+ private:
+  List members_;
+};
+
+void print_json_cause(Writer& out, const Cause& cause) {
+  Object object(out);
+  object.key("signal").signed_decimal(cause.signal);
+  object.text("signal_name", signal_name(cause.signal));
+  object.key("code").signed_decimal(cause.code);
+  FixedString<8192> description;
+  print_cause(description, cause);
+  object.text("description", description.view());
+  if (cause.address) object.address("address", *cause.address);
+  if (cause.access != arch::FaultAccess::unknown) {
+    object.text("access", access_names[static_cast<size_t>(cause.access)]);
+  }
+  object.flag("stack_overflow", cause.stack_overflow);
+  if (cause.system_call) object.key("system_call").signed_decimal(*cause.system_call);
+  if (cause.sender) object.key("sender").signed_decimal(*cause.sender);
+  object.text("sender_name", cause.sender_name);
+  object.text("exception_type", cause.exception_type);
+  object.text("exception_what", cause.exception_what);
+  object.text("abort_message", cause.abort_message);
+}
+
+void print_module(Writer& out, const target::Module& module) {
+  Object object(out);
+  object.text("path", module.path);
+  object.address("start", module.range.start);
+  object.address("end", module.range.end);
+  object.address("bias", module.bias);
+  if (module.build_id.empty()) return;
+  object.key("build_id").character('"').hex_bytes(module.build_id.bytes()).character('"');
+}
+
+void print_call(Writer& out, const symbolize::Frame& frame) {
+  Object object(out);
+  object.text("function", frame.function);
+  if (frame.linkage_name != frame.function) object.text("linkage_name", frame.linkage_name);
+  object.text("file", frame.file);
+  if (frame.line != 0) object.key("line").decimal(frame.line);
+  if (frame.column != 0) object.key("column").decimal(frame.column);
+  object.flag("inlined", frame.inlined);
+  object.text("problem", frame.problem);
+}
+
+struct JsonPrinter {
+  const Report& report;
+  /// Null for a raw report.
+  Namer* namer;
+
+  void print_entry(Writer& out, const unwind::TraceEntry& entry) const {
+    Object object(out);
+    object.address("address", entry.address);
+    object.flag("exact", entry.exact);
+    object.flag("guessed", entry.guessed);
+    if (namer == nullptr) return;
+    if (const target::Module* module = report.module_at(entry.lookup_address())) {
+      object.text("module", module->path);
+      object.address("offset", module->to_file(entry.address));
+    }
+    List calls(object.key("calls"));
+    for (const symbolize::Frame& frame : namer->frames_at(entry)) print_call(calls.next(), frame);
+  }
+
+  void print_frames(Writer& out, const Thread& thread) const {
+    List frames(out);
+    for_each_run(thread, [&](const Run& run) {
+      for (const unwind::TraceEntry& entry : run.entries) print_entry(frames.next(), entry);
+      if (run.omitted != 0) Object(frames.next()).key("omitted").decimal(run.omitted);
+      if (run.repeats == 0) return;
+      Object repeat(frames.next());
+      repeat.key("repeat").decimal(run.entries.size());
+      repeat.key("times").decimal(run.repeats);
+    });
+  }
+
+  void print_thread(Writer& out, const Thread& thread) const {
+    Object object(out);
+    object.key("id").signed_decimal(thread.id);
+    object.text("name", thread.name);
+    if (thread.cause != nullptr) print_json_cause(object.key("cause"), *thread.cause);
+    if (thread.registers && report.architecture != nullptr) {
+      Object registers(object.key("registers"));
+      for (size_t index = 0; index < report.architecture->register_count; ++index) {
+        registers.address(report.architecture->register_names[index], (*thread.registers)[index]);
+      }
+    }
+    print_frames(object.key("frames"), thread);
+    object.text("stop", stop_names[static_cast<size_t>(thread.stop)]);
+    object.text("problem", thread.problem);
+  }
+
+  void print(Writer& out) const {
+    Object object(out);
+    object.text("format", format_name);
+    object.key("version").decimal(format_version);
+    if (report.architecture != nullptr) object.text("architecture", report.architecture->name);
+    if (report.time != 0) object.key("time").decimal(report.time);
+    {
+      Object process(object.key("process"));
+      process.key("id").signed_decimal(report.process_id);
+      process.text("name", report.process_name);
+    }
+    if (report.cause() != nullptr) print_json_cause(object.key("cause"), *report.cause());
+    object.flag("truncated", report.truncated);
+    if (!report.warnings.empty()) {
+      List warnings(object.key("warnings"));
+      for (const std::string_view warning : report.warnings) warnings.next().json_string(warning);
+    }
+    {
+      List threads(object.key("threads"));
+      for (const Thread& thread : report.threads) print_thread(threads.next(), thread);
+    }
+    List modules(object.key("modules"));
+    for (const target::Module& module : report.modules) print_module(modules.next(), module);
+  }
+};
+
+}  // namespace
+
+void print_json(Writer& out, const Report& report, symbolize::Symbolizer& symbolizer) {
+  Namer namer(report, symbolizer);
+  JsonPrinter{report, &namer}.print(out);
+  out.character('\n');
+}
+
+void print_raw_json(Writer& out, const Report& report) {
+  JsonPrinter{report, nullptr}.print(out);
+  out.character('\n');
+}
+
+}  // namespace unspool::report

@@ -1,0 +1,197 @@
+#include <algorithm>
+
+#include "base/page_vector.hpp"
+#include "report/folding.hpp"
+#include "report/frame_lines.hpp"
+#include "report/namer.hpp"
+#include "report/print.hpp"
+#include "report/source_lines.hpp"
+
+namespace unspool::report {
+namespace {
+
+/// Of a stack that is still long after folding, only this many frames at each end are shown.
+constexpr uint64_t innermost_shown = 384;
+constexpr uint64_t outermost_shown = 128;
+constexpr int most_quotes = 3;
+
+Writer& print_count(Writer& out, uint64_t count) {
+  if (count < 1000) return out.decimal(count);
+  print_count(out, count / 1000).character(',');
+  return out.decimal(count / 100 % 10).decimal(count / 10 % 10).decimal(count % 10);
+}
+
+bool have_same_stack(const Thread& one, const Thread& other) {
+  return one.cause == nullptr && other.cause == nullptr && one.gap == other.gap &&
+         one.stop == other.stop && one.problem == other.problem &&
+         std::ranges::equal(one.trace, other.trace);
+}
+
+class TextPrinter {
+ public:
+  TextPrinter(Writer& out, const Report& report, symbolize::Symbolizer& symbolizer,
+              const TextOptions& options)
+      : out_(out),
+        report_(report),
+        options_(options),
+        namer_(report, symbolizer, options.shield),
+        lines_(out, options.color) {}
+
+  void print() {
+    print_heading();
+    ScopedArena arena;
+    // Without memory for these, each thread is printed by itself.
+    const size_t count = report_.threads.size();
+    const std::span<bool> is_printed = arena.array<bool>(count).value_or({});
+    PageVector<const Thread*> group;
+    const bool can_group = !is_printed.empty() && group.reserve(count);
+
+    for (size_t index = 0; index < count; ++index) {
+      const Thread* thread = &report_.threads[index];
+      if (can_group && is_printed[index]) continue;
+      group.clear();
+      for (size_t other = index; can_group && other < count; ++other) {
+        if (is_printed[other] || !have_same_stack(*thread, report_.threads[other])) continue;
+        is_printed[other] = group.push_back(&report_.threads[other]);
+      }
+      print_title(group.empty() ? std::span(&thread, 1) : group.span());
+      print_stack(*thread);
+    }
+  }
+
+ private:
+  void print_heading() {
+    {
+      const Cause* cause = report_.cause();
+      const Styled heading(out_, options_.color, cause != nullptr ? Style::alarm : Style::strong);
+      out_.printable(report_.process_name).text(" (pid ").signed_decimal(report_.process_id);
+      if (cause != nullptr) {
+        print_cause(out_.text(") crashed: "), *cause);
+      } else {
+        print_count(out_.text("): "), report_.threads.size());
+        out_.text(report_.threads.size() == 1 ? " thread" : " threads");
+      }
+    }
+    out_.character('\n');
+    const auto says_truncated = [](std::string_view warning) {
+      return warning.find("truncated") != std::string_view::npos;
+    };
+    if (report_.truncated && std::ranges::none_of(report_.warnings, says_truncated)) {
+      out_.text("warning: the core file is truncated\n");
+    }
+    for (const std::string_view warning : report_.warnings) {
+      out_.text("warning: ").printable(warning).character('\n');
+    }
+  }
+
+  /// Threads of one name with consecutive IDs are given as a range.
+  void print_names(std::span<const Thread*> threads) {
+    for (size_t first = 0, last = 0; first < threads.size(); first = ++last) {
+      const Thread& thread = *threads[first];
+      while (last + 1 < threads.size() && threads[last + 1]->name == thread.name &&
+             threads[last + 1]->id == int64_t{threads[last]->id} + 1) {
+        ++last;
+      }
+      out_.text(first == 0 ? "" : ", ").signed_decimal(thread.id);
+      if (last != first) out_.character('-').signed_decimal(threads[last]->id);
+      if (!thread.name.empty()) out_.text(" \"").printable(thread.name).character('"');
+    }
+  }
+
+  void print_title(std::span<const Thread*> threads) {
+    out_.character('\n');
+    {
+      const Styled title(out_, options_.color, Style::strong);
+      out_.text(threads.size() == 1 ? "Thread " : "Threads ");
+      print_names(threads);
+      if (threads.size() > 1) {
+        print_count(out_.text(" ("), threads.size()).text(" with the same stack)");
+      } else if (const Cause* cause = threads.front()->cause) {
+        out_.text(" (crashed");
+        if (threads.front() != report_.threads.data()) print_cause(out_.text(" too: "), *cause);
+        out_.character(')');
+      }
+    }
+    out_.character('\n');
+  }
+
+  void print_stack(const Thread& thread) {
+    number_ = 0;
+    quotes_left_ = options_.source_lines && thread.cause != nullptr ? most_quotes : 0;
+    uint64_t left = 0;
+    for_each_run(thread, [&](const Run& run) { left += run.entries.size(); });
+
+    uint64_t shown = 0;
+    uint64_t hidden = 0;
+    for_each_run(thread, [&](const Run& run) {
+      left -= run.entries.size();
+      if (run.entries.empty() || (shown >= innermost_shown && left >= outermost_shown)) {
+        hidden += run.omitted + run.entries.size() * (run.repeats + 1);
+        return;
+      }
+      print_hidden(std::exchange(hidden, 0));
+      print_run(run);
+      shown += run.entries.size();
+    });
+    print_hidden(hidden);
+
+    if (!thread.problem.empty()) return lines_.print_stop(thread.problem);
+    lines_.print_stop(thread.stop, thread.trace.empty() ? nullptr : module_of(thread.trace.back()));
+  }
+
+  void print_hidden(uint64_t count) {
+    if (count == 0) return;
+    print_count(out_.text("      ... "), count);
+    out_.text(count == 1 ? " frame not shown\n" : " frames not shown\n");
+    number_ += count;
+  }
+
+  void print_run(const Run& run) {
+    const uint64_t first = number_;
+    for (const unwind::TraceEntry& entry : run.entries) {
+      for (const symbolize::Frame& frame : namer_.frames_at(entry)) {
+        lines_.print_frame(number_++, entry, module_of(entry), frame);
+        if (quotes_left_ > 0 && frame.line != 0) quote(frame);
+      }
+    }
+    if (run.repeats == 0) return;
+    out_.text("      ... ");
+    if (number_ - first > 1) {
+      out_.text("frames #").decimal(first).text(" to #").decimal(number_ - 1).character(' ');
+    }
+    print_count(out_.text("repeated "), run.repeats).text(" times\n");
+    number_ += (number_ - first) * run.repeats;
+  }
+
+  /// Quotes the innermost readable source, and goes on until that is not a system header.
+  void quote(const symbolize::Frame& frame) {
+    FixedString<2048> quotation;
+    Status found;
+    const auto read = [&] { found = print_source_lines(quotation, frame.file.data(), frame.line); };
+    if (!run_under(options_.shield, read) || !found) return;
+    out_.text(quotation.view());
+    quotes_left_ = frame.file.starts_with("/usr/") ? quotes_left_ - 1 : 0;
+  }
+
+  const target::Module* module_of(const unwind::TraceEntry& entry) const {
+    return report_.module_at(entry.lookup_address());
+  }
+
+  Writer& out_;
+  const Report& report_;
+  const TextOptions& options_;
+  Namer namer_;
+  FrameLines lines_;
+  /// The number of the next frame of the stack being printed.
+  uint64_t number_ = 0;
+  int quotes_left_ = 0;
+};
+
+}  // namespace
+
+void print_text(Writer& out, const Report& report, symbolize::Symbolizer& symbolizer,
+                const TextOptions& options) {
+  TextPrinter(out, report, symbolizer, options).print();
+}
+
+}  // namespace unspool::report
