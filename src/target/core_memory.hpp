@@ -1,0 +1,31 @@
+#pragma once
+
+#include "base/page_vector.hpp"
+#include "elf/image.hpp"
+#include "target/buffered_memory.hpp"
+#include "target/core_stream.hpp"
+
+namespace unspool::target {
+
+/// The memory that a core file holds, and no more. For one thread at a time.
+class CoreMemory final : public BufferedMemory {
+ public:
+  explicit CoreMemory(CoreStream& stream) : stream_(stream) {}
+
+  /// Takes the PT_LOAD segments, in any order.
+  void assign(PageVector<elf::Segment> segments);
+
+  /// Null if the core does not mention the address. It may still lack the contents.
+  const elf::Segment* segment_at(Address address) const;
+
+  /// Announces a read of up to `size` bytes within one segment; see `CoreStream::expect`.
+  void expect(Address address, uint64_t size);
+
+  size_t fetch(Address address, std::span<uint8_t> out) override;
+
+ private:
+  CoreStream& stream_;
+  PageVector<elf::Segment> segments_;
+};
+
+}  // namespace unspool::target

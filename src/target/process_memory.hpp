@@ -1,0 +1,25 @@
+#pragma once
+
+#include "base/system.hpp"
+#include "target/buffered_memory.hpp"
+
+namespace unspool::target {
+
+/// The memory of another process, which need not be stopped or traced. For one thread at a time.
+class ProcessMemory final : public BufferedMemory {
+ public:
+  /// `thread` is any thread of the process that has not exited.
+  explicit ProcessMemory(int thread) : thread_(thread) {}
+
+  int thread() const { return thread_; }
+  void set_thread(int thread) { thread_ = thread; }
+
+  size_t fetch(Address address, std::span<uint8_t> out) override;
+
+ private:
+  int thread_;
+  /// /proc/PID/mem, where a seccomp filter or the kernel's configuration forbids the faster way.
+  sys::File file_;
+};
+
+}  // namespace unspool::target
