@@ -1,21 +1,24 @@
 #pragma once
 
-#include <span>
-
 #include "base/arena.hpp"
 #include "elf/image.hpp"
+#include "elf/pages.hpp"
 
 // Everything here is thread-safe and signal-safe, and needs up to 16 KiB of stack.
 
 namespace unspool::elf {
 
-/// The most that a section or a MiniDebugInfo image may expand to.
+/// The most that a section or a MiniDebugInfo image may expand to, and by what factor.
 inline constexpr uint64_t max_expanded_size = uint64_t{32} << 30;
+inline constexpr uint64_t max_expansion = 4096;
 
 /// Finds ".debug_x", or else the same section under its old compressed name ".zdebug_x".
 std::optional<Section> find_debug_section(const Image& image, std::string_view name);
 
 bool is_compressed(const Image& image, const Section& section);
+
+/// A writable copy of a section's contents, expanded if stored with zlib or zstd.
+Result<Pages> copy_section(const Image& image, const Section& section);
 
 /// A section's contents: in place, or expanded into `arena` if stored with zlib or zstd.
 Result<Bytes> section_contents(const Image& image, const Section& section, Arena& arena);
