@@ -1,10 +1,9 @@
 #pragma once
 
-#include <atomic>
-
-#include "base/arena.hpp"
+#include "symbolize/context.hpp"
 #include "symbolize/frame.hpp"
-#include "symbolize/search_options.hpp"
+#include "symbolize/lazy_map.hpp"
+#include "symbolize/perf_map.hpp"
 #include "target/module.hpp"
 
 namespace unspool::symbolize {
@@ -17,13 +16,14 @@ class Binary;
 class Symbolizer {
  public:
   /// The stack that a call may need, besides its visitor's.
-  static constexpr size_t stack_size = size_t{64} << 10;
+  static constexpr size_t stack_size = size_t{96} << 10;
 
-  explicit Symbolizer(const SearchOptions& options = {}) : options_(options) {}
+  explicit Symbolizer(const SearchOptions& options = {}) : context_(options) {}
 
   /// The module may come from any process, a core or a saved report; if its file is gone, its
-  /// build ID still leads to the debug file.
-  void frames_at(const target::Module& module, Address address, FrameVisitor visit);
+  /// build ID still leads to the debug file. Returns whether the answer is final, which it is not
+  /// if memory or descriptors ran out.
+  bool frames_at(const target::Module& module, Address address, FrameVisitor visit);
 
   /// The function or variable that covers `address`, from symbol tables alone.
   Result<Symbol> symbol_at(const target::Module& module, Address address);
@@ -32,20 +32,22 @@ class Symbolizer {
   Result<Symbol> jit_symbol_at(int process, Address address);
   void jit_frames_at(int process, Address address, FrameVisitor visit);
 
-  /// What is known of a module's file; null when out of memory.
-  Binary* binary_of(const target::Module& module);
-
   /// Opens an ELF file by itself, to be asked about file addresses.
   Result<Binary*> open(const char* path);
 
- private:
-  struct KnownModule;
-  struct KnownJit;
+  /// Lives as long as the symbolizer.
+  Arena& arena() { return context_.arena; }
 
-  SearchOptions options_;
-  ScopedArena arena_;
-  std::atomic<KnownModule*> modules_{nullptr};
-  std::atomic<KnownJit*> jits_{nullptr};
+ private:
+  Result<Binary*> binary_of(const target::Module& module);
+
+  Context context_;
+  LazyMap<Binary> binaries_;
+  ConcurrentMap<PerfMap, 1> perf_maps_;
 };
+
+/// A number that tells a module's file from any other, even one loaded later at the same place.
+/// Makes a system call only if the module has no build ID. Thread-safe and signal-safe.
+uint64_t identity_of(const target::Module& module);
 
 }  // namespace unspool::symbolize

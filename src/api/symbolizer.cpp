@@ -1,0 +1,124 @@
+#include <unspool/symbolizer.h>
+
+#include <cerrno>
+
+#include "arch/private_stack.hpp"
+#include "base/scratch_vector.hpp"
+#include "symbolize/binary.hpp"
+#include "symbolize/symbolizer.hpp"
+#include "symbolize/this_process.hpp"
+
+using namespace unspool;
+using symbolize::Frame;
+
+struct unspool_symbolizer {
+  /// Holds what the options point to, and so outlives the engine.
+  ScopedArena arena;
+  std::optional<symbolize::Symbolizer> engine;
+  symbolize::Binary* binary = nullptr;
+};
+
+namespace {
+
+constexpr size_t stack_size = symbolize::Symbolizer::stack_size + (size_t{16} << 10);
+
+uint64_t to_look_up(uint64_t address, unspool_address_kind kind) {
+  return kind == UNSPOOL_RETURN_ADDRESS && address != 0 ? address - 1 : address;
+}
+
+unspool_frame to_public(const Frame& frame, uint64_t address, uint64_t offset, const char* module) {
+  return {address,
+          offset,
+          module,
+          frame.function.data(),
+          frame.linkage_name.data(),
+          frame.file.data(),
+          frame.problem.data(),
+          frame.line,
+          frame.column,
+          frame.inlined ? 1 : 0};
+}
+
+Status open_file(unspool_symbolizer& handle, const char* path,
+                 const unspool_symbolizer_options& options) {
+  UNSPOOL_TRY(folders, handle.arena.array<std::string_view>(options.debug_dir_count));
+  for (size_t index = 0; index < folders.size(); ++index) {
+    UNSPOOL_TRY(folder, handle.arena.copy(std::string_view(options.debug_dirs[index])));
+    folders[index] = folder;
+  }
+  handle.engine.emplace(symbolize::SearchOptions{.debug_folders = folders});
+  UNSPOOL_TRY(binary, handle.engine->open(path));
+  handle.binary = binary;
+  return {};
+}
+
+Result<unspool_symbolizer*> create(const char* path, const unspool_symbolizer_options* options) {
+  const bool has_options = options != nullptr;
+  if (path == nullptr || (has_options && options->size < sizeof *options) ||
+      (has_options && options->debug_dirs == nullptr && options->debug_dir_count != 0)) {
+    return sys::error_from(-EINVAL);
+  }
+  void* pages = sys::map_pages(sizeof(unspool_symbolizer));
+  if (pages == nullptr) return out_of_memory;
+  auto* handle = new (pages) unspool_symbolizer;
+  Status status = out_of_memory;
+  static_cast<void>(arch::run_on_private_stack(stack_size, [&] {
+    status = open_file(*handle, path, has_options ? *options : unspool_symbolizer_options{});
+  }));
+  if (status) return handle;
+  unspool_symbolizer_close(handle);
+  return status.error();
+}
+
+}  // namespace
+
+int unspool_symbolize(uintptr_t address, unspool_address_kind kind, unspool_frame_callback callback,
+                      void* context) {
+  int result = 0;
+  symbolize::this_process::frames_at(
+      to_look_up(address, kind),
+      [&](const symbolize::this_process::Place& place, const Frame& frame) {
+        if (result != 0) return;
+        const uint64_t offset = place.module_path.empty() ? 0 : address - place.bias;
+        const unspool_frame shown = to_public(frame, address, offset, place.module_path.data());
+        result = callback(&shown, context);
+      });
+  return result;
+}
+
+int unspool_symbolize_release() { return symbolize::this_process::release() ? 0 : EBUSY; }
+
+unspool_symbolizer* unspool_symbolizer_open(const char* path,
+                                            const unspool_symbolizer_options* options,
+                                            const char** error) {
+  const Result<unspool_symbolizer*> handle = create(path, options);
+  if (!handle && error != nullptr) *error = handle.error().message;
+  return handle.value_or(nullptr);
+}
+
+int unspool_symbolizer_lookup(unspool_symbolizer* symbolizer, uint64_t address,
+                              unspool_address_kind kind, unspool_frame_callback callback,
+                              void* context) {
+  // The frames are gathered first, so that the callback runs on its caller's stack.
+  symbolize::Binary& binary = *symbolizer->binary;
+  ScratchVector<Frame, 8> frames;
+  bool has_memory = true;
+  const auto gather = [&](const Frame& frame) { has_memory &= frames.push_back(frame); };
+  const Status ran = arch::run_on_private_stack(stack_size, [&] {
+    if (!binary.is_intact()) return gather({.problem = symbolize::file_changed.message});
+    static_cast<void>(binary.frames_at(binary.place(to_look_up(address, kind)), gather));
+  });
+
+  Frame failure{.problem = out_of_memory.message};
+  for (const Frame& frame : ran&& has_memory ? frames.span() : std::span(&failure, 1)) {
+    const unspool_frame shown = to_public(frame, address, address, binary.file().path.data());
+    if (const int result = callback(&shown, context); result != 0) return result;
+  }
+  return 0;
+}
+
+void unspool_symbolizer_close(unspool_symbolizer* symbolizer) {
+  if (symbolizer == nullptr) return;
+  symbolizer->~unspool_symbolizer();
+  sys::unmap_pages(symbolizer, sizeof(unspool_symbolizer));
+}

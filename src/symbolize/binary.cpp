@@ -1,0 +1,256 @@
+#include "symbolize/binary.hpp"
+
+#include "base/text.hpp"
+#include "elf/compression.hpp"
+#include "symbolize/demangle.hpp"
+#include "target/module_file.hpp"
+
+namespace unspool::symbolize {
+namespace {
+
+constexpr Error no_symbol{ErrorKind::not_found, "no symbol covers this address"};
+
+/// Keeps the first failure that may go away, and lets the work go on with what there is.
+template <class T>
+bool succeeded(const Result<T>& result, Status& outcome) {
+  if (!result && outcome && is_transient(result.error())) outcome = result.error();
+  return static_cast<bool>(result);
+}
+
+}  // namespace
+
+Status Binary::open(Context& context, const target::Module& module) {
+  target::Module lasting = module;
+  UNSPOOL_TRY(path, context.arena.copy(module.path));
+  lasting.path = path;
+  if (!module.image.empty()) {
+    UNSPOOL_TRY(image, context.arena.copy(module.image));
+    lasting.image = image;
+  }
+
+  const auto found = target::open_module_file(lasting, context.arena, context.options.sysroot);
+  if (found) {
+    file_ = {found->image, found->path, found->path, found->image.build_id()};
+    return finish_opening(context, found->root);
+  }
+  if (found.error().kind == ErrorKind::mismatch) context.warn(path, found.error());
+  if (module.build_id.empty() || is_transient(found.error())) return found.error();
+  missing_ = found.error();
+  file_ = {{}, path, path, module.build_id};
+  return finish_opening(context, context.options.sysroot);
+}
+
+Status Binary::open(Context& context, const char* path) {
+  UNSPOOL_TRY(file, ElfFile::open(path, context.arena,
+                                  [](const elf::Image& image) { return image.section_table(); }));
+  file_ = file;
+  return finish_opening(context, context.options.sysroot);
+}
+
+Status Binary::finish_opening(Context& context, std::string_view root) {
+  search_ = FileSearch(context, file_, root);
+  UNSPOOL_TRY(layout, elf::Layout::of(file_.image, context.arena));
+  layout_ = layout;
+  return {};
+}
+
+bool Binary::is_intact() const {
+  const ElfFile* separate = separate_debug_file_.peek();
+  DebugInfo* dwarf = debug_info_.peek();
+  return file_.is_intact() && (separate == nullptr || separate->is_intact()) &&
+         (dwarf == nullptr || dwarf->has_intact_supplement());
+}
+
+Result<ElfFile*> Binary::separate_debug_file() {
+  return separate_debug_file_.get(arena(), [this](ElfFile& result) -> Status {
+    Result<ElfFile> found = search_.debug_file();
+    if (!found && !missing_ && !is_transient(found.error())) {
+      found = search_.executable();
+      if (!found && !is_transient(found.error())) return missing_;
+    }
+    UNSPOOL_CHECK(found);
+    result = *found;
+    return {};
+  });
+}
+
+Result<DebugInfo*> Binary::debug_info() {
+  return debug_info_.get(arena(), [this](DebugInfo& result) -> Status {
+    if (has_debug_information(file_.image)) return result.open(search_, file_);
+    UNSPOOL_TRY(separate, separate_debug_file());
+    if (has_debug_information(separate->image)) return result.open(search_, *separate);
+    return Error{ErrorKind::not_found, "no debug information"};
+  });
+}
+
+Result<SymbolIndex*> Binary::own_symbols() {
+  return own_symbols_.get(arena(),
+                          [this](SymbolIndex& index) { return index.build(file_.image, arena()); });
+}
+
+Result<SymbolIndex*> Binary::stripped_symbols() {
+  return stripped_symbols_.get(arena(), [this](SymbolIndex& index) -> Status {
+    const Result<ElfFile*> separate = separate_debug_file();
+    if (separate) return index.build((*separate)->image, arena());
+    const auto section = file_.image.find_section(".gnu_debugdata");
+    if (!section || is_transient(separate.error())) return separate.error();
+
+    // MiniDebugInfo: an ELF file with only the symbols that .dynsym lacks.
+    const auto build = [&]() -> Status {
+      UNSPOOL_TRY(stream, file_.image.contents(*section));
+      UNSPOOL_TRY(bytes, elf::expand_xz(stream, arena()));
+      UNSPOOL_TRY(image, elf::Image::parse(bytes));
+      return index.build(image, arena());
+    };
+    const Status status = build();
+    if (!status) search_.context().warn(file_.path, status.error());
+    return status;
+  });
+}
+
+Result<Binary::SymbolMatch> Binary::match_symbol(FileAddress address) {
+  UNSPOOL_TRY(own, own_symbols());
+  const auto exported = own->find(address);
+  if (exported && (exported->has_size || own->has_local_symbols())) {
+    return SymbolMatch{own, *exported};
+  }
+  const Result<SymbolIndex*> stripped = stripped_symbols();
+  if (!stripped && is_transient(stripped.error())) return stripped.error();
+  if (const auto local = stripped ? (*stripped)->find(address) : std::nullopt) {
+    // MiniDebugInfo leaves out the exported functions, which a label must not run over.
+    const bool runs_over = !local->has_size && own->starts_between(local->symbol.start, address);
+    if (!runs_over) return SymbolMatch{*stripped, *local};
+  }
+  if (exported) return SymbolMatch{own, *exported};
+  return stripped || missing_ ? no_symbol : missing_.error();
+}
+
+Result<Symbol> Binary::symbol_at(FileAddress address) {
+  UNSPOOL_TRY(found, match_symbol(address));
+  return found.match.symbol;
+}
+
+std::string_view Binary::source_name_at(FileAddress address) {
+  const Result<SymbolMatch> found = match_symbol(address);
+  return found ? found->index->source_name(found->match) : std::string_view();
+}
+
+void Binary::for_each_symbol(FunctionRef<bool(const Symbol&)> visit) {
+  bool go_on = true;
+  const auto forward = [&](const Symbol& symbol) { return go_on = visit(symbol); };
+  if (const auto own = own_symbols()) (*own)->for_each(forward);
+  if (!go_on) return;
+  if (const auto stripped = stripped_symbols()) (*stripped)->for_each(forward);
+}
+
+Result<std::string_view> Binary::demangled(std::string_view name) {
+  if (!search_.context().options.demangle || !is_mangled(name)) return name;
+  UNSPOOL_TRY(text, demangled_.get(arena(), to_address(name.data()), [&](std::string_view& result) {
+    result = demangle(name, arena());
+    return Status();
+  }));
+  return *text;
+}
+
+Status Binary::name_frame(const Scope* scope, FileAddress address, Frame& frame) {
+  const std::string_view name = scope != nullptr && scope->name != nullptr ? scope->name : "";
+  const bool has_linkage_name = scope != nullptr && scope->linkage_name != nullptr;
+  frame.linkage_name = has_linkage_name ? scope->linkage_name : name;
+  frame.function = frame.linkage_name;
+
+  if (frame.linkage_name.empty() && !frame.inlined) {
+    UNSPOOL_TRY(symbol, symbol_at(address));
+    frame.function = frame.linkage_name = symbol.name;
+  } else if (!has_linkage_name && !frame.inlined && scope->may_be_mangled) {
+    // gcc gives a C++ function with internal linkage no linkage name, but its symbol has one.
+    const Result<Symbol> symbol = symbol_at(address);
+    if (!symbol && is_transient(symbol.error())) return symbol.error();
+    if (symbol && is_mangled(symbol->name)) {
+      const auto strip = [&](std::string_view& result) -> Status {
+        UNSPOOL_TRY(copy, arena().copy(first_chars(symbol->name, symbol->name.find('.'))));
+        result = copy;
+        return {};
+      };
+      UNSPOOL_TRY(plain, without_suffix_.get(arena(), to_address(symbol->name.data()), strip));
+      frame.linkage_name = *plain;
+    }
+  }
+
+  if (is_mangled(frame.linkage_name)) {
+    UNSPOOL_TRY(function, demangled(frame.linkage_name));
+    frame.function = function;
+  } else if (!name.empty()) {
+    frame.function = name;  // Not an assembler name such as glibc's __GI_abort.
+  }
+  return {};
+}
+
+Status Binary::frames_at(FileAddress address, FrameVisitor visit) {
+  Status outcome;
+  const Result<DebugInfo*> dwarf = debug_info();
+  const Result<SourceLocation> found = dwarf ? (*dwarf)->find(address) : dwarf.error();
+  const SourceLocation location =
+      succeeded(found, outcome) ? *found : SourceLocation{.problem = found.error().message};
+
+  std::optional<dwarf::LineRow> position = location.row;
+  for (const Scope* scope = location.scope;; scope = scope->caller) {
+    Frame frame;
+    frame.inlined = scope != nullptr && scope->caller != nullptr;
+    if (position && location.lines != nullptr) {
+      const Result<std::string_view> path = location.lines->path(position->file, arena());
+      if (succeeded(path, outcome)) frame.file = *path;
+      frame.line = position->line;
+      frame.column = position->column;
+      frame.discriminator = position->discriminator;
+    }
+    if (frame.file.empty()) frame.problem = location.problem;
+    const Status named = name_frame(scope, address, frame);
+    succeeded(named, outcome);
+    if (frame.function.empty()) {
+      // That there is no debug information, or why, says more than that there is no symbol.
+      frame.problem = !found  ? found.error().message
+                      : named ? "the debug information gives no name"
+                              : named.error().message;
+    }
+    visit(frame);
+    if (!frame.inlined) return outcome;
+    position = dwarf::LineRow{.file = scope->call_file,
+                              .line = scope->call_line,
+                              .column = scope->call_column,
+                              .discriminator = scope->call_discriminator};
+  }
+}
+
+FileAddress Binary::place(uint64_t offset) const {
+  if (!layout_.is_relocatable()) return offset;
+  for (size_t index = 1; index < file_.image.section_count(); ++index) {
+    const elf::Section section = file_.image.section(index);
+    if ((section.flags & SHF_EXECINSTR) != 0 && offset < section.size) {
+      return layout_.shift(index) + offset;
+    }
+  }
+  return 0;
+}
+
+uint64_t Binary::unplace(FileAddress address) const {
+  FileAddress start = 0;
+  for (size_t index = 1; index < file_.image.section_count(); ++index) {
+    if (layout_.shift(index) <= address) start = std::max(start, layout_.shift(index));
+  }
+  return address - start;
+}
+
+void Binary::preload(size_t step) {
+  if (step == DwarfFile::section_count) {
+    const Result<SymbolIndex*> own = own_symbols();
+    if (own && !(*own)->has_local_symbols()) static_cast<void>(stripped_symbols());
+  } else if (const Result<DebugInfo*> dwarf = debug_info()) {
+    static_cast<void>((*dwarf)->main_file().section(step));
+  }
+}
+
+void Binary::prepare() {
+  if (const Result<DebugInfo*> dwarf = debug_info()) static_cast<void>((*dwarf)->prepare());
+}
+
+}  // namespace unspool::symbolize

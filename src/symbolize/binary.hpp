@@ -1,0 +1,79 @@
+#pragma once
+
+#include "symbolize/debug_info.hpp"
+#include "symbolize/symbol_index.hpp"
+#include "target/module.hpp"
+
+namespace unspool::symbolize {
+
+/// One program or library with everything that names its addresses, each part read on first need.
+/// Addresses are the file's, or in a relocatable object those of its `layout`. Lock-free,
+/// thread-safe and signal-safe; needs `Symbolizer::stack_size` of stack.
+class Binary {
+ public:
+  /// The parts of `preload`.
+  static constexpr size_t preload_steps = DwarfFile::section_count + 1;
+
+  /// Succeeds without the module's file if it has a build ID, which may lead to the debug file.
+  Status open(Context& context, const target::Module& module);
+  Status open(Context& context, const char* path);
+
+  const ElfFile& file() const { return file_; }
+  const elf::Layout& layout() const { return layout_; }
+
+  /// Whether the files can still be read; see `ElfFile::is_intact`.
+  bool is_intact() const;
+
+  /// Visits at least one frame. Fails if the answer may be better later, as when memory ran out.
+  Status frames_at(FileAddress address, FrameVisitor visit);
+
+  Result<Symbol> symbol_at(FileAddress address);
+  /// The source file that the symbol table names for a local symbol at `address`; else empty.
+  std::string_view source_name_at(FileAddress address);
+  /// Visits the symbols of every table until `visit` returns false.
+  void for_each_symbol(FunctionRef<bool(const Symbol&)> visit);
+
+  /// In a relocatable object, where `offset` of the first executable section that is long enough
+  /// lies in the layout; in other files, `offset` itself.
+  FileAddress place(uint64_t offset) const;
+  /// The address as the file spells it: in a relocatable object, the offset in its section.
+  uint64_t unplace(FileAddress address) const;
+
+  /// Work that look-ups would do on first need, for callers with threads, which would each do it
+  /// again: `find_files` once, then every step of `preload` in any order, then `prepare` once.
+  void find_files() { static_cast<void>(debug_info()); }
+  void preload(size_t step);
+  void prepare();
+
+ private:
+  struct SymbolMatch {
+    const SymbolIndex* index;
+    SymbolIndex::Match match;
+  };
+
+  Status finish_opening(Context& context, std::string_view root);
+  Result<ElfFile*> separate_debug_file();
+  Result<DebugInfo*> debug_info();
+  Result<SymbolIndex*> own_symbols();
+  Result<SymbolIndex*> stripped_symbols();
+  Result<SymbolMatch> match_symbol(FileAddress address);
+  Result<std::string_view> demangled(std::string_view name);
+  Status name_frame(const Scope* scope, FileAddress address, Frame& frame);
+
+  Arena& arena() const { return search_.context().arena; }
+
+  ElfFile file_;
+  /// Why `file_` has no image.
+  Status missing_;
+  elf::Layout layout_;
+  FileSearch search_;
+  Lazy<ElfFile> separate_debug_file_;
+  Lazy<DebugInfo> debug_info_;
+  Lazy<SymbolIndex> own_symbols_;
+  Lazy<SymbolIndex> stripped_symbols_;
+  /// Both by the address of the original text.
+  LazyMap<std::string_view, 10> demangled_;
+  LazyMap<std::string_view> without_suffix_;
+};
+
+}  // namespace unspool::symbolize

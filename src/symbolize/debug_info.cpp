@@ -1,0 +1,202 @@
+#include "symbolize/debug_info.hpp"
+
+#include "dwarf/package_index.hpp"
+#include "dwarf/range_lists.hpp"
+
+namespace unspool::symbolize {
+namespace {
+
+int completeness(const SourceLocation& location) {
+  return (location.scope != nullptr ? 2 : 0) + (location.row ? 1 : 0);
+}
+
+bool is_complete(const SourceLocation& location) {
+  return location.scope != nullptr && location.row;
+}
+
+/// The result's value; or null, with a lasting failure noted as the location's problem.
+template <class T>
+Result<T*> note_problem(const Result<T*>& result, SourceLocation& location) {
+  if (result || is_transient(result.error())) return result;
+  location.problem = result.error().message;
+  return static_cast<T*>(nullptr);
+}
+
+}  // namespace
+
+Status DebugInfo::open(const FileSearch& search, const ElfFile& file) {
+  search_ = search;
+  const Result<ElfFile> shared = search.supplement(file);
+  if (!shared && is_transient(shared.error())) return shared.error();
+  if (shared) UNSPOOL_CHECK(supplement_.open(search.context(), *shared));
+  return main_.open(search.context(), file, DwarfFile::Kind::ordinary,
+                    shared ? &supplement_ : nullptr);
+}
+
+Result<DebugInfo::UnitRanges*> DebugInfo::listed_ranges() {
+  return listed_ranges_.get(arena(), [this](UnitRanges& units) -> Status {
+    UNSPOOL_TRY(sections, main_.sections());
+    RangeIndex::Builder ranges;
+    ScratchVector<uint64_t, 256> offsets;
+    const auto add = [&](AddressRange range, uint64_t offset) -> Status {
+      const bool is_new = offsets.size() == 0 || offsets.span().back() != offset;
+      if (is_new && !offsets.push_back(offset)) return out_of_memory;
+      return ranges.add(range, ~static_cast<uint32_t>(offsets.size() - 1));
+    };
+    UNSPOOL_CHECK(for_each_unit_range(*sections, main_.code(), add));
+    UNSPOOL_TRY(kept, arena().copy(offsets.span()));
+    units.offsets = kept;
+    return ranges.build(arena(), units.ranges);
+  });
+}
+
+Status DebugInfo::add_unit_ranges(uint64_t offset, uint32_t value, RangeIndex::Builder& ranges) {
+  UNSPOOL_TRY(sections, main_.sections());
+  UNSPOOL_TRY(header, dwarf::UnitHeader::parse(*sections, offset));
+  if (header.holds_types()) return {};
+  UNSPOOL_TRY(unit, main_.unit_at(offset));
+  if (unit->code.ranges || unit->code.high_pc || unit->tag != dwarf::Tag::compile_unit) {
+    return for_each_range(*unit, unit->code, main_.code(),
+                          [&](AddressRange range) { return ranges.add(range, value); });
+  }
+  // Before DWARF 3 a unit in several sections had no way to say so.
+  UNSPOOL_TRY(parts, code_unit(offset));
+  UNSPOOL_TRY(lines, lines_of(*parts));
+  for (const RangeIndex::Entry& sequence : lines->sequences()) {
+    UNSPOOL_CHECK(ranges.add(sequence.range, value));
+  }
+  return {};
+}
+
+Result<DebugInfo::UnitRanges*> DebugInfo::all_ranges() {
+  return all_ranges_.get(arena(), [this](UnitRanges& units) -> Status {
+    UNSPOOL_TRY(offsets, main_.unit_offsets());
+    units.offsets = offsets;
+    RangeIndex::Builder ranges;
+    for (size_t index = 0; index < offsets.size(); ++index) {
+      const uint32_t value = ~static_cast<uint32_t>(index);
+      UNSPOOL_CHECK(main_.tolerate(add_unit_ranges(offsets[index], value, ranges)));
+    }
+    return ranges.build(arena(), units.ranges);
+  });
+}
+
+Status DebugInfo::prepare() {
+  UNSPOOL_TRY(listed, listed_ranges());
+  if (listed->offsets.empty()) UNSPOOL_CHECK(all_ranges());
+  return {};
+}
+
+Result<DebugInfo::CodeUnit*> DebugInfo::code_unit(uint64_t offset) {
+  return units_.get(arena(), offset, [&](CodeUnit& parts) -> Status {
+    const Result<dwarf::Unit*> unit = main_.unit_at(offset);
+    if (!unit) {
+      UNSPOOL_CHECK(main_.tolerate(unit.error()));
+      return unit.error();
+    }
+    parts.unit = *unit;
+    parts.scopes.open(main_, **unit, main_.code());
+    return {};
+  });
+}
+
+Result<LineIndex*> DebugInfo::lines_of(CodeUnit& unit) {
+  return unit.lines.get(arena(), [&](LineIndex& lines) -> Status {
+    const Status status = lines.build(*unit.unit, main_.code(), arena());
+    UNSPOOL_CHECK(main_.tolerate(status));
+    if (!lines.is_damaged()) return status;
+    return main_.tolerate(Error{ErrorKind::truncated, "corrupt line table in .debug_line"});
+  });
+}
+
+Status DebugInfo::take_split_unit(DwarfFile& file, const dwarf::Unit& skeleton, SplitUnit& split) {
+  UNSPOOL_TRY(all, file.sections());
+  split.sections = *all;
+  if (!all->cu_index.empty()) {
+    UNSPOOL_TRY(part, dwarf::find_in_package(*all, skeleton.header.dwo_id));
+    split.sections = part;
+  }
+  split.sections.addr = skeleton.sections->addr;
+  split.sections.ranges = skeleton.sections->ranges;
+
+  for (uint64_t offset = 0; offset < split.sections.info.size();) {
+    UNSPOOL_TRY(header, dwarf::UnitHeader::parse(split.sections, offset));
+    offset += header.bytes.size();
+    if (header.holds_types()) continue;
+    UNSPOOL_TRY(unit, file.parse_unit(split.sections, header, &skeleton));
+    if (unit.header.dwo_id != skeleton.header.dwo_id) continue;
+    split.unit = unit;
+    split.scopes.open(file, split.unit, main_.code());
+    return {};
+  }
+  return Error{ErrorKind::mismatch, "the .dwo file is from another build and is not used"};
+}
+
+Status DebugInfo::open_split_unit(const dwarf::Unit& skeleton, SplitUnit& split) {
+  const auto package = package_.get(arena(), [this](DwarfFile& fresh) -> Status {
+    UNSPOOL_TRY(file, search_.package(main_.file()));
+    return fresh.open(search_.context(), file, DwarfFile::Kind::split);
+  });
+  if (!package && is_transient(package.error())) return package.error();
+  if (package && (*package)->file().is_intact()) {
+    const Status status = take_split_unit(**package, skeleton, split);
+    if (status) return {};
+    UNSPOOL_CHECK((*package)->tolerate(status));
+  }
+  return search_.split_file(
+      skeleton.directory, skeleton.dwo_name, [&](const ElfFile& file) -> Status {
+        auto* own = arena().create<DwarfFile>();
+        if (own == nullptr) return out_of_memory;
+        UNSPOOL_CHECK(own->open(search_.context(), file, DwarfFile::Kind::split));
+        return take_split_unit(*own, skeleton, split);
+      });
+}
+
+Result<SourceLocation> DebugInfo::find_in_unit(uint64_t offset, FileAddress address) {
+  SourceLocation location;
+  UNSPOOL_TRY(unit, note_problem(code_unit(offset), location));
+  if (unit == nullptr) return location;
+
+  // Without its split unit, a skeleton may still describe inlined calls.
+  ScopeIndex* scopes = &unit->scopes;
+  if (!unit->unit->dwo_name.empty()) {
+    const auto open = [&](SplitUnit& split) { return open_split_unit(*unit->unit, split); };
+    UNSPOOL_TRY(split, note_problem(unit->split.get(arena(), open), location));
+    if (split != nullptr && split->scopes.file().file().is_intact()) scopes = &split->scopes;
+  }
+  UNSPOOL_TRY(scope, note_problem(scopes->find(address), location));
+  UNSPOOL_TRY(lines, note_problem(lines_of(*unit), location));
+  location.scope = scope;
+  location.lines = lines;
+  if (lines != nullptr) location.row = lines->find(address);
+  return location;
+}
+
+Status DebugInfo::find_in_units(const UnitRanges& units, FileAddress address,
+                                SourceLocation& best) {
+  Status status;
+  units.ranges.find(address, [&](const RangeIndex::Entry& candidate) {
+    const Result<SourceLocation> found = find_in_unit(units.offsets[~candidate.value], address);
+    if (!found) {
+      status = found.error();
+    } else if (completeness(best) == 0 || completeness(*found) > completeness(best)) {
+      best = *found;
+    }
+    return !found || is_complete(best);
+  });
+  return status;
+}
+
+Result<SourceLocation> DebugInfo::find(FileAddress address) {
+  SourceLocation best;
+  if (!main_.code().contains(address)) return best;
+  UNSPOOL_TRY(listed, note_problem(listed_ranges(), best));
+  if (listed == nullptr) return best;
+  UNSPOOL_CHECK(find_in_units(*listed, address, best));
+  if (completeness(best) != 0) return best;
+  UNSPOOL_TRY(all, note_problem(all_ranges(), best));
+  if (all != nullptr) UNSPOOL_CHECK(find_in_units(*all, address, best));
+  return best;
+}
+
+}  // namespace unspool::symbolize

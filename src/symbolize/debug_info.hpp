@@ -1,0 +1,75 @@
+#pragma once
+
+#include "symbolize/file_search.hpp"
+#include "symbolize/line_index.hpp"
+#include "symbolize/scope_index.hpp"
+
+namespace unspool::symbolize {
+
+/// What DWARF says about an address.
+struct SourceLocation {
+  /// Null if no function is known.
+  const Scope* scope = nullptr;
+  /// Names the files of the row and of the scopes' calls; null if the table is damaged.
+  const LineIndex* lines = nullptr;
+  std::optional<dwarf::LineRow> row;
+  /// Why a part is missing.
+  std::string_view problem = "no line information for this address";
+};
+
+/// All DWARF of one program or library, wherever it is kept. Damage loses only the unit that it is
+/// in. Thread-safe and signal-safe.
+class DebugInfo {
+ public:
+  Status open(const FileSearch& search, const ElfFile& file);
+
+  DwarfFile& main_file() { return main_; }
+  bool has_intact_supplement() const { return supplement_.file().is_intact(); }
+
+  /// Fails only for causes that may go away.
+  Result<SourceLocation> find(FileAddress address);
+
+  /// Builds the index that every look-up starts from.
+  Status prepare();
+
+ private:
+  struct UnitRanges {
+    /// Each value is an index into `offsets`, inverted, so that the first unit wins.
+    RangeIndex ranges;
+    std::span<const uint64_t> offsets;
+  };
+  struct SplitUnit {
+    dwarf::DebugSections sections;
+    dwarf::Unit unit;
+    ScopeIndex scopes;
+  };
+  struct CodeUnit {
+    const dwarf::Unit* unit = nullptr;
+    Lazy<LineIndex> lines;
+    ScopeIndex scopes;
+    Lazy<SplitUnit> split;
+  };
+
+  Result<UnitRanges*> listed_ranges();
+  Result<UnitRanges*> all_ranges();
+  Status add_unit_ranges(uint64_t offset, uint32_t value, RangeIndex::Builder& ranges);
+  Result<CodeUnit*> code_unit(uint64_t offset);
+  Result<LineIndex*> lines_of(CodeUnit& unit);
+  Status open_split_unit(const dwarf::Unit& skeleton, SplitUnit& split);
+  Status take_split_unit(DwarfFile& file, const dwarf::Unit& skeleton, SplitUnit& split);
+  Result<SourceLocation> find_in_unit(uint64_t offset, FileAddress address);
+  Status find_in_units(const UnitRanges& units, FileAddress address, SourceLocation& best);
+
+  Arena& arena() const { return main_.arena(); }
+
+  FileSearch search_;
+  DwarfFile main_;
+  DwarfFile supplement_;
+  /// .debug_aranges is quick to read but may leave out units, which a miss then reads one by one.
+  Lazy<UnitRanges> listed_ranges_;
+  Lazy<UnitRanges> all_ranges_;
+  LazyMap<CodeUnit, 8> units_;
+  Lazy<DwarfFile> package_;
+};
+
+}  // namespace unspool::symbolize

@@ -1,0 +1,113 @@
+#include "symbolize/demangle.hpp"
+
+#define HAVE_DECL_BASENAME 1  // Or libiberty.h declares it in a way that conflicts with glibc.
+#include <libiberty/demangle.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "arch/private_stack.hpp"
+
+namespace unspool::symbolize {
+namespace {
+
+using Demangler = int (*)(const char*, int, demangle_callbackref, void*);
+
+constexpr int common_options = DMGL_PARAMS | DMGL_ANSI;
+/// Lifts the limit of 1,024 bytes on a name. `stack_size_for` allows for that.
+constexpr int cpp_options = common_options | DMGL_NO_RECURSE_LIMIT;
+
+/// Lives on the private stack, whose pages cost nothing until they are written.
+class Output {
+ public:
+  std::string_view text() const { return {chars_, size_}; }
+
+  /// Not inlined, so that the jump disturbs none of the caller's variables.
+  [[gnu::noinline]] bool run(Demangler demangler, const char* name, int options) {
+    size_ = 0;
+    if (__builtin_setjmp(escape_) != 0) return false;
+    return demangler(name, options, append, this) != 0 && size_ != 0;
+  }
+
+ private:
+  /// A short name can stand for terabytes of text, and libiberty offers no other way to stop. It
+  /// holds nothing but stack.
+  [[gnu::noinline]] static void append(const char* piece, size_t size, void* context) {
+    auto& output = *static_cast<Output*>(context);
+    if (size > max_demangled_size - output.size_) __builtin_longjmp(output.escape_, 1);
+    if (size != 0) std::memcpy(output.chars_ + output.size_, piece, size);
+    output.size_ += size;
+  }
+
+  void* escape_[5];
+  size_t size_ = 0;
+  char chars_[max_demangled_size];
+};
+
+/// libiberty calls malloc to decode a Rust identifier in Punycode, which starts with 'u' and a
+/// digit. So may much else, but only there does a 'v' in its place fail to parse.
+bool may_hold_punycode(std::string_view name, Output& output) {
+  char copy[max_mangled_size + 1];
+  bool is_suspect = false;
+  for (size_t index = 0; index <= name.size(); ++index) {
+    const char* letter = name.data() + index;
+    const bool is_mark = letter[0] == 'u' && letter[1] >= '0' && letter[1] <= '9';
+    copy[index] = is_mark ? 'v' : *letter;
+    is_suspect |= is_mark;
+  }
+  return is_suspect && !output.run(rust_demangle_callback, copy, common_options);
+}
+
+bool demangle_symbol(std::string_view name, Output& output) {
+  if (name.starts_with("_R") && may_hold_punycode(name, output)) return false;
+  // Rust's older names are C++ names too, but end in a hash.
+  const bool may_be_rust = name.starts_with("_R") || name.find("17h") != std::string_view::npos;
+  return (may_be_rust && output.run(rust_demangle_callback, name.data(), common_options)) ||
+         output.run(cplus_demangle_v3_callback, name.data(), cpp_options);
+}
+
+/// The C++ demangler keeps its tables on the stack and recurses for each level of nesting. For
+/// printing it sets aside room for each pair of a template and a reference, counting each twice.
+size_t stack_size_for(std::string_view name) {
+  constexpr size_t for_printing = size_t{2} << 20;
+  constexpr size_t per_byte = 512;
+  constexpr size_t per_pair = 64;
+  size_t templates = 0;
+  size_t references = 0;
+  for (const char letter : name) {
+    templates += letter == 'I' ? 1 : 0;
+    references += letter == 'R' || letter == 'O' ? 1 : 0;
+  }
+  return std::bit_ceil(sizeof(Output) + for_printing + per_byte * name.size() +
+                       per_pair * templates * references);
+}
+
+std::string_view demangle_with(std::string_view name, Arena& arena,
+                               bool (*decode)(std::string_view, Output&)) {
+  std::string_view result = name;
+  if (name.empty() || name.size() > max_mangled_size) return result;
+  static_cast<void>(arch::run_on_private_stack(stack_size_for(name), [&] {
+    Output output;
+    if (decode(name, output)) result = arena.copy(output.text()).value_or(name);
+  }));
+  return result;
+}
+
+}  // namespace
+
+bool is_mangled(std::string_view name) {
+  return name.starts_with("_Z") || name.starts_with("_R") || name.starts_with("_GLOBAL__");
+}
+
+std::string_view demangle(std::string_view name, Arena& arena) {
+  return is_mangled(name) ? demangle_with(name, arena, demangle_symbol) : name;
+}
+
+std::string_view demangle_type(std::string_view name, Arena& arena) {
+  if (name.starts_with('*')) name.remove_prefix(1);  // gcc's mark of a type with internal linkage
+  return demangle_with(name, arena, [](std::string_view type, Output& output) {
+    return output.run(cplus_demangle_v3_callback, type.data(), cpp_options | DMGL_TYPES);
+  });
+}
+
+}  // namespace unspool::symbolize

@@ -1,0 +1,149 @@
+#include "symbolize/dwarf_file.hpp"
+
+#include "base/scratch_vector.hpp"
+#include "base/writer.hpp"
+#include "elf/compression.hpp"
+
+namespace unspool::symbolize {
+namespace {
+
+using dwarf::DebugSections;
+
+struct KnownSection {
+  std::string_view name;
+  Bytes DebugSections::* contents;
+};
+
+constexpr KnownSection known_sections[DwarfFile::section_count] = {
+    {".debug_info", &DebugSections::info},
+    {".debug_line", &DebugSections::line},
+    {".debug_str", &DebugSections::str},
+    {".debug_rnglists", &DebugSections::rnglists},
+    {".debug_ranges", &DebugSections::ranges},
+    {".debug_abbrev", &DebugSections::abbrev},
+    {".debug_str_offsets", &DebugSections::str_offsets},
+    {".debug_addr", &DebugSections::addr},
+    {".debug_aranges", &DebugSections::aranges},
+    {".debug_line_str", &DebugSections::line_str},
+    {".debug_cu_index", &DebugSections::cu_index},
+};
+
+}  // namespace
+
+Status DwarfFile::open(Context& context, const ElfFile& file, Kind kind, DwarfFile* supplement) {
+  context_ = &context;
+  file_ = file;
+  kind_ = kind;
+  supplement_ = supplement;
+  UNSPOOL_TRY(layout, elf::Layout::of(file.image, context.arena));
+  layout_ = layout;
+  return {};
+}
+
+Status DwarfFile::tolerate(const Status& status) const {
+  if (status || is_transient(status.error())) return status;
+  context_->warn(file_.path, status.error());
+  return {};
+}
+
+Result<Bytes> DwarfFile::section(size_t number) {
+  if (const Bytes* known = contents_[number].load(std::memory_order_acquire)) return *known;
+  const KnownSection& wanted = known_sections[number];
+  FixedString<32> name;
+  name.text(wanted.name);
+  if (kind_ == Kind::split && wanted.contents != &DebugSections::cu_index) name.text(".dwo");
+  const auto stored = elf::find_debug_section(file_.image, name.view());
+  return stored ? load(*stored, contents_[number]) : Bytes();
+}
+
+Result<Bytes> DwarfFile::load(const elf::Section& stored, std::atomic<const Bytes*>& slot) {
+  const elf::Image& image = file_.image;
+  const bool needs_relocation = layout_.is_relocatable() && kind_ == Kind::ordinary;
+  if (!needs_relocation && !elf::is_compressed(image, stored)) return image.contents(stored);
+
+  // Not through `Lazy`, so that the losers of a race give their copies back.
+  UNSPOOL_TRY(pages, elf::copy_section(image, stored));
+  if (needs_relocation) UNSPOOL_CHECK(elf::relocate(image, layout_, stored, pages.bytes()));
+  if (const Bytes* first = slot.load(std::memory_order_acquire)) return *first;
+  UNSPOOL_TRY(bytes, pages.move_to(arena()));
+  const Bytes* mine = arena().create<Bytes>(bytes);
+  if (mine == nullptr) return out_of_memory;
+  const Bytes* first = nullptr;
+  return slot.compare_exchange_strong(first, mine, std::memory_order_acq_rel) ? bytes : *first;
+}
+
+Result<const DebugSections*> DwarfFile::sections() {
+  UNSPOOL_TRY(result, sections_.get(arena(), [this](DebugSections& all) -> Status {
+    all.order = file_.image.order();
+    for (size_t number = 0; number < section_count; ++number) {
+      const Result<Bytes> contents = section(number);
+      if (!contents) UNSPOOL_CHECK(tolerate(contents.error()));
+      if (!contents && number == 0) return contents.error();
+      all.*known_sections[number].contents = contents.value_or({});
+    }
+    if (supplement_ == nullptr) return {};
+    const auto shared = supplement_->sections();
+    if (!shared) return tolerate(shared.error());
+    all.supplementary_str = (*shared)->str;
+    return {};
+  }));
+  return result;
+}
+
+Result<dwarf::Unit> DwarfFile::parse_unit(const DebugSections& from,
+                                          const dwarf::UnitHeader& header,
+                                          const dwarf::Unit* skeleton) {
+  // Units may share a table, but its entries' sizes depend on their encoding.
+  const Bytes table = from.abbrev.subspan(header.abbreviations_offset);
+  const dwarf::Encoding encoding = header.encoding;
+  const uint64_t key = to_address(table.data()) << 12 | encoding.reference_size() << 8 |
+                       encoding.address_size << 4 | encoding.offset_size;
+  UNSPOOL_TRY(abbreviations,
+              abbreviations_.get(arena(), key, [&](dwarf::Abbreviations& result) -> Status {
+                UNSPOOL_TRY(parsed, dwarf::Abbreviations::parse(table, encoding, arena()));
+                result = parsed;
+                return {};
+              }));
+  return dwarf::Unit::parse(from, header, *abbreviations, skeleton);
+}
+
+Result<dwarf::Unit*> DwarfFile::unit_at(uint64_t offset) {
+  return units_.get(arena(), offset, [&](dwarf::Unit& unit) -> Status {
+    UNSPOOL_TRY(all, sections());
+    UNSPOOL_TRY(header, dwarf::UnitHeader::parse(*all, offset));
+    UNSPOOL_TRY(parsed, parse_unit(*all, header));
+    unit = parsed;
+    return {};
+  });
+}
+
+Result<std::span<const uint64_t>> DwarfFile::unit_offsets() {
+  const auto scan = [this](std::span<const uint64_t>& result) -> Status {
+    UNSPOOL_TRY(all, sections());
+    ScratchVector<uint64_t, 512> offsets;
+    for (std::optional<uint64_t> offset = 0; offset && *offset < all->info.size();) {
+      const auto next = dwarf::next_unit_offset(*all, *offset);
+      constexpr uint64_t smallest_unit = 12;
+      // Padding reads as units without contents.
+      const bool is_padding = next && *next - *offset < smallest_unit;
+      if (!is_padding && !offsets.push_back(*offset)) return out_of_memory;
+      offset = next;
+    }
+    UNSPOOL_TRY(kept, arena().copy(offsets.span()));
+    result = kept;
+    return {};
+  };
+  UNSPOOL_TRY(offsets, unit_offsets_.get(arena(), scan));
+  return *offsets;
+}
+
+Result<dwarf::Unit*> DwarfFile::unit_containing(uint64_t offset) {
+  UNSPOOL_TRY(offsets, unit_offsets());
+  const auto after = std::ranges::upper_bound(offsets, offset);
+  if (after == offsets.begin()) return dwarf::corrupt_entries;
+  UNSPOOL_TRY(unit, unit_at(after[-1]));
+  if (!unit->contains(offset)) return dwarf::corrupt_entries;
+  return unit;
+}
+
+}  // namespace unspool::symbolize

@@ -1,0 +1,58 @@
+#pragma once
+
+#include "dwarf/unit.hpp"
+#include "elf/relocation.hpp"
+#include "symbolize/elf_file.hpp"
+#include "symbolize/lazy_map.hpp"
+
+namespace unspool::symbolize {
+
+/// The debug sections and units of one ELF file, expanded and parsed on first need. Thread-safe
+/// and signal-safe.
+class DwarfFile {
+ public:
+  enum class Kind : uint8_t { ordinary, split };
+  static constexpr size_t section_count = 11;
+
+  /// `supplement` is where its references to a dwz file lead.
+  Status open(Context& context, const ElfFile& file, Kind kind = Kind::ordinary,
+              DwarfFile* supplement = nullptr);
+
+  const ElfFile& file() const { return file_; }
+  bool is_split() const { return kind_ == Kind::split; }
+  DwarfFile* supplement() const { return supplement_; }
+  AddressRange code() const { return layout_.code(); }
+  Arena& arena() const { return context_->arena; }
+  /// Reports damage, and passes on only the failures that may go away.
+  Status tolerate(const Status& status) const;
+
+  /// Loads one of the sections, which threads can do side by side. The largest comes first.
+  Result<Bytes> section(size_t number);
+  Result<const dwarf::DebugSections*> sections();
+
+  /// The unit whose header is at `offset` of .debug_info.
+  Result<dwarf::Unit*> unit_at(uint64_t offset);
+  Result<dwarf::Unit*> unit_containing(uint64_t offset);
+  /// Those of all units, in order.
+  Result<std::span<const uint64_t>> unit_offsets();
+
+  /// Parses a unit from `from`: this file's sections, or a part of them.
+  Result<dwarf::Unit> parse_unit(const dwarf::DebugSections& from, const dwarf::UnitHeader& header,
+                                 const dwarf::Unit* skeleton = nullptr);
+
+ private:
+  Result<Bytes> load(const elf::Section& stored, std::atomic<const Bytes*>& slot);
+
+  Context* context_ = nullptr;
+  ElfFile file_;
+  elf::Layout layout_;
+  Kind kind_ = Kind::ordinary;
+  DwarfFile* supplement_ = nullptr;
+  std::atomic<const Bytes*> contents_[section_count] = {};
+  Lazy<dwarf::DebugSections> sections_;
+  Lazy<std::span<const uint64_t>> unit_offsets_;
+  LazyMap<dwarf::Unit> units_;
+  LazyMap<dwarf::Abbreviations> abbreviations_;
+};
+
+}  // namespace unspool::symbolize

@@ -1,0 +1,38 @@
+#include "symbolize/elf_file.hpp"
+
+#include <climits>
+
+#include "base/mapped_file.hpp"
+#include "base/system.hpp"
+#include "base/writer.hpp"
+#include "target/local_memory.hpp"
+#include "target/maps.hpp"
+#include "target/module.hpp"
+
+namespace unspool::symbolize {
+
+Result<ElfFile> ElfFile::open(const char* path, Arena& arena,
+                              FunctionRef<Status(const elf::Image&)> check) {
+  UNSPOOL_TRY(file, sys::File::open(path));
+  UNSPOOL_TRY(mapped, MappedFile::from_descriptor(file.descriptor()));
+  UNSPOOL_TRY(image, elf::Image::parse(mapped.bytes()));
+  UNSPOOL_CHECK(check(image));
+  UNSPOOL_CHECK(arena.adopt(mapped.release()));
+
+  FixedString<64> link;
+  target::write_proc_folder(link, target::Module::this_process)
+      .text("fd/")
+      .decimal(static_cast<uint64_t>(file.descriptor()));
+  char buffer[PATH_MAX];
+  UNSPOOL_TRY(given_path, arena.copy(std::string_view(path)));
+  UNSPOOL_TRY(real_path, arena.copy(sys::read_link(link.c_str(), buffer).value_or(given_path)));
+  return ElfFile{image, given_path, real_path, image.build_id()};
+}
+
+bool ElfFile::is_intact() const {
+  const Bytes bytes = image.bytes();
+  return bytes.empty() ||
+         (target::is_readable(to_address(&bytes.back())) && image.build_id() == build_id);
+}
+
+}  // namespace unspool::symbolize

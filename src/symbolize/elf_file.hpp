@@ -1,0 +1,29 @@
+#pragma once
+
+#include "base/function_ref.hpp"
+#include "elf/image.hpp"
+#include "symbolize/context.hpp"
+
+namespace unspool::symbolize {
+
+/// An ELF file that stays mapped as long as the symbolizer lives. Thread-safe and signal-safe.
+struct ElfFile {
+  elf::Image image;
+  /// As it was opened.
+  std::string_view path;
+  /// Absolute and free of symbolic links, where that is known.
+  std::string_view real_path;
+  elf::BuildId build_id;
+
+  /// Keeps the file only if `check` passes.
+  static Result<ElfFile> open(const char* path, Arena& arena,
+                              FunctionRef<Status(const elf::Image&)> check);
+
+  /// False once the file has been cut short, so that reading it would raise SIGBUS, or has been
+  /// overwritten with another build. Costs a system call.
+  bool is_intact() const;
+};
+
+inline constexpr Error file_changed{ErrorKind::mismatch, "the file changed while it was open"};
+
+}  // namespace unspool::symbolize

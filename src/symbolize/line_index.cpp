@@ -1,0 +1,86 @@
+#include "symbolize/line_index.hpp"
+
+namespace unspool::symbolize {
+namespace {
+
+/// Bytes of line program between kept rows: a look-up decodes half as many, on average.
+constexpr uint32_t stretch_size = 128;
+
+}  // namespace
+
+Status LineIndex::build(const dwarf::Unit& unit, AddressRange code, Arena& arena) {
+  if (!unit.line_program_offset) return {};
+  UNSPOOL_TRY(program, dwarf::LineProgram::parse(unit, *unit.line_program_offset, arena));
+  UNSPOOL_TRY(paths, arena.array<std::atomic<const char*>>(program.file_limit()));
+  program_ = program;
+  paths_ = paths;
+
+  ScratchVector<dwarf::LineRow, 512> rows;
+  ScratchVector<uint32_t, 256> row_ends;
+  RangeIndex::Builder sequences;
+  bool has_memory = true;
+  std::optional<FileAddress> start;
+  uint64_t next_to_keep = 0;
+  const auto keep = [&](dwarf::LineRow row) {
+    if (!start) start = row.address;
+    const AddressRange range{*start, row.address};
+    const bool is_live = code.contains(range.start);
+    next_to_keep = is_live ? uint64_t{row.next_instruction} + stretch_size : UINT64_MAX;
+    if (!row.ends_sequence) return !is_live || rows.push_back(row);
+    start.reset();
+    next_to_keep = 0;
+    return !is_live || (sequences.add(range, ~static_cast<uint32_t>(row_ends.size())) &&
+                        row_ends.push_back(static_cast<uint32_t>(rows.size())));
+  };
+  is_damaged_ = !program.run({}, [&](const dwarf::LineRow& row) {
+    if (row.next_instruction < next_to_keep && !row.ends_sequence) [[likely]]
+      return true;
+    return has_memory = keep(row);
+  });
+  if (!has_memory) return out_of_memory;
+  UNSPOOL_TRY(kept_rows, arena.copy(rows.span()));
+  UNSPOOL_TRY(kept_ends, arena.copy(row_ends.span()));
+  rows_ = kept_rows;
+  row_ends_ = kept_ends;
+  return sequences.build(arena, sequences_);
+}
+
+std::optional<dwarf::LineRow> LineIndex::find(FileAddress address) const {
+  const RangeIndex::Entry* sequence = sequences_.find(address);
+  if (sequence == nullptr) return std::nullopt;
+
+  const uint32_t number = ~sequence->value;
+  const dwarf::LineRow* first = rows_.data() + (number == 0 ? 0 : row_ends_[number - 1]);
+  const dwarf::LineRow* after =
+      std::partition_point(first + 1, rows_.data() + row_ends_[number],
+                           [&](const dwarf::LineRow& row) { return row.address <= address; });
+  // The sequence's end lies past the address, and so stops the run.
+  dwarf::LineRow best = after[-1];
+  program_.run(best, [&](const dwarf::LineRow& row) {
+    if (row.address > address) return false;
+    best = row;
+    return true;
+  });
+  return best;
+}
+
+Result<std::string_view> LineIndex::path(uint64_t file, Arena& arena) const {
+  if (file >= paths_.size()) return std::string_view("");
+  if (const char* known = paths_[file].load(std::memory_order_acquire)) {
+    return std::string_view(known);
+  }
+  const dwarf::SourcePath source = program_.path(file);
+  if (source.name.empty()) return std::string_view("");
+  UNSPOOL_TRY(buffer, arena.array<char>(source.unit_directory.size() + source.directory.size() +
+                                        source.name.size() + sizeof "//"));
+  char* end = buffer.data();
+  for (const std::string_view folder : {source.unit_directory, source.directory}) {
+    end = std::copy(folder.begin(), folder.end(), end);
+    if (!folder.empty() && !folder.ends_with('/')) *end++ = '/';
+  }
+  end = std::copy(source.name.begin(), source.name.end(), end);
+  paths_[file].store(buffer.data(), std::memory_order_release);
+  return std::string_view(buffer.data(), end);
+}
+
+}  // namespace unspool::symbolize

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+
+#include "dwarf/line_program.hpp"
+#include "symbolize/range_index.hpp"
+
+namespace unspool::symbolize {
+
+/// A unit's lines by address. Instead of every row it keeps one for each stretch of the line
+/// program, from which a look-up runs on. Thread-safe and signal-safe.
+class LineIndex {
+ public:
+  /// Keeps the sequences that start in `code`.
+  Status build(const dwarf::Unit& unit, AddressRange code, Arena& arena);
+
+  /// Whether the program was cut short, so that its last sequences are missing.
+  bool is_damaged() const { return is_damaged_; }
+  std::span<const RangeIndex::Entry> sequences() const { return sequences_.entries(); }
+
+  std::optional<dwarf::LineRow> find(FileAddress address) const;
+
+  /// Terminated; empty if there is no such file.
+  Result<std::string_view> path(uint64_t file, Arena& arena) const;
+
+ private:
+  dwarf::LineProgram program_;
+  /// Each value is a sequence's number, inverted, so that the earliest of several wins.
+  RangeIndex sequences_;
+  std::span<const dwarf::LineRow> rows_;
+  /// Where each sequence's rows end, and so the next one's start.
+  std::span<const uint32_t> row_ends_;
+  std::span<std::atomic<const char*>> paths_;
+  bool is_damaged_ = false;
+};
+
+}  // namespace unspool::symbolize

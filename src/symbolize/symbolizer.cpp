@@ -1,0 +1,82 @@
+#include "symbolize/symbolizer.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "symbolize/binary.hpp"
+
+namespace unspool::symbolize {
+namespace {
+
+uint64_t absorb(uint64_t hash, Bytes bytes) {
+  for (; bytes.size() >= sizeof hash; bytes = bytes.subspan(sizeof hash)) {
+    hash = mix(hash ^ load<uint64_t>(bytes.data()));
+  }
+  uint64_t rest = bytes.size();
+  for (const uint8_t byte : bytes) rest = rest << 8 | byte;
+  return mix(hash ^ rest);
+}
+
+}  // namespace
+
+uint64_t identity_of(const target::Module& module) {
+  uint64_t hash = absorb(absorb(0, module.build_id.bytes()), as_bytes(module.path));
+  if (!module.build_id.empty()) return hash;
+
+  // Another file of the same name and size can take the place of a plugin that was closed.
+  struct stat status{};
+  if (module.process == target::Module::this_process) {
+    sys::call(SYS_newfstatat, AT_FDCWD, module.path.data(), &status, 0);
+  }
+  const uint64_t facts[] = {static_cast<uint64_t>(module.process),
+                            module.range.start,
+                            module.range.end,
+                            status.st_ino,
+                            static_cast<uint64_t>(status.st_ctim.tv_sec),
+                            static_cast<uint64_t>(status.st_ctim.tv_nsec)};
+  for (const uint64_t fact : facts) hash = mix(hash ^ fact);
+  return hash;
+}
+
+Result<Binary*> Symbolizer::binary_of(const target::Module& module) {
+  UNSPOOL_TRY(binary, binaries_.get(arena(), identity_of(module),
+                                    [&](Binary& fresh) { return fresh.open(context_, module); }));
+  if (!binary->is_intact()) return file_changed;
+  return binary;
+}
+
+Result<Binary*> Symbolizer::open(const char* path) {
+  auto* binary = arena().create<Binary>();
+  if (binary == nullptr) return out_of_memory;
+  UNSPOOL_CHECK(binary->open(context_, path));
+  return binary;
+}
+
+bool Symbolizer::frames_at(const target::Module& module, Address address, FrameVisitor visit) {
+  const Result<Binary*> binary = binary_of(module);
+  if (binary) return static_cast<bool>((*binary)->frames_at(module.to_file(address), visit));
+  visit({.problem = binary.error().message});
+  return !is_transient(binary.error());
+}
+
+Result<Symbol> Symbolizer::symbol_at(const target::Module& module, Address address) {
+  UNSPOOL_TRY(binary, binary_of(module));
+  UNSPOOL_TRY(symbol, binary->symbol_at(module.to_file(address)));
+  symbol.start += module.bias;
+  return symbol;
+}
+
+Result<Symbol> Symbolizer::jit_symbol_at(int process, Address address) {
+  PerfMap* map = perf_maps_.at(arena(), static_cast<uint64_t>(process));
+  if (map == nullptr) return out_of_memory;
+  return map->find(process, address, arena());
+}
+
+void Symbolizer::jit_frames_at(int process, Address address, FrameVisitor visit) {
+  const Result<Symbol> symbol = jit_symbol_at(process, address);
+  if (!symbol) return visit({.problem = symbol.error().message});
+  visit(
+      {.function = symbol->name, .linkage_name = symbol->name, .problem = "generated at run time"});
+}
+
+}  // namespace unspool::symbolize
