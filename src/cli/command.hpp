@@ -46,6 +46,8 @@ struct Command {
   std::function<int()> run;
   /// Whether everything from the first positional argument on is positional.
   bool options_come_first = false;
+  /// Whether -v prints the version, and a flag may carry an ignored value, as in --demangle=auto.
+  bool imitates_binutils = false;
 };
 
 /// Each command's file defines one of these at namespace scope to add itself.

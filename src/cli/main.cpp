@@ -36,6 +36,12 @@ void add_option(CLI::App& parser, const Option& option) {
 void add_command(CLI::App& app, const Command& command) {
   CLI::App* parser = app.add_subcommand(command.name, command.summary);
   for (const Option& option : command.options) add_option(*parser, option);
+  if (command.imitates_binutils) {
+    for (CLI::Option* option : parser->get_options()) {
+      if (option->get_expected_max() == 0) option->transform([](auto&&) { return "true"; });
+    }
+    parser->set_version_flag("-v,--version", command.name + " (unspool) " + unspool_version());
+  }
   parser->positionals_at_end(command.options_come_first);
   std::string footer = "Examples:";
   for (const std::string& example : command.examples) footer += "\n  " + example;

@@ -1,0 +1,103 @@
+#include "cli/addr2line_batch.hpp"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <atomic>
+#include <future>
+
+namespace unspool::cli {
+namespace {
+
+/// Several for each thread even out the load; more would have threads reading the same units.
+constexpr size_t parts_per_thread = 16;
+constexpr size_t smallest_part = 4;
+
+size_t usable_cores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? static_cast<size_t>(CPU_COUNT(&cores))
+                                                         : 1;
+}
+
+StoredFrame store(const symbolize::Frame& frame) {
+  return {frame.function.data(),
+          frame.linkage_name.data(),
+          frame.file.data(),
+          frame.problem.data(),
+          frame.line,
+          frame.column,
+          frame.discriminator,
+          frame.inlined};
+}
+
+}  // namespace
+
+BatchResolver::BatchResolver(symbolize::Binary& binary)
+    : binary_(binary), thread_count_(usable_cores()) {}
+
+void BatchResolver::in_parallel(size_t count, FunctionRef<void(size_t)> work) const {
+  std::atomic<size_t> next{0};
+  const auto take_work = [&] {
+    for (size_t number = next++; number < count; number = next++) work(number);
+  };
+  // Where no thread can be started, the share is deferred and finds nothing left to do.
+  std::vector<std::future<void>> helpers;
+  for (size_t started = 1; started < std::min(count, thread_count_); ++started) {
+    helpers.push_back(std::async(std::launch::async | std::launch::deferred, take_work));
+  }
+  take_work();
+  for (std::future<void>& helper : helpers) helper.get();
+}
+
+void BatchResolver::preload() {
+  if (std::exchange(is_preloaded_, true)) return;
+  binary_.find_files();
+  in_parallel(symbolize::Binary::preload_steps, [this](size_t step) { binary_.preload(step); });
+  binary_.prepare();
+}
+
+void BatchResolver::resolve(std::span<const Query> queries,
+                            FunctionRef<void(const Query&, std::span<const StoredFrame>)> answer) {
+  struct Job {
+    FileAddress address;
+    size_t query;
+  };
+  std::vector<Job> jobs;
+  jobs.reserve(queries.size());
+  for (size_t index = 0; index < queries.size(); ++index) {
+    if (queries[index].address) jobs.push_back({*queries[index].address, index});
+  }
+  std::ranges::sort(jobs, {}, &Job::address);
+  if (!jobs.empty()) preload();
+
+  // A program that keeps us running, as perf does, may be rebuilt meanwhile.
+  const bool is_intact = binary_.is_intact();
+  const StoredFrame unknown =
+      store({.problem = is_intact ? "no such address" : symbolize::file_changed.message});
+  if (!is_intact) jobs.clear();
+  std::vector<std::span<const StoredFrame>> answers(queries.size(), {&unknown, 1});
+
+  ScopedArena storage;
+  const size_t part_count =
+      std::min(thread_count_ * parts_per_thread, (jobs.size() + smallest_part - 1) / smallest_part);
+  in_parallel(part_count, [&](size_t part) {
+    std::vector<StoredFrame> frames;
+    const size_t first = jobs.size() * part / part_count;
+    for (size_t index = first; index < jobs.size() * (part + 1) / part_count; ++index) {
+      const Job& job = jobs[index];
+      if (index != first && job.address == jobs[index - 1].address) {
+        answers[job.query] = answers[jobs[index - 1].query];
+        continue;
+      }
+      frames.clear();
+      static_cast<void>(binary_.frames_at(
+          job.address, [&](const symbolize::Frame& frame) { frames.push_back(store(frame)); }));
+      const auto kept = storage.copy(std::span(frames));
+      if (!kept) throw std::bad_alloc();
+      answers[job.query] = *kept;
+    }
+  });
+  for (size_t index = 0; index < queries.size(); ++index) answer(queries[index], answers[index]);
+}
+
+}  // namespace unspool::cli

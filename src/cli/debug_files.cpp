@@ -1,0 +1,126 @@
+#include "cli/debug_files.hpp"
+
+#include <filesystem>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <set>
+
+#include "base/mapped_file.hpp"
+#include "cli/debuginfod.hpp"
+#include "symbolize/file_search.hpp"
+
+namespace unspool::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The files in the debug folders that have one build ID.
+struct Build {
+  std::string with_dwarf;
+  std::string with_symbols;
+  std::string with_code;
+};
+using Builds = std::map<std::string, Build>;
+
+std::string key_of(const elf::BuildId& id) { return std::string(as_text(id.bytes())); }
+
+void add_file(const std::string& path, Builds& builds) {
+  const Result<MappedFile> file = MappedFile::open(path.c_str());
+  const Result<elf::Image> image = file ? elf::Image::parse(file->bytes()) : file.error();
+  // A core holds the notes of other files.
+  if (!image || !image->section_table() || image->type() == ET_CORE) return;
+  Build& build = builds[key_of(image->build_id())];
+  if (symbolize::has_debug_information(*image)) build.with_dwarf = path;
+  if (image->find_section(".symtab")) build.with_symbols = path;
+  const auto text = image->find_section(".text");
+  if (text ? text->type != SHT_NOBITS : image->section_count() == 0) build.with_code = path;
+}
+
+Builds scan(const std::vector<std::string>& folders) {
+  Builds builds;
+  for (const std::string& folder : folders) {
+    std::error_code error;
+    fs::recursive_directory_iterator next(folder, fs::directory_options::skip_permission_denied,
+                                          error);
+    for (; !error && next != end(next); next.increment(error)) {
+      if (std::error_code ignored; next->is_regular_file(ignored)) add_file(next->path(), builds);
+    }
+    if (error) warn(folder + ": " + error.message());
+  }
+  return builds;
+}
+
+void require_folder(const std::string& path) {
+  std::error_code error;
+  if (fs::is_directory(path, error)) return;
+  throw Failure(path + ": " + (error ? error.message() : "not a directory"));
+}
+
+}  // namespace
+
+void DebugFileFlags::add_to(Command& command) {
+  command.options.push_back({"--debug-dir", "DIR",
+                             "Also look for debug files here, under any name; may be repeated",
+                             &debug_folders});
+  command.options.push_back(
+      {"--sysroot", "DIR", "Where the files of the system that ran the program are", &sysroot});
+}
+
+class DebugFiles::Finder final : public symbolize::SearchHooks {
+ public:
+  explicit Finder(DebugFileFlags flags)
+      : flags_(std::move(flags)),
+        folders_(flags_.debug_folders.begin(), flags_.debug_folders.end()) {
+    for (const std::string& folder : flags_.debug_folders) require_folder(folder);
+    if (!flags_.sysroot.empty()) require_folder(flags_.sysroot);
+  }
+
+  symbolize::SearchOptions options(bool demangle) {
+    return {folders_, flags_.sysroot, this, demangle};
+  }
+
+  std::string_view find(FileKind kind, const elf::BuildId& build_id) override {
+    if (build_id.empty()) return {};
+    const std::scoped_lock lock(mutex_);
+    const auto [answer, is_new] = answers_.try_emplace({kind, key_of(build_id)});
+    if (is_new) answer->second = search(kind, build_id);
+    return answer->second;
+  }
+
+  void warn(std::string_view path, const Error& cause) override {
+    const std::string message = std::string(path) + ": " + cause.message;
+    const std::scoped_lock lock(mutex_);
+    if (warnings_.insert(message).second) cli::warn(message);
+  }
+
+ private:
+  std::string search(FileKind kind, const elf::BuildId& build_id) {
+    if (!builds_) builds_ = scan(flags_.debug_folders);
+    const Build& local = (*builds_)[key_of(build_id)];
+    const bool is_debug_file = kind == FileKind::debug_file;
+    std::string path = is_debug_file ? local.with_dwarf : local.with_code;
+    if (path.empty()) path = debuginfod_.fetch(kind, build_id);
+    return path.empty() && is_debug_file ? local.with_symbols : path;
+  }
+
+  DebugFileFlags flags_;
+  std::vector<std::string_view> folders_;
+  std::mutex mutex_;
+  std::optional<Builds> builds_;
+  Debuginfod debuginfod_;
+  std::map<std::pair<FileKind, std::string>, std::string> answers_;
+  std::set<std::string> warnings_;
+};
+
+DebugFiles::DebugFiles(const DebugFileFlags& flags, bool demangle)
+    : finder_(std::make_unique<Finder>(flags)),
+      symbolizer_(std::make_unique<symbolize::Symbolizer>(finder_->options(demangle))) {}
+
+DebugFiles::~DebugFiles() = default;
+
+std::string DebugFiles::find_executable(const elf::BuildId& build_id) {
+  return std::string(finder_->find(symbolize::SearchHooks::FileKind::executable, build_id));
+}
+
+}  // namespace unspool::cli
