@@ -28,6 +28,14 @@ uint64_t number(std::string_view text, int base = 10) {
   return value;
 }
 
+/// The table of long names leaves its date, owner and mode blank. elfutils then reads on into the
+/// size, and programs print what it gives them, so we do the same.
+template <size_t size>
+uint64_t attribute(const ar_hdr& header, const char (&field)[size], int base = 10) {
+  const std::string_view text = trimmed(field);
+  return number(text.empty() ? trimmed(header.ar_size) : text, base);
+}
+
 uint64_t next_header(Extent contents) { return align_up(contents.end(), 2); }
 
 bool read_header(const Elf& archive, uint64_t offset, ar_hdr& header, Extent& contents) {
@@ -145,10 +153,10 @@ bool attach_member(Elf& elf, Elf& archive) {
   std::memcpy(member.raw_name, header.ar_name, sizeof header.ar_name);
   member.header = {
       .ar_name = member_name(archive, trimmed(header.ar_name), member),
-      .ar_date = static_cast<time_t>(number(trimmed(header.ar_date))),
-      .ar_uid = static_cast<uid_t>(number(trimmed(header.ar_uid))),
-      .ar_gid = static_cast<gid_t>(number(trimmed(header.ar_gid))),
-      .ar_mode = static_cast<mode_t>(number(trimmed(header.ar_mode), 8)),
+      .ar_date = static_cast<time_t>(attribute(header, header.ar_date)),
+      .ar_uid = static_cast<uid_t>(attribute(header, header.ar_uid)),
+      .ar_gid = static_cast<gid_t>(attribute(header, header.ar_gid)),
+      .ar_mode = static_cast<mode_t>(attribute(header, header.ar_mode, 8)),
       .ar_size = static_cast<int64_t>(member.extent.size),
       .ar_rawname = member.raw_name,
   };

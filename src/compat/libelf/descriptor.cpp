@@ -17,6 +17,18 @@ Elf* new_descriptor(Elf_Cmd command) {
   return elf;
 }
 
+Elf* with_prefix(Elf* elf) {
+  elf->prefix = {.kind = elf->kind,
+                 .command = elf->command,
+                 .elf_class = elf->elf_class,
+                 .descriptor = elf->source.descriptor(),
+                 .base = elf->source.base(),
+                 .size = elf->source.size(),
+                 .header_in_0_188 = &elf->ehdr,
+                 .header_in_0_194 = &elf->ehdr};
+  return elf;
+}
+
 /// Frees a descriptor that nothing uses, and then the archives that only it kept alive.
 void collect(Elf* elf) {
   while (elf != nullptr && elf->uses == 0 && elf->open_members == 0) {
@@ -48,7 +60,8 @@ bool identify(Elf& elf) {
 /// A descriptor for existing bytes, whose source `attach` sets up.
 Elf* open_existing(Elf_Cmd command, auto attach) {
   Elf* elf = new_descriptor(command);
-  if (elf == nullptr || (attach(*elf) && identify(*elf))) return elf;
+  if (elf == nullptr) return nullptr;
+  if (attach(*elf) && identify(*elf)) return with_prefix(elf);
   elf->uses = 0;
   collect(elf);
   return nullptr;
@@ -60,7 +73,7 @@ Elf* open_new(int descriptor, Elf_Cmd command) {
   elf->kind = ELF_K_ELF;
   elf->flags = ELF_F_DIRTY;
   elf->source.open_empty(descriptor);
-  return elf;
+  return with_prefix(elf);
 }
 
 Elf* open_through(Elf& reference, int descriptor, Elf_Cmd command) {

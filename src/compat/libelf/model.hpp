@@ -31,6 +31,26 @@ struct Block {
   bool is_64_bit;
 };
 
+/// Tools from elfutils read these fields of their own libelf's descriptor directly: eu-strip and
+/// eu-unstrip take the machine from the header. The library only fills them in.
+struct ElfutilsPrefix {
+  /// Null, which makes such readers use the file descriptor.
+  const void* image;
+  const void* unused[2];
+  Elf_Kind kind;
+  Elf_Cmd command;
+  int elf_class;
+  int descriptor;
+  uint64_t base;
+  uint64_t size;
+  uint64_t unused_flags[2];
+  const void* header_in_0_188;
+  const void* unused_state[5];
+  const void* header_in_0_194;
+};
+static_assert(offsetof(ElfutilsPrefix, header_in_0_188) == 72 &&
+              offsetof(ElfutilsPrefix, header_in_0_194) == 120);
+
 struct Archive {
   /// The offset of the header of the member that `elf_begin` opens.
   uint64_t position = SARMAG;
@@ -71,6 +91,7 @@ struct Elf_Scn {
 };
 
 struct Elf {
+  unspool::libelf::ElfutilsPrefix prefix{};
   Elf_Kind kind = ELF_K_NONE;
   Elf_Cmd command = ELF_C_NULL;
   int elf_class = ELFCLASSNONE;
