@@ -1,0 +1,94 @@
+#include "cli/syminfo/replace_file.hpp"
+
+#include <fcntl.h>
+#include <linux/limits.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstring>
+#include <filesystem>
+
+#include "base/system.hpp"
+#include "base/text.hpp"
+#include "cli/command.hpp"
+
+namespace unspool::cli::syminfo {
+namespace {
+
+void require(bool succeeded, const char* step) {
+  if (!succeeded) throw Failure(std::string("cannot ") + step + ": " + std::strerror(errno));
+}
+
+/// Keeps a signal from ending the process while the temporary file exists.
+class HeldSignals {
+ public:
+  HeldSignals() : on_size_limit_(std::signal(SIGXFSZ, SIG_IGN)) {
+    sigset_t held;
+    sigemptyset(&held);
+    for (const int signal : {SIGHUP, SIGINT, SIGQUIT, SIGTERM}) sigaddset(&held, signal);
+    sigprocmask(SIG_BLOCK, &held, &before_);
+  }
+  HeldSignals(const HeldSignals&) = delete;
+  HeldSignals& operator=(const HeldSignals&) = delete;
+  ~HeldSignals() {
+    std::signal(SIGXFSZ, on_size_limit_);
+    sigprocmask(SIG_SETMASK, &before_, nullptr);
+  }
+
+ private:
+  void (*on_size_limit_)(int);
+  sigset_t before_;
+};
+
+/// Access lists and capabilities are among these.
+void copy_extended_attributes(const char* from, int to) {
+  std::string names(XATTR_LIST_MAX, '\0');
+  names.resize(std::max<ssize_t>(listxattr(from, names.data(), names.size()), 0));
+  std::string value(XATTR_SIZE_MAX, '\0');
+  for (std::string_view rest = names; !rest.empty();) {
+    const std::string name(take_until(rest, '\0'));
+    const ssize_t size = getxattr(from, name.c_str(), value.data(), value.size());
+    if (size < 0 || fsetxattr(to, name.c_str(), value.data(), size, 0) != 0) {
+      warn("the attribute " + name + " is not kept");
+    }
+  }
+}
+
+void copy_attributes(const char* from, int to) {
+  struct stat status;
+  require(stat(from, &status) == 0, "read the file's mode");
+  if (fchown(to, status.st_uid, status.st_gid) != 0) {
+    warn("the file's owner is not kept");
+    status.st_mode &= ~(S_ISUID | S_ISGID);
+  }
+  if (status.st_nlink > 1) warn("the file's other hard links keep the old contents");
+  copy_extended_attributes(from, to);
+  require(fchmod(to, status.st_mode & ~S_IFMT) == 0, "set the file's mode");
+}
+
+}  // namespace
+
+void replace_file(const std::string& path, std::initializer_list<std::string_view> parts) {
+  const std::filesystem::path target = std::filesystem::canonical(path);
+  std::string temporary = target.parent_path() / ".unspool-XXXXXX";
+  const HeldSignals held;
+  const sys::File file(mkostemp(temporary.data(), O_CLOEXEC));
+  require(file.descriptor() >= 0, "create a file in its folder");
+  try {
+    for (const std::string_view part : parts) {
+      const Status status = sys::write_all(file.descriptor(), part);
+      errno = status.error().code;
+      require(static_cast<bool>(status), "write the new file");
+    }
+    copy_attributes(target.c_str(), file.descriptor());
+    require(fsync(file.descriptor()) == 0, "write the new file");
+    require(rename(temporary.c_str(), target.c_str()) == 0, "replace the file");
+  } catch (...) {
+    unlink(temporary.c_str());
+    throw;
+  }
+}
+
+}  // namespace unspool::cli::syminfo
