@@ -1,0 +1,6 @@
+if(TARGET unspool_elf)
+  add_executable(libelf_bench symbols.cpp)
+  target_include_directories(libelf_bench PRIVATE ${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(libelf_bench PRIVATE ${CMAKE_DL_LIBS})
+  add_dependencies(libelf_bench unspool_elf)
+endif()
