@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstddef>
+
+/// A stack is made by calling a list of links: each calls the next, and the last does the work.
+struct Link {
+  void (*call)(const Link* rest);
+};
+
+/// The functions of one build of chain.cpp.
+struct LinkSet {
+  const Link* links;
+  size_t count;
+};
+
+extern "C" const LinkSet plain_links;
+extern "C" const LinkSet frame_pointer_links;
+extern "C" const LinkSet many_links;

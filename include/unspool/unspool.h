@@ -1,0 +1,72 @@
+/* unspool's C API: capturing and printing stack traces. This header includes all the others. */
+#ifndef UNSPOOL_UNSPOOL_H
+#define UNSPOOL_UNSPOOL_H
+
+#include <unspool/common.h>
+#include <unspool/crash.h>
+#include <unspool/exceptions.h>
+#include <unspool/symbolizer.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Why a walk ended. Later versions may add reasons. */
+typedef enum unspool_stop {
+  UNSPOOL_STOP_END_OF_STACK = 0,
+  UNSPOOL_STOP_BUFFER_FULL = 1,
+  UNSPOOL_STOP_NO_UNWIND_INFO = 2,
+  UNSPOOL_STOP_BAD_UNWIND_INFO = 3,
+  UNSPOOL_STOP_UNREADABLE_MEMORY = 4,
+  UNSPOOL_STOP_BAD_RETURN_ADDRESS = 5, /* The last address is not that of code. */
+  UNSPOOL_STOP_CORRUPT_STACK = 6       /* The frames lead back to where the walk has been. */
+} unspool_stop;
+
+/* How a capture went. */
+typedef struct unspool_walk {
+  unspool_stop stop;
+  /* Whether the first address is an interrupted instruction or a return address. */
+  unspool_address_kind first_kind;
+  /* How many addresses, counted from the last, rest on a guess: the first of them was found from
+     the frame pointer or the top of the stack, in code that has no unwind information. */
+  size_t guessed;
+} unspool_walk;
+
+/* Stores at most `capacity` return addresses, innermost first, and returns how many. The first is
+   in the caller, unless `skip` leaves some out. `walk` may be null.
+   Thread-safe and signal-safe from the first call, with under 4 KiB of stack. */
+UNSPOOL_API size_t unspool_capture(uintptr_t* addresses, size_t capacity, size_t skip,
+                                   unspool_walk* walk);
+
+/* The same from a ucontext_t, such as the third argument of an SA_SIGINFO handler. The first
+   address is the interrupted instruction. Thread-safe and signal-safe. */
+UNSPOOL_API size_t unspool_capture_context(const void* context, uintptr_t* addresses,
+                                           size_t capacity, unspool_walk* walk);
+
+/* The reason in words, such as "no unwind information". Thread-safe and signal-safe. */
+UNSPOOL_API const char* unspool_stop_text(unspool_stop stop);
+
+/* How to name the address at `index` of a capture: it is exact if a signal interrupted that frame,
+   and in the signal's own trampoline. `walk` may be null. Thread-safe and signal-safe. */
+UNSPOOL_API unspool_address_kind unspool_kind_at(const uintptr_t* addresses, size_t index,
+                                                 const unspool_walk* walk);
+
+/* Writes a numbered line for each frame, inlined calls included. With `walk`, which may be null,
+   it marks guesses and says why a walk stopped early. Returns 0, or the error number of a failed
+   write. Thread-safe and signal-safe. */
+UNSPOOL_API int unspool_print(int descriptor, const uintptr_t* addresses, size_t count,
+                              const unspool_walk* walk);
+
+/* Takes the next piece of text, which is not terminated. A nonzero result drops the rest. */
+typedef int (*unspool_text_callback)(const char* text, size_t length, void* context);
+
+/* Like unspool_print, to a callback, whose nonzero result it returns. Thread-safe and signal-safe.
+ */
+UNSPOOL_API int unspool_format(const uintptr_t* addresses, size_t count, const unspool_walk* walk,
+                               unspool_text_callback callback, void* context);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

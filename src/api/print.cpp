@@ -1,0 +1,53 @@
+#include "report/print.hpp"
+
+#include <unspool/unspool.h>
+
+namespace unspool {
+namespace {
+
+/// Small, since the caller may be on a small alternate stack.
+constexpr size_t buffer_size = 256;
+
+class CallbackWriter final : public Writer {
+ public:
+  CallbackWriter(unspool_text_callback callback, void* context, std::span<char> buffer)
+      : Writer(buffer), callback_(callback), context_(context) {}
+
+ private:
+  Status drain(std::string_view chars) override {
+    const int answer = callback_(chars.data(), chars.size(), context_);
+    return answer == 0 ? Status() : Error{ErrorKind::system, "the callback refused", answer};
+  }
+
+  unspool_text_callback callback_;
+  void* context_;
+};
+
+int print(Writer& out, std::span<const uintptr_t> addresses, const unspool_walk* walk, bool color) {
+  const size_t first_guess = addresses.size() - (walk != nullptr ? walk->guessed : 0);
+  const auto entry_at = [&](size_t index) {
+    const bool exact = unspool_kind_at(addresses.data(), index, walk) == UNSPOOL_EXACT_ADDRESS;
+    return unwind::TraceEntry{addresses[index], exact, index == first_guess};
+  };
+  const unspool_stop stop = walk != nullptr ? walk->stop : UNSPOOL_STOP_END_OF_STACK;
+  report::print_trace(out, addresses.size(), entry_at, static_cast<unwind::StopReason>(stop),
+                      color);
+  return out.flush().error().code;
+}
+
+}  // namespace
+}  // namespace unspool
+
+int unspool_print(int descriptor, const uintptr_t* addresses, size_t count,
+                  const unspool_walk* walk) {
+  char buffer[unspool::buffer_size];
+  unspool::DescriptorWriter out(descriptor, buffer);
+  return unspool::print(out, {addresses, count}, walk, unspool::report::wants_color(descriptor));
+}
+
+int unspool_format(const uintptr_t* addresses, size_t count, const unspool_walk* walk,
+                   unspool_text_callback callback, void* context) {
+  char buffer[unspool::buffer_size];
+  unspool::CallbackWriter out(callback, context, buffer);
+  return unspool::print(out, {addresses, count}, walk, false);
+}

@@ -1,0 +1,14 @@
+# Optimized and without frame pointers, unlike the tests themselves.
+set_source_files_properties(call_tree.cpp programs/frame_kinds.c PROPERTIES
+                            COMPILE_OPTIONS "-O2;-fomit-frame-pointer" SKIP_PRECOMPILE_HEADERS ON)
+
+unspool_add_test(cfi_test SOURCES cfi_test.cpp expression_test.cpp LABELS unit)
+unspool_add_test(walk_test SOURCES rule_cache_test.cpp memo_test.cpp call_tree.cpp
+                 LABELS unit concurrent)
+unspool_add_test(unwind_programs_test SOURCES programs_test.cpp NEEDS unspool LABELS portable)
+
+if(UNSPOOL_ARCH STREQUAL "x86_64")
+  add_library(frame_kinds OBJECT programs/frame_kinds.c)
+  unspool_add_test(single_step_test SOURCES single_step_test.cpp LIBRARIES frame_kinds)
+  target_link_options(single_step_test PRIVATE LINKER:-z,lazy)
+endif()

@@ -1,0 +1,95 @@
+#include <gtest/gtest.h>
+
+#include <fstream>
+#include <thread>
+#include <vector>
+
+#include "call_tree.hpp"
+#include "support/toolchain.hpp"
+#include "unwind/capture.hpp"
+
+namespace unspool::unwind {
+namespace {
+
+/// Whether the fast walk, with its memo, agrees with the walker, which has none.
+[[gnu::noinline]] bool walks_agree(size_t capacity, size_t skip) {
+  const arch::CallSite site = arch::call_site();
+  std::vector<Address> fast(capacity);
+  CaptureResult result;
+  fast.resize(capture(site, fast, skip, result));
+
+  size_t index = 0;
+  bool same = true;
+  const StopReason stop = walk_from(site, [&](const TraceEntry& entry) {
+    if (index == skip + capacity) return false;
+    if (index >= skip)
+      same = same && index - skip < fast.size() && fast[index - skip] == entry.address;
+    ++index;
+    return true;
+  });
+  return same && stop == result.stop && fast.size() == index - std::min(index, skip);
+}
+
+int disagreements(unsigned seed, int visits, int max_depth, size_t least_capacity,
+                  size_t most_capacity, size_t most_skip) {
+  std::mt19937 random(seed);
+  int count = 0;
+  testing::wander(random, visits, max_depth, [&] {
+    const size_t capacity = least_capacity + random() % (most_capacity - least_capacity + 1);
+    count += walks_agree(capacity, random() % (most_skip + 1)) ? 0 : 1;
+  });
+  return count;
+}
+
+TEST(Memo, RandomCallTreesGiveTheSameTracesAsWithoutIt) {
+  for (unsigned seed = 1; seed <= 8; ++seed) {
+    EXPECT_EQ(disagreements(seed, 10'000, static_cast<int>(2 + seed), 100, 100, 0), 0)
+        << "seed " << seed;
+  }
+}
+
+TEST(Memo, ShortBuffersAndSkippedFramesChangeNothing) {
+  EXPECT_EQ(disagreements(1, 10'000, 150, 24, 24, 0), 0);
+  EXPECT_EQ(disagreements(2, 10'000, 40, 1, 80, 0), 0);
+  EXPECT_EQ(disagreements(3, 10'000, 40, 1, 80, 40), 0);
+}
+
+[[gnu::noinline]] bool agree_at_depth(int depth) {
+  if (depth == 0) return disagreements(1, 60, 6, 4000, 4000, 0) == 0;
+  const bool agreed = agree_at_depth(depth - 1);
+  asm volatile("" ::: "memory");
+  return agreed;
+}
+
+TEST(Memo, StacksAroundItsCapacityAreWalkedWhole) {
+  for (const int depth : {10, 2020, 2030, 2040, 3000, 10})
+    EXPECT_TRUE(agree_at_depth(depth)) << depth;
+}
+
+size_t mapped_pages() {
+  size_t pages = 0;
+  std::ifstream("/proc/self/statm") >> pages;
+  return pages;
+}
+
+TEST(Memo, ThreadsThatComeAndGoReuseThePool) {
+  const auto two_threads = [](unsigned seed) {
+    const auto work = [](unsigned own_seed) {
+      EXPECT_EQ(disagreements(own_seed, 40, 8, 100, 100, 0), 0);
+    };
+    const std::jthread first(work, seed);
+    const std::jthread second(work, seed + 1000);
+  };
+  for (unsigned seed = 0; seed < 20; ++seed) two_threads(seed);
+  [[maybe_unused]] const size_t before = mapped_pages();
+  for (unsigned seed = 20; seed < 220; ++seed) two_threads(seed);
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+  // A memo each would be 10,000 pages. The C library may add a heap for a thread, of 16,384.
+  if (!testing::is_emulated()) {
+    EXPECT_LT((mapped_pages() - before) % 16'384, 1000U);
+  }
+#endif
+}
+
+}  // namespace
+}  // namespace unspool::unwind

@@ -1,0 +1,175 @@
+// storm SECONDS PLUGIN OTHER_PLUGIN: samples, ten thousand times a second each, threads that
+// allocate, throw, load and unload plugins, fork, and start and end. Each sample must reach the
+// frame that the thread has announced, and the same addresses must come from the handler's own
+// frame and from its context. Memory must not grow after the first third of the run.
+
+#include <dlfcn.h>
+#include <sys/wait.h>
+
+#include <atomic>
+#include <chrono>
+#include <ctime>
+#include <fstream>
+#include <functional>
+#include <stdexcept>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "check.h"
+extern "C" {
+#include "frame_kinds.h"
+}
+
+namespace {
+
+std::atomic<bool> running{true};
+std::atomic<uint64_t> samples{0};
+std::atomic<uint64_t> samples_without_exact_cfi{0};
+thread_local volatile uintptr_t landmark = 0;
+/// The last instructions of a throw, a fork, and a library's start and end have no exact CFI.
+thread_local volatile bool cfi_may_be_inexact = false;
+
+void take_sample(int /*signal*/, siginfo_t* /*info*/, void* context) {
+  if (landmark == 0) return;
+  trace whole, interrupted;
+  CAPTURE(&whole);
+  capture_context(&interrupted, context);
+  const bool is_right =
+      whole.walk.stop == UNSPOOL_STOP_END_OF_STACK && holds(&whole, landmark) &&
+      whole.count == interrupted.count + 2 &&
+      std::equal(whole.addresses + 2, whole.addresses + whole.count, interrupted.addresses);
+  ++samples;
+  if (is_right) return;
+  if (!cfi_may_be_inexact) unspool_print(STDERR_FILENO, whole.addresses, whole.count, &whole.walk);
+  CHECK(cfi_may_be_inexact);
+  ++samples_without_exact_cfi;
+}
+
+/// Signals the calling thread for as long as it lives.
+class Sampler {
+ public:
+  Sampler() {
+    sigevent event{};
+    event.sigev_notify = SIGEV_THREAD_ID;
+    event.sigev_signo = SIGPROF;
+    event._sigev_un._tid = gettid();
+    const itimerspec interval{{0, 100'000}, {0, 1'000}};
+    CHECK(timer_create(CLOCK_MONOTONIC, &event, &timer_) == 0);
+    timer_settime(timer_, 0, &interval, nullptr);
+  }
+  ~Sampler() { timer_delete(timer_); }
+
+ private:
+  timer_t timer_{};
+};
+
+void check_own_frames(const shadow_stack* shadow) {
+  trace own;
+  for (int round = 0; round < 3; ++round) {
+    CAPTURE(&own);
+    CHECK(own.walk.stop == UNSPOOL_STOP_END_OF_STACK && holds(&own, landmark));
+    for (size_t index = 0; index < shadow->count; ++index) {
+      CHECK(own.addresses[2 + index] == shadow->addresses[shadow->count - 1 - index]);
+    }
+  }
+}
+
+template <class Work>
+void with_inexact_cfi(Work work) {
+  cfi_may_be_inexact = true;
+  work();
+  cfi_may_be_inexact = false;
+}
+
+void allocate() {
+  std::vector<std::string> strings;
+  for (size_t size = 1; size < 300'000; size *= 3) strings.emplace_back(size, 'x');
+  kinds_run(check_own_frames);
+}
+
+void throw_and_catch() {
+  with_inexact_cfi([] {
+    try {
+      throw std::runtime_error("in a storm");
+    } catch (const std::exception&) {
+      kinds_run(check_own_frames);
+    }
+  });
+}
+
+void use_plugin(const char* path) {
+  void* plugin = nullptr;
+  with_inexact_cfi([&] { plugin = dlopen(path, RTLD_LAZY); });
+  CHECK(plugin != nullptr);
+  reinterpret_cast<decltype(&kinds_run)>(dlsym(plugin, "kinds_run"))(check_own_frames);
+  with_inexact_cfi([&] { dlclose(plugin); });
+}
+
+void fork_child() {
+  const pid_t child = fork();
+  if (child == 0) {
+    kinds_run(check_own_frames);
+    _exit(0);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  CHECK(status == 0);
+}
+
+[[gnu::noinline]] void sampled(const std::function<void()>& work) {
+  landmark = RETURN_ADDRESS();
+  {
+    const Sampler sampler;
+    work();
+  }
+  landmark = 0;
+}
+
+void start_thread() {
+  with_inexact_cfi([] {
+    std::thread([] {
+      sampled([] {
+        for (int round = 0; round < 4; ++round) kinds_run(check_own_frames);
+      });
+    }).join();
+  });
+}
+
+long resident_kib() {
+  long total = 0, resident = 0;
+  std::ifstream("/proc/self/statm") >> total >> resident;
+  return resident * (sysconf(_SC_PAGESIZE) / 1024);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  CHECK(argc == 4);
+  const std::chrono::duration<double> third(std::stod(argv[1]) / 3);
+  handle(SIGPROF, take_sample, 0);
+  const std::function<void()> activities[] = {allocate,
+                                              throw_and_catch,
+                                              fork_child,
+                                              start_thread,
+                                              [&] { use_plugin(argv[2]); },
+                                              [&] { use_plugin(argv[3]); }};
+  std::vector<std::jthread> threads;
+  for (const auto& activity : activities) {
+    threads.emplace_back(sampled, [&] {
+      while (running) activity();
+    });
+  }
+  std::this_thread::sleep_for(third);
+  const long early = resident_kib();
+  std::this_thread::sleep_for(2 * third);
+  const long late = resident_kib();
+  running = false;
+  threads.clear();
+
+  printf("%lu samples, %lu cut short in code without exact CFI; %ld KiB, then %ld KiB\n",
+         samples.load(), samples_without_exact_cfi.load(), early, late);
+  fflush(stdout);
+  CHECK(samples > 1000 && samples_without_exact_cfi < samples / 100);
+  CHECK(late < early + 4096);
+}

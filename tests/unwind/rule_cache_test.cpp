@@ -1,0 +1,82 @@
+#include "unwind/rule_cache.hpp"
+
+#include <gtest/gtest.h>
+
+#include <random>
+#include <thread>
+
+#include "arch/aarch64/description.hpp"
+#include "arch/x86_64/description.hpp"
+
+namespace unspool::unwind {
+namespace {
+
+constexpr const arch::Architecture& x86 = arch::x86_64::description;
+constexpr Address text = 0x7f12'3400'0000;
+
+uint32_t value_for(Address pc, bool exact) {
+  return static_cast<uint32_t>((pc * 2 + (exact ? 1 : 0)) * 0x9e3779b97f4a7c15 >> 43) | 1U << 23;
+}
+
+class RuleCacheTest : public testing::Test {
+ protected:
+  ~RuleCacheTest() override { cache.release(); }
+  void insert(Address pc, bool exact = false) {
+    cache.insert({x86, pc, exact}, value_for(pc, exact));
+  }
+  uint32_t find(Address pc, bool exact = false) const {
+    return cache.view().find({x86, pc, exact});
+  }
+
+  RuleCache cache;
+};
+
+TEST_F(RuleCacheTest, OnlyTheVeryKeyMatches) {
+  EXPECT_EQ(find(0), 0U);
+  insert(text);
+  EXPECT_EQ(find(text), value_for(text, false));
+  EXPECT_EQ(find(text, true), 0U);
+  EXPECT_EQ(find(0), 0U);
+  for (unsigned bit = 0; bit < 64; ++bit) EXPECT_EQ(find(text ^ uint64_t{1} << bit), 0U) << bit;
+
+  const arch::Architecture& arm = arch::aarch64::description;
+  cache.insert({arm, 0x400000, false}, 1);
+  EXPECT_EQ(cache.view().find({arm, 0x400000, false}), 1U);
+  EXPECT_EQ(cache.view().find({arm, 0x400001, false}), 0U);
+}
+
+TEST_F(RuleCacheTest, GrowsToHoldALargeProgram) {
+  constexpr size_t sites = 300'000;
+  for (size_t site = 0; site < sites; ++site) insert(text + site * 48);
+  size_t found = 0;
+  for (size_t site = 0; site < sites; ++site)
+    found += find(text + site * 48) == value_for(text + site * 48, false);
+  EXPECT_GT(found, sites * 95 / 100);
+}
+
+TEST_F(RuleCacheTest, ErasesARangeAndTheReturnAddressJustPastIt) {
+  for (const Address pc : {text - 1, text, text + 0x100, text + 0x101}) insert(pc);
+  cache.erase(x86, {text, text + 0x100});
+  EXPECT_NE(find(text - 1), 0U);
+  EXPECT_EQ(find(text), 0U);
+  EXPECT_EQ(find(text + 0x100), 0U);
+  EXPECT_NE(find(text + 0x101), 0U);
+}
+
+TEST_F(RuleCacheTest, ThreadsNeverSeeAnotherKeysValue) {
+  const auto churn = [&](unsigned seed) {
+    std::mt19937 random(seed);
+    for (int round = 0; round < 200'000; ++round) {
+      const Address pc = text + random() % 100'000 * 7;
+      const bool exact = random() % 2 == 0;
+      const uint32_t value = find(pc, exact);
+      ASSERT_TRUE(value == 0 || value == value_for(pc, exact));
+      if (value == 0) insert(pc, exact);
+    }
+  };
+  const std::jthread other(churn, 1);
+  churn(2);
+}
+
+}  // namespace
+}  // namespace unspool::unwind
