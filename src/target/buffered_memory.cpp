@@ -11,7 +11,8 @@ bool BufferedMemory::read(Address address, std::span<uint8_t> out) {
     const bool continues = address - window().start < 2 * window().size();
     const size_t step =
         continues ? std::clamp(2 * window().size(), first_step, buffer_.size()) : first_step;
-    set_window(address, Bytes(buffer_).first(fetch(address, std::span(buffer_).first(step))));
+    const std::span part(buffer_.data(), std::max(out.size(), prefetchable(address, step)));
+    set_window(address, part.first(fetch(address, part)));
     if (!window().contains(address, out.size())) return false;
   }
   std::memcpy(out.data(), &buffer_[address - window().start], out.size());

@@ -26,6 +26,9 @@ class BufferedMemory : public Memory {
   ~BufferedMemory() = default;
 
  private:
+  /// How many of these bytes are worth fetching before they are asked for.
+  virtual size_t prefetchable(Address /*address*/, size_t size) const { return size; }
+
   static constexpr size_t first_step = size_t{4} << 10;
 
   std::array<uint8_t, size_t{64} << 10> buffer_;

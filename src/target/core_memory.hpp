@@ -24,6 +24,11 @@ class CoreMemory final : public BufferedMemory {
   size_t fetch(Address address, std::span<uint8_t> out) override;
 
  private:
+  size_t prefetchable(Address address, size_t size) const override;
+
+  /// Where the file has the first of these bytes that are in one segment.
+  AddressRange locate(Address address, uint64_t size) const;
+
   CoreStream& stream_;
   PageVector<elf::Segment> segments_;
 };

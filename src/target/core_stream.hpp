@@ -11,6 +11,9 @@ class ZstdFile;
 /// The bytes of a core file, which may be compressed with zstd. For one thread at a time.
 class CoreStream {
  public:
+  CoreStream() = default;
+  ~CoreStream();
+
   Status open(const char* path);
 
   /// Returns how many bytes there were.

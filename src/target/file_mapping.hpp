@@ -1,8 +1,10 @@
 #pragma once
 
+#include <span>
 #include <string_view>
 
-#include "base/address.hpp"
+#include "base/function_ref.hpp"
+#include "target/module_set.hpp"
 
 namespace unspool::target {
 
@@ -13,5 +15,10 @@ struct FileMapping {
   std::string_view path;
   bool deleted = false;
 };
+
+/// Adds the programs and libraries among a process's mappings, which are in order of address.
+/// `may_be_code` tells a loaded file from one that is mapped as data. Thread-safe.
+Status add_mapped_modules(std::span<const FileMapping> mappings, int process,
+                          FunctionRef<bool(Address)> may_be_code, ModuleSet& modules);
 
 }  // namespace unspool::target

@@ -27,6 +27,8 @@ struct FileSources {
   FileFinder* finder = nullptr;
 };
 
+inline constexpr Error other_build{ErrorKind::mismatch, "the file is from another build"};
+
 /// The modules of another process or a core, with their files, which are opened on first need.
 /// For one thread at a time.
 class ModuleSet {
@@ -52,12 +54,16 @@ class ModuleSet {
   /// Why `file` found no file for the module; success if it did, or has not been asked.
   Status file_problem(size_t index) const { return files_[index].problem; }
 
+  /// Whether `file` has been asked about the module.
+  bool is_used(size_t index) const { return files_[index].searched; }
+
   /// Makes the file at `path` the module's, unless their build IDs differ.
   Status use_file(size_t index, const char* path);
 
   /// Copies from the read-only segments of a module's file, and returns how much.
   size_t read_file(Address address, std::span<uint8_t> out);
 
+  BufferedMemory& memory() { return memory_; }
   const FileSources& sources() const { return sources_; }
   /// Lives as long as the set.
   Arena& arena() { return arena_; }
@@ -70,6 +76,7 @@ class ModuleSet {
   };
 
   void search(size_t index);
+  Result<elf::Image> open_own_file(const Module& module);
 
   BufferedMemory& memory_;
   FileSources sources_;

@@ -12,7 +12,11 @@ class ProcessMemory final : public BufferedMemory {
   explicit ProcessMemory(int thread) : thread_(thread) {}
 
   int thread() const { return thread_; }
-  void set_thread(int thread) { thread_ = thread; }
+  void set_thread(int thread) {
+    thread_ = thread;
+    file_ = {};
+    forget();
+  }
 
   size_t fetch(Address address, std::span<uint8_t> out) override;
 

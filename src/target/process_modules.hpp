@@ -10,6 +10,9 @@ namespace unspool::target {
 Status list_process_modules(ProcessMemory& memory, ModuleSet& modules,
                             PageVector<AddressRange>* code = nullptr);
 
+/// Whether one of the ranges, which are in order, holds the address. Thread-safe.
+bool covers(std::span<const AddressRange> ranges, Address address);
+
 /// Whether the process still has that module at that place. Thread-safe.
 bool is_still_mapped(ProcessMemory& memory, const Module& module);
 

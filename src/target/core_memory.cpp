@@ -1,0 +1,49 @@
+#include "target/core_memory.hpp"
+
+#include <algorithm>
+
+namespace unspool::target {
+
+void CoreMemory::assign(PageVector<elf::Segment> segments) {
+  segments_ = std::move(segments);
+  std::ranges::sort(segments_, {}, &elf::Segment::address);
+}
+
+const elf::Segment* CoreMemory::segment_at(Address address) const {
+  const elf::Segment* above =
+      std::ranges::upper_bound(segments_, address, {}, &elf::Segment::address);
+  if (above == segments_.begin()) return nullptr;
+  const elf::Segment* segment = above - 1;
+  return address - segment->address < segment->memory_size ? segment : nullptr;
+}
+
+AddressRange CoreMemory::locate(Address address, uint64_t size) const {
+  const elf::Segment* segment = segment_at(address);
+  if (segment == nullptr || address - segment->address >= segment->file_size) return {};
+  const uint64_t skipped = address - segment->address;
+  const uint64_t start = segment->offset + skipped;
+  return {start, start + std::min(size, segment->file_size - skipped)};
+}
+
+size_t CoreMemory::prefetchable(Address address, size_t size) const {
+  // The next segment was not announced, and might cost a compressed core another pass.
+  return locate(address, size).size();
+}
+
+void CoreMemory::expect(Address address, uint64_t size) {
+  const AddressRange part = locate(address, size);
+  stream_.expect(part.start, part.size());
+}
+
+size_t CoreMemory::fetch(Address address, std::span<uint8_t> out) {
+  size_t done = 0;
+  while (done < out.size()) {
+    const AddressRange part = locate(address + done, out.size() - done);
+    const size_t count = stream_.read(part.start, out.subspan(done, part.size()));
+    done += count;
+    if (count == 0 || count < part.size()) break;
+  }
+  return done;
+}
+
+}  // namespace unspool::target

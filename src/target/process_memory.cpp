@@ -1,0 +1,28 @@
+#include "target/process_memory.hpp"
+
+#include <sys/uio.h>
+
+#include <cerrno>
+
+#include "target/maps.hpp"
+
+namespace unspool::target {
+
+size_t ProcessMemory::fetch(Address address, std::span<uint8_t> out) {
+  if (file_.descriptor() < 0) {
+    const iovec local{out.data(), out.size()};
+    const iovec remote{to_pointer(address), out.size()};
+    const long count = sys::call(SYS_process_vm_readv, thread_, &local, 1, &remote, 1, 0);
+    if (count >= 0) return static_cast<size_t>(count);
+    if (count != -ENOSYS && count != -EPERM) return 0;
+    FixedString<48> path;
+    write_proc_folder(path, thread_).text("mem");
+    Result<sys::File> file = sys::File::open(path.c_str());
+    if (!file) return 0;
+    file_ = std::move(*file);
+  }
+  const long count = sys::call(SYS_pread64, file_.descriptor(), out.data(), out.size(), address);
+  return count < 0 ? 0 : static_cast<size_t>(count);
+}
+
+}  // namespace unspool::target

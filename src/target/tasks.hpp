@@ -1,0 +1,51 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string_view>
+
+#include "base/address.hpp"
+#include "base/function_ref.hpp"
+#include "base/system.hpp"
+
+// What /proc says of a process's threads. Everything here is signal-safe, and for one thread at a
+// time.
+
+namespace unspool::target {
+
+/// Where a thread sleeps in the kernel.
+struct SleepingCall {
+  /// Negative outside a system call, as in a page fault; there are no arguments then.
+  int64_t number = -1;
+  std::array<uint64_t, 6> arguments{};
+  Address sp = 0;
+  Address pc = 0;
+
+  bool operator==(const SleepingCall&) const = default;
+};
+
+/// The folder /proc/PID/task.
+class Tasks {
+ public:
+  /// `process` may be `Module::this_process`.
+  Status open(int process);
+
+  Status for_each(FunctionRef<void(int thread)> visit) const;
+
+  /// The letter that ps shows; 'X' for a thread that is gone. `name` is valid until the next call.
+  char state(int thread, std::string_view* name = nullptr);
+
+  /// A number in the thread's status, such as "TracerPid".
+  std::optional<uint64_t> status_field(int thread, std::string_view name, int base = 10);
+
+  /// Nothing if the thread is running, or we may not trace it.
+  std::optional<SleepingCall> sleeping_call(int thread);
+
+ private:
+  std::string_view read(int thread, std::string_view entry);
+
+  sys::File folder_;
+  std::array<char, 8192> buffer_;
+};
+
+}  // namespace unspool::target
