@@ -32,6 +32,11 @@ UNSPOOL_API int unspool_install_crash_handler(const unspool_crash_options* optio
  * Thread-safe; not signal-safe. */
 UNSPOOL_API int unspool_prepare_thread(void);
 
+/* For a program that keeps a SA_SIGINFO handler of its own: writes the report for the handler's
+ * second and third arguments, and returns. A crash that has been reported is not reported again.
+ * Thread-safe and signal-safe. */
+UNSPOOL_API void unspool_report_crash(const void* siginfo, const void* ucontext);
+
 #ifdef __cplusplus
 }
 #endif

@@ -1,0 +1,32 @@
+#include <unspool/crash.h>
+
+#include <cerrno>
+
+#include "crash/alternate_stack.hpp"
+#include "crash/handler.hpp"
+
+using namespace unspool;
+
+namespace {
+
+int errno_of(const Status& status) { return status ? 0 : status.error().code; }
+
+}  // namespace
+
+int unspool_install_crash_handler(const unspool_crash_options* options) {
+  crash::Settings chosen;
+  if (options != nullptr) {
+    if (options->size < sizeof *options) return EINVAL;
+    chosen = {options->report_dir == nullptr ? "" : options->report_dir, options->deadline_ms,
+              options->dump_signal};
+  }
+  const int error = errno_of(crash::install_handler(chosen));
+  return error != 0 ? error : unspool_prepare_thread();
+}
+
+int unspool_prepare_thread() { return errno_of(crash::provide_alternate_stack()); }
+
+void unspool_report_crash(const void* siginfo, const void* ucontext) {
+  if (siginfo == nullptr || ucontext == nullptr) return;
+  crash::report_crash(*static_cast<const siginfo_t*>(siginfo), ucontext);
+}

@@ -1,0 +1,113 @@
+// Records the stack at each throw, for as long as the thrown object lives. A rethrow, by `throw;`
+// or through an exception_ptr, does not come here and keeps the object, and so keeps the record.
+
+#include <unspool/unspool.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <new>
+
+#include "api/next_function.hpp"
+#include "crash/cxx_abi.hpp"
+
+namespace unspool::api {
+namespace {
+
+constexpr size_t most_frames = 256;
+
+using Destructor = void (*)(void*);
+
+/// Is followed by its addresses.
+struct ThrowSite {
+  Destructor destructor;
+  size_t count;
+
+  uintptr_t* addresses() { return reinterpret_cast<uintptr_t*>(this + 1); }
+};
+
+/// Slots are reused and never unlinked, so the table needs no lock that a fork could strand.
+struct Slot {
+  std::atomic<Address> object;
+  ThrowSite* site;
+  Slot* next;
+};
+
+constexpr unsigned bucket_bits = 12;
+std::atomic<Slot*> buckets[size_t{1} << bucket_bits];
+
+constinit NextFunction<void(void*, void*, Destructor)> next_throw("__cxa_throw");
+constinit NextFunction<void*()> next_get_globals("__cxa_get_globals");
+
+std::atomic<Slot*>& bucket_of(Address object) {
+  return buckets[object * 0x9e3779b97f4a7c15 >> (64 - bucket_bits)];
+}
+
+Slot* find_slot(Address object) {
+  Slot* slot = bucket_of(object);
+  while (slot != nullptr && slot->object != object) slot = slot->next;
+  return slot;
+}
+
+Slot* claim_slot(Address object) {
+  std::atomic<Slot*>& bucket = bucket_of(object);
+  for (Slot* slot = bucket; slot != nullptr; slot = slot->next) {
+    Address none = 0;
+    if (slot->object == none && slot->object.compare_exchange_strong(none, object)) return slot;
+  }
+  void* memory = std::malloc(sizeof(Slot));
+  if (memory == nullptr) return nullptr;
+  auto* slot = new (memory) Slot{object, nullptr, bucket};
+  while (!bucket.compare_exchange_weak(slot->next, slot)) continue;
+  return slot;
+}
+
+void destroy_with_site(void* object) {
+  Slot* slot = find_slot(to_address(object));
+  const Destructor destructor = slot->site->destructor;
+  std::free(slot->site);
+  slot->object.store(0, std::memory_order_release);
+  if (destructor != nullptr) destructor(object);
+}
+
+/// Returns the destructor to throw with. Without memory, the exception goes on with no record.
+[[gnu::noinline]] Destructor record_site(void* object, Destructor destructor) {
+  constexpr size_t own_frames = 2;
+  uintptr_t addresses[most_frames];
+  const size_t count = unspool_capture(addresses, most_frames, own_frames, nullptr);
+  void* memory = std::malloc(sizeof(ThrowSite) + count * sizeof *addresses);
+  Slot* slot = memory == nullptr ? nullptr : claim_slot(to_address(object));
+  if (slot == nullptr) {
+    std::free(memory);
+    return destructor;
+  }
+  slot->site = new (memory) ThrowSite{destructor, count};
+  std::copy_n(addresses, count, slot->site->addresses());
+  return destroy_with_site;
+}
+
+}  // namespace
+
+UNSPOOL_API void throw_exception(void* object, void* type, Destructor) asm("__cxa_throw");
+
+void throw_exception(void* object, void* type, Destructor destructor) {
+  auto* next = next_throw.get();
+  if (next == nullptr) {
+    std::fputs("unspool: libunspool-exceptions needs a shared C++ library after it\n", stderr);
+    std::abort();
+  }
+  next(object, type, record_site(object, destructor));
+}
+
+}  // namespace unspool::api
+
+size_t unspool_capture_current_exception(uintptr_t* addresses, size_t capacity) {
+  using namespace unspool;
+  const crash::GetExceptionGlobals get_globals = api::next_get_globals.get();
+  const Address object = get_globals == nullptr ? 0 : crash::current_exception_object(get_globals);
+  const api::Slot* slot = object == 0 ? nullptr : api::find_slot(object);
+  if (slot == nullptr) return 0;
+  const size_t count = std::min(capacity, slot->site->count);
+  std::copy_n(slot->site->addresses(), count, addresses);
+  return count;
+}

@@ -1,0 +1,144 @@
+#include "crash/guard.hpp"
+
+#include <algorithm>
+#include <csetjmp>
+
+#include "crash/signals.hpp"
+
+namespace unspool::crash {
+namespace {
+
+constexpr Error faulted{ErrorKind::unreadable, "reading it faulted"};
+constexpr Error too_late{ErrorKind::too_large, "out of time"};
+enum Escape : int { by_fault = 1, by_deadline };
+
+constexpr Milliseconds tick_interval = 10;
+constexpr size_t signal_stack_size = size_t{64} << 10;
+constexpr SignalSet guarded_mask = ~(fatal_set | set_of(private_signal));
+
+struct Attempt {
+  sigjmp_buf escape;
+  Milliseconds deadline;
+};
+
+std::atomic<int> guarded_thread;
+std::atomic<Attempt*> innermost;
+/// Indexed by signal.
+constinit Action usual_actions[32];
+
+void on_tick(void* /*context*/) {
+  Attempt* attempt = innermost;
+  if (attempt != nullptr && guarded_thread == this_thread_id() && now() >= attempt->deadline) {
+    siglongjmp(attempt->escape, by_deadline);
+  }
+}
+
+constexpr Listener tick_listener{on_tick};
+
+void on_fault(int signal, siginfo_t* info, void* context) {
+  const bool is_guarded = guarded_thread == this_thread_id();
+  if (Attempt* attempt = innermost; is_guarded && attempt != nullptr &&
+                                    (info->si_code > 0 || info->si_pid == this_process_id())) {
+    siglongjmp(attempt->escape, by_fault);
+  }
+  const Action usual = usual_actions[signal];
+  if (usual.has_handler()) return usual.handler(signal, info, context);
+
+  // This signal may end the process, so let the report finish first.
+  for (int thread = guarded_thread; !is_guarded && is_thread_of_this_process(thread);
+       thread = guarded_thread) {
+    wait_while(guarded_thread, thread, tick_interval);
+  }
+  set_action(signal, usual);
+  send_again(*info);
+}
+
+void intercept(int signal) {
+  const Action usual = action_of(signal);
+  // A fork during a report leaves the child with ours.
+  if (usual.handler == on_fault) return;
+  usual_actions[signal] = usual;
+  // Other threads' handlers must run on the stack and with the mask that they asked for.
+  Action action = usual.has_handler() ? usual : make_action(on_fault);
+  if (!action.has_handler()) return;
+  action.handler = on_fault;
+  action.flags = (action.flags | SA_SIGINFO) & ~uint64_t{SA_RESETHAND};
+  set_action(signal, action);
+}
+
+/// Returns the timer, or -1. Without one, deadlines are still checked between attempts.
+int start_ticks(int thread) {
+  // The kernel's `sigevent`, whose thread field the C libraries name differently.
+  const struct {
+    const void* value;
+    int signal;
+    int method;
+    int thread;
+    int padding[11];
+  } event{&tick_listener, private_signal, SIGEV_THREAD_ID, thread};
+  int timer = -1;
+  if (!listen(tick_listener) || sys::call(SYS_timer_create, CLOCK_MONOTONIC, &event, &timer) < 0) {
+    return -1;
+  }
+  const itimerspec times{to_timespec(tick_interval), to_timespec(tick_interval)};
+  sys::call(SYS_timer_settime, timer, 0, &times, nullptr);
+  return timer;
+}
+
+}  // namespace
+
+Guard::Guard() {
+  stack_t stack{};
+  sys::call(SYS_sigaltstack, nullptr, &stack);
+  if ((stack.ss_flags & SS_DISABLE) != 0) signal_stack_ = sys::map_pages(signal_stack_size);
+  if (signal_stack_ != nullptr) {
+    stack = {.ss_sp = signal_stack_, .ss_flags = 0, .ss_size = signal_stack_size};
+    sys::call(SYS_sigaltstack, &stack, nullptr);
+  }
+  innermost = nullptr;
+  guarded_thread = this_thread_id();
+  for (const int signal : fatal_signals) intercept(signal);
+  timer_ = start_ticks(guarded_thread);
+  set_signal_mask(guarded_mask);
+}
+
+Guard::~Guard() {
+  if (timer_ >= 0) sys::call(SYS_timer_delete, timer_);
+  set_signal_mask(every_signal);
+  for (const int signal : fatal_signals) {
+    if (action_of(signal).handler == on_fault) set_action(signal, usual_actions[signal]);
+  }
+  guarded_thread = 0;
+  if (signal_stack_ != nullptr) {
+    const stack_t none{.ss_flags = SS_DISABLE};
+    sys::call(SYS_sigaltstack, &none, nullptr);
+    sys::unmap_pages(signal_stack_, signal_stack_size);
+  }
+}
+
+Status Guard::attempt(Milliseconds deadline, FunctionRef<void()> work) {
+  Attempt* const outer = innermost;
+  Attempt attempt;
+  attempt.deadline = outer == nullptr ? deadline : std::min(deadline, outer->deadline);
+  if (now() >= attempt.deadline) return too_late;
+
+  const auto escaped = [outer](Error error) {
+    innermost = outer;
+    set_signal_mask(guarded_mask);
+    return error;
+  };
+  switch (sigsetjmp(attempt.escape, 0)) {
+    case by_fault:
+      return escaped(faulted);
+    case by_deadline:
+      return escaped(too_late);
+    default:
+      break;
+  }
+  innermost = &attempt;
+  work();
+  innermost = outer;
+  return {};
+}
+
+}  // namespace unspool::crash

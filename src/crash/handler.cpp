@@ -1,0 +1,149 @@
+#include "crash/handler.hpp"
+
+#include <ucontext.h>
+
+#include <cerrno>
+
+#include "arch/registers.hpp"
+#include "crash/signals.hpp"
+#include "crash/turns.hpp"
+#include "target/local_memory.hpp"
+
+namespace unspool::crash {
+namespace {
+
+constexpr Settings default_settings{.deadline = default_deadline};
+constinit std::atomic<const Settings*> settings{&default_settings};
+constinit Arena settings_arena;
+std::atomic<int> installing_thread;
+
+/// What the program had before us, indexed by signal.
+constinit struct sigaction earlier_actions[65] = {};
+/// The signals that an earlier handler has been given after a report. If one comes again, that
+/// handler got over it, as a collector's or a virtual machine's does all day.
+std::atomic<SignalSet> survived;
+
+bool has_handler(const struct sigaction& action) {
+  return action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN;
+}
+
+/// Calls the earlier handler as the kernel would have.
+void call_earlier_handler(int signal, siginfo_t* info, void* context) {
+  const struct sigaction& earlier = earlier_actions[signal];
+  SignalSet mask = load<SignalSet>(&earlier.sa_mask) |
+                   load<SignalSet>(&static_cast<ucontext_t*>(context)->uc_sigmask);
+  if ((earlier.sa_flags & SA_NODEFER) == 0) mask |= set_of(signal);
+  if (is_fatal(signal) && (earlier.sa_flags & SA_RESETHAND) != 0) set_action(signal, {});
+  const ScopedSignalMask as_asked(mask);
+  earlier.sa_sigaction(signal, info, context);
+}
+
+/// The signal comes again as the handler returns, with its first details and at the first
+/// instruction, so the exit status and the core are those of a process with no handler.
+void die_on_return(const siginfo_t& info, void* context) {
+  set_action(info.si_signo, {});
+  sigdelset(&static_cast<ucontext_t*>(context)->uc_sigmask, info.si_signo);
+  send_again(info);
+}
+
+void handle(int signal, siginfo_t* info, void* context) {
+  if (!has_handler(earlier_actions[signal])) {
+    report_once(*settings, {info, context, true});
+    return die_on_return(*info, context);
+  }
+  if ((survived & set_of(signal)) == 0 || signal == SIGABRT) {
+    report_once(*settings, {info, context, false});
+    survived |= set_of(signal);
+    call_earlier_handler(signal, info, context);
+    return forget_last_crash();
+  }
+  call_earlier_handler(signal, info, context);
+  const bool has_given_up = !action_of(signal).has_handler();
+  if (has_given_up) report_once(*settings, {info, context, false});
+}
+
+/// For a later handler that calls ours with the signal's number alone, as `signal` invites.
+[[gnu::noinline]] void handle_without_details(int signal) {
+  siginfo_t info{};
+  info.si_signo = signal;
+  info.si_code = SI_TKILL;
+  info.si_pid = this_process_id();
+  arch::Registers registers{};
+  arch::save_registers(registers);
+  ucontext_t context{};
+  for (size_t index = 0; index < arch::host.register_count; ++index) {
+    std::memcpy(reinterpret_cast<char*>(&context) + arch::host.context_offsets[index],
+                &registers[index], sizeof(uint64_t));
+  }
+  handle(signal, &info, &context);
+}
+
+bool are_details_of(int signal, const siginfo_t* info, const void* context) {
+  const auto is_readable = [](const void* start, size_t size) {
+    return to_address(start) % alignof(void*) == 0 && target::is_readable(to_address(start)) &&
+           target::is_readable(to_address(start) + size - 1);
+  };
+  return is_readable(info, sizeof *info) && info->si_signo == signal &&
+         is_readable(context, offsetof(ucontext_t, uc_sigmask) + sizeof(SignalSet));
+}
+
+void on_fatal_signal(int signal, siginfo_t* info, void* context) {
+  // Another handler may be the caller, with a mask of its own.
+  const ScopedSignalMask blocked(every_signal);
+  if (!are_details_of(signal, info, context)) return handle_without_details(signal);
+  handle(signal, info, context);
+}
+
+void on_dump_signal(int signal, siginfo_t* info, void* context) {
+  const ScopedSignalMask blocked(every_signal);
+  report_once(*settings, {nullptr, context, false});
+  if (has_handler(earlier_actions[signal])) call_earlier_handler(signal, info, context);
+}
+
+/// Goes through the C library, so that sanitizers and libunspool-crash.so know of it.
+void take_over(int signal, Handler handler) {
+  struct sigaction& earlier = earlier_actions[signal];
+  sigaction(signal, nullptr, &earlier);
+  // Programs that this one starts inherit an ignored signal, but not a handler.
+  if (is_fatal(signal) && earlier.sa_handler == SIG_IGN) return;
+  struct sigaction ours{};
+  ours.sa_sigaction = handler;
+  ours.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART;
+  // Unlike `sigfillset`, this includes `private_signal`.
+  std::memset(&ours.sa_mask, 0xff, sizeof ours.sa_mask);
+  sigaction(signal, &ours, nullptr);
+}
+
+Status install_alone(const Settings& chosen) {
+  UNSPOOL_TRY(completed, complete(chosen, settings_arena));
+  const Settings* next = settings_arena.create<Settings>(completed);
+  if (next == nullptr) return sys::error_from(-ENOMEM);
+  const Settings* former = settings.exchange(next);
+  if (former == &default_settings) {
+    reserve_memory_for_report();
+    for (const int signal : fatal_signals) take_over(signal, on_fatal_signal);
+  }
+  if (const int old = former->dump_signal; old != next->dump_signal) {
+    if (old != 0 && action_of(old).handler == on_dump_signal) {
+      sigaction(old, &earlier_actions[old], nullptr);
+    }
+    if (next->dump_signal != 0) take_over(next->dump_signal, on_dump_signal);
+  }
+  return {};
+}
+
+}  // namespace
+
+Status install_handler(const Settings& chosen) {
+  while (!try_to_claim(installing_thread)) sleep_until(now() + 1);
+  const Status status = install_alone(chosen);
+  installing_thread = 0;
+  return status;
+}
+
+void report_crash(const siginfo_t& info, const void* context) {
+  const ScopedSignalMask blocked(every_signal);
+  report_once(*settings, {&info, context, false});
+}
+
+}  // namespace unspool::crash

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <atomic>
+#include <csignal>
+#include <span>
+
+#include "base/page_vector.hpp"
+#include "crash/clock.hpp"
+
+// Stops the other threads in a signal handler, where their stacks hold still. Signal-safe.
+
+namespace unspool::crash {
+
+/// What a stopped thread leaves on its own stack.
+struct Answer {
+  int thread = 0;
+  char name[16] = {};
+  const void* context = nullptr;
+  /// Null unless the thread has crashed too.
+  const siginfo_t* crash = nullptr;
+  /// Set by the caller of the roll, once that crash needs no report of its own.
+  bool is_reported = false;
+
+  Answer* next = nullptr;
+  Milliseconds resume_at = 0;
+  std::atomic<int> is_dismissed{0};
+};
+
+/// Fills in the calling thread's ID and name.
+void identify(Answer& answer);
+
+/// If a roll call is open, answers it and waits to be dismissed.
+void answer_roll_call(Answer& answer);
+
+/// There may be only one at a time.
+class RollCall {
+ public:
+  struct Member {
+    int thread;
+    /// Null if the thread did not answer.
+    Answer* answer;
+    bool has_ended;
+  };
+
+  /// Stops all other threads that answer before `deadline`. Fails if they cannot be listed.
+  Status call(Milliseconds deadline);
+
+  /// The other threads, in order of ID.
+  std::span<const Member> members() const { return members_.span(); }
+
+  /// Lets the threads go on once `delay` has passed. Must follow `call`, even one cut short.
+  void dismiss(Milliseconds delay);
+
+ private:
+  Result<size_t> summon_newcomers();
+  void take_answers();
+  void wait_for_answers(Milliseconds deadline);
+  Member* find(int thread, size_t among) const;
+  void sort_members();
+
+  PageVector<Member> members_;
+  Answer* newest_taken_ = nullptr;
+  size_t answer_count_ = 0;
+};
+
+}  // namespace unspool::crash

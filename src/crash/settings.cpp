@@ -1,0 +1,103 @@
+#include "crash/settings.hpp"
+
+#include <sys/auxv.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <charconv>
+#include <climits>
+#include <cstdlib>
+
+#include "base/writer.hpp"
+#include "crash/signals.hpp"
+#include "report/cause.hpp"
+
+namespace unspool::crash {
+namespace {
+
+std::string_view variable(const char* name) {
+  const char* value = is_privileged() ? nullptr : std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+std::optional<int> parse_positive(std::string_view text) {
+  int number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  return error == std::errc() && end == text.end() && number > 0 ? std::optional(number)
+                                                                 : std::nullopt;
+}
+
+void warn_ignored(const char* name, std::string_view reason) {
+  char buffer[256];
+  DescriptorWriter out(STDERR_FILENO, buffer);
+  out.text("unspool: warning: ignoring ").text(name).character('=').printable(variable(name));
+  out.text(": ").text(reason).character('\n');
+}
+
+int number_from(const char* name, std::optional<int> (*parse)(std::string_view),
+                std::string_view expected) {
+  if (variable(name).empty()) return 0;
+  const std::optional<int> number = parse(variable(name));
+  if (!number) warn_ignored(name, expected);
+  return number.value_or(0);
+}
+
+bool can_ask_for_dump(int signal) {
+  const bool is_standard = signal > 0 && signal < 32;
+  return (is_standard || (signal >= SIGRTMIN && signal <= SIGRTMAX)) && !is_fatal(signal) &&
+         signal != SIGKILL && signal != SIGSTOP;
+}
+
+/// The program may have changed its working directory by the time that it crashes.
+Result<std::string_view> absolute(std::string_view folder, Arena& arena) {
+  FixedString<PATH_MAX> path;
+  if (char current[PATH_MAX];
+      !folder.starts_with('/') && sys::call(SYS_getcwd, current, sizeof current) > 0) {
+    path.text(current).character('/');
+  }
+  path.text(folder);
+  if (!path.fits()) return sys::error_from(-ENAMETOOLONG);
+  const Result<std::string_view> copy = arena.copy(path.view());
+  return copy ? copy : sys::error_from(-ENOMEM);
+}
+
+}  // namespace
+
+Result<Settings> complete(Settings chosen, Arena& arena) {
+  if (chosen.dump_signal == 0) {
+    chosen.dump_signal =
+        number_from(dump_signal_variable, parse_dump_signal, "expected a signal such as USR1");
+  } else if (!can_ask_for_dump(chosen.dump_signal)) {
+    return sys::error_from(-EINVAL);
+  }
+  if (chosen.deadline == 0) {
+    chosen.deadline = number_from(deadline_variable, parse_positive, "expected milliseconds");
+  }
+  chosen.deadline =
+      chosen.deadline == 0 ? default_deadline : std::max(chosen.deadline, shortest_deadline);
+
+  if (!chosen.report_folder.empty()) {
+    UNSPOOL_TRY(folder, absolute(chosen.report_folder, arena));
+    chosen.report_folder = folder;
+  } else if (const std::string_view given = variable(report_folder_variable); !given.empty()) {
+    const Result<std::string_view> folder = absolute(given, arena);
+    if (!folder) warn_ignored(report_folder_variable, folder.error().message);
+    chosen.report_folder = folder.value_or({});
+  }
+  return chosen;
+}
+
+std::optional<int> parse_dump_signal(std::string_view text) {
+  int signal = parse_positive(text).value_or(0);
+  if (text.starts_with("SIG")) text.remove_prefix(3);
+  for (int number = 1; !report::signal_name(number).empty(); ++number) {
+    const std::string_view name = report::signal_name(number);
+    if (name.size() == text.size() + 3 && name.ends_with(text)) signal = number;
+  }
+  return can_ask_for_dump(signal) ? std::optional(signal) : std::nullopt;
+}
+
+bool is_privileged() { return getauxval(AT_SECURE) != 0; }
+
+}  // namespace unspool::crash

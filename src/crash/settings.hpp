@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "base/arena.hpp"
+#include "crash/clock.hpp"
+
+namespace unspool::crash {
+
+inline constexpr const char* report_folder_variable = "UNSPOOL_REPORT_DIR";
+inline constexpr const char* deadline_variable = "UNSPOOL_DEADLINE_MS";
+inline constexpr const char* dump_signal_variable = "UNSPOOL_DUMP_SIGNAL";
+
+inline constexpr Milliseconds default_deadline = 10'000;
+/// Any shorter, and even a raw report might not be finished.
+inline constexpr Milliseconds shortest_deadline = 100;
+
+/// Zero and empty mean "not chosen".
+struct Settings {
+  std::string_view report_folder;
+  Milliseconds deadline = 0;
+  int dump_signal = 0;
+};
+
+/// Takes what was not chosen from the environment, with a warning for a bad value there, or else
+/// the default, and makes the folder absolute, in `arena`. Errors carry an errno value.
+Result<Settings> complete(Settings chosen, Arena& arena);
+
+/// Reads "USR1", "SIGUSR1" or "10"; nothing unless that signal can ask for a dump. Signal-safe.
+std::optional<int> parse_dump_signal(std::string_view text);
+
+/// Whether the program has more rights than whoever started it. Signal-safe.
+bool is_privileged();
+
+}  // namespace unspool::crash

@@ -1,0 +1,147 @@
+#include "crash/snapshot.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "crash/abort_reason.hpp"
+#include "crash/signals.hpp"
+#include "crash/tasks.hpp"
+#include "target/local_memory.hpp"
+#include "target/local_modules.hpp"
+#include "unwind/capture.hpp"
+
+namespace unspool::crash {
+namespace {
+
+/// Of a deeper stack the middle is left out. Once all threads together have reached the budget,
+/// each further one keeps fewer.
+constexpr size_t most_inner_frames = size_t{1} << 20;
+constexpr size_t frame_budget = size_t{1} << 20;
+constexpr size_t fewest_inner_frames = 256;
+constexpr size_t outer_frames = 256;
+
+}  // namespace
+
+void Snapshot::take(Guard& guard, Milliseconds deadline, const Answer& self,
+                    std::span<const RollCall::Member> others) {
+  report_.process_id = this_process_id();
+  report_.process_name = self.name;
+  report_.architecture = &arch::host;
+  report_.time = static_cast<uint64_t>(now(CLOCK_REALTIME) / 1000);
+  report_.jit_process = target::Module::this_process;
+
+  add_thread(guard, deadline, self.thread, &self);
+  for (const bool crashed : {true, false}) {
+    for (const RollCall::Member& member : others) {
+      if (crashed == (member.answer != nullptr && member.answer->crash != nullptr)) {
+        add_thread(guard, deadline, member.thread, member.answer);
+      }
+    }
+  }
+  if (self.crash == nullptr) std::ranges::sort(threads_, {}, &report::Thread::id);
+  report_.threads = threads_.span();
+
+  // The walks may have used up their time, and are worth little without the modules.
+  constexpr Milliseconds least_time = 100;
+  const Status listed =
+      guard.attempt(std::max(deadline, now() + least_time), [&] { list_modules(); });
+  if (!listed) warn("the list of modules is incomplete", listed.error());
+  std::ranges::sort(modules_, {}, [](const target::Module& module) { return module.range.start; });
+  report_.modules = modules_.span();
+}
+
+void Snapshot::explain(Guard& guard, Milliseconds deadline) {
+  if (own_cause_ == nullptr || own_cause_->signal != SIGABRT || own_cause_->sender) return;
+  const Status status =
+      guard.attempt(deadline, [&] { explain_abort(report_, *own_cause_, arena_); });
+  if (!status) warn("the reason for the abort is incomplete", status.error());
+}
+
+void Snapshot::warn(std::string_view subject, const Error& error) {
+  FixedString<256> text;
+  text.text(subject).text(": ").text(error.message);
+  const Result<std::string_view> copy = arena_.copy(text.view());
+  if (copy && warnings_.push_back(*copy)) report_.warnings = warnings_.span();
+}
+
+void Snapshot::add_thread(Guard& guard, Milliseconds deadline, int id, const Answer* answer) {
+  report::Thread thread{.id = id};
+  report::Cause* cause = nullptr;
+  if (answer != nullptr) {
+    thread.name = arena_.copy(std::string_view(answer->name)).value_or({});
+    thread.registers = arch::registers_from_context(answer->context);
+    if (answer->crash != nullptr) thread.cause = cause = describe_crash(*answer, *thread.registers);
+    walk(guard, deadline, *thread.registers, thread);
+  } else {
+    if (state_of(id, private_signal) == ThreadState::ended) return;
+    char name[32];
+    thread.name = arena_.copy(name_of(id, name)).value_or({});
+    thread.problem = "the thread did not answer our signal";
+    if (const std::optional<arch::Registers> registers = registers_of_sleeper(id)) {
+      thread.problem = "the thread did not answer our signal, so frames may be missing";
+      walk(guard, deadline, *registers, thread);
+    }
+  }
+  if (threads_.push_back(thread) && threads_.size() == 1) own_cause_ = cause;
+}
+
+report::Cause* Snapshot::describe_crash(const Answer& answer, const arch::Registers& registers) {
+  const Address sp = registers[arch::host.sp];
+  report::Cause cause = report::cause_of(
+      *answer.crash, {report_.process_id, registers[arch::host.pc], sp, target::is_readable(sp),
+                      arch::fault_access(answer.context)});
+  if (char name[32]; cause.sender) {
+    cause.sender_name = arena_.copy(name_of(*cause.sender, name)).value_or({});
+  }
+  return arena_.create<report::Cause>(cause);
+}
+
+void Snapshot::walk(Guard& guard, Milliseconds deadline, const arch::Registers& registers,
+                    report::Thread& thread) {
+  const size_t inner = frames_kept_ < frame_budget ? most_inner_frames : fewest_inner_frames;
+  // Past `inner + outer_frames`, the frames after `inner` are a ring.
+  uint64_t overwritten = 0;
+  trace_.clear();
+  const Status status = guard.attempt(deadline, [&] {
+    thread.stop = unwind::walk_from(registers, [&](const unwind::TraceEntry& entry) {
+      if (trace_.size() < inner + outer_frames) return trace_.push_back(entry);
+      trace_[inner + overwritten++ % outer_frames] = entry;
+      return true;
+    });
+  });
+  if (!status) thread.problem = status.error().message;
+  if (overwritten != 0) {
+    unwind::TraceEntry* ring = trace_.begin() + inner;
+    std::rotate(ring, ring + overwritten % outer_frames, trace_.end());
+    thread.gap = {inner, overwritten};
+  }
+  thread.trace = arena_.copy(trace_.span()).value_or({});
+  if (thread.trace.size() != trace_.size()) thread.problem = out_of_memory.message;
+  frames_kept_ += thread.trace.size();
+}
+
+void Snapshot::list_modules() {
+  const auto add = [&](const target::LocalModule& module) {
+    add_module(module, module.is_program);
+  };
+  if (target::for_each_local_module(add) && !modules_.empty()) return;
+
+  // Without /proc, the loader still knows the modules that matter.
+  for (const report::Thread& thread : threads_) {
+    for (const unwind::TraceEntry& entry : thread.trace) {
+      const Address address = entry.lookup_address();
+      const auto covers = [&](const auto& module) { return module.range.contains(address); };
+      if (std::ranges::any_of(modules_, covers)) continue;
+      if (const auto module = target::find_local_module(address)) add(*module);
+    }
+  }
+}
+
+void Snapshot::add_module(target::Module module, bool is_program) {
+  module.path = arena_.copy(module.path).value_or("");
+  if (modules_.push_back(module) && is_program && !module.path.empty()) {
+    report_.process_name = base_name(module.path);
+  }
+}
+
+}  // namespace unspool::crash

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <array>
+
+#include "base/arena.hpp"
+#include "crash/guard.hpp"
+#include "crash/roll_call.hpp"
+#include "report/report.hpp"
+
+namespace unspool::crash {
+
+/// Builds the raw report of this process. It is valid, if incomplete, whichever step is cut short.
+/// Signal-safe; for one thread at a time.
+class Snapshot {
+ public:
+  /// Walks the calling thread, which `self` describes, and the members of the roll call.
+  void take(Guard& guard, Milliseconds deadline, const Answer& self,
+            std::span<const RollCall::Member> others);
+
+  /// Looks for the reason if the calling thread has aborted.
+  void explain(Guard& guard, Milliseconds deadline);
+
+  void warn(std::string_view subject, const Error& error);
+
+  const report::Report& report() const { return report_; }
+
+ private:
+  void add_thread(Guard& guard, Milliseconds deadline, int id, const Answer* answer);
+  report::Cause* describe_crash(const Answer& answer, const arch::Registers& registers);
+  void walk(Guard& guard, Milliseconds deadline, const arch::Registers& registers,
+            report::Thread& thread);
+  void list_modules();
+  void add_module(target::Module module, bool is_program);
+
+  ScopedArena arena_;
+  report::Report report_;
+  report::Cause* own_cause_ = nullptr;
+  PageVector<report::Thread> threads_;
+  PageVector<target::Module> modules_;
+  PageVector<std::string_view> warnings_;
+  PageVector<unwind::TraceEntry> trace_;
+  size_t frames_kept_ = 0;
+};
+
+}  // namespace unspool::crash
