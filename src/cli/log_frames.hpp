@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "elf/build_id.hpp"
+
+namespace unspool::cli {
+
+/// A frame as some tool has written it into a line of a log.
+struct LogFrame {
+  /// What precedes the offset, and so ends with the module's path. Only the files at hand can
+  /// tell where a path with spaces starts.
+  std::string_view before;
+  /// If not empty, `offset` counts from this symbol; otherwise it is an address in the file.
+  std::string_view symbol;
+  uint64_t offset = 0;
+  /// The address in the process, if the frame gives it beside a symbol or an offset.
+  std::optional<uint64_t> address;
+  bool is_return_address = true;
+  elf::BuildId build_id;
+  /// The position in the line just after the frame.
+  size_t end = 0;
+};
+
+/// Finds frames in these forms, in order, in time that grows with the length of the line:
+///   PATH(SYMBOL+0x1f) [0x7f00]   PATH(+0x1f)[0x7f00]   PATH() [0x401f]   PATH[0x401f]   (glibc)
+///   (PATH+0x1f) (BuildId: 12ab)                                                    (sanitizers)
+///   #1  0x7f00 in ?? (PATH+0x1f) [interrupted here; build ID 12ab]                    (unspool)
+std::vector<LogFrame> find_log_frames(std::string_view line);
+
+/// The ways in which `LogFrame::before` may end with a path, the likeliest first.
+std::vector<std::string_view> possible_paths(std::string_view before);
+
+}  // namespace unspool::cli

@@ -1,0 +1,141 @@
+// unspool run: starts a program with the crash handler preloaded.
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <climits>
+#include <cstdlib>
+#include <cstring>
+#include <filesystem>
+#include <memory>
+
+#include "cli/command.hpp"
+#include "crash/settings.hpp"
+
+namespace unspool::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+// As shells and env(1) have them.
+constexpr int exit_cannot_run = 126;
+constexpr int exit_not_found = 127;
+
+constexpr int64_t not_given = INT64_MIN;
+
+struct RunArguments {
+  std::string report_folder;
+  int64_t deadline = not_given;
+  std::string dump_signal;
+  std::vector<std::string> command;
+};
+
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+void put_first(const char* list_name, const std::string& item) {
+  const std::string rest = variable(list_name);
+  setenv(list_name, (rest.empty() ? item : item + ':' + rest).c_str(), 1);
+}
+
+bool fits_preload_list(const fs::path& path) {
+  return path.native().find_first_of(" :$") == std::string::npos;
+}
+
+/// LD_PRELOAD has no way to quote a path, so such a folder is reached through a link.
+fs::path link_in_cache(const fs::path& folder) {
+  fs::path cache = variable("XDG_CACHE_HOME");
+  if (cache.empty()) cache = fs::path(variable("HOME")) / ".cache";
+  const fs::path link = cache / "unspool" / fmt::format("lib-{:x}", fs::hash_value(folder));
+  std::error_code error;
+  if (link.is_absolute() && fits_preload_list(link)) {
+    fs::create_directories(link.parent_path(), error);
+    fs::create_directory_symlink(folder, link, error);
+    if (fs::equivalent(link, folder, error)) return link;
+  }
+  throw Failure(
+      fmt::format("cannot preload from {}: its path has a space, colon or dollar sign, "
+                  "and no link to it can be made in {}",
+                  folder.native(), cache.native()));
+}
+
+fs::path find_crash_library() {
+  const fs::path folder = fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib";
+  const fs::path name = "unspool/libunspool-crash.so";
+  if (!fs::exists(folder / name)) throw Failure((folder / name).native() + " is missing");
+  return (fits_preload_list(folder) ? folder : link_in_cache(folder)) / name;
+}
+
+/// The handler reads its settings from the environment, in the program and in its children.
+void export_settings(const RunArguments& arguments) {
+  if (!arguments.dump_signal.empty()) {
+    if (!crash::parse_dump_signal(arguments.dump_signal)) {
+      throw Failure(
+          "--dump-signal: expected a signal that can be caught and is not a crash, such "
+          "as USR1, not " +
+              arguments.dump_signal,
+          exit_usage);
+    }
+    setenv(crash::dump_signal_variable, arguments.dump_signal.c_str(), 1);
+  }
+  if (arguments.deadline != not_given) {
+    if (arguments.deadline < crash::shortest_deadline || arguments.deadline > INT_MAX) {
+      throw Failure(fmt::format("--deadline: expected {} to {} milliseconds",
+                                crash::shortest_deadline, INT_MAX),
+                    exit_usage);
+    }
+    setenv(crash::deadline_variable, std::to_string(arguments.deadline).c_str(), 1);
+  }
+  if (!arguments.report_folder.empty()) {
+    const fs::path folder = fs::absolute(arguments.report_folder);
+    std::error_code error;
+    fs::create_directories(folder, error);
+    if (error) warn(fmt::format("cannot create {}: {}", folder.native(), error.message()));
+    setenv(crash::report_folder_variable, folder.c_str(), 1);
+  }
+}
+
+/// Becomes the program, so its process ID, signals and exit status need no forwarding.
+int launch(const std::vector<std::string>& command) {
+  put_first("LD_PRELOAD", find_crash_library());
+  // AddressSanitizer otherwise refuses to start behind another preloaded library.
+  put_first("ASAN_OPTIONS", "verify_asan_link_order=0");
+
+  std::vector<char*> words;
+  words.reserve(command.size() + 1);
+  for (const std::string& word : command) words.push_back(const_cast<char*>(word.c_str()));
+  words.push_back(nullptr);
+  execvp(words.front(), words.data());
+  const int error = errno;
+  throw Failure(fmt::format("cannot run {}: {}", command.front(), std::strerror(error)),
+                error == ENOENT ? exit_not_found : exit_cannot_run);
+}
+
+Command describe() {
+  const auto arguments = std::make_shared<RunArguments>();
+  return {.name = "run",
+          .summary = "Run a program, and explain its crash if it has one",
+          .options = {{"--report-dir", "DIR", "Also save each crash as a JSON file in this folder",
+                       &arguments->report_folder},
+                      {"--deadline", "MS", "How long a report may take (default: 10000)",
+                       &arguments->deadline},
+                      {"--dump-signal", "SIGNAL", "Print all threads on this signal, and carry on",
+                       &arguments->dump_signal},
+                      {"PROGRAM", "", "The program and its arguments", &arguments->command, true}},
+          .examples = {"unspool run -- ./server --port 8080",
+                       "unspool run --report-dir crashes -- ./server  # for unspool symbolize",
+                       "unspool run --dump-signal USR1 -- ./server  # then kill -USR1 it"},
+          .run =
+              [arguments] {
+                export_settings(*arguments);
+                return launch(arguments->command);
+              },
+          .options_come_first = true};
+}
+
+const Registration registration(describe);
+
+}  // namespace
+}  // namespace unspool::cli

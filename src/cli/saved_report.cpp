@@ -1,0 +1,225 @@
+#include "cli/saved_report.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <climits>
+#include <nlohmann/json.hpp>
+
+#include "cli/command.hpp"
+#include "cli/hex.hpp"
+#include "report/json_names.hpp"
+
+namespace unspool::cli {
+
+using nlohmann::json;
+
+/// A JSON value that knows where it is. An absent or null member reads as empty, unless required.
+class SavedReport::Field {
+ public:
+  Field(const json* value, std::string path) : value_(value), path_(std::move(path)) {}
+
+  explicit operator bool() const { return value_ != nullptr; }
+
+  [[noreturn]] void reject(std::string_view problem) const {
+    throw Failure(fmt::format("{} {}", path_.empty() ? "the report" : path_, problem));
+  }
+
+  const Field& required() const {
+    if (!*this) reject("is missing");
+    return *this;
+  }
+
+  Field operator[](std::string_view key) const {
+    const json* member = nullptr;
+    if (is(&json::is_object, "an object")) {
+      const auto found = value_->find(key);
+      if (found != value_->end() && !found->is_null()) member = &*found;
+    }
+    return {member, fmt::format("{}{}{}", path_, path_.empty() ? "" : ".", key)};
+  }
+
+  void for_each(auto visit) const {
+    if (!is(&json::is_array, "an array")) return;
+    size_t index = 0;
+    for (const json& item : *value_) visit(Field(&item, fmt::format("{}[{}]", path_, index++)));
+  }
+
+  std::string text() const {
+    return is(&json::is_string, "a string") ? value_->get<std::string>() : "";
+  }
+
+  bool flag() const { return is(&json::is_boolean, "true or false") && value_->get<bool>(); }
+
+  uint64_t count() const {
+    return is(&json::is_number_unsigned, "a whole number, not negative") ? value_->get<uint64_t>()
+                                                                         : 0;
+  }
+
+  int integer() const {
+    if (!is(&json::is_number_integer, "a whole number")) return 0;
+    const auto number = value_->get<double>();
+    if (number < INT_MIN || number > INT_MAX) reject("is out of range");
+    return static_cast<int>(number);
+  }
+
+  uint64_t address() const {
+    const std::string digits = required().text();
+    const auto value = digits.starts_with("0x") ? parse_hex(digits.substr(2)) : std::nullopt;
+    if (!value) reject("must be a 64-bit number such as \"0x1f\"");
+    return *value;
+  }
+
+  /// The index of the text among `names`.
+  std::optional<size_t> choice(std::span<const std::string_view> names) const {
+    const auto found = std::ranges::find(names, text());
+    return found == names.end() ? std::nullopt : std::optional<size_t>(found - names.begin());
+  }
+
+ private:
+  bool is(bool (json::*has_type)() const noexcept, std::string_view type) const {
+    if (*this && !(value_->*has_type)()) reject(fmt::format("must be {}", type));
+    return value_ != nullptr;
+  }
+
+  const json* value_;
+  std::string path_;
+};
+
+namespace {
+
+/// Finds where the first value ends, and bounds its depth, before the parser allocates for it.
+size_t length_of_value(std::string_view text) {
+  size_t depth = 0;
+  bool is_in_string = false;
+  for (size_t index = 0; index < text.size(); ++index) {
+    const char letter = text[index];
+    if (letter == '"') is_in_string = !is_in_string;
+    if (is_in_string) {
+      index += letter == '\\' ? 1 : 0;
+    } else if (letter == '{' || letter == '[') {
+      if (++depth > SavedReport::max_nesting) {
+        throw Failure(fmt::format("the report nests more than {} deep", SavedReport::max_nesting));
+      }
+    } else if ((letter == '}' || letter == ']') && depth-- <= 1) {
+      return index + 1;
+    }
+  }
+  if (depth != 0) throw Failure("the report is truncated");
+  return text.size();
+}
+
+json take_value(std::string_view& text) {
+  const std::string_view value = text.substr(0, length_of_value(text));
+  text.remove_prefix(std::min(text.size(), text.find_first_not_of(" \t\r\n", value.size())));
+  try {
+    return json::parse(value);
+  } catch (const json::exception& error) {
+    const std::string_view message = error.what();
+    throw Failure(fmt::format("not valid JSON: {}", message.substr(message.find(' ') + 1, 200)));
+  }
+}
+
+}  // namespace
+
+SavedReport::SavedReport(std::string_view& text) {
+  const json document = take_value(text);
+  const Field root(&document, "");
+  if (root["format"].text() != report::format_name) throw Failure("not an unspool report");
+  if (const uint64_t version = root["version"].required().count();
+      version != report::format_version) {
+    throw Failure(fmt::format("the report has format version {}, and this unspool reads version {}",
+                              version, report::format_version));
+  }
+  report_.architecture = arch::find_architecture(root["architecture"].text());
+  report_.time = root["time"].count();
+  report_.process_id = root["process"]["id"].required().integer();
+  report_.process_name = keep(root["process"]["name"]);
+  report_.truncated = root["truncated"].flag();
+  root["warnings"].for_each([&](const Field& warning) { warnings_.push_back(keep(warning)); });
+  root["threads"].required().for_each([&](const Field& thread) { read_thread(thread); });
+  root["modules"].required().for_each([&](const Field& module) { read_module(module); });
+  std::ranges::sort(modules_, {}, [](const target::Module& module) { return module.range.start; });
+  report_.warnings = warnings_;
+  report_.threads = threads_;
+  report_.modules = modules_;
+}
+
+void SavedReport::read_thread(const Field& field) {
+  report::Thread thread{.id = field["id"].required().integer(),
+                        .name = keep(field["name"]),
+                        .cause = read_cause(field["cause"]),
+                        .problem = keep(field["problem"])};
+  if (const Field registers = field["registers"]; registers && report_.architecture != nullptr) {
+    thread.registers.emplace();
+    for (size_t index = 0; index < report_.architecture->register_count; ++index) {
+      (*thread.registers)[index] = registers[report_.architecture->register_names[index]].address();
+    }
+  }
+  read_frames(field["frames"].required(), thread);
+  if (const std::optional<size_t> stop = field["stop"].choice(report::stop_names)) {
+    thread.stop = static_cast<unwind::StopReason>(*stop);
+  } else if (thread.problem.empty()) {
+    // A reason from a later release.
+    thread.problem = keep(field["stop"]);
+  }
+  threads_.push_back(thread);
+}
+
+void SavedReport::read_frames(const Field& field, report::Thread& thread) {
+  std::vector<unwind::TraceEntry>& trace = traces_.emplace_back();
+  const auto make_room = [&](uint64_t turn, uint64_t times) {
+    if (times > (max_frames - frame_count_) / turn) {
+      throw Failure(fmt::format("the report has more than {} frames", max_frames));
+    }
+    frame_count_ += turn * times;
+  };
+  field.for_each([&](const Field& frame) {
+    if (const Field omitted = frame["omitted"]) {
+      if (thread.gap.count != 0) omitted.reject("is the second in its thread");
+      thread.gap = {trace.size(), omitted.count()};
+    } else if (const Field repeat = frame["repeat"]) {
+      const uint64_t turn = repeat.count();
+      const uint64_t times = frame["times"].required().count();
+      if (turn == 0 || turn > trace.size()) repeat.reject("must count frames that precede it");
+      make_room(turn, times);
+      for (uint64_t added = 0; added < turn * times; ++added) {
+        trace.push_back(trace[trace.size() - turn]);
+      }
+    } else {
+      make_room(1, 1);
+      trace.push_back({frame["address"].address(), frame["exact"].flag(), frame["guessed"].flag()});
+    }
+  });
+  thread.trace = trace;
+}
+
+const report::Cause* SavedReport::read_cause(const Field& field) {
+  if (!field) return nullptr;
+  report::Cause& cause = causes_.emplace_back(report::Cause{
+      .signal = field["signal"].required().integer(),
+      .code = field["code"].required().integer(),
+      .access = arch::FaultAccess(field["access"].choice(report::access_names).value_or(0)),
+      .stack_overflow = field["stack_overflow"].flag(),
+      .sender_name = keep(field["sender_name"]),
+      .exception_type = keep(field["exception_type"]),
+      .exception_what = keep(field["exception_what"]),
+      .abort_message = keep(field["abort_message"])});
+  if (const Field address = field["address"]) cause.address = address.address();
+  if (const Field call = field["system_call"]) cause.system_call = call.integer();
+  if (const Field sender = field["sender"]) cause.sender = sender.integer();
+  return &cause;
+}
+
+void SavedReport::read_module(const Field& field) {
+  const std::optional<elf::BuildId> build_id = parse_build_id(field["build_id"].text());
+  if (!build_id) field["build_id"].reject("must be pairs of hexadecimal digits");
+  modules_.push_back({.range = {field["start"].address(), field["end"].address()},
+                      .bias = field["bias"].address(),
+                      .path = keep(field["path"]),
+                      .build_id = *build_id});
+}
+
+std::string_view SavedReport::keep(const Field& field) { return texts_.emplace_back(field.text()); }
+
+}  // namespace unspool::cli
