@@ -73,11 +73,7 @@ template <class R>
   const Place place = locate<R>(data, position, result);
   if (place.bytes == nullptr) [[unlikely]]
     return nullptr;
-  if (place.is_64_bit) [[likely]] {
-    std::memcpy(result, place.bytes, sizeof *result);
-  } else {
-    *result = get<R>(place.bytes, false);
-  }
+  get_into<R>(*result, place.bytes, place.is_64_bit);
   return result;
 }
 

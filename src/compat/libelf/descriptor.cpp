@@ -41,7 +41,7 @@ void collect(Elf* elf) {
 }
 
 bool identify(Elf& elf) {
-  uint8_t ident[EI_NIDENT] = {};
+  uint8_t ident[sizeof(Elf64_Ehdr)] = {};  // One read serves for the whole header.
   if (!elf.source.read({0, std::min<uint64_t>(sizeof ident, elf.source.size())}, ident)) {
     return false;
   }
@@ -54,7 +54,7 @@ bool identify(Elf& elf) {
   elf.kind = ELF_K_ELF;
   elf.elf_class = ident[EI_CLASS];
   elf.stored_foreign = ident[EI_DATA] == ELFDATA2MSB;
-  return read_headers(elf);
+  return read_headers(elf, ident);
 }
 
 /// A descriptor for existing bytes, whose source `attach` sets up.

@@ -10,16 +10,6 @@ size_t declared_segment_count(const Elf& elf) {
   return count == PN_XNUM && !elf.sections.empty() ? elf.sections[0]->header().sh_info : count;
 }
 
-/// Reads records into `to`, in the host's order.
-bool read_records(const Elf& elf, Extent extent, Elf_Type type, void* to) {
-  if (!elf.source.read(extent, to)) return false;
-  Pool scratch;
-  const void* records =
-      translated(scratch, to, extent.size, type, elf.stored_encoding(), Direction::to_memory);
-  if (records != nullptr) std::memmove(to, records, extent.size);
-  return records != nullptr;
-}
-
 void* new_header(Elf* elf, int elf_class) {
   if (!is_elf(elf)) return nullptr;
   if (elf_class != ELFCLASS32 && elf_class != ELFCLASS64) {
@@ -68,10 +58,13 @@ uint8_t* segment_at(Elf& elf, int index) {
 
 }  // namespace
 
-bool read_headers(Elf& elf) {
+bool read_headers(Elf& elf, const uint8_t* start) {
   const Extent extent{0, Ehdr::size(elf.is_64_bit())};
   if (!elf.source.holds(extent)) return fail(ELF_E_HEADER, "the ELF header is cut short");
-  if (!read_records(elf, extent, ELF_T_EHDR, &elf.ehdr)) return false;
+  std::memcpy(&elf.ehdr, start, extent.size);
+  if (elf.stored_foreign) {
+    elf.is_64_bit() ? swap_fields<Ehdr>(elf.ehdr.wide) : swap_fields<Ehdr>(elf.ehdr.narrow);
+  }
   elf.has_header = true;
   elf.is_stored = true;
   if (!read_section_table(elf)) return false;
@@ -94,8 +87,10 @@ bool load_segments(Elf& elf, size_t& count) {
       return fail(ELF_E_HEADER, "the program headers extend past the end of the file");
     }
     uint8_t* table = elf.pool.bytes(extent.size);
-    if (table == nullptr || !read_records(elf, extent, ELF_T_PHDR, table)) return false;
-    elf.segments = table;
+    if (table == nullptr || !elf.source.read(extent, table)) return false;
+    elf.segments = translated(elf.pool, table, extent.size, ELF_T_PHDR, elf.stored_encoding(),
+                              Direction::to_memory);
+    if (elf.segments == nullptr) return false;
     elf.segment_capacity = extent.size / Phdr::size(elf.is_64_bit());
   }
   return count <= elf.segment_capacity ||

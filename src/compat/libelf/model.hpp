@@ -76,15 +76,15 @@ struct Elf_Scn {
   Elf* elf;
   size_t index;
   /// The contents in the host's order; null until they are asked for.
-  unspool::libelf::Block* first;
-  unspool::libelf::Block* last;
-  unspool::libelf::Block* raw;
+  unspool::libelf::Block* first = nullptr;
+  unspool::libelf::Block* last = nullptr;
+  unspool::libelf::Block* raw = nullptr;
   /// A compressed string table, once `elf_strptr` has unpacked it.
   std::span<uint8_t> unpacked;
   unspool::libelf::Extent stored;
-  unsigned flags;
-  unsigned header_flags;
-  bool is_stored;
+  unsigned flags = 0;
+  unsigned header_flags = 0;
+  bool is_stored = false;
 
   GElf_Shdr header() const;
   [[nodiscard]] bool set_header(const GElf_Shdr& value);
@@ -192,8 +192,9 @@ inline unsigned& flags_of(const Block& block) {
 [[nodiscard]] bool attach_member(Elf& elf, Elf& archive);
 
 // headers.cpp
-/// Reads the ELF header and the section headers of a file whose identification is valid.
-[[nodiscard]] bool read_headers(Elf& elf);
+/// Takes the ELF header from the `start` of a file whose identification is valid, and reads the
+/// section headers.
+[[nodiscard]] bool read_headers(Elf& elf, const uint8_t* start);
 /// Makes `elf.segments` available, and gives the number of program headers.
 [[nodiscard]] bool load_segments(Elf& elf, size_t& count);
 

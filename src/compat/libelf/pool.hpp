@@ -59,14 +59,17 @@ class List {
   List& operator=(const List&) = delete;
   ~List() { std::free(items_); }
 
+  [[nodiscard]] bool reserve(size_t capacity) {
+    if (capacity <= capacity_) return true;
+    void* grown = reallocarray(static_cast<void*>(items_), capacity, sizeof(T[1]));
+    if (grown == nullptr) return fail_memory();
+    items_ = static_cast<T*>(grown);
+    capacity_ = capacity;
+    return true;
+  }
+
   [[nodiscard]] bool append(const T& item) {
-    if (size_ == capacity_) {
-      const size_t capacity = std::max<size_t>(2 * capacity_, 64);
-      void* grown = std::realloc(items_, capacity * sizeof(T[1]));
-      if (grown == nullptr) return fail_memory();
-      items_ = static_cast<T*>(grown);
-      capacity_ = capacity;
-    }
+    if (size_ == capacity_ && !reserve(std::max<size_t>(2 * capacity_, 64))) return false;
     items_[size_++] = item;
     return true;
   }

@@ -234,6 +234,17 @@ template <class R>
   return wide;
 }
 
+/// The same without a temporary, for the calls that programs make once for each record.
+template <class R>
+[[gnu::always_inline]] inline void get_into(typename R::Wide& result, const void* place,
+                                            bool is_64_bit) {
+  if (is_64_bit) [[likely]] {
+    std::memcpy(&result, place, sizeof result);
+  } else {
+    result = get<R>(place, false);
+  }
+}
+
 /// Stores a record in the class's form, or fails and stores nothing.
 template <class R>
 [[nodiscard]] bool put(void* place, bool is_64_bit, const typename R::Wide& wide) {

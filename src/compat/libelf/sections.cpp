@@ -13,6 +13,25 @@ const uint8_t* view_section_headers(const Elf& elf, Extent extent, Pool& scratch
                     Direction::to_memory);
 }
 
+/// Most of the time to open an object file goes here, so each field is written only once.
+template <class Form>
+bool adopt_sections(Elf& elf, const uint8_t* table, size_t count) {
+  uint8_t* memory = elf.pool.bytes(count * sizeof(Elf_Scn));
+  if (memory == nullptr || !elf.sections.reserve(count)) return false;
+  for (size_t index = 0; index < count; ++index) {
+    auto* section = new (memory + index * sizeof(Elf_Scn)) Elf_Scn;
+    const auto header = load<Form>(table + index * sizeof(Form));
+    std::memcpy(&section->shdr, table + index * sizeof(Form), sizeof(Form));
+    section->elf = &elf;
+    section->index = index;
+    section->is_stored = true;
+    const bool has_bytes = index != 0 && header.sh_type != SHT_NOBITS && header.sh_type != SHT_NULL;
+    section->stored = {header.sh_offset, has_bytes ? header.sh_size : 0};
+    if (!elf.sections.append(section)) return false;
+  }
+  return true;
+}
+
 bool has_section_table(const Elf& elf) {
   return elf.section_table_fault == nullptr || fail(ELF_E_HEADER, elf.section_table_fault);
 }
@@ -68,20 +87,9 @@ bool read_section_table(Elf& elf) {
 
   elf.stored_sections = {header.e_shoff, count * entry_size};
   const uint8_t* table = view_section_headers(elf, elf.stored_sections, scratch);
-  auto* sections = table != nullptr ? elf.pool.make<Elf_Scn>(count) : nullptr;
-  if (sections == nullptr) return false;
-  for (size_t index = 0; index < count; ++index) {
-    Elf_Scn& section = sections[index];
-    std::memcpy(&section.shdr, table + index * entry_size, entry_size);
-    section.elf = &elf;
-    section.index = index;
-    section.is_stored = true;
-    const GElf_Shdr stored = section.header();
-    const bool has_bytes = index != 0 && stored.sh_type != SHT_NOBITS && stored.sh_type != SHT_NULL;
-    section.stored = {stored.sh_offset, has_bytes ? stored.sh_size : 0};
-    if (!elf.sections.append(&section)) return false;
-  }
-  return true;
+  if (table == nullptr) return false;
+  return elf.is_64_bit() ? adopt_sections<Elf64_Shdr>(elf, table, count)
+                         : adopt_sections<Elf32_Shdr>(elf, table, count);
 }
 
 Elf_Scn* null_section(Elf& elf) {
@@ -173,7 +181,7 @@ Elf64_Shdr* elf64_getshdr(Elf_Scn* section) {
 GElf_Shdr* gelf_getshdr(Elf_Scn* section, GElf_Shdr* result) {
   if (section == nullptr) return fail_null_handle();
   if (result == nullptr) return fail_null_argument();
-  *result = section->header();
+  get_into<Shdr>(*result, &section->shdr, section->elf->is_64_bit());
   return result;
 }
 
