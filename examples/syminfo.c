@@ -1,14 +1,11 @@
-/* Marks every syminfo record of a file as directly bound. */
+/* Marks every syminfo record of the given files as directly bound. */
 #include <fcntl.h>
 #include <gelf.h>
 #include <stdio.h>
+#include <unistd.h>
 
-int main(int argc, char** argv) {
-  if (argc != 2) return puts("usage: syminfo FILE") < 0;
-  elf_version(EV_CURRENT);
-  Elf* elf = elf_begin(open(argv[1], O_RDWR), ELF_C_RDWR, NULL);
+static int bind_directly(Elf* elf) {
   elf_flagelf(elf, ELF_C_SET, ELF_F_LAYOUT); /* Keep everything where it is. */
-
   for (Elf_Scn* section = NULL; (section = elf_nextscn(elf, section)) != NULL;) {
     GElf_Shdr header;
     if (!gelf_getshdr(section, &header) || header.sh_type != SHT_SUNW_syminfo) continue;
@@ -19,9 +16,20 @@ int main(int argc, char** argv) {
       gelf_update_syminfo(data, i, &record);
     }
   }
+  return elf_update(elf, ELF_C_WRITE) >= 0;
+}
 
-  const int failed = elf_update(elf, ELF_C_WRITE) < 0;
-  if (failed) fprintf(stderr, "%s: %s\n", argv[1], elf_errmsg(-1));
-  elf_end(elf);
-  return failed;
+int main(int argc, char** argv) {
+  elf_version(EV_CURRENT);
+  for (int i = 1; i < argc; ++i) {
+    const int file = open(argv[i], O_RDWR);
+    Elf* elf = elf_begin(file, ELF_C_RDWR, NULL);
+    if (!bind_directly(elf)) {
+      fprintf(stderr, "%s: %s\n", argv[i], elf_errmsg(-1));
+      return 1;
+    }
+    elf_end(elf);
+    close(file);
+  }
+  return 0;
 }

@@ -7,6 +7,10 @@
 namespace unspool::libelf {
 namespace {
 
+/// Each section may need a copy of its own, so a file whose sections all cover the same bytes
+/// could otherwise take memory in the square of its size.
+constexpr uint64_t max_overlap_factor = 8;
+
 Block* new_block(Elf& elf, Elf_Scn* section, const Elf_Data& data) {
   auto* block = elf.pool.make<Block>();
   if (block == nullptr) return nullptr;
@@ -134,11 +138,14 @@ Block* load_raw(Elf_Scn& section) {
   if (extent.size != 0 && !elf.source.holds(extent)) {
     return fail(ELF_E_SECTION, "the section extends past the end of the file");
   }
+  if (elf.loaded_size / max_overlap_factor > elf.source.size()) {
+    return fail(ELF_E_RESOURCE, "the sections overlap, and cover the file more than 8 times");
+  }
   section.raw =
       read_block(elf, &section, extent, data_type(elf, header), data_alignment(section, header));
-  if (section.raw != nullptr && header.sh_type == SHT_NOBITS) {
-    section.raw->data.d_size = header.sh_size;
-  }
+  if (section.raw == nullptr) return nullptr;
+  if (header.sh_type == SHT_NOBITS) section.raw->data.d_size = header.sh_size;
+  elf.loaded_size += extent.size;
   return section.raw;
 }
 

@@ -122,6 +122,8 @@ struct Elf {
   unspool::libelf::List<Elf_Scn*> sections;
   /// Why the file's section headers cannot be read, in which case there are no sections.
   const char* section_table_fault = nullptr;
+  /// The size of the sections that were read since the file was opened or saved.
+  uint64_t loaded_size = 0;
 
   unsigned flags = 0;
   unsigned header_flags = 0;

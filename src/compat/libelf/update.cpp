@@ -97,6 +97,7 @@ void note_saved(Elf& elf, const Layout& layout) {
     section->flags = section->header_flags = 0;
   }
   elf.source.note_written(layout.file_size);
+  elf.loaded_size = 0;
   elf.is_stored = true;
   elf.stored_foreign = elf.encoding().foreign;
   elf.stored_segments = layout.segments;

@@ -171,6 +171,13 @@ TEST_F(Clients, SoDoesASampleOfTheSystemsLibraries) {
   expect_sweep_passes(files);
 }
 
+TEST_F(Clients, TheExampleWorksWhenBuiltForTheSystemsLibrary) {
+  write_sample(workspace_.path("sample.so"), {ELFCLASS64, ELFDATA2MSB});
+  on_ours({workspace_.build("example", {"cc", source_path("examples/syminfo.c"), "-lelf"}),
+           "sample.so"});
+  EXPECT_THAT(on_theirs({"readelf", "-dW", "sample.so"}), HasSubstr("DIRECT COPY"));
+}
+
 TEST_F(Clients, LtraceFindsFunctions) {
   on_ours({"ltrace", "-x", "total", "-e", "getppid", "-o", "calls", native_program()});
   EXPECT_THAT(read_file(workspace_.path("calls")), HasSubstr("total("));

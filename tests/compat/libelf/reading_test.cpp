@@ -68,6 +68,21 @@ TEST_P(Reading, SectionsAndStringsStayInsideTheirBounds) {
                  ELF_E_ARGUMENT);
 }
 
+TEST_P(Reading, OverlappingSectionsCannotMultiplyMemory) {
+  {
+    const OpenElf elf(path_, ELF_C_RDWR);
+    elf_flagelf(elf, ELF_C_SET, ELF_F_LAYOUT | ELF_F_PERMISSIVE);
+    GElf_Shdr header{.sh_type = SHT_PROGBITS, .sh_offset = 1 << 16, .sh_size = 1 << 16};
+    for (int i = 0; i < 30; ++i) ASSERT_TRUE(gelf_update_shdr(elf_newscn(elf), &header));
+    ASSERT_EQ(elf_update(elf, ELF_C_WRITE), 1 << 17);
+  }
+  const OpenElf elf(path_, ELF_C_READ);
+  size_t index = text_section + 1;
+  while (elf.data(index) != nullptr) ++index;
+  EXPECT_EQ(index - text_section - 1, 17U);
+  EXPECT_EQ(elf_errno(), ELF_E_RESOURCE);
+}
+
 TEST_P(Reading, AFileThatShrinksIsAnError) {
   const OpenElf elf(path_, ELF_C_READ);
   write_file(path_, "");
