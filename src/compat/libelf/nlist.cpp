@@ -37,11 +37,12 @@ bool look_up(Elf* elf, const List<Wanted>& wanted) {
     if (gelf_getsym(symbols, static_cast<int>(index), &symbol) == nullptr) return false;
     const char* name = elf_strptr(elf, table->header().sh_link, symbol.st_name);
     if (name == nullptr) return false;
-    for (Wanted& item : std::ranges::equal_range(wanted, std::string_view(name), {}, name_of)) {
-      if (std::exchange(item.found, true)) continue;
-      item.entry->n_value = static_cast<long>(symbol.st_value);
-      item.entry->n_scnum = static_cast<short>(symbol.st_shndx);
-      item.entry->n_type = GELF_ST_TYPE(symbol.st_info);
+    Wanted* item = std::ranges::lower_bound(wanted, std::string_view(name), {}, name_of);
+    for (; item != wanted.end() && !item->found && name_of(*item) == name; ++item) {
+      item->found = true;
+      item->entry->n_value = static_cast<long>(symbol.st_value);
+      item->entry->n_scnum = static_cast<short>(symbol.st_shndx);
+      item->entry->n_type = GELF_ST_TYPE(symbol.st_info);
     }
   }
   return true;
