@@ -27,9 +27,9 @@ typedef struct unspool_crash_options {
  * Thread-safe; not signal-safe. */
 UNSPOOL_API int unspool_install_crash_handler(const unspool_crash_options* options);
 
-/* Gives the calling thread an alternate signal stack, unless it has one, so that an overflow of its
- * own stack can be reported. That is freed when the thread ends. Returns 0 or an errno value.
- * Thread-safe; not signal-safe. */
+/* Lets any crash of the calling thread be reported, an overflow of its stack included: unblocks
+ * the signals that faults raise, and gives the thread an alternate signal stack until it ends,
+ * unless it has one. Returns 0 or an errno value. Thread-safe; not signal-safe. */
 UNSPOOL_API int unspool_prepare_thread(void);
 
 /* For a program that keeps a SA_SIGINFO handler of its own: writes the report for the handler's

@@ -4,6 +4,7 @@
 
 #include "crash/alternate_stack.hpp"
 #include "crash/handler.hpp"
+#include "crash/signals.hpp"
 
 using namespace unspool;
 
@@ -24,7 +25,10 @@ int unspool_install_crash_handler(const unspool_crash_options* options) {
   return error != 0 ? error : unspool_prepare_thread();
 }
 
-int unspool_prepare_thread() { return errno_of(crash::provide_alternate_stack()); }
+int unspool_prepare_thread() {
+  crash::unblock_faults();
+  return errno_of(crash::provide_alternate_stack());
+}
 
 void unspool_report_crash(const void* siginfo, const void* ucontext) {
   if (siginfo == nullptr || ucontext == nullptr) return;

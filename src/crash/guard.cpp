@@ -1,8 +1,11 @@
 #include "crash/guard.hpp"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <csetjmp>
 
+#include "base/address.hpp"
 #include "crash/signals.hpp"
 
 namespace unspool::crash {
@@ -25,6 +28,18 @@ std::atomic<int> guarded_thread;
 std::atomic<Attempt*> innermost;
 /// Indexed by signal.
 constinit Action usual_actions[32];
+/// Signals that were sent to the guarded thread, to be sent again afterwards.
+constinit siginfo_t put_off[32] = {};
+std::atomic<bool> may_fill_holes;
+
+/// Puts zeros where a file has been cut from under its mapping, so that the reader goes on to find
+/// that part damaged and can do without it.
+bool fill_hole(const siginfo_t& info) {
+  if (!may_fill_holes || info.si_signo != SIGBUS || info.si_code != BUS_ADRERR) return false;
+  const size_t size = sys::page_size();
+  return sys::call(SYS_mmap, align_down(to_address(info.si_addr), size), size, PROT_READ,
+                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) >= 0;
+}
 
 void on_tick(void* /*context*/) {
   Attempt* attempt = innermost;
@@ -37,9 +52,17 @@ constexpr Listener tick_listener{on_tick};
 
 void on_fault(int signal, siginfo_t* info, void* context) {
   const bool is_guarded = guarded_thread == this_thread_id();
-  if (Attempt* attempt = innermost; is_guarded && attempt != nullptr &&
-                                    (info->si_code > 0 || info->si_pid == this_process_id())) {
-    siglongjmp(attempt->escape, by_fault);
+  if (is_guarded) {
+    const bool is_sent = info->si_code <= 0;
+    const bool is_own_doing = !is_sent || (signal == SIGABRT && info->si_pid == this_process_id());
+    if (Attempt* attempt = innermost; attempt != nullptr && is_own_doing) {
+      if (fill_hole(*info)) return;
+      siglongjmp(attempt->escape, by_fault);
+    }
+    if (is_sent) {
+      put_off[signal] = *info;
+      return;
+    }
   }
   const Action usual = usual_actions[signal];
   if (usual.has_handler()) return usual.handler(signal, info, context);
@@ -87,7 +110,7 @@ int start_ticks(int thread) {
 
 }  // namespace
 
-Guard::Guard() {
+Guard::Guard(bool is_final) {
   stack_t stack{};
   sys::call(SYS_sigaltstack, nullptr, &stack);
   if ((stack.ss_flags & SS_DISABLE) != 0) signal_stack_ = sys::map_pages(signal_stack_size);
@@ -95,6 +118,7 @@ Guard::Guard() {
     stack = {.ss_sp = signal_stack_, .ss_flags = 0, .ss_size = signal_stack_size};
     sys::call(SYS_sigaltstack, &stack, nullptr);
   }
+  may_fill_holes = is_final;
   innermost = nullptr;
   guarded_thread = this_thread_id();
   for (const int signal : fatal_signals) intercept(signal);
@@ -107,6 +131,7 @@ Guard::~Guard() {
   set_signal_mask(every_signal);
   for (const int signal : fatal_signals) {
     if (action_of(signal).handler == on_fault) set_action(signal, usual_actions[signal]);
+    if (put_off[signal].si_signo != 0) send_again(std::exchange(put_off[signal], {}));
   }
   guarded_thread = 0;
   if (signal_stack_ != nullptr) {

@@ -11,7 +11,8 @@ namespace unspool::crash {
 /// must have all signals blocked.
 class Guard {
  public:
-  Guard();
+  /// `is_final` says that the program will not run again, so its memory may be patched up.
+  explicit Guard(bool is_final);
   Guard(const Guard&) = delete;
   Guard& operator=(const Guard&) = delete;
   ~Guard();

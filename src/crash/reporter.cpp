@@ -145,7 +145,7 @@ void report_on_private_stack(const Settings& settings, const Incident& incident)
   const QuietWrites quiet;
   const SpareDescriptors spare;
   if (incident.is_final) spare.take_from_program();
-  Guard guard;
+  Guard guard(incident.is_final);
 
   RollCall roll_call;
   Snapshot snapshot;

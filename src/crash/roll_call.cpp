@@ -12,7 +12,9 @@ namespace {
 
 /// A thread may block the signal for a moment, as the C library does while it starts another.
 constexpr Milliseconds patience_with_blockers = 500;
-constexpr Milliseconds check_interval = 50;
+constexpr Milliseconds check_interval = 5;
+/// A delayed dismissal wakes nobody, so it is noticed only this soon.
+constexpr Milliseconds longest_sleep = 200;
 
 /// Ends the list of answers while a roll call is open; at other times the list is null.
 constinit Answer end_of_answers;
@@ -38,7 +40,7 @@ void answer_roll_call(Answer& answer) {
   do {
     if (answer.next == nullptr) return;
   } while (!newest_answer.compare_exchange_weak(answer.next, &answer));
-  while (answer.is_dismissed == 0) wait_while(answer.is_dismissed, 0, 4 * check_interval);
+  while (answer.is_dismissed == 0) wait_while(answer.is_dismissed, 0, longest_sleep);
   sleep_until(answer.resume_at);
 }
 

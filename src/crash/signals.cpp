@@ -56,6 +56,12 @@ SignalSet set_signal_mask(SignalSet mask) {
   return former;
 }
 
+void unblock_faults() {
+  SignalSet faults = 0;
+  for (const int signal : fault_signals) faults |= set_of(signal);
+  sys::call(SYS_rt_sigprocmask, SIG_UNBLOCK, &faults, nullptr, sizeof faults);
+}
+
 int this_process_id() { return static_cast<int>(sys::call(SYS_getpid)); }
 int this_thread_id() { return static_cast<int>(sys::call(SYS_gettid)); }
 

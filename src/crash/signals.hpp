@@ -11,6 +11,9 @@ namespace unspool::crash {
 
 inline constexpr int fatal_signals[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS};
 
+/// If one of these is blocked when an instruction raises it, the kernel runs no handler.
+inline constexpr int fault_signals[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE};
+
 /// glibc and musl both reserve this signal, so that `sigfillset` leaves it out: a thread that
 /// "blocks everything" still gets it, and `sigwait` and `signalfd` never take it.
 inline constexpr int private_signal = 33;
@@ -50,6 +53,9 @@ Action make_action(Handler handler);
 
 /// Returns the former mask.
 SignalSet set_signal_mask(SignalSet mask);
+
+/// Unblocks `fault_signals` in the calling thread.
+void unblock_faults();
 
 /// Sets the calling thread's mask for as long as it lives.
 class ScopedSignalMask {

@@ -110,6 +110,7 @@ void Snapshot::walk(Guard& guard, Milliseconds deadline, const arch::Registers& 
     });
   });
   if (!status) thread.problem = status.error().message;
+  if (trace_.empty()) static_cast<void>(trace_.push_back({registers[arch::host.pc], true}));
   if (overwritten != 0) {
     unwind::TraceEntry* ring = trace_.begin() + inner;
     std::rotate(ring, ring + overwritten % outer_frames, trace_.end());

@@ -1,4 +1,5 @@
-// The C library's functions that set a handler, and those with which a handler ends the process.
+// The C library's functions that set a handler or a mask, and those with which a handler ends the
+// process.
 
 #include <unspool/common.h>
 
@@ -11,7 +12,10 @@ namespace {
 
 using PlainHandler = void (*)(int);
 using NextSignal = api::NextFunction<PlainHandler(int, PlainHandler)>;
+using NextMask = api::NextFunction<int(int, const sigset_t*, sigset_t*)>;
 
+constinit NextMask next_thread_mask("pthread_sigmask");
+constinit NextMask next_process_mask("sigprocmask");
 constinit NextSignal next_signal("signal");
 constinit NextSignal next_sysv_signal("__sysv_signal");
 constinit api::NextFunction<void(int)> next_exit("exit");
@@ -26,8 +30,21 @@ PlainHandler exchange_handler(NextSignal& next, int signal, PlainHandler handler
   return exchange_action(signal, &action, &former) == 0 ? former.sa_handler : SIG_ERR;
 }
 
+/// A thread that blocks everything, as workers often do, would die of a fault with no report. Only
+/// `sigfillset` puts SIGKILL in a mask, so signals that were named one by one are still blocked.
+int exchange_mask(NextMask& next, int how, const sigset_t* mask, sigset_t* former) {
+  if (mask == nullptr || how == SIG_UNBLOCK || sigismember(mask, SIGKILL) != 1) {
+    return next.get()(how, mask, former);
+  }
+  sigset_t without_faults = *mask;
+  for (const int signal : crash::fault_signals) sigdelset(&without_faults, signal);
+  return next.get()(how, &without_faults, former);
+}
+
 [[gnu::constructor]] void start() {
   // A signal handler must not be the first to look these up.
+  next_thread_mask.get();
+  next_process_mask.get();
   next_signal.get();
   next_sysv_signal.get();
   next_exit.get();
@@ -41,6 +58,8 @@ PlainHandler exchange_handler(NextSignal& next, int signal, PlainHandler handler
 UNSPOOL_API int set_action(int, const struct sigaction*, struct sigaction*) asm("sigaction");
 UNSPOOL_API PlainHandler set_handler(int, PlainHandler) asm("signal");
 UNSPOOL_API PlainHandler set_handler_once(int, PlainHandler) asm("__sysv_signal");
+UNSPOOL_API int set_thread_mask(int, const sigset_t*, sigset_t*) asm("pthread_sigmask");
+UNSPOOL_API int set_process_mask(int, const sigset_t*, sigset_t*) asm("sigprocmask");
 UNSPOOL_API void end_process(int) asm("exit");
 UNSPOOL_API void end_process_at_once(int) asm("_exit");
 
@@ -54,6 +73,14 @@ PlainHandler set_handler(int signal, PlainHandler handler) {
 
 PlainHandler set_handler_once(int signal, PlainHandler handler) {
   return exchange_handler(next_sysv_signal, signal, handler, SA_RESETHAND | SA_NODEFER);
+}
+
+int set_thread_mask(int how, const sigset_t* mask, sigset_t* former) {
+  return exchange_mask(next_thread_mask, how, mask, former);
+}
+
+int set_process_mask(int how, const sigset_t* mask, sigset_t* former) {
+  return exchange_mask(next_process_mask, how, mask, former);
 }
 
 void end_process(int status) {
