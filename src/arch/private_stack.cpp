@@ -12,7 +12,19 @@ namespace unspool::arch {
 void call_on_stack(void* argument, void (*function)(void*),
                    void* top) asm("unspool_arch_call_on_stack");
 
+// Present in a program built with ThreadSanitizer.
+[[gnu::weak, gnu::visibility("default")]] void stop_race_checks(const char* file, int line) asm(
+    "AnnotateIgnoreWritesBegin");
+[[gnu::weak, gnu::visibility("default")]] void resume_race_checks(const char* file, int line) asm(
+    "AnnotateIgnoreWritesEnd");
+
 namespace {
+
+#if defined(__SANITIZE_THREAD__)
+constexpr bool sanitizer_sees_our_atomics = true;
+#else
+constexpr bool sanitizer_sees_our_atomics = false;
+#endif
 
 /// A multiple of every page size, and wide enough that no ordinary frame steps over it.
 constexpr size_t guard_size = size_t{64} << 10;
@@ -93,11 +105,15 @@ Status run_on_private_stack(size_t size, FunctionRef<void()> work) {
   if (stack == nullptr) return out_of_memory;
   stack_t alternate{};
   sys::call(SYS_sigaltstack, nullptr, &alternate);
+  // Shared state is built here. ThreadSanitizer would see memcpy write it, but not its publication.
+  const bool hides_writes = !sanitizer_sees_our_atomics && &stop_race_checks != nullptr;
+  if (hides_writes) stop_race_checks(nullptr, 0);
   if ((alternate.ss_flags & SS_ONSTACK) != 0) {
     run_away_from(alternate, stack, work);
   } else {
     run_on(stack, work);
   }
+  if (hides_writes) resume_race_checks(nullptr, 0);
   give_back(stack);
   return {};
 }

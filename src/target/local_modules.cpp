@@ -109,28 +109,24 @@ std::string_view read_program_path(const LocalModule& program) {
   return *module;
 }
 
-bool holds(const Result<LocalModule>& module, Address address) {
-  return module && module->range.contains(address);
+const LocalModule* holder_of(Address address, const ModuleSlot& slot) {
+  const LocalModule* known = slot.get();
+  return known != nullptr && known->range.contains(address) ? known : nullptr;
 }
 
-bool may_hold(const ModuleSlot& slot, Address address) {
-  const LocalModule* known = slot.get();
-  return known == nullptr || known->range.contains(address);
+/// Also serves while another thread, or the interrupted one, is filling a slot.
+[[gnu::noinline]] bool is_in(Address address, Result<LocalModule> (*describe)()) {
+  const Result<LocalModule> module = describe();
+  return module && module->range.contains(address);
 }
 
 }  // namespace
 
 Result<LocalModule> find_local_module(Address address) {
-  const auto ask = [](const ModuleSlot& slot, auto describe) {
-    const LocalModule* known = slot.get();
-    return known != nullptr ? Result<LocalModule>(*known) : describe();
-  };
-  if (may_hold(program_slot, address)) {
-    if (auto module = ask(program_slot, describe_program); holds(module, address)) return module;
-  }
-  if (may_hold(vdso_slot, address)) {
-    if (auto module = ask(vdso_slot, describe_vdso); holds(module, address)) return module;
-  }
+  if (const LocalModule* program = holder_of(address, program_slot)) return *program;
+  if (const LocalModule* vdso = holder_of(address, vdso_slot)) return *vdso;
+  if (program_slot.get() == nullptr && is_in(address, describe_program)) return describe_program();
+  if (vdso_slot.get() == nullptr && is_in(address, describe_vdso)) return describe_vdso();
   return loader_can_find_objects() ? find_library(address) : find_mapped_module(address);
 }
 

@@ -26,12 +26,14 @@ constexpr uint64_t assumed_stack_size = uint64_t{128} << 20;
 std::optional<Address> find_stack_block(Address descriptor) {
   constexpr uint64_t max_descriptor_size = page;
   constexpr uint64_t min_stack_size = 2 * page;
+  constexpr Address lowest_mapping = 16 * page;
   Address end = align_up(descriptor + 1, page);
   if (is_readable(end)) end = descriptor + max_descriptor_size;
   for (Address field = descriptor; field + 16 <= end; field += 8) {
     const Address start = peek(field);
     const uint64_t size = peek(field + 8);
-    if (start == 0 || start >= descriptor - min_stack_size) continue;
+    // A small number followed by a pointer into the descriptor adds up in the same way.
+    if (start < lowest_mapping || start >= descriptor - min_stack_size || size >= descriptor) continue;
     const uint64_t beyond_descriptor = start + size - descriptor;
     if (beyond_descriptor > field - descriptor && beyond_descriptor <= 2 * max_descriptor_size) {
       return start;
@@ -42,9 +44,11 @@ std::optional<Address> find_stack_block(Address descriptor) {
 
 void locate_stack() {
   const auto descriptor = static_cast<Address>(pthread_self());
-  const std::optional<Address> block = find_stack_block(descriptor);
+  std::optional<Address> block = find_stack_block(descriptor);
   // After a fork the only thread has the process's ID, yet may be on a thread's stack.
-  const bool is_first_thread = !block && sys::call(SYS_gettid) == sys::call(SYS_getpid);
+  const bool is_in_block = block && AddressRange{*block, descriptor}.contains(to_address(__builtin_frame_address(0)));
+  const bool is_first_thread = !is_in_block && sys::call(SYS_gettid) == sys::call(SYS_getpid);
+  if (is_first_thread) block.reset();
   const Address top = align_up(is_first_thread ? getauxval(AT_RANDOM) : descriptor, page);
   const Address assumed_floor = top > assumed_stack_size ? top - assumed_stack_size : 0;
   thread_stack.floor.store(block.value_or(assumed_floor), std::memory_order_relaxed);

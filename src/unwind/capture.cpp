@@ -1,18 +1,17 @@
 #include "unwind/capture.hpp"
 
+#include <algorithm>
+
 #include "unwind/compact_walk.hpp"
 
 namespace unspool::unwind {
 namespace {
 
-using Position = CompactWalk::Position;
-
 /// A capture that is not ordinary all the way: compact steps wherever they apply, and the walker
 /// for each frame in between.
 class MixedWalk {
  public:
-  MixedWalk(LocalProcess& process, const Frame& start, Address fp, CaptureResult& result,
-            size_t stored)
+  MixedWalk(LocalProcess& process, Frame& start, Address fp, CaptureResult& result, size_t stored)
       : process_(process), result_(result), frame_(start), fp_(fp), stored_(stored) {}
 
   /// Stores callers' addresses from the front of `room` on, and leaves it as what is still free.
@@ -38,18 +37,13 @@ class MixedWalk {
     if (is_last_part) stored_ += count;
   }
 
-  [[gnu::noinline]] StepResult step_compactly(std::span<Address>& room, bool is_last_part) {
-    CompactWalk walk(process_, {frame_.pc, frame_.sp, fp_, frame_.exact}, room);
+  StepResult step_compactly(std::span<Address>& room, bool is_last_part) {
+    CompactWalk walk{frame_.pc, frame_.sp, fp_, frame_.exact, room.data(), room.data() + room.size(), process_};
     const StepResult stop = walk.run(is_last_part);
-    if (const auto count = static_cast<size_t>(walk.next_free() - room.data()); count != 0) {
-      consume(room, count, is_last_part);
-      const Position at = walk.position();
-      frame_.pc = at.pc;
-      frame_.sp = at.sp;
-      frame_.exact = false;
-      fp_ = at.fp;
-      frame_.registers.forget_all();
-      frame_.registers.set(arch::host.fp, {Location::Kind::value, fp_});
+    if (walk.out != room.data()) {
+      consume(room, static_cast<size_t>(walk.out - room.data()), is_last_part);
+      frame_.move_to(arch::host, walk.pc, walk.sp, walk.fp);
+      fp_ = walk.fp;
     }
     return stop;
   }
@@ -63,13 +57,13 @@ class MixedWalk {
 
   LocalProcess& process_;
   CaptureResult& result_;
-  Frame frame_;
+  Frame& frame_;
   Address fp_;
   size_t stored_;
 };
 
-Frame frame_at(Position at) {
-  Frame frame(arch::host, at.pc, at.sp, at.exact);
+Frame frame_at(const arch::CallSite& at) {
+  Frame frame(arch::host, at.pc, at.sp, false);
   frame.registers.set(arch::host.fp, {Location::Kind::value, at.fp});
   return frame;
 }
@@ -95,18 +89,18 @@ template <class Start>
   return count;
 }
 
-[[gnu::noinline]] size_t continue_capture(LocalProcess& process, Position at,
-                                          std::span<Address> addresses, size_t stored,
-                                          CaptureResult& result) {
-  std::span<Address> room = addresses.subspan(stored);
-  result.stop = MixedWalk(process, frame_at(at), at.fp, result, stored).fill(room, true, true);
+[[gnu::noinline]] size_t continue_capture(const CompactWalk& start, std::span<Address> addresses, CaptureResult& result) {
+  std::span<Address> room(start.out, start.out_end);
+  Frame frame = frame_at({start.pc, start.sp, start.fp});
+  result.stop = MixedWalk(start.process, frame, start.fp, result, addresses.size() - room.size()).fill(room, true, true);
   return addresses.size() - room.size();
 }
 
 [[gnu::noinline]] size_t capture_skipping(const arch::CallSite& site, std::span<Address> addresses,
                                           size_t skip, CaptureResult& result) {
   LocalProcess process;
-  MixedWalk walk(process, frame_at({site.pc, site.sp, site.fp, false}), site.fp, result, 0);
+  Frame frame = frame_at(site);
+  MixedWalk walk(process, frame, site.fp, result, 0);
   // The first address is skipped by not storing it.
   for (--skip; skip != 0;) {
     Address unwanted[16];
@@ -125,9 +119,8 @@ template <class Start>
   LocalProcess process;
   addresses[0] = registers[arch::host.pc];
   std::span<Address> room = addresses.subspan(1);
-  result.stop = MixedWalk(process, Frame::interrupted(arch::host, registers),
-                          registers[arch::host.fp], result, 1)
-                    .fill(room, true);
+  Frame frame = Frame::interrupted(arch::host, registers);
+  result.stop = MixedWalk(process, frame, registers[arch::host.fp], result, 1).fill(room, true);
   return addresses.size() - room.size();
 }
 
@@ -141,14 +134,12 @@ size_t capture(const arch::CallSite& site, std::span<Address> addresses, size_t 
   if (skip == 0) [[likely]] {
     LocalProcess process;
     addresses[0] = site.pc;
-    CompactWalk walk(process, {site.pc, site.sp, site.fp, false}, addresses.subspan(1));
-    const StepResult stop = walk.run(true);
-    count = static_cast<size_t>(walk.next_free() - addresses.data());
-    if (stop) [[likely]] {
+    CompactWalk walk{site.pc, site.sp, site.fp, false, addresses.data() + 1, addresses.data() + addresses.size(), process};
+    if (const StepResult stop = walk.run(true)) [[likely]] {
       result.stop = *stop;
-      return count;
+      return static_cast<size_t>(walk.out - addresses.data());
     }
-    count = continue_capture(process, walk.position(), addresses, count, result);
+    count = continue_capture(walk, addresses, result);
   } else {
     count = capture_skipping(site, addresses, skip, result);
   }

@@ -1,24 +1,192 @@
 #include "unwind/compact_walk.hpp"
 
+#include "unwind/module_guard.hpp"
+#include "unwind/thread_memo.hpp"
+
 namespace unspool::unwind {
+namespace {
 
-CompactRule CompactWalk::find_rule_slowly(LocalProcess& process, Address pc, bool exact,
-                                          CompactRule cached) {
-  const RuleCache::Key key(arch::host, pc, exact);
-  if (cached.is_known() && process.tables.confirm(TraceEntry{pc, exact}.lookup_address())) {
-    // Look again: another thread may have replaced the old module's rules meanwhile.
-    if (const CompactRule rule(local_compact_rules.view().find(key)); rule.is_known()) return rule;
-  }
-  if (pc == 0 && !exact) return CompactRule::from(WideRule{WideRule::Kind::outermost}, false);
+constexpr size_t min_room_for_memo = 4;
+/// How many entries the memo keeps beyond what the caller wants, for when the stack shrinks.
+constexpr size_t spare_entries = 48;
 
+size_t room_of(const CompactWalk& walk) { return static_cast<size_t>(walk.out_end - walk.out); }
+
+/// Some threads start with a null return address. The hot loop saves a test by storing it.
+StopReason drop_null_address(CompactWalk& walk) {
+  if (walk.pc == 0 && !walk.exact) --walk.out;
+  return StopReason::end_of_stack;
+}
+
+StepResult stop_at(CompactWalk& walk, CompactRule rule) {
+  if (rule.is_outermost()) return drop_null_address(walk);
+  return rule.is_ordinary() ? StepResult(StopReason::buffer_full) : std::nullopt;
+}
+
+[[gnu::noinline]] CompactRule make_rule(const CompactWalk& walk) {
+  if (walk.pc == 0 && !walk.exact) return CompactRule::from(WideRule{WideRule::Kind::outermost}, false);
   Plan plan;
-  if (!process.walker().plan(pc, exact, plan) || plan.found.lifetime == Lifetime::this_step) {
+  if (!walk.process.walker().plan(walk.pc, walk.exact, plan) || plan.found.lifetime == Lifetime::this_step) {
     // Keeps what may not be cached out of the memo too.
     return CompactRule::needs_walker();
   }
   const CompactRule rule = CompactRule::from(plan.rule, plan.found.lifetime != Lifetime::permanent);
-  local_compact_rules.insert(key, rule.bits());
+  local_compact_rules.insert({arch::host, walk.pc, walk.exact}, rule.bits());
   return rule;
+}
+
+[[gnu::noinline]] CompactRule search_for_rule(const CompactWalk& walk) {
+  const RuleCache::Key key(arch::host, walk.pc, walk.exact);
+  CompactRule rule(local_compact_rules.view().find(key));
+  if (rule.is_unloadable()) {
+    // Look again afterwards: another thread may have replaced the old module's rules meanwhile.
+    const bool confirmed = walk.process.tables.confirm(TraceEntry{walk.pc, walk.exact}.lookup_address());
+    rule = CompactRule(confirmed ? local_compact_rules.view().find(key) : 0);
+  }
+  return rule.is_known() ? rule : make_rule(walk);
+}
+
+[[gnu::always_inline]] inline CompactRule find_rule(const CompactWalk& walk) {
+  const RuleCache::Key key(arch::host, walk.pc, walk.exact);
+  const uint64_t entry = local_compact_rules.view().first_choice(key);
+  if (!RuleCache::View::is_first_choice(entry, key, CompactRule::ordinary_bit)) [[unlikely]] return search_for_rule(walk);
+  return CompactRule(RuleCache::View::value_of(entry));
+}
+
+/// Frames of both kinds are mixed at random, so a branch here would often be mispredicted.
+Address choose(bool condition, Address if_true, Address if_false) {
+  return __builtin_expect_with_probability(condition, true, 0.5) ? if_true : if_false;
+}
+
+/// The hot loop: applies `rule` and then each ordinary rule that the cache has ready, until it has
+/// stored up to `limit` or `after_step` says to stop. False if a frame's slot is not in [sp, top).
+template <class AfterStep>
+[[gnu::always_inline]] inline bool step_while_cached(CompactWalk& walk, CompactRule rule, Address top,
+                                                     const Address* limit, AfterStep after_step) {
+  const RuleCache::View rules = local_compact_rules.view();
+  const Address last_slot = top - sizeof(Address);
+  // Copies, since a store through `out` might change the originals for all the compiler knows.
+  Address pc = walk.pc;
+  Address sp = walk.sp;
+  Address fp = walk.fp;
+  Address* out = walk.out;
+  bool is_inside = true;
+  while (true) {
+#ifdef BRANCHY
+    Address base = sp;
+    if (rule.from_fp()) [[unlikely]] { base = fp; asm volatile("" : "+r"(base)); }
+#else
+    const Address base = choose(rule.from_fp(), fp, sp);
+#endif
+    Address slot = base + rule.slot_offset();
+    asm("" : "+r"(slot));
+    if (slot < sp || slot > last_slot) [[unlikely]] {
+      is_inside = false;
+      break;
+    }
+    pc = target::peek(base + rule.slot_offset()) & arch::host_code_mask();
+    fp = choose(rule.fp_distance() != 0, target::peek(slot - rule.fp_distance()), fp);
+    sp = slot + rule.sp_distance();
+    *out++ = pc;
+    if (!after_step(slot, sp, fp, rule) || out == limit) [[unlikely]] break;
+
+    const RuleCache::Key key(arch::host, pc, false);
+    const uint64_t entry = rules.first_choice(key);
+    rule = CompactRule(static_cast<uint32_t>(entry));
+    if (RuleCache::View::is_first_choice(entry, key, CompactRule::ordinary_bit)) [[likely]] continue;
+    if (!RuleCache::View::is_first_choice(entry, key, CompactRule::ordinary_bit | RuleCache::unloadable_bit)) {
+      rule = CompactRule(rules.find(key));
+    }
+    if (!rule.is_ordinary() || (rule.is_unloadable() && !walk.process.tables.confirmed().contains(pc - 1))) break;
+  }
+  walk.exact = walk.exact && out == walk.out;
+  walk.pc = pc;
+  walk.sp = sp;
+  walk.fp = fp;
+  walk.out = out;
+  return is_inside;
+}
+
+[[gnu::noinline]] StepResult run_without_memo(CompactWalk& walk, CompactRule rule, Address top) {
+  for (; rule.is_ordinary() && walk.out != walk.out_end; rule = find_rule(walk)) {
+    if (!step_while_cached(walk, rule, top, walk.out_end, [](auto...) { return true; })) return std::nullopt;
+  }
+  return stop_at(walk, rule);
+}
+
+[[gnu::always_inline]] inline StopReason finish_from(CompactWalk& walk, Memo& memo, size_t joined,
+                                                     const Address* first, uint32_t generation) {
+  const std::span<const Address> found(first, walk.out);
+  const std::span<const Address> rest = memo.after(joined);
+  const size_t count = std::min(rest.size(), room_of(walk));
+  memo.splice(joined, found, generation);
+  memo.limit_length(static_cast<size_t>(walk.out_end - first) + spare_entries);
+  std::memcpy(walk.out, rest.data(), count * sizeof(Address));
+  walk.out += count;
+  if (count != 0) walk.pc = rest[count - 1];
+  thread_memo.release(count * 2 >= found.size());
+  return count == rest.size() ? drop_null_address(walk) : StopReason::buffer_full;
+}
+
+/// Ends a walk that has not met the memo, at a frame with this rule.
+[[gnu::noinline]] StepResult finish_alone(CompactWalk& walk, Memo& memo, CompactRule rule, const Address* first,
+                                          uint32_t generation, Address top) {
+  if (rule.is_outermost() || walk.out == walk.out_end) {
+    memo.replace({first, walk.out}, rule.is_outermost() && !rule.is_unloadable(), generation);
+  } else if (!rule.is_ordinary()) {
+    thread_memo.let_go();
+    return std::nullopt;
+  }
+  thread_memo.release(false);
+  return run_without_memo(walk, rule, top);
+}
+
+[[gnu::always_inline]] inline StepResult run_with(CompactWalk& walk, Memo& memo, CompactRule rule, Address top) {
+  const uint32_t generation = module_generation.load(std::memory_order_acquire);
+  const Address* const first = walk.out;
+  const Address* const limit = first + std::min(room_of(walk), Memo::capacity - 1);
+  Memo::Step* steps = memo.new_steps();
+  size_t candidate = memo.find_intact(top, walk.sp);
+  do {
+    const auto record = [&steps, top, stop_sp = memo.sp_of(candidate, top)](Address slot, Address sp, Address fp, CompactRule used) {
+      *steps++ = {fp, static_cast<int32_t>(slot - top), used};
+      return sp < stop_sp;
+    };
+    if (!step_while_cached(walk, rule, top, limit, record)) [[unlikely]] {
+      thread_memo.let_go();
+      return std::nullopt;
+    }
+    while (memo.sp_of(candidate, top) < walk.sp) ++candidate;
+    if (memo.sp_of(candidate, top) == walk.sp) [[likely]] {
+      if (!memo.joins(candidate, walk.pc, walk.fp)) [[unlikely]] {
+        ++candidate;
+      } else if ((memo.is_complete() || memo.after(candidate).size() > room_of(walk)) &&
+                 memo.modules_unchanged(candidate, walk.process.tables)) [[likely]] {
+        return finish_from(walk, memo, candidate, first, generation);
+      } else {
+        candidate = memo.end();
+      }
+    }
+    rule = find_rule(walk);
+  } while (rule.is_ordinary() && walk.out != limit);
+  return finish_alone(walk, memo, rule, first, generation, top);
+}
+
+}  // namespace
+
+StepResult CompactWalk::run(bool may_use_memo) {
+  const CompactRule rule = find_rule(*this);
+  if (!rule.is_ordinary() || out == out_end) [[unlikely]] return stop_at(*this, rule);
+  constexpr uint64_t margin = CompactRule::max_fp_distance;
+  if (!process.memory.reach(sp - margin, margin + sizeof(Address))) [[unlikely]] return std::nullopt;
+  const Address top = process.memory.window().end;
+
+  // Any other stack may be gone by the next walk.
+  if (may_use_memo && top == target::known_thread_stack().end && top - sp < Memo::max_stack_size &&
+      room_of(*this) >= min_room_for_memo) [[likely]] {
+    if (Memo* memo = thread_memo.acquire()) [[likely]] return run_with(*this, *memo, rule, top);
+  }
+  return run_without_memo(*this, rule, top);
 }
 
 }  // namespace unspool::unwind

@@ -60,6 +60,16 @@ struct Frame {
     return frame;
   }
 
+  /// Becomes a caller's frame, of which only these three registers are known.
+  void move_to(const arch::Architecture& architecture, Address return_address, Address stack,
+               Address fp) {
+    pc = return_address;
+    sp = stack;
+    exact = false;
+    registers.forget_all();
+    registers.set(architecture.fp, {Location::Kind::value, fp});
+  }
+
   TraceEntry entry() const { return {pc, exact, guessed}; }
 
   Address pc = 0;

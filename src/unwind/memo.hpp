@@ -43,23 +43,15 @@ class Memo {
 
   /// The innermost entry above `sp` from which on every word that steered the old walk is
   /// unchanged. Such words may be left over in dead stack: only `joins` shows that they are live.
-  size_t find_intact(Address top, Address sp) {
+  [[gnu::always_inline]] size_t find_intact(Address top, Address sp) {
     const auto lowest = static_cast<int64_t>(sp - top);
     slots_[first_ - 1] = look_closer;
-    size_t index = end_ - 1;
-    for (;; --index) {
-      int64_t slot = slots_[index];
-      if (slot < lowest) [[unlikely]] {
-        const Step& step = details_[index].step;
-        slot = step.slot;
-        if (index < first_ || slot < lowest) break;
-        if (target::peek(top + static_cast<uint64_t>(slot) - step.rule.fp_distance()) != step.fp)
-          break;
+    for (size_t index = end_;; index -= 4) {
+#pragma GCC unroll 4
+      for (size_t back = 1; back <= 4; ++back) {
+        if (!is_intact(index - back, top, lowest)) [[unlikely]] return index - back + 1;
       }
-      const Address pc = target::peek(top + static_cast<uint64_t>(slot)) & arch::host_code_mask();
-      if (pc != pcs_[index]) break;
     }
-    return index + 1;
   }
 
   Address sp_of(size_t index, Address top) const {
@@ -85,21 +77,23 @@ class Memo {
   }
 
   /// Puts the new steps, which found `pcs`, in place of the entries up to and including `index`.
-  void splice(size_t index, std::span<const Address> pcs, uint32_t generation) {
+  [[gnu::always_inline]] void splice(size_t index, std::span<const Address> pcs, uint32_t generation) {
     if (pcs.size() > index) return clear();
-    if (unloadable_end_ <= index + 1) unloadable_end_ = 0;
+    size_t unloadable_end = unloadable_end_ > index + 1 ? unloadable_end_ : 0;
     generation_ = generation;
     bool fp_is_live = details_[index].fp_is_live;
     for (size_t count = pcs.size(); count != 0; --count, --index) {
       const Step step = new_steps_[count - 1];
       const bool restores_fp = step.rule.fp_distance() != 0;
       pcs_[index] = pcs[count - 1];
-      slots_[index] = restores_fp & fp_is_live ? look_closer : step.slot;
+      // Arithmetic and not a choice, which the compiler would turn into an unpredictable branch.
+      slots_[index] = step.slot & ~(INT32_MAX & -static_cast<int32_t>(restores_fp & fp_is_live));
       details_[index] = {step, fp_is_live};
       fp_is_live = step.rule.from_fp() | (fp_is_live & !restores_fp);
-      if (step.rule.is_unloadable() && unloadable_end_ == 0) unloadable_end_ = index + 1;
+      if (step.rule.is_unloadable()) [[unlikely]] unloadable_end = std::max(unloadable_end, index + 1);
     }
     first_ = index + 1;
+    unloadable_end_ = unloadable_end;
   }
 
   /// Makes the new steps, which found `pcs`, the whole memo.
@@ -128,6 +122,19 @@ class Memo {
     /// Whether a later step depends on `step.fp`. Most code keeps ever-changing data there.
     bool fp_is_live;
   };
+
+  [[gnu::always_inline]] bool is_intact(size_t index, Address top, int64_t lowest) const {
+    int64_t slot = slots_[index];
+    if (slot < lowest) [[unlikely]] {
+      const Step& step = details_[index].step;
+      slot = step.slot;
+      if (index < first_ || slot < lowest ||
+          target::peek(top + static_cast<uint64_t>(slot) - step.rule.fp_distance()) != step.fp) {
+        return false;
+      }
+    }
+    return (target::peek(top + static_cast<uint64_t>(slot)) & arch::host_code_mask()) == pcs_[index];
+  }
 
   bool confirm_modules(size_t index, LocalTables& tables) const;
 

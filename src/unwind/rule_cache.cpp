@@ -11,7 +11,8 @@ namespace unspool::unwind {
 uint64_t RuleCache::View::key_bits_at(size_t index, uint64_t entry) const {
   const uint64_t tag = entry >> (value_bits + 4);
   const uint64_t way = entry >> (value_bits + 1) & (ways - 1);
-  return tag << min_index_bits | ((index ^ way ^ tag) & ((1U << min_index_bits) - 1));
+  const uint64_t high_bits = tag << min_index_bits;
+  return high_bits | ((index ^ way ^ high_bits >> index_bits_) & ((1U << min_index_bits) - 1));
 }
 
 void RuleCache::View::store(Key key, uint32_t value, bool may_evict) const {
@@ -33,7 +34,7 @@ void RuleCache::insert(Key key, uint32_t value) {
   const uint64_t index_bits = table & size_field;
   if (table == 0 ||
       (index_bits < max_index_bits &&
-       insertions_.fetch_add(1, std::memory_order_relaxed) >= (1U << index_bits) / 4)) {
+       insertions_.fetch_add(1, std::memory_order_relaxed) >= (1U << index_bits) / 2)) {
     grow(table);
   }
   if (const View current = view(); current.slots_ != no_slots) current.store(key, value, true);
@@ -46,6 +47,9 @@ void RuleCache::grow(uintptr_t outgrown) {
   const size_t size = sizeof(uint64_t) << index_bits;
   void* pages = sys::map_pages(size);
   if (pages == nullptr) return;
+  // Such a table is touched all over, and each miss of the TLB would stall the walk.
+  constexpr size_t huge_page_size = size_t{2} << 20;
+  if (size >= huge_page_size) sys::call(SYS_madvise, pages, size, MADV_HUGEPAGE);
 
   const uintptr_t table = to_address(pages) | index_bits;
   for (size_t index = 0; index <= old.mask_; ++index) {

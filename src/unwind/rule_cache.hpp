@@ -56,10 +56,12 @@ class RuleCache {
 
     explicit View(uintptr_t table)
         : slots_(to_pointer<std::atomic<uint64_t>>(table & ~size_field)),
-          mask_((uint64_t{1} << (table & size_field)) - 1) {}
+          index_bits_(table & size_field),
+          mask_((uint64_t{1} << index_bits_) - 1) {}
 
-    /// Given the tag, the low bits of this determine the low bits of the key.
-    size_t home(uint64_t bits) const { return (bits ^ bits >> min_index_bits) & mask_; }
+    /// Folding in the higher bits spreads functions that are all aligned alike. Given the tag,
+    /// the result determines the key.
+    size_t home(uint64_t bits) const { return (bits ^ bits >> index_bits_) & mask_; }
 
     /// Everything in an entry above its value. One bit is always set, so that no key matches an
     /// empty slot.
@@ -71,6 +73,7 @@ class RuleCache {
     void store(Key key, uint32_t value, bool may_evict) const;
 
     std::atomic<uint64_t>* slots_;
+    unsigned index_bits_;
     uint64_t mask_;
   };
 

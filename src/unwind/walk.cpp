@@ -13,21 +13,15 @@ StopReason walk_from(const arch::Registers& registers, TraceVisitor visit) {
 
 // Never inlined or left by a tail call: the saved registers describe this function's own frame.
 [[gnu::noinline]] StopReason walk_from(const arch::CallSite& site, TraceVisitor visit) {
-  Frame frame;
-  {
-    arch::Registers registers{};
-    arch::save_registers(registers);
-    frame = Frame::interrupted(arch::host, registers);
-    frame.exact = false;
-  }
+  arch::Registers registers{};
+  arch::save_registers(registers);
+  Frame frame = Frame::interrupted(arch::host, registers);
+  frame.exact = false;
   LocalProcess process;
   const Walker walker = process.walker();
   while (frame.sp != site.sp || frame.pc != site.pc) {
-    if (walker.step(frame)) {
-      // Our own unwind information is missing, so make do with what the call site tells.
-      frame = Frame(arch::host, site.pc, site.sp, false);
-      frame.registers.set(arch::host.fp, {Location::Kind::value, site.fp});
-    }
+    // If our own unwind information is missing, make do with what the call site tells.
+    if (walker.step(frame)) frame.move_to(arch::host, site.pc, site.sp, site.fp);
   }
   frame.guessed = false;
   return walker.walk(frame, visit);

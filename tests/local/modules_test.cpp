@@ -98,6 +98,11 @@ TEST(LocalMemory, ReadsOnlyWhatIsReadable) {
   munmap(pages, 2 * page);
 }
 
+TEST(ThreadStack, IsFoundForTheFirstThread) {
+  const Address here = to_address(__builtin_frame_address(0));
+  EXPECT_TRUE(extend_thread_stack(here).contains(here));
+}
+
 TEST(ThreadStack, DoesNotTakeInMemoryThatAdjoinsIt) {
   constexpr size_t half = 1 << 20;
   auto* block = static_cast<char*>(
