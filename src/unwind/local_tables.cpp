@@ -5,6 +5,7 @@
 #include "arch/private_stack.hpp"
 #include "base/atomic_list.hpp"
 #include "target/module_file.hpp"
+#include "unwind/code_registry.hpp"
 #include "unwind/file_tables.hpp"
 #include "unwind/module_guard.hpp"
 
@@ -108,6 +109,8 @@ Status LocalTables::find_row(Address address, FoundRow& found) {
   const ErrorKind kind = status.error().kind;
   if (kind != ErrorKind::not_found && kind != ErrorKind::system && kind != ErrorKind::no_memory)
     return status;
+  if (const Status announced = find_registered_row(address, found); !is_not_found(announced))
+    return announced;
   UnwindTables* registered = registered_tables.load(std::memory_order_acquire);
   if (registered == nullptr) return dwarf::no_fde;
   UNSPOOL_CHECK(registered->find_row(address, found));

@@ -16,8 +16,8 @@ extern constinit RuleCache local_wide_rules [[gnu::visibility("hidden")]];
 /// except those in DW_CFA_set_loc of a table that is not loaded, which linkers do not write.
 Result<dwarf::Fde> find_local_fde(const target::LocalModule& module, Address address);
 
-/// Sets the tables that are asked about code for which no module has a row, as a JIT makes.
-/// Their rows are never cached.
+/// Sets the tables that are asked about code for which neither a module nor `CodeRegistry` has a
+/// row. Their rows are never cached.
 void set_registered_tables(UnwindTables* tables);
 
 /// Lasts for one walk, during which it checks each unloadable module once. May be copied as bytes.
