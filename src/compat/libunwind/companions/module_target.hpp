@@ -1,0 +1,61 @@
+#pragma once
+
+#include "compat/libunwind/built_in_target.hpp"
+#include "compat/libunwind/proc_info.hpp"
+#include "symbolize/symbolizer.hpp"
+#include "unwind/module_tables.hpp"
+
+namespace unspool::libunwind {
+
+/// What has been learnt of one set of modules.
+struct ModuleView {
+  explicit ModuleView(target::ModuleSet& set) : modules(set) {}
+
+  target::ModuleSet& modules;
+  unwind::ModuleTables tables{modules};
+  /// For the modules whose bytes live only as long as the set.
+  symbolize::Symbolizer symbolizer;
+  std::optional<Address> registration_list;
+};
+
+/// The callbacks that ptrace and coredump have in common: those answered from modules' files.
+class ModuleTarget : public BuiltInTarget {
+ public:
+  static ModuleTarget& of(void* arg) {
+    return *static_cast<ModuleTarget*>(static_cast<BuiltInTarget*>(arg));
+  }
+
+  int find_proc_info(unw_addr_space_t space, Address address, bool need_unwind_info,
+                     unw_proc_info_t& info);
+  int find_name(unw_addr_space_t space, Address address, const NameOutput& out);
+  int find_file_name(unw_addr_space_t space, Address address, const NameOutput& out) override;
+  /// Of libunwind.so.8 in the target, if that is ours.
+  int find_registration_list(unw_word_t& address);
+
+ protected:
+  ~ModuleTarget() = default;
+
+  /// The index of the module at `address` in `view()`, which this may replace.
+  virtual std::optional<size_t> locate(unw_addr_space_t space, Address address) = 0;
+  virtual ModuleView& view() = 0;
+  /// Holds nothing stale.
+  virtual target::Memory& current_memory() = 0;
+
+ private:
+  ModuleFde last_found_;
+};
+
+/// Objects that C programs own live in pages of their own. Null when out of memory.
+template <class T, class... Args>
+T* create_in_pages(Args... args) {
+  void* pages = sys::map_pages(sizeof(T));
+  return pages != nullptr ? new (pages) T(args...) : nullptr;
+}
+
+template <class T>
+void destroy_in_pages(T* object) {
+  object->~T();
+  sys::unmap_pages(object, sizeof(T));
+}
+
+}  // namespace unspool::libunwind

@@ -1,0 +1,188 @@
+// Starting a walk, and stepping.
+
+#include "compat/libunwind/cursor.hpp"
+
+#include "arch/resume.hpp"
+#include "unwind/plt.hpp"
+#include "unwind/portable_row.hpp"
+
+namespace unspool::libunwind {
+namespace {
+
+using arch::host;
+using unwind::Frame;
+using unwind::Location;
+using unwind::StepResult;
+using unwind::StopReason;
+using unwind::Walker;
+
+void locate_vectors(Frame& frame, Address context) {
+  for (size_t slot = first_vector_slot; slot < dwarf::slot_count; ++slot) {
+    frame.registers.set(
+        slot, {Location::Kind::memory, context + context_offset_of(register_of_slot(slot))});
+  }
+}
+
+/// The original's unw_getcontext leaves out d8 to d15, which most likely have not changed since.
+void start_vectors(Frame& frame, Address context) {
+  if (load<uint32_t>(to_pointer(context + context_vector_record)) == vector_record_magic) {
+    return locate_vectors(frame, context);
+  }
+  arch::PreservedVectors now{};
+  arch::save_vectors(now);
+  for (size_t index = 0; index < now.size(); ++index) {
+    frame.registers.set(first_vector_slot + index, {Location::Kind::value, now[index]});
+  }
+}
+
+int init_local(unw_cursor_t* opaque, const void* registers, bool exact) {
+  Cursor& cursor = *new (opaque) Cursor;
+  const Address context = cursor.context = to_address(registers);
+  Frame& frame = cursor.frame;
+  frame.pc = target::peek(context + host.context_offsets[host.pc]);
+  frame.run_start = frame.sp = target::peek(context + host.context_offsets[host.sp]);
+  frame.exact = exact;
+  for (size_t slot = 0; slot < host.register_count; ++slot) {
+    frame.registers.set(slot, {Location::Kind::memory, context + host.context_offsets[slot]});
+  }
+  if (is_aarch64) start_vectors(frame, context);
+  return 0;
+}
+
+[[gnu::noinline]] int code_for_stop(Cursor& cursor, const Walker& walker, StopReason stop) {
+  Frame& frame = cursor.frame;
+  // Both ABIs end the chain with a null frame pointer, for code that cannot say so otherwise.
+  if (stop == StopReason::end_of_stack ||
+      (stop == StopReason::no_unwind_info &&
+       walker.read(frame.registers[host.fp]).value_or(1) == 0)) {
+    frame.pc = 0;
+    frame.exact = false;
+    frame.registers.set(host.pc, {Location::Kind::value, 0});
+    return 0;
+  }
+  if (stop == StopReason::no_unwind_info) return -UNW_ENOINFO;
+  if (stop == StopReason::bad_return_address) return -UNW_EINVALIDIP;
+  if (stop == StopReason::bad_unwind_info && cursor.is_local()) {
+    unwind::FoundRow found;
+    const int code = code_of(walker.tables.find_row(cursor.lookup_address(), found));
+    if (code == -UNW_EBADVERSION) return code;
+  }
+  return -UNW_EBADFRAME;
+}
+
+[[gnu::noinline]] void note_signal(Cursor& cursor, Address pc, Address sp) {
+  cursor.trampoline_pc = pc;
+  cursor.trampoline_sp = sp;
+  cursor.context = sp + host.signal_context_offset;
+  if (is_aarch64) locate_vectors(cursor.frame, cursor.context);
+}
+
+template <class Step>
+int step_cursor(Cursor& cursor, const Step& step) {
+  Frame& frame = cursor.frame;
+  const Address pc = frame.pc;
+  const Address sp = frame.sp;
+  if (pc == 0 && !frame.exact) [[unlikely]]
+    return 0;
+  return with_walker(cursor, [&](const Walker& walker) {
+    if (const StepResult stop = step(walker)) return code_for_stop(cursor, walker, *stop);
+    cursor.is_first = false;
+    cursor.context = cursor.left_call = 0;
+    if (frame.exact) [[unlikely]]
+      note_signal(cursor, pc, sp);
+    return 1;
+  });
+}
+
+}  // namespace
+
+int init_remote(unw_cursor_t* opaque, unw_addr_space_t space, void* arg) {
+  if (space == nullptr) return -UNW_EINVAL;
+  if (space->is_local) return init_local(opaque, arg, false);
+  Cursor& cursor = *new (opaque) Cursor;
+  cursor.remote = Connection::for_walk(*space, arg);
+  RemoteProcess process(cursor.remote);
+  Frame& frame = cursor.frame;
+  if (!process.read(host.pc, frame.pc) || !process.read(host.sp, frame.sp)) {
+    return process.explain(-UNW_EBADREG);
+  }
+  frame.run_start = frame.sp;
+  frame.exact = true;
+  for (size_t slot = 0; slot < dwarf::slot_count; ++slot) {
+    if ((host.tracked_slots >> slot & 1) == 0) continue;
+    frame.registers.set(slot, {Location::Kind::thread_register, slot});
+  }
+  return 0;
+}
+
+}  // namespace unspool::libunwind
+
+using namespace unspool;
+using namespace unspool::libunwind;
+
+int unw_init_local(unw_cursor_t* cursor, unw_context_t* context) {
+  return init_local(cursor, context, false);
+}
+
+int unw_init_local2(unw_cursor_t* cursor, unw_context_t* context, int flags) {
+  if (flags != 0 && flags != UNW_INIT_SIGNAL_FRAME) return -UNW_EINVAL;
+  return init_local(cursor, context, flags == UNW_INIT_SIGNAL_FRAME);
+}
+
+int unw_init_remote(unw_cursor_t* /*cursor*/, unw_addr_space_t /*space*/, void* /*arg*/) {
+  return -UNW_EINVAL;
+}
+
+int unw_step(unw_cursor_t* opaque) {
+  Cursor& cursor = cursor_of(opaque);
+  return step_cursor(cursor, [&](const Walker& walker) {
+    Frame& frame = cursor.frame;
+    StepResult stop = walker.step(frame);
+    if (is_aarch64 && stop && cursor.is_first && !frame.exact) {
+      // A signal's context, given without the flag, may have its return address in x30 still.
+      frame.exact = true;
+      stop = walker.step(frame);
+      if (stop) frame.exact = false;
+    }
+    return stop;
+  });
+}
+
+int unw_reg_states_iterate(unw_cursor_t* opaque, unw_reg_states_callback callback, void* token) {
+  Cursor& cursor = cursor_of(opaque);
+  return with_walker(cursor, [&](const Walker& walker) {
+    unwind::FoundRow found;
+    int code = code_of(walker.tables.find_row(cursor.lookup_address(), found));
+    const AddressRange function = found.function;
+    for (Address address = function.start, end = 0; code == 0 && address < function.end;
+         address = end) {
+      unwind::PortableRow state;
+      Status status = walker.tables.find_row(address, found);
+      if (status) status = state.assign(found.row);
+      end = std::max(found.row.range.end, address + 1);
+      code = status ? callback(token, &state, sizeof state, address, end) : code_of(status);
+    }
+    return code;
+  });
+}
+
+int unw_apply_reg_state(unw_cursor_t* opaque, void* state) {
+  Cursor& cursor = cursor_of(opaque);
+  // The caller's copy may have any alignment.
+  auto row = load<unwind::PortableRow>(state);
+  return step_cursor(
+      cursor, [&](const Walker& walker) { return walker.step_by_row(cursor.frame, row.get()); });
+}
+
+int unw_is_signal_frame(unw_cursor_t* opaque) {
+  Cursor& cursor = cursor_of(opaque);
+  return with_walker(
+      cursor, [&](const Walker& walker) { return walker.is_signal_frame(cursor.frame) ? 1 : 0; });
+}
+
+int unw_is_plt_entry(unw_cursor_t* opaque) {
+  Cursor& cursor = cursor_of(opaque);
+  return with_walker(cursor, [&](const Walker& walker) {
+    return unwind::is_in_plt_entry(host, walker.memory, cursor.frame.pc) ? 1 : 0;
+  });
+}

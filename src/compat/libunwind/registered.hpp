@@ -1,0 +1,17 @@
+#pragma once
+
+#include "compat/libunwind/abi.hpp"
+#include "unwind/registration.hpp"
+
+// What registered code says of itself, in any process. As signal-safe as the memory.
+
+namespace unspool::libunwind {
+
+Status describe_registered(const unwind::Registration& registration, unwind::RecordReader& records,
+                           Address address, unw_proc_info_t& info);
+
+/// `ErrorKind::not_found` if it has no name. Otherwise `code` is the answer for the caller.
+Status name_registered(const unwind::Registration& registration, target::Memory& memory,
+                       Address address, const NameOutput& out, int& code);
+
+}  // namespace unspool::libunwind
