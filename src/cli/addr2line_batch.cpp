@@ -12,6 +12,8 @@ namespace {
 /// Several for each thread even out the load; more would have threads reading the same units.
 constexpr size_t parts_per_thread = 16;
 constexpr size_t smallest_part = 4;
+/// A batch of this size may touch all of a large file.
+constexpr size_t smallest_sweep = 4096;
 
 size_t usable_cores() {
   cpu_set_t cores;
@@ -28,6 +30,18 @@ StoredFrame store(const symbolize::Frame& frame) {
           frame.column,
           frame.discriminator,
           frame.inlined};
+}
+
+/// In the order of the queries, frames and their text lie all over memory.
+void prefetch(std::span<const std::span<const StoredFrame>> coming) {
+  constexpr size_t distance = 4;
+  if (coming.size() <= 2 * distance) return;
+  for (const StoredFrame& frame : coming[2 * distance]) __builtin_prefetch(&frame);
+  for (const StoredFrame& frame : coming[distance]) {
+    __builtin_prefetch(frame.function);
+    __builtin_prefetch(frame.linkage_name);
+    __builtin_prefetch(frame.file);
+  }
 }
 
 }  // namespace
@@ -96,8 +110,12 @@ void BatchResolver::resolve(std::span<const Query> queries,
       if (!kept) throw std::bad_alloc();
       answers[job.query] = *kept;
     }
+    if (jobs.size() >= smallest_sweep) binary_.drop_pages();
   });
-  for (size_t index = 0; index < queries.size(); ++index) answer(queries[index], answers[index]);
+  for (size_t index = 0; index < queries.size(); ++index) {
+    prefetch(std::span(answers).subspan(index));
+    answer(queries[index], answers[index]);
+  }
 }
 
 }  // namespace unspool::cli

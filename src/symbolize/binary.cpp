@@ -249,6 +249,16 @@ void Binary::preload(size_t step) {
   }
 }
 
+void Binary::drop_pages() {
+  DebugInfo* dwarf = debug_info_.peek();
+  if (dwarf == nullptr) return;
+  DwarfFile& main = dwarf->main_file();
+  if (const auto sections = main.sections()) {
+    main.file().drop_pages((*sections)->info);
+    main.file().drop_pages((*sections)->line);
+  }
+}
+
 void Binary::prepare() {
   if (const Result<DebugInfo*> dwarf = debug_info()) static_cast<void>((*dwarf)->prepare());
 }

@@ -45,6 +45,10 @@ class Binary {
   void preload(size_t step);
   void prepare();
 
+  /// Unloads the pages of the largest debug sections, which come back from the page cache if they
+  /// are needed again. A sweep in order of address seldom needs them.
+  void drop_pages();
+
  private:
   struct SymbolMatch {
     const SymbolIndex* index;

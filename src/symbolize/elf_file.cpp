@@ -1,5 +1,9 @@
 #include "symbolize/elf_file.hpp"
 
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
 #include <climits>
 
 #include "base/mapped_file.hpp"
@@ -13,6 +17,12 @@ namespace unspool::symbolize {
 
 Result<ElfFile> ElfFile::open(const char* path, Arena& arena,
                               FunctionRef<Status(const elf::Image&)> check) {
+  // Paths come from untrusted files, and merely opening a device can set it off.
+  struct stat status{};
+  if (sys::call(SYS_newfstatat, AT_FDCWD, path, &status, 0) == 0 &&
+      (S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode))) {
+    return Error{ErrorKind::unsupported, "not a regular file"};
+  }
   UNSPOOL_TRY(file, sys::File::open(path));
   UNSPOOL_TRY(mapped, MappedFile::from_descriptor(file.descriptor()));
   UNSPOOL_TRY(image, elf::Image::parse(mapped.bytes()));
@@ -26,7 +36,16 @@ Result<ElfFile> ElfFile::open(const char* path, Arena& arena,
   char buffer[PATH_MAX];
   UNSPOOL_TRY(given_path, arena.copy(std::string_view(path)));
   UNSPOOL_TRY(real_path, arena.copy(sys::read_link(link.c_str(), buffer).value_or(given_path)));
-  return ElfFile{image, given_path, real_path, image.build_id()};
+  return ElfFile{image, given_path, real_path, image.build_id(), true};
+}
+
+void ElfFile::drop_pages(Bytes part) const {
+  const AddressRange whole{to_address(image.bytes().data()),
+                           to_address(image.bytes().data()) + image.bytes().size()};
+  const Address start = to_address(part.data());
+  if (!is_mapped || !whole.contains(start, part.size())) return;
+  const Address first_page = align_down(start, sys::page_size());
+  sys::call(SYS_madvise, first_page, start + part.size() - first_page, MADV_DONTNEED);
 }
 
 bool ElfFile::is_intact() const {

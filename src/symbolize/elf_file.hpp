@@ -14,6 +14,8 @@ struct ElfFile {
   /// Absolute and free of symbolic links, where that is known.
   std::string_view real_path;
   elf::BuildId build_id;
+  /// False if the image is only known to be in memory.
+  bool is_mapped = false;
 
   /// Keeps the file only if `check` passes.
   static Result<ElfFile> open(const char* path, Arena& arena,
@@ -22,6 +24,9 @@ struct ElfFile {
   /// False once the file has been cut short, so that reading it would raise SIGBUS, or has been
   /// overwritten with another build. Costs a system call.
   bool is_intact() const;
+
+  /// Takes bytes out of the process's resident set if they can be had again from the file.
+  void drop_pages(Bytes part) const;
 };
 
 inline constexpr Error file_changed{ErrorKind::mismatch, "the file changed while it was open"};

@@ -4,7 +4,7 @@ namespace unspool::symbolize {
 namespace {
 
 /// Bytes of line program between kept rows: a look-up decodes half as many, on average.
-constexpr uint32_t stretch_size = 128;
+constexpr uint32_t stretch_size = 64;
 
 }  // namespace
 
