@@ -1,5 +1,8 @@
 #include "symbolize/file_search.hpp"
 
+#include <fcntl.h>
+#include <sys/stat.h>
+
 #include <climits>
 #include <initializer_list>
 
@@ -65,10 +68,13 @@ class FileSearch::Attempts {
                                !path_.view().ends_with('/');
       path_.text(needs_slash ? "/" : "").text(part);
     }
-    if (!path_.fits()) return;
+    struct stat status{};
+    if (!path_.fits() || sys::call(SYS_newfstatat, AT_FDCWD, path_.c_str(), &status, 0) < 0) return;
+    // Several paths may lead to one file, which is refused only once.
+    const std::pair identity(status.st_dev, status.st_ino);
+    if (std::exchange(last_tried_, identity) == identity) return;
     const Result<ElfFile> file = ElfFile::open(path_.c_str(), search_.context_->arena, check);
-    if (!file && (file.error().kind == ErrorKind::not_found || file.error().code == ENOTDIR))
-      return;
+    if (!file && file.error().kind == ErrorKind::not_found) return;
     result_ = file;
     if (!file) search_.context_->warn(path_.view(), file.error());
   }
@@ -105,6 +111,7 @@ class FileSearch::Attempts {
   const FileSearch& search_;
   Result<ElfFile> result_;
   FixedString<PATH_MAX> path_;
+  std::pair<dev_t, ino_t> last_tried_;
 };
 
 bool has_debug_information(const elf::Image& image) {
