@@ -78,6 +78,12 @@ TEST_F(Damage, ToACompressedSectionLeavesTheSymbols) {
               ElementsAre("shop::Cart::add(int) [corrupt compressed section]"));
 }
 
+TEST_F(Damage, ToACompressedSectionsSizeAllocatesNothing) {
+  build("g++ -gz=zlib");
+  EXPECT_THAT(probes_after(".debug_info", offsetof(Elf64_Chdr, ch_size), 4)["probe_nested"],
+              ElementsAre(HasSubstr("[compressed section expands beyond the limit]")));
+}
+
 TEST_F(Damage, AnywhereStillGivesWellFormedFrames) {
   std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): to be repeatable.
   for (const char* compiler : {"g++ -gdwarf-4", "clang++ -gdwarf-5"}) {

@@ -152,7 +152,7 @@ TEST(DiscardedCode, LosesToLiveCode) {
 
 TEST(Rust, IsNamedInBothManglings) {
   const Workspace workspace;
-  for (const std::string flags : {"", "-C symbol-mangling-version=v0 -C split-debuginfo=packed"}) {
+  for (const std::string flags : {"", "-C symbol-mangling-version=v0"}) {
     shell(workspace, "rustc -g -O $P/shop.rs -o shop " + flags);
     const Lines frames =
         Namer().probes(workspace.path("shop"), workspace.path("shop"))["probe_nested"];

@@ -20,10 +20,10 @@ std::string place_of(const std::string& file, const std::string& mark) {
 }
 
 std::string shell(const Workspace& workspace, const std::string& script) {
-  return output_of(
-      {"sh", "-ec", script},
-      {.environment = {"P=" + sample(""), "SHOP=" + sample("shop.cpp") + " " + sample("stock.cpp")},
-       .directory = workspace.root()});
+  return output_of({"sh", "-ec", script},
+                   {.environment = {"P=" + source_path("tests/symbolize/programs"),
+                                    "SHOP=" + sample("shop.cpp") + " " + sample("stock.cpp")},
+                    .directory = workspace.root()});
 }
 
 std::map<std::string, uint64_t> symbols_of(const std::string& path) {

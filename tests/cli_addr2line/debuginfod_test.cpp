@@ -1,0 +1,64 @@
+// Against elfutils' own server, over loopback.
+
+#include <netinet/in.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <thread>
+
+#include "symbolize/samples.hpp"
+
+namespace unspool::testing {
+namespace {
+
+using ::testing::HasSubstr;
+
+std::string free_port() {
+  const int listener = socket(AF_INET, SOCK_STREAM, 0);
+  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  socklen_t size = sizeof address;
+  EXPECT_EQ(bind(listener, reinterpret_cast<sockaddr*>(&address), size), 0);
+  EXPECT_EQ(getsockname(listener, reinterpret_cast<sockaddr*>(&address), &size), 0);
+  close(listener);
+  return std::to_string(ntohs(address.sin_port));
+}
+
+TEST(Debuginfod, SuppliesDebugFilesAndTheirSupplements) {
+  const Workspace workspace;
+  shell(workspace, R"(
+    mkdir served; g++ -O2 -g $SHOP -o served/shop; cp served/shop twin
+    dwz -m served/common -M /nowhere/common served/shop twin; strip served/shop -o shop)");
+  const std::string port = free_port();
+  // With no servers of its own to ask.
+  const Child server({"debuginfod", "-F", "-p", port, "-d", "index.sqlite", "served"},
+                     {.environment = {"DEBUGINFOD_URLS="}, .directory = workspace.root()});
+  ASSERT_TRUE(server.wait_for_output("started http server")) << server.err();
+
+  const std::string command = staged_path("bin/unspool") + " addr2line -fiCse shop probe_nested";
+  const std::string url = "http://127.0.0.1:" + port;
+  int caches = 0;  // A new one each time, since it remembers misses too.
+  const auto ask = [&](const Lines& words, const std::string& servers) {
+    const std::string cache = workspace.path("cache" + std::to_string(++caches));
+    return run(words, {.environment = {"DEBUGINFOD_URLS=" + servers, "no_proxy=127.0.0.1",
+                                       "DEBUGINFOD_CACHE_PATH=" + cache},
+                       .directory = workspace.root()});
+  };
+
+  Outcome outcome;
+  for (int tries = 0; tries < 200; ++tries) {  // Until the server has scanned its folder.
+    outcome = ask({"sh", "-c", command}, url);
+    if (outcome.err.empty()) break;
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  }
+  EXPECT_EQ(outcome.err, "");
+  EXPECT_THAT(outcome.out, HasSubstr("int shop::tax<int>(int)\n" + place_of("shop.hpp", "tax")));
+
+  const Outcome on_terminal = ask({"script", "-qec", command, "/dev/null"}, url);
+  EXPECT_THAT(on_terminal.out, HasSubstr("Downloading debug file"));
+  EXPECT_THAT(on_terminal.out, HasSubstr(place_of("shop.hpp", "tax")));
+
+  EXPECT_EQ(ask({"sh", "-c", command}, "").out, "??\n??:0\n");
+}
+
+}  // namespace
+}  // namespace unspool::testing
