@@ -10,7 +10,7 @@ foreach(codec deflate zstd lzma iberty)
 endforeach()
 
 unspool_glob_sources(engine_sources
-  base elf dwarf arch arch/x86_64 arch/aarch64 target unwind symbolize report crash)
+  base elf dwarf arch arch/x86_64 arch/aarch64 target unwind symbolize report crash inspect)
 file(GLOB engine_assembly CONFIGURE_DEPENDS arch/${UNSPOOL_ARCH}/*.S)
 add_library(unspool_engine STATIC ${engine_sources} ${engine_assembly})
 unspool_freestanding(unspool_engine)

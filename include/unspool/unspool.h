@@ -5,6 +5,7 @@
 #include <unspool/common.h>
 #include <unspool/crash.h>
 #include <unspool/exceptions.h>
+#include <unspool/inspect.h>
 #include <unspool/symbolizer.h>
 
 #ifdef __cplusplus

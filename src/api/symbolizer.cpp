@@ -2,6 +2,7 @@
 
 #include <cerrno>
 
+#include "api/frames.hpp"
 #include "arch/private_stack.hpp"
 #include "base/scratch_vector.hpp"
 #include "symbolize/binary.hpp"
@@ -9,6 +10,7 @@
 #include "symbolize/this_process.hpp"
 
 using namespace unspool;
+using api::to_public;
 using symbolize::Frame;
 
 struct unspool_symbolizer {
@@ -26,26 +28,10 @@ uint64_t to_look_up(uint64_t address, unspool_address_kind kind) {
   return kind == UNSPOOL_RETURN_ADDRESS && address != 0 ? address - 1 : address;
 }
 
-unspool_frame to_public(const Frame& frame, uint64_t address, uint64_t offset, const char* module) {
-  return {address,
-          offset,
-          module,
-          frame.function.data(),
-          frame.linkage_name.data(),
-          frame.file.data(),
-          frame.problem.data(),
-          frame.line,
-          frame.column,
-          frame.inlined ? 1 : 0};
-}
-
 Status open_file(unspool_symbolizer& handle, const char* path,
                  const unspool_symbolizer_options& options) {
-  UNSPOOL_TRY(folders, handle.arena.array<std::string_view>(options.debug_dir_count));
-  for (size_t index = 0; index < folders.size(); ++index) {
-    UNSPOOL_TRY(folder, handle.arena.copy(std::string_view(options.debug_dirs[index])));
-    folders[index] = folder;
-  }
+  UNSPOOL_TRY(folders,
+              api::copy_folders(options.debug_dirs, options.debug_dir_count, handle.arena));
   handle.engine.emplace(symbolize::SearchOptions{.debug_folders = folders});
   UNSPOOL_TRY(binary, handle.engine->open(path));
   handle.binary = binary;
@@ -54,8 +40,7 @@ Status open_file(unspool_symbolizer& handle, const char* path,
 
 Result<unspool_symbolizer*> create(const char* path, const unspool_symbolizer_options* options) {
   const bool has_options = options != nullptr;
-  if (path == nullptr || (has_options && options->size < sizeof *options) ||
-      (has_options && options->debug_dirs == nullptr && options->debug_dir_count != 0)) {
+  if (path == nullptr || (has_options && options->size < sizeof *options)) {
     return sys::error_from(-EINVAL);
   }
   void* pages = sys::map_pages(sizeof(unspool_symbolizer));

@@ -10,6 +10,7 @@
 #include <memory>
 
 #include "cli/command.hpp"
+#include "cli/run_traced.hpp"
 #include "crash/settings.hpp"
 
 namespace unspool::cli {
@@ -107,6 +108,7 @@ int launch(const std::vector<std::string>& command) {
   words.reserve(command.size() + 1);
   for (const std::string& word : command) words.push_back(const_cast<char*>(word.c_str()));
   words.push_back(nullptr);
+  trace_if_static(command.front());
   execvp(words.front(), words.data());
   const int error = errno;
   throw Failure(fmt::format("cannot run {}: {}", command.front(), std::strerror(error)),

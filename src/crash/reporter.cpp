@@ -131,15 +131,6 @@ void print_report(Guard& guard, const Schedule& schedule, const report::Report& 
                       .shield = &shield});
 }
 
-void print_saving(Writer& out, std::string_view folder, std::string_view path, Status saved) {
-  if (saved) {
-    out.text("\nReport saved as ").printable(path);
-  } else {
-    out.text("\nReport not saved in ").printable(folder).text(": ").text(saved.error().message);
-  }
-  out.character('\n');
-}
-
 void report_on_private_stack(const Settings& settings, const Incident& incident) {
   const Schedule schedule{now(), settings.deadline};
   const QuietWrites quiet;

@@ -81,4 +81,13 @@ Status save_report(const report::Report& report, std::string_view folder, String
   return status;
 }
 
+void print_saving(Writer& out, std::string_view folder, std::string_view path, Status saved) {
+  if (saved) {
+    out.text("\nReport saved as ").printable(path);
+  } else {
+    out.text("\nReport not saved in ").printable(folder).text(": ").text(saved.error().message);
+  }
+  out.character('\n');
+}
+
 }  // namespace unspool::crash

@@ -24,6 +24,9 @@ struct SleepingCall {
   bool operator==(const SleepingCall&) const = default;
 };
 
+/// Whether a thread in this state has exited.
+constexpr bool is_dead(char state) { return state == 'Z' || state == 'X'; }
+
 /// The folder /proc/PID/task.
 class Tasks {
  public:

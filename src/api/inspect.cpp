@@ -1,0 +1,138 @@
+#include <unspool/inspect.h>
+
+#include <cerrno>
+
+#include "api/frames.hpp"
+#include "inspect/core_report.hpp"
+#include "inspect/live_process.hpp"
+#include "report/namer.hpp"
+#include "report/print.hpp"
+
+using namespace unspool;
+
+struct unspool_report {
+  /// Holds what the options point to, and so outlives the rest.
+  ScopedArena arena;
+  std::optional<inspect::LiveProcess> process;
+  std::optional<inspect::CoreReport> core;
+  std::optional<symbolize::Symbolizer> symbolizer;
+  const report::Report* contents = nullptr;
+  std::span<unspool_thread> threads;
+};
+
+namespace {
+
+using Reader =
+    FunctionRef<Result<const report::Report*>(unspool_report&, std::string_view sysroot)>;
+
+Result<unspool_thread> to_public(const report::Thread& thread, Arena& arena) {
+  FixedString<4096> cause;
+  if (thread.cause != nullptr) report::print_cause(cause, *thread.cause);
+  const bool is_whole = thread.stop == unwind::StopReason::end_of_stack;
+  UNSPOOL_TRY(words, arena.copy(cause.view()));
+  UNSPOOL_TRY(name, arena.copy(thread.name));
+  UNSPOOL_TRY(problem, arena.copy(is_whole || !thread.problem.empty() ? thread.problem
+                                                                      : describe(thread.stop)));
+  return unspool_thread{thread.id, thread.cause != nullptr ? thread.cause->signal : 0, name.data(),
+                        words.data(), problem.data()};
+}
+
+Status fill(unspool_report& handle, const unspool_inspect_options& options, Reader read) {
+  UNSPOOL_TRY(folders,
+              api::copy_folders(options.debug_dirs, options.debug_dir_count, handle.arena));
+  UNSPOOL_TRY(sysroot, handle.arena.copy(
+                           std::string_view(options.sysroot != nullptr ? options.sysroot : "")));
+  handle.symbolizer.emplace(symbolize::SearchOptions{folders, sysroot});
+  UNSPOOL_TRY(contents, read(handle, sysroot));
+  handle.contents = contents;
+  UNSPOOL_TRY(threads, handle.arena.array<unspool_thread>(contents->threads.size()));
+  handle.threads = threads;
+  for (size_t index = 0; index < threads.size(); ++index) {
+    UNSPOOL_TRY(thread, to_public(contents->threads[index], handle.arena));
+    threads[index] = thread;
+  }
+  return {};
+}
+
+unspool_report* create(const unspool_inspect_options* options, const char** error, Reader read) {
+  void* pages = sys::map_pages(sizeof(unspool_report));
+  auto* handle = pages == nullptr ? nullptr : new (pages) unspool_report;
+  Status status = out_of_memory;
+  if (options != nullptr && options->size < sizeof *options) {
+    status = sys::error_from(-EINVAL);
+  } else if (handle != nullptr) {
+    status = fill(*handle, options != nullptr ? *options : unspool_inspect_options{}, read);
+  }
+  if (status) return handle;
+  if (error != nullptr) *error = status.error().message;
+  unspool_report_close(handle);
+  return nullptr;
+}
+
+}  // namespace
+
+unspool_report* unspool_inspect_process(int pid, const unspool_inspect_options* options,
+                                        const char** error) {
+  return create(options, error,
+                [pid](unspool_report& handle, std::string_view) -> Result<const report::Report*> {
+                  UNSPOOL_CHECK(handle.process.emplace().open(pid));
+                  return handle.process->snapshot();
+                });
+}
+
+unspool_report* unspool_inspect_core(const char* path, const unspool_inspect_options* options,
+                                     const char** error) {
+  return create(
+      options, error,
+      [&](unspool_report& handle, std::string_view sysroot) -> Result<const report::Report*> {
+        if (path == nullptr) return sys::error_from(-EINVAL);
+        return handle.core.emplace(target::FileSources{sysroot})
+            .read(path, options != nullptr ? options->program : nullptr);
+      });
+}
+
+const unspool_thread* unspool_report_thread(const unspool_report* report, size_t index) {
+  return index < report->threads.size() ? &report->threads[index] : nullptr;
+}
+
+const char* unspool_report_warning(const unspool_report* report, size_t index) {
+  const std::span<const std::string_view> warnings = report->contents->warnings;
+  return index < warnings.size() ? warnings[index].data() : nullptr;
+}
+
+int unspool_report_frames(unspool_report* report, size_t thread, unspool_frame_callback callback,
+                          void* context) {
+  const report::Report& contents = *report->contents;
+  if (thread >= contents.threads.size()) return 0;
+  report::Namer namer(contents, *report->symbolizer);
+  for (const unwind::TraceEntry& entry : contents.threads[thread].trace) {
+    const target::Module* module = contents.module_at(entry.lookup_address());
+    for (const symbolize::Frame& frame : namer.frames_at(entry)) {
+      const unspool_frame shown =
+          module == nullptr ? api::to_public(frame, entry.address, 0, "")
+                            : api::to_public(frame, entry.address, module->to_file(entry.address),
+                                             module->path.data());
+      if (const int result = callback(&shown, context); result != 0) return result;
+    }
+  }
+  return 0;
+}
+
+int unspool_report_write(unspool_report* report, int fd, unspool_report_format format) {
+  char buffer[8192];
+  DescriptorWriter out(fd, buffer);
+  if (format == UNSPOOL_REPORT_TEXT) {
+    report::print_text(out, *report->contents, *report->symbolizer, {report::wants_color(fd)});
+  } else if (format == UNSPOOL_REPORT_JSON) {
+    report::print_json(out, *report->contents, *report->symbolizer);
+  } else {
+    return EINVAL;
+  }
+  return out.flush().error().code;
+}
+
+void unspool_report_close(unspool_report* report) {
+  if (report == nullptr) return;
+  report->~unspool_report();
+  sys::unmap_pages(report, sizeof(unspool_report));
+}

@@ -1,0 +1,63 @@
+// unspool core: the stacks in a core file.
+
+#include <memory>
+
+#include "cli/report_output.hpp"
+#include "inspect/core_report.hpp"
+
+namespace unspool::cli {
+namespace {
+
+struct CoreArguments {
+  std::string path;
+  std::string program;
+  bool json = false;
+  DebugFileFlags files;
+};
+
+class ExecutableFinder final : public target::FileFinder {
+ public:
+  explicit ExecutableFinder(DebugFiles& files) : files_(files) {}
+
+  std::string_view find(const elf::BuildId& build_id) override {
+    return path_ = files_.find_executable(build_id);
+  }
+
+ private:
+  DebugFiles& files_;
+  std::string path_;
+};
+
+int print_core(const CoreArguments& arguments) {
+  DebugFiles files(arguments.files);
+  ExecutableFinder finder(files);
+  inspect::CoreReport core({arguments.files.sysroot, &finder});
+  const Result<const report::Report*> report = core.read(
+      arguments.path.c_str(), arguments.program.empty() ? nullptr : arguments.program.c_str());
+  if (!report) throw Failure(arguments.path + ": " + report.error().message);
+  print_report(**report, files, arguments.json);
+  return 0;
+}
+
+Command describe() {
+  const auto arguments = std::make_shared<CoreArguments>();
+  Command command{
+      .name = "core",
+      .summary = "Print the cause and the stacks in a core file",
+      .options = {{"FILE", "", "The core, which may be compressed with zstd", &arguments->path,
+                   true},
+                  {"--exe", "PATH", "The program, if it is not where the core says",
+                   &arguments->program},
+                  {"--json", "", "Print JSON", &arguments->json}},
+      .examples = {"unspool core core.4121",
+                   "unspool core --debug-dir symbols core.zst  # finds files by build ID",
+                   "unspool core --sysroot /usr/aarch64-linux-gnu --exe ./server core"},
+      .run = [arguments] { return print_core(*arguments); }};
+  arguments->files.add_to(command);
+  return command;
+}
+
+const Registration registration(describe);
+
+}  // namespace
+}  // namespace unspool::cli

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <functional>
+
+#include "cli/command.hpp"
+#include "cli/debug_files.hpp"
+#include "report/report.hpp"
+
+namespace unspool::cli {
+
+/// Lends `write` a writer for standard output. Throws `Failure` if that cannot be written.
+void write_output(const std::function<void(Writer&)>& write);
+
+/// Names a report's frames and prints it on standard output.
+void print_report(const report::Report& report, DebugFiles& files, bool as_json);
+
+}  // namespace unspool::cli

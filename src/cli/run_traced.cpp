@@ -1,0 +1,212 @@
+#include "cli/run_traced.hpp"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <climits>
+#include <cstring>
+#include <filesystem>
+
+#include "base/mapped_file.hpp"
+#include "base/text.hpp"
+#include "cli/command.hpp"
+#include "crash/save.hpp"
+#include "crash/settings.hpp"
+#include "crash/signals.hpp"
+#include "inspect/live_process.hpp"
+#include "report/print.hpp"
+
+namespace unspool::cli {
+namespace {
+
+std::string find_program(const std::string& name) {
+  if (name.find('/') != std::string::npos) return name;
+  const char* variable = std::getenv("PATH");
+  for (std::string_view folders = variable != nullptr ? variable : "/bin:/usr/bin";
+       !folders.empty();) {
+    const std::filesystem::path path = std::filesystem::path(take_until(folders, ':')) / name;
+    std::error_code error;
+    if (is_regular_file(path, error) && access(path.c_str(), X_OK) == 0) return path;
+  }
+  return "";
+}
+
+bool is_static(const std::string& path) {
+  const Result<MappedFile> file = MappedFile::open(path.c_str());
+  const Result<elf::Image> image = file ? elf::Image::parse(file->bytes()) : file.error();
+  if (!image || image->machine() != arch::host.elf_machine || image->find_segment(PT_INTERP)) {
+    return false;
+  }
+  // The loader has no interpreter either, and does preload; unlike a program it has a soname.
+  const elf::Segment dynamic = image->find_segment(PT_DYNAMIC).value_or(elf::Segment());
+  for (ByteReader entries(image->contents(dynamic).value_or({})); !entries.at_end();
+       entries.skip(8)) {
+    if (entries.u64() == DT_SONAME) return false;
+  }
+  return true;
+}
+
+/// Lives in a process of its own, from before the program starts until it ends.
+class Watcher {
+ public:
+  Watcher(int process, const crash::Settings& settings) : process_(process), settings_(settings) {}
+
+  void watch() {
+    if (!tasks_.open(process_)) return;
+    // Stops are left uncollected, so that the kernel delivers their signals if we die.
+    for (siginfo_t event{}; waitid(P_ALL, 0, &event, WEXITED | WSTOPPED | WNOWAIT | __WALL) == 0;) {
+      const int thread = event.si_pid;
+      if (event.si_code != CLD_TRAPPED && event.si_code != CLD_STOPPED) {
+        waitpid(thread, nullptr, __WALL);
+        continue;
+      }
+      // The handler is preloaded into any dynamic program that this one becomes.
+      const bool has_execed = event.si_status >> 8 == PTRACE_EVENT_EXEC;
+      if (has_execed && !is_static("/proc/" + std::to_string(thread) + "/exe")) return;
+      handle_stop(thread);
+    }
+  }
+
+ private:
+  void handle_stop(int thread) {
+    inspect::Tracee tracee(thread);
+    if (!tracee.has_stopped()) return;
+    const int signal = tracee.signal();
+    // A tracee is woken even by the signals that it ignores.
+    tracee.restart_call(tasks_, std::nullopt);
+    const bool is_crash = crash::is_fatal(signal);
+    if ((is_crash || (signal != 0 && signal == settings_.dump_signal)) &&
+        is_default(thread, signal)) {
+      siginfo_t info{};
+      ptrace(PTRACE_GETSIGINFO, thread, nullptr, &info);
+      report_in_time(thread, is_crash ? &info : nullptr);
+      if (!is_crash) {
+        ptrace(PTRACE_CONT, thread, nullptr, nullptr);
+        return;
+      }
+    }
+    tracee.resume();
+  }
+
+  bool is_default(int thread, int signal) {
+    const auto set = [&](const char* name) {
+      return tasks_.status_field(thread, name, 16).value_or(0);
+    };
+    return ((set("SigCgt") | set("SigIgn")) & crash::set_of(signal)) == 0;
+  }
+
+  /// At the deadline SIGALRM ends us, which lets the program go on to its own end.
+  void report_in_time(int thread, const siginfo_t* crash) const {
+    itimerval timer{.it_value = {settings_.deadline / 1000, settings_.deadline % 1000 * 1000}};
+    setitimer(ITIMER_REAL, &timer, nullptr);
+    inspect::LiveProcess process;
+    const Status opened = process.open(thread);
+    const Result<const report::Report*> report =
+        opened ? process.snapshot_as_tracer(thread, crash) : opened.error();
+    if (report) {
+      print(**report);
+    } else {
+      print_error(std::string("no report: ") + report.error().message);
+    }
+    timer = {};
+    setitimer(ITIMER_REAL, &timer, nullptr);
+  }
+
+  void print(const report::Report& report) const {
+    const bool is_to_be_saved = report.cause() != nullptr && !settings_.report_folder.empty();
+    FixedString<PATH_MAX> path;
+    const Status saved =
+        is_to_be_saved ? crash::save_report(report, settings_.report_folder, path) : Status();
+    char buffer[PIPE_BUF];
+    DescriptorWriter out(STDERR_FILENO, buffer);
+    symbolize::Symbolizer symbolizer;
+    report::print_text(out, report, symbolizer, {report::wants_color(STDERR_FILENO)});
+    if (is_to_be_saved) crash::print_saving(out, settings_.report_folder, path.view(), saved);
+  }
+
+  int process_;
+  crash::Settings settings_;
+  target::Tasks tasks_;
+};
+
+bool send_number(int channel, int number) {
+  return send(channel, &number, sizeof number, MSG_NOSIGNAL) == sizeof number;
+}
+
+std::optional<int> receive_number(int channel) {
+  int number = 0;
+  if (recv(channel, &number, sizeof number, MSG_WAITALL) != sizeof number) return std::nullopt;
+  return number;
+}
+
+/// Leaves the terminal's signals to the program, and holds none of its pipes open but one.
+void stand_apart() {
+  setsid();
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
+    const int descriptor = std::stoi(entry.path().filename());
+    const bool is_inherited = fcntl(descriptor, F_GETFD) == 0;
+    if (is_inherited && descriptor != STDERR_FILENO) close(descriptor);
+  }
+  signal(SIGALRM, SIG_DFL);
+  crash::set_signal_mask(crash::set_of(SIGPIPE) | crash::set_of(SIGXFSZ));
+}
+
+[[noreturn]] void become_watcher(int process, int channel, const crash::Settings& settings) {
+  try {
+    stand_apart();
+    if (send_number(channel, getpid()) && receive_number(channel)) {
+      const Status seized =
+          inspect::Tracee(process).seize(PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC);
+      if (send_number(channel, seized.error().code) && seized) Watcher(process, settings).watch();
+    }
+  } catch (const std::exception& error) {
+    print_error(error.what());
+  }
+  _exit(0);
+}
+
+/// Returns an errno value.
+int start_watcher(const crash::Settings& settings) {
+  int ends[2];
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) return errno;
+  const sys::File channel(ends[0]);
+  const int process = getpid();
+  // As a grandchild, the watcher is nothing that the program could wait for.
+  const int child = fork();
+  if (child == 0) {
+    close(ends[0]);
+    if (fork() == 0) become_watcher(process, ends[1], settings);
+    _exit(0);
+  }
+  close(ends[1]);
+  if (child > 0) waitpid(child, nullptr, 0);
+  const std::optional<int> watcher = receive_number(ends[0]);
+  if (!watcher) return EAGAIN;
+  // Yama otherwise lets only our ancestors trace us.
+  prctl(PR_SET_PTRACER, *watcher);
+  return send_number(ends[0], 0) ? receive_number(ends[0]).value_or(EAGAIN) : EAGAIN;
+}
+
+}  // namespace
+
+void trace_if_static(const std::string& program) {
+  const std::string path = find_program(program);
+  if (!is_static(path)) return;
+  const std::string no_report = path + " is static, and will get no report: ";
+  if (struct stat file{};
+      stat(path.c_str(), &file) == 0 && (file.st_mode & (S_ISUID | S_ISGID)) != 0) {
+    return warn(no_report + "tracing would take its privileges away");
+  }
+  ScopedArena arena;
+  const Result<crash::Settings> settings = crash::complete({}, arena);
+  const int failure = settings ? start_watcher(*settings) : settings.error().code;
+  if (failure != 0) warn(no_report + "it cannot be traced (" + std::strerror(failure) + ")");
+}
+
+}  // namespace unspool::cli

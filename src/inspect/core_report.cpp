@@ -1,0 +1,86 @@
+#include "inspect/core_report.hpp"
+
+#include "base/text.hpp"
+
+namespace unspool::inspect {
+namespace {
+
+/// For a core that gives the signal alone: from the kernel, and with no meaning for any signal.
+constexpr int unknown_code = 127;
+
+}  // namespace
+
+Result<const report::Report*> CoreReport::read(const char* path, const char* program) {
+  UNSPOOL_CHECK(core_.open(path, program));
+  builder_.report.process_id = core_.notes().process_id;
+  builder_.report.architecture = &core_.architecture();
+  builder_.report.truncated = core_.truncated();
+  UNSPOOL_CHECK(walk_threads());
+  find_cause();
+  find_name();
+  if (const Status damage = core_.damage(); !damage) {
+    FixedString<256> text;
+    text.text("the core file was read in part: ").text(damage.error().message);
+    builder_.warn(text.view());
+  }
+  warn_of_unchecked_files();
+  return &builder_.finish(core_.modules());
+}
+
+Status CoreReport::walk_threads() {
+  const arch::Architecture& architecture = core_.architecture();
+  const Unwinder unwinder(architecture, core_, core_.modules(), core_.code_mask());
+  for (const target::CoreThread& dumped : core_.notes().threads) {
+    report::Thread thread{.id = dumped.id, .registers = dumped.registers};
+    builder_.walk(unwinder.walker, unwind::Frame::interrupted(architecture, dumped.registers),
+                  thread);
+    if (core_.truncated() && thread.stop == unwind::StopReason::unreadable_memory) {
+      thread.problem = "the core file is truncated, and lacks this part of the stack";
+    }
+    if (!builder_.threads.push_back(thread)) return out_of_memory;
+  }
+  return {};
+}
+
+void CoreReport::find_cause() {
+  const target::CoreNotes& notes = core_.notes();
+  const target::CoreThread& first = notes.threads[0];
+  // gcore records the signal that stopped the process, which is no crash.
+  if (!dumps_core(first.signal)) return;
+  const bool has_details = notes.signal_info && notes.signal_info->si_signo == first.signal;
+  siginfo_t info = has_details ? *notes.signal_info : siginfo_t{};
+  if (!has_details) {
+    info.si_signo = first.signal;
+    info.si_code = first.signal == SIGABRT ? SI_TKILL : unknown_code;
+    info.si_pid = notes.process_id;
+  }
+  const elf::Segment* stack = core_.dumped().segment_at(first.registers[core_.architecture().sp]);
+  report::Cause& cause = builder_.set_cause(builder_.threads[0], info, core_.modules(),
+                                            stack != nullptr && (stack->flags & PF_W) != 0);
+  if (info.si_code == unknown_code) cause = {.signal = first.signal, .code = unknown_code};
+}
+
+void CoreReport::find_name() {
+  const std::optional<size_t> program = core_.modules().index_at(core_.notes().auxiliary(AT_ENTRY));
+  if (program) {
+    builder_.report.process_name = base_name(core_.modules().modules()[*program].path);
+    return;
+  }
+  builder_.report.process_name = core_.notes().process_name;
+  builder_.warn("the program's file was not found, and has to be named (--exe)");
+}
+
+void CoreReport::warn_of_unchecked_files() {
+  target::ModuleSet& modules = core_.modules();
+  FixedString<1024> text;
+  for (size_t index = 0; index < modules.modules().size(); ++index) {
+    const target::Module& module = modules.modules()[index];
+    if (!module.build_id.empty() || !modules.is_used(index) || !modules.file_problem(index))
+      continue;
+    text.text(text.view().empty() ? "the core has no build ID to check these files by: " : ", ");
+    text.text(base_name(module.path));
+  }
+  if (!text.view().empty()) builder_.warn(text.view());
+}
+
+}  // namespace unspool::inspect

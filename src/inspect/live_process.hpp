@@ -1,0 +1,74 @@
+#pragma once
+
+#include "crash/clock.hpp"
+#include "inspect/live_walker.hpp"
+#include "inspect/tracee.hpp"
+
+namespace unspool::inspect {
+
+/// Takes reports of a running process. It is large (80 KiB). For one thread at a time.
+class LiveProcess {
+ public:
+  /// Does all that can be done without touching the process. `id` may be that of any thread.
+  Status open(int id);
+
+  /// Pauses the process, walks each thread and lets it go. The report is valid until the next call.
+  /// `ErrorKind::not_found` means that the process has ended.
+  Result<const report::Report*> snapshot();
+
+  /// For a caller that traces every thread already. They are left stopped, for its next wait to
+  /// find. `crash` is the fatal signal that `thread` has stopped to take, or null.
+  Result<const report::Report*> snapshot_as_tracer(int thread, const siginfo_t* crash);
+
+  /// Counts the times that the list of modules has been replaced.
+  uint64_t module_changes() const { return module_changes_; }
+
+ private:
+  /// Our dealings with the thread that has the same index in the report.
+  struct Member {
+    enum class State : uint8_t { found, seized, asked, stopped, settled, gone };
+
+    Tracee tracee;
+    State state = State::found;
+    std::optional<target::SleepingCall> call;
+  };
+
+  /// A thread that had to be stopped in a call that does not survive it. While its stack stays
+  /// the same, these registers spare it another stop.
+  struct Sleeper {
+    int id;
+    arch::Registers registers;
+    uint64_t trace_hash;
+  };
+
+  Result<int> find_living_thread();
+  Status begin();
+  Result<const report::Report*> finish();
+  /// Returns whether there were any.
+  bool add_new_threads(bool may_leave_asleep);
+  bool walk_asleep(report::Thread& thread, const target::SleepingCall& call);
+  void warm_up();
+
+  void pause_and_walk();
+  void stop_new_threads();
+  /// Returns how many have yet to stop.
+  size_t collect_stops(crash::Milliseconds deadline);
+  void walk_stopped_threads();
+  void give_up_on(size_t index, char state);
+  /// Returns whether it did.
+  bool reload_if_outdated();
+
+  int process_ = 0;
+  bool is_tracer_already_ = false;
+  uint64_t module_changes_ = 0;
+  target::Tasks tasks_;
+  LiveWalker live_;
+
+  std::optional<ReportBuilder> builder_;
+  PageVector<Member> members_;
+  /// In order of ID.
+  PageVector<Sleeper> sleepers_;
+  Status failure_;
+};
+
+}  // namespace unspool::inspect

@@ -1,0 +1,88 @@
+#include "inspect/report_builder.hpp"
+
+#include <algorithm>
+#include <climits>
+
+#include "crash/signals.hpp"
+#include "elf/symbols.hpp"
+
+namespace unspool::inspect {
+namespace {
+
+/// glibc leaves its reason to abort for debuggers: a pointer to a size and then the text.
+std::string_view read_abort_message(Address pc, target::ModuleSet& modules,
+                                    std::span<char> buffer) {
+  const std::optional<size_t> index = modules.index_at(pc);
+  if (!index) return {};
+  const elf::Image image = modules.file(*index).value_or({});
+  for (const uint32_t type : {SHT_DYNSYM, SHT_SYMTAB}) {
+    const elf::SymbolTable symbols = elf::SymbolTable::find(image, type).value_or({});
+    for (size_t number = 0; number < symbols.size(); ++number) {
+      const elf::SymbolEntry symbol = symbols[number];
+      if (symbol.section == 0 || symbols.name(symbol) != "__abort_msg") continue;
+      Address message = 0;
+      if (!modules.memory().read_word(modules.modules()[*index].bias + symbol.value, message))
+        break;
+      const std::span bytes(reinterpret_cast<uint8_t*>(buffer.data()), buffer.size());
+      return string_at(bytes.first(modules.memory().fetch(message + sizeof(unsigned), bytes)), 0);
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+void ReportBuilder::walk(const unwind::Walker& walker, unwind::Frame frame,
+                         report::Thread& thread) {
+  thread.stop = walker.walk(frame, [&](const unwind::TraceEntry& entry) {
+    return traces_.add(entry) && ++steps_ < max_steps;
+  });
+  traces_.finish(thread, arena_);
+}
+
+void ReportBuilder::warn(std::string_view text) {
+  if (warnings_.push_back(keep(text))) report.warnings = warnings_.span();
+}
+
+report::Cause& ReportBuilder::set_cause(report::Thread& thread, const siginfo_t& info,
+                                        target::ModuleSet& modules, bool sp_is_readable) {
+  const arch::Registers registers = thread.registers.value_or(arch::Registers());
+  const Address pc = registers[report.architecture->pc];
+  cause_ = report::cause_of(
+      info, {report.process_id, pc, registers[report.architecture->sp], sp_is_readable});
+  if (char buffer[2048]; cause_.signal == SIGABRT && !cause_.sender) {
+    cause_.abort_message = keep(read_abort_message(pc, modules, buffer));
+  }
+  thread.cause = &cause_;
+  std::rotate(threads.begin(), &thread, &thread + 1);
+  return cause_;
+}
+
+const report::Report& ReportBuilder::finish(target::ModuleSet& modules) {
+  report.threads = threads.span();
+  report.modules = modules.modules();
+  for (size_t index = 0; index < report.modules.size(); ++index) {
+    const target::Module& module = report.modules[index];
+    const Status problem = modules.file_problem(index);
+    if (problem) continue;
+    const auto has_frame_here = [&](const report::Thread& thread) {
+      return std::ranges::any_of(thread.trace, [&](const unwind::TraceEntry& entry) {
+        return module.range.contains(entry.lookup_address());
+      });
+    };
+    if (!modules.is_used(index) || std::ranges::none_of(threads, has_frame_here)) continue;
+    FixedString<PATH_MAX + 256> text;
+    text.text(module.path).text(": ").text(problem.error().message);
+    if (!module.build_id.empty()) {
+      text.text("; wanted build ID ").hex_bytes(module.build_id.bytes());
+    }
+    warn(text.view());
+  }
+  return report;
+}
+
+bool dumps_core(int signal) {
+  return crash::is_fatal(signal) || signal == SIGQUIT || signal == SIGXCPU || signal == SIGXFSZ;
+}
+
+}  // namespace unspool::inspect

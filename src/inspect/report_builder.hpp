@@ -1,0 +1,62 @@
+#pragma once
+
+#include "report/trace_keeper.hpp"
+#include "target/module_set.hpp"
+#include "unwind/module_tables.hpp"
+#include "unwind/walker.hpp"
+
+// Everything here is for one thread at a time.
+
+namespace unspool::inspect {
+
+/// What all walks over one set of modules share.
+class Unwinder {
+ public:
+  Unwinder(const arch::Architecture& architecture, target::Memory& memory,
+           target::ModuleSet& modules, uint64_t code_mask)
+      : tables(modules), walker{architecture, memory, tables, &cache_, code_mask} {}
+  ~Unwinder() { cache_.release(); }
+
+ private:
+  unwind::RuleCache cache_;
+
+ public:
+  unwind::ModuleTables tables;
+  unwind::Walker walker;
+};
+
+/// Owns the text and arrays of a report, all but its modules.
+class ReportBuilder {
+ public:
+  /// Bounds the time that a core with many threads on one endless stack can take.
+  static constexpr uint64_t max_steps = uint64_t{1} << 27;
+
+  /// Replaces the thread's trace.
+  void walk(const unwind::Walker& walker, unwind::Frame frame, report::Thread& thread);
+
+  /// Text that does not fit in memory comes back empty.
+  std::string_view keep(std::string_view text) { return arena_.copy(text).value_or(""); }
+  void warn(std::string_view text);
+
+  /// Sets the cause of a thread that has been walked, and moves the thread to the front.
+  report::Cause& set_cause(report::Thread& thread, const siginfo_t& info,
+                           target::ModuleSet& modules, bool sp_is_readable);
+
+  /// Adds the modules, with a warning for each whose file was needed and not found.
+  const report::Report& finish(target::ModuleSet& modules);
+
+  report::Report report;
+  PageVector<report::Thread> threads;
+
+ private:
+  ScopedArena arena_;
+  report::TraceKeeper traces_;
+  report::Cause cause_;
+  PageVector<std::string_view> warnings_;
+  uint64_t steps_ = 0;
+};
+
+/// Whether the signal's default action is to dump core.
+bool dumps_core(int signal);
+
+}  // namespace unspool::inspect

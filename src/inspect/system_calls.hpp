@@ -1,0 +1,23 @@
+#pragma once
+
+#include "target/tasks.hpp"
+#include "unwind/frame.hpp"
+
+// What stopping a thread does to the system call that it sleeps in. Thread-safe.
+
+namespace unspool::inspect {
+
+/// Whether the kernel is known to resume this call after a stop as if nothing had happened.
+/// Others may fail with EINTR, as epoll_wait does, or return a short count, as write does.
+bool survives_stop(int64_t number);
+
+/// The innermost frame of a sleeping thread, with the few registers that /proc gives.
+unwind::Frame frame_of(const target::SleepingCall& call);
+
+/// Changes a stopped thread's `user_regs_struct` so that a call that has failed with EINTR is made
+/// again, unless a signal's handler runs first. Returns whether there was such a call. `before` is
+/// where the thread slept before the stop.
+bool arrange_restart(std::span<uint64_t> status, target::Tasks& tasks, int thread,
+                     const std::optional<target::SleepingCall>& before);
+
+}  // namespace unspool::inspect

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "arch/registers.hpp"
+#include "base/function_ref.hpp"
+#include "target/tasks.hpp"
+
+namespace unspool::inspect {
+
+/// One thread under ptrace. It is sent no signal, and its stop is never collected with a wait, so
+/// if the tracer dies the kernel lets it go on as it was, with any signal that it was about to
+/// take. All calls must come from the tracing thread.
+class Tracee {
+ public:
+  explicit Tracee(int thread) : id_(thread) {}
+
+  /// Attaches, and lets the thread run on.
+  Status seize(int options = 0) const;
+  void ask_to_stop() const;
+  /// Does not wait. Everything below needs it to have returned true.
+  bool has_stopped();
+
+  /// The signal that the thread was about to take, if that is what stopped it; else 0.
+  int signal() const { return signal_; }
+  Result<arch::Registers> registers() const;
+  uint64_t code_mask() const;
+
+  /// If the stop has made a call fail with EINTR, has the thread make it again. `before` is where
+  /// it slept before the stop.
+  void restart_call(target::Tasks& tasks, const std::optional<target::SleepingCall>& before) const;
+
+  /// These let it do what it would have without a tracer, which may be to stay stopped.
+  void detach() const;
+  void resume() const;
+
+ private:
+  int id_;
+  int signal_ = 0;
+  bool is_stopped_by_job_control_ = false;
+  /// `user_regs_struct`, and how much of it the kernel gave.
+  std::array<uint64_t, arch::host.status_size / sizeof(uint64_t)> status_{};
+  size_t status_size_ = 0;
+};
+
+/// Runs `trace` in a thread that ends with it, since nothing else detaches a tracee that cannot
+/// stop. Meanwhile it holds off job control, which would keep the tracees stopped. Thread-safe.
+Status run_tracer(int process, FunctionRef<void()> trace);
+
+}  // namespace unspool::inspect
