@@ -90,7 +90,14 @@ Error error_from(long answer) {
   return {kind, describe(code), code};
 }
 
-size_t page_size() { return getauxval(AT_PAGESZ); }
+size_t page_size() { return auxiliary_value(AT_PAGESZ); }
+
+uint64_t auxiliary_value(uint64_t type) {
+  const int saved = errno;
+  const uint64_t value = getauxval(type);
+  errno = saved;
+  return value;
+}
 
 void* map_pages(size_t size) {
   return pages_or_null(call(SYS_mmap, 0, size, PROT_READ | PROT_WRITE,

@@ -39,6 +39,9 @@ Error error_from(long answer);
 inline constexpr size_t min_page_size = 4096;
 size_t page_size();
 
+/// An entry of the auxiliary vector, or 0.
+uint64_t auxiliary_value(uint64_t type);
+
 /// Zeroed read-write pages that cost nothing until touched; null on failure.
 void* map_pages(size_t size);
 /// Grows or shrinks such pages, which may move; null on failure, when the old ones stay.

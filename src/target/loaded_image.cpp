@@ -82,8 +82,8 @@ std::optional<LocalModule> describe_loaded_image(Address header) {
 }
 
 LocalModule describe_program_image() {
-  const Address table = getauxval(AT_PHDR);
-  const std::span segments(to_pointer<const Elf64_Phdr>(table), getauxval(AT_PHNUM));
+  const Address table = sys::auxiliary_value(AT_PHDR);
+  const std::span segments(to_pointer<const Elf64_Phdr>(table), sys::auxiliary_value(AT_PHNUM));
   const auto self = std::ranges::find(segments, Elf64_Word{PT_PHDR}, &Elf64_Phdr::p_type);
   // Static programs may lack PT_PHDR; their table follows the ELF header.
   return describe(segments,

@@ -45,7 +45,8 @@ constinit Arena arena;
 
 std::string_view read_program_path(const LocalModule& program) {
   // When the loader is run as a command, /proc names the loader.
-  const bool started_by_loader = getauxval(AT_BASE) == 0 && program.segment_address(PT_INTERP) != 0;
+  const bool started_by_loader =
+      sys::auxiliary_value(AT_BASE) == 0 && program.segment_address(PT_INTERP) != 0;
   const Result<std::span<char>> buffer = arena.array<char>(PATH_MAX);
   if (buffer && !started_by_loader) {
     FixedString<32> link;
@@ -56,7 +57,7 @@ std::string_view read_program_path(const LocalModule& program) {
       return path;
     }
   }
-  const auto* name = to_pointer<const char>(getauxval(AT_EXECFN));
+  const auto* name = to_pointer<const char>(sys::auxiliary_value(AT_EXECFN));
   return name == nullptr ? "" : name;
 }
 
@@ -74,7 +75,7 @@ std::string_view read_program_path(const LocalModule& program) {
 }
 
 [[gnu::noinline]] Result<LocalModule> describe_vdso() {
-  const Address header = getauxval(AT_SYSINFO_EHDR);
+  const Address header = sys::auxiliary_value(AT_SYSINFO_EHDR);
   std::optional<LocalModule> module = header == 0 ? std::nullopt : describe_loaded_image(header);
   if (!module) {
     vdso_slot.offer({});

@@ -1,5 +1,7 @@
 #include "target/maps.hpp"
 
+#include <fcntl.h>
+
 #include "base/page_vector.hpp"
 #include "base/system.hpp"
 #include "base/text.hpp"
@@ -37,6 +39,17 @@ Mapping parse_mapping(std::string_view line) {
   return mapping;
 }
 
+/// qemu-user describes the emulated program in /proc/self only, and itself in /proc/thread-self.
+[[gnu::noinline]] bool is_under_emulator() {
+  char starts[2][64]{};
+  const auto read_start = [](const char* link, std::span<char> start) {
+    return sys::call(SYS_readlinkat, AT_FDCWD, link, start.data(), start.size()) > 0;
+  };
+  return read_start("/proc/self/exe", starts[0]) &&
+         read_start("/proc/thread-self/exe", starts[1]) &&
+         std::memcmp(starts[0], starts[1], sizeof starts[0]) != 0;
+}
+
 Result<sys::File> open_maps(int process) {
   FixedString<48> path;
   write_proc_folder(path, process).text("maps");
@@ -52,8 +65,10 @@ std::string_view without_deleted_mark(std::string_view path) {
 }
 
 Writer& write_proc_folder(Writer& out, int process) {
-  // Not /proc/self, which is empty once the first thread has exited.
-  if (process == Module::this_process) return out.text("/proc/thread-self/");
+  // /proc/self is empty once the first thread has exited.
+  if (process == Module::this_process) {
+    return out.text(is_under_emulator() ? "/proc/self/" : "/proc/thread-self/");
+  }
   return out.text("/proc/").signed_decimal(process).character('/');
 }
 

@@ -33,7 +33,8 @@ std::optional<Address> find_stack_block(Address descriptor) {
     const Address start = peek(field);
     const uint64_t size = peek(field + 8);
     // A small number followed by a pointer into the descriptor adds up in the same way.
-    if (start < lowest_mapping || start >= descriptor - min_stack_size || size >= descriptor) continue;
+    if (start < lowest_mapping || start >= descriptor - min_stack_size || size >= descriptor)
+      continue;
     const uint64_t beyond_descriptor = start + size - descriptor;
     if (beyond_descriptor > field - descriptor && beyond_descriptor <= 2 * max_descriptor_size) {
       return start;
@@ -46,10 +47,12 @@ void locate_stack() {
   const auto descriptor = static_cast<Address>(pthread_self());
   std::optional<Address> block = find_stack_block(descriptor);
   // After a fork the only thread has the process's ID, yet may be on a thread's stack.
-  const bool is_in_block = block && AddressRange{*block, descriptor}.contains(to_address(__builtin_frame_address(0)));
+  const bool is_in_block =
+      block && AddressRange{*block, descriptor}.contains(to_address(__builtin_frame_address(0)));
   const bool is_first_thread = !is_in_block && sys::call(SYS_gettid) == sys::call(SYS_getpid);
   if (is_first_thread) block.reset();
-  const Address top = align_up(is_first_thread ? getauxval(AT_RANDOM) : descriptor, page);
+  const Address top =
+      align_up(is_first_thread ? sys::auxiliary_value(AT_RANDOM) : descriptor, page);
   const Address assumed_floor = top > assumed_stack_size ? top - assumed_stack_size : 0;
   thread_stack.floor.store(block.value_or(assumed_floor), std::memory_order_relaxed);
   thread_stack.top.store(top, std::memory_order_release);

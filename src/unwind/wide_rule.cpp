@@ -1,5 +1,6 @@
 #include "unwind/wide_rule.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <span>
 #include <utility>
@@ -30,6 +31,18 @@ uint32_t hash(const WideRule& rule) {
   return static_cast<uint32_t>(mixed >> 40);
 }
 
+/// glibc's lazy-binding resolver for AArch64 leaves out of its CFA the two words that the PLT
+/// pushed, the second of which is the return address. It saves no register that a caller needs.
+WideRule resolver_rule(const WideRule& stated) {
+  constexpr int32_t pushed = 16;
+  const bool is_popped = stated.cfa_offset < 0;
+  WideRule rule{.cfa_slot = stated.cfa_slot,
+                .saves_return_address = !is_popped,
+                .cfa_offset = std::min(stated.cfa_offset, INT32_MAX - pushed) + pushed};
+  if (!is_popped) rule.return_address_offset = -8;
+  return rule;
+}
+
 }  // namespace
 
 std::optional<WideRule> WideRule::from_row(const arch::Architecture& architecture,
@@ -54,6 +67,10 @@ std::optional<WideRule> WideRule::from_row(const arch::Architecture& architectur
       return std::nullopt;
     }
     rule.saved[rule.saved_count++] = {slot, static_cast<int16_t>(offset / 8)};
+  }
+  if (architecture.has_link_register() && rule.cfa_slot == architecture.sp &&
+      rule.saves_return_address && rule.return_address_offset == 8) [[unlikely]] {
+    return resolver_rule(rule);
   }
   return rule;
 }

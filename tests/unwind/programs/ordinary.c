@@ -96,7 +96,9 @@ static void plugins_in_turn(char** paths) {
   for (; *paths != NULL; ++paths) {
     void* current = load(*paths);
     if (first == NULL) first = run_kinds;
+#ifndef EMULATED /* qemu-user does not reuse addresses. */
     CHECK(run_kinds == first);
+#endif
     run_kinds(check);
     CHECK(unspool_symbolize((uintptr_t)run_kinds, UNSPOOL_EXACT_ADDRESS, has_module, *paths));
     dlclose(current);
