@@ -23,9 +23,18 @@ function(unspool_freestanding target)
   target_compile_definitions(${target} PRIVATE _GLIBCXX_NO_ASSERTIONS)
   target_compile_options(${target} PRIVATE
     -fasynchronous-unwind-tables -ffunction-sections -fdata-sections -U_FORTIFY_SOURCE
-    "$<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions;-fno-rtti;-fno-threadsafe-statics>")
+    "$<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions;-fno-rtti;-fno-threadsafe-statics>"
+    $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fno-gnu-unique>)
   set_target_properties(${target} PROPERTIES
     C_VISIBILITY_PRESET hidden CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+  if(NOT UNSPOOL_SANITIZE)
+    # A parent project's instruments would call into their run time from signal handlers.
+    target_compile_options(${target} PRIVATE -fno-sanitize=all -fno-lto)
+  endif()
+  if(NOT PROJECT_IS_TOP_LEVEL)
+    # The documented use of stack, and the speed, hold for optimized code only.
+    target_compile_options(${target} PRIVATE $<$<CONFIG:,Debug>:-O2>)
+  endif()
   unspool_sanitize(${target})
 endfunction()
 
@@ -51,7 +60,48 @@ function(unspool_shared_library target)
   if(DEFINED arg_SOVERSION)
     set_target_properties(${target} PROPERTIES SOVERSION ${arg_SOVERSION})
   endif()
-  install(TARGETS ${target} EXPORT unspool-${target} LIBRARY DESTINATION ${arg_FOLDER})
+  unspool_install(${target} ${arg_FOLDER})
+endfunction()
+
+# unspool_static_library(<target> NAME <file name without lib and .a> FOLDER <under the prefix>
+#                        OBJECTS <object library> EXPORTS <symbol patterns>...)
+# The archive is one object with all that it needs of the engine and the codecs. Every other symbol
+# is local, so that none can clash with the program's own.
+function(unspool_static_library target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "NAME;FOLDER;OBJECTS" "EXPORTS")
+  set(object ${CMAKE_CURRENT_BINARY_DIR}/${arg_NAME}.o)
+  list(TRANSFORM arg_EXPORTS PREPEND --keep-global-symbol=)
+  if(CMAKE_CXX_COMPILER_TARGET)
+    set(machine --target=${CMAKE_CXX_COMPILER_TARGET})
+  endif()
+  # Groups are dissolved, or the final link could drop our copy of an inline function.
+  add_custom_command(OUTPUT ${object}
+    COMMAND ${CMAKE_CXX_COMPILER} ${machine} -r -nostdlib -no-pie -o ${object}
+            -Wl,--force-group-allocation,--build-id=none $<TARGET_OBJECTS:${arg_OBJECTS}>
+            -Wl,--start-group $<TARGET_FILE:unspool_engine> ${UNSPOOL_SAFE_ARCHIVES} -Wl,--end-group
+    COMMAND ${CMAKE_OBJCOPY} --wildcard --localize-hidden ${arg_EXPORTS} ${object}
+    DEPENDS ${arg_OBJECTS} $<TARGET_OBJECTS:${arg_OBJECTS}> unspool_engine ${UNSPOOL_SAFE_ARCHIVES}
+    COMMAND_EXPAND_LISTS VERBATIM)
+  add_library(${target} STATIC ${object})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${arg_NAME} LINKER_LANGUAGE C
+                        ARCHIVE_OUTPUT_DIRECTORY ${UNSPOOL_STAGE}/${arg_FOLDER})
+  # gcc leaves the index out of static programs, which would then have to read their own file.
+  target_link_options(${target} INTERFACE LINKER:--eh-frame-hdr)
+  unspool_install(${target} ${arg_FOLDER})
+endfunction()
+
+# Installs a library, and names it for other projects: unspool_elf becomes unspool::elf.
+function(unspool_install target folder)
+  string(REGEX REPLACE "^unspool_" "" name ${target})
+  add_library(unspool::${name} ALIAS ${target})
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
+  set(headers include)
+  if(CMAKE_CURRENT_SOURCE_DIR MATCHES "/src/compat/[^/]+$")
+    set(headers include/unspool/compat)
+  endif()
+  target_include_directories(${target} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/${headers}>
+                             $<INSTALL_INTERFACE:${headers}>)
+  install(TARGETS ${target} EXPORT unspool DESTINATION ${folder})
 endfunction()
 
 # Adds every subfolder that has a CMakeLists.txt.

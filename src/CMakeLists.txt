@@ -1,13 +1,7 @@
 # With no implicit C++ libraries, -z defs turns any use of libstdc++ into a link error.
 set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
 
-# Static archives, so that each library of ours has its own hidden copy: libdeflate's allocator
-# hook is global, and a signal handler cannot load a library.
-add_library(unspool_codecs INTERFACE)
-foreach(codec deflate zstd lzma iberty)
-  find_library(UNSPOOL_${codec}_ARCHIVE lib${codec}.a REQUIRED)
-  target_link_libraries(unspool_codecs INTERFACE ${UNSPOOL_${codec}_ARCHIVE})
-endforeach()
+include(${PROJECT_SOURCE_DIR}/cmake/Codecs.cmake)
 
 unspool_glob_sources(engine_sources
   base elf dwarf arch arch/x86_64 arch/aarch64 target unwind symbolize report crash inspect)
@@ -16,7 +10,7 @@ add_library(unspool_engine STATIC ${engine_sources} ${engine_assembly})
 unspool_freestanding(unspool_engine)
 target_include_directories(unspool_engine INTERFACE ${CMAKE_CURRENT_SOURCE_DIR}
                            ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(unspool_engine PUBLIC unspool_codecs)
+target_link_libraries(unspool_engine PUBLIC unspool_safe_codecs)
 # The engine has no type information, which a class derived from one of its own would refer to.
 target_compile_options(unspool_engine INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-fno-rtti>)
 

@@ -5,10 +5,8 @@ target_compile_definitions(unspool_api PRIVATE UNSPOOL_VERSION_TEXT="${PROJECT_V
 
 unspool_shared_library(unspool NAME unspool FOLDER lib SOVERSION 0 EXPORTS exports.map
                        SOURCES $<TARGET_OBJECTS:unspool_api>)
-add_library(unspool::unspool ALIAS unspool)
 target_link_libraries(unspool PRIVATE unspool_engine)
-target_include_directories(unspool INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
-                           $<INSTALL_INTERFACE:include>)
+unspool_static_library(unspool_static NAME unspool FOLDER lib OBJECTS unspool_api EXPORTS unspool_*)
 
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/unspool DESTINATION include)
 

@@ -27,4 +27,10 @@ class NextFunction {
   std::atomic<Function*> function_{nullptr};
 };
 
+/// Takes the place of a `NextFunction` where the linker has found the definition.
+template <auto function>
+struct LinkedFunction {
+  static auto get() { return function; }
+};
+
 }  // namespace unspool::api

@@ -12,6 +12,11 @@
 #include "crash/cxx_abi.hpp"
 
 namespace unspool::api {
+
+// For the static library, with which a program is linked by --wrap=__cxa_throw.
+UNSPOOL_API void wrapped_throw(void*, void*, void (*)(void*)) asm("__real___cxa_throw");
+UNSPOOL_API void* get_exception_globals() asm("__cxa_get_globals");
+
 namespace {
 
 constexpr size_t most_frames = 256;
@@ -36,8 +41,15 @@ struct Slot {
 constexpr unsigned bucket_bits = 12;
 std::atomic<Slot*> buckets[size_t{1} << bucket_bits];
 
+#ifdef UNSPOOL_WRAP_THROW
+#define UNSPOOL_THROW_SYMBOL "__wrap___cxa_throw"
+constexpr LinkedFunction<wrapped_throw> next_throw;
+constexpr LinkedFunction<get_exception_globals> next_get_globals;
+#else
+#define UNSPOOL_THROW_SYMBOL "__cxa_throw"
 constinit NextFunction<void(void*, void*, Destructor)> next_throw("__cxa_throw");
 constinit NextFunction<void*()> next_get_globals("__cxa_get_globals");
+#endif
 
 std::atomic<Slot*>& bucket_of(Address object) {
   return buckets[object * 0x9e3779b97f4a7c15 >> (64 - bucket_bits)];
@@ -88,7 +100,7 @@ void destroy_with_site(void* object) {
 
 }  // namespace
 
-UNSPOOL_API void throw_exception(void* object, void* type, Destructor) asm("__cxa_throw");
+UNSPOOL_API void throw_exception(void* object, void* type, Destructor) asm(UNSPOOL_THROW_SYMBOL);
 
 void throw_exception(void* object, void* type, Destructor destructor) {
   auto* next = next_throw.get();
