@@ -22,6 +22,8 @@ TEST(Imports, TheEngineCallsOnlyWhatIsSafeInASignalHandler) {
       "strcmp", "strlen", "strncmp",
       // Safe in glibc and musl: they take no lock and allocate nothing.
       "__errno_location", "_dl_find_object", "getauxval", "syscall",
+      // Weak: where libunwind keeps registered code.
+      "_U_dyn_info_list_addr",
       // Only looked at, or called by the C run time's own code in each library.
       "gnu_get_libc_version", "__cxa_finalize", "__gmon_start__", "__stack_chk_fail",
       "_ITM_deregisterTMCloneTable", "_ITM_registerTMCloneTable"};
