@@ -27,9 +27,10 @@ struct Totals {
   bool operator==(const Totals&) const = default;
 };
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses): `name` is a declarator.
+// NOLINTBEGIN(bugprone-macro-parentheses): `name` is a declarator.
 #define IMPORT(name) \
   decltype(&::name) name = reinterpret_cast<decltype(&::name)>(dlsym(handle, #name))
+// NOLINTEND(bugprone-macro-parentheses)
 
 struct Library {
   void* handle;

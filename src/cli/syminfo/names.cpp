@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <strings.h>
 
+#include <algorithm>
+#include <cctype>
 #include <charconv>
+#include <memory>
 #include <span>
 
 #include "base/text.hpp"
@@ -29,7 +31,8 @@ constexpr Named flag_aliases[] = {{"none", 0}, {"filter", 0x2}};
 
 std::optional<uint16_t> value_of(std::span<const Named> choices, std::string_view text) {
   for (const auto& [name, value] : choices) {
-    if (name.size() == text.size() && strncasecmp(name.data(), text.data(), name.size()) == 0) {
+    if (std::ranges::equal(name, text, {}, {},
+                           [](uint8_t letter) { return std::tolower(letter); })) {
       return value;
     }
   }
@@ -42,8 +45,9 @@ std::optional<uint64_t> parse_number(std::string_view text) {
   const bool is_hex = text.starts_with("0x");
   if (is_hex) text.remove_prefix(2);
   uint64_t value = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, value, is_hex ? 16 : 10);
+  const char* end = std::to_address(text.end());
+  const auto [stop, error] =
+      std::from_chars(std::to_address(text.begin()), end, value, is_hex ? 16 : 10);
   if (error != std::errc() || stop != end) return std::nullopt;
   return value;
 }

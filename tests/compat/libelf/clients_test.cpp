@@ -164,7 +164,7 @@ TEST_F(Clients, SoDoesASampleOfTheSystemsLibraries) {
     if (magic == ELFMAG || magic == "!<ar") files.push_back(entry.path());
   }
   std::ranges::sort(files);
-  std::ranges::shuffle(files, std::mt19937(1));
+  std::ranges::shuffle(files, std::mt19937(1));  // NOLINT(bugprone-random-generator-seed)
   files.resize(std::min<size_t>(files.size(), 100));
   files.push_back(libc);
   files.push_back(system_library("libc.a"));

@@ -121,7 +121,7 @@ TEST_P(Records, AnExtendedIndexIsStoredWithItsSymbolOrNotAtAll) {
 
 TEST_P(Records, TranslationIsUndoneByItsInverseEvenInPlace) {
   const OpenElf elf(path_, ELF_C_READ);
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
   for (int number = 0; number < ELF_T_NUM; ++number) {
     const auto type = static_cast<Elf_Type>(number);
     std::string original(gelf_fsize(elf, type, 9, EV_CURRENT), '\0');
