@@ -58,6 +58,16 @@ Result<int> LiveProcess::find_living_thread() {
 }
 
 Result<const report::Report*> LiveProcess::snapshot() {
+  // During execve every thread that we have listed may end, though the process lives on.
+  constexpr int max_attempts = 8;
+  for (int attempt = 1;; ++attempt) {
+    const Result<const report::Report*> report = try_snapshot();
+    if (report || attempt == max_attempts) return report;
+    crash::sleep_until(crash::now() + 1);
+  }
+}
+
+Result<const report::Report*> LiveProcess::try_snapshot() {
   const bool is_first = !builder_;
   UNSPOOL_CHECK(begin());
   add_new_threads(true);

@@ -42,6 +42,7 @@ class LiveProcess {
   };
 
   Result<int> find_living_thread();
+  Result<const report::Report*> try_snapshot();
   Status begin();
   Result<const report::Report*> finish();
   /// Returns whether there were any.

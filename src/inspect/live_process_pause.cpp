@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "crash/signals.hpp"
 #include "inspect/live_process.hpp"
 #include "inspect/refusal.hpp"
 #include "inspect/system_calls.hpp"
@@ -50,10 +51,13 @@ void LiveProcess::stop_new_threads() {
   for (size_t index = 0; index < members_.size(); ++index) {
     Member& member = members_[index];
     if (member.state != Member::State::found) continue;
-    const Status seized = is_tracer_already_ ? Status() : member.tracee.seize();
     member.state = Member::State::seized;
-    if (seized) continue;
+    if (is_tracer_already_ || member.tracee.seize()) continue;
+    // In execve a thread, which may be ours by now, takes over the ID of the first one.
     report::Thread& thread = builder_->threads[index];
+    const Status seized = member.tracee.seize();
+    const auto self = static_cast<uint64_t>(crash::this_thread_id());
+    if (seized || tasks_.status_field(thread.id, "TracerPid") == self) continue;
     if (seized.error().code == ESRCH || target::is_dead(tasks_.state(thread.id))) {
       member.state = Member::State::gone;
       continue;

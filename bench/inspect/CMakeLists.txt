@@ -1,0 +1,6 @@
+find_package(Threads REQUIRED)
+
+add_executable(inspect_bench_target target.cpp)
+target_compile_options(inspect_bench_target PRIVATE -O2 -g)
+target_link_libraries(inspect_bench_target PRIVATE Threads::Threads)
+add_dependencies(inspect_bench_target unspool_cli)

@@ -1,0 +1,6 @@
+find_package(nlohmann_json REQUIRED)
+
+unspool_add_test(inspect_test
+  SOURCES targets.cpp api_test.cpp core_test.cpp gdb_test.cpp pid_test.cpp run_traced_test.cpp
+  LIBRARIES nlohmann_json::nlohmann_json
+  NEEDS unspool unspool_cli unspool_crash)

@@ -1,0 +1,13 @@
+/* Build with -DNAME=function and -DROOM=bytes, the size of its frame. */
+
+#include <stdio.h>
+#include <unistd.h>
+
+__attribute__((noinline)) int NAME(const char* path) {
+  volatile char room[ROOM];
+  room[0] = 0;
+  dprintf(STDOUT_FILENO, "ready in %s\n", path);
+  return pause() + room[0];
+}
+
+int enter(const char* path) { return NAME(path) + 1; }

@@ -1,0 +1,29 @@
+/* Ways for a static program to end, chosen by the first argument. */
+
+#include <assert.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static void on_fault(int signal) { _exit(signal == SIGSEGV ? 7 : 8); }
+
+__attribute__((noinline)) static void* poke(void* pointer) {
+  *(volatile int*)pointer = 1;
+  return NULL;
+}
+
+int main(int argc, char** argv) {
+  if (strcmp(argv[1], "exec") == 0) execv(argv[2], argv + 2);
+  if (strcmp(argv[1], "handled") == 0) signal(SIGSEGV, on_fault);
+  assert(argc == 2);
+  printf("ready as %d, %s\n", getpid(), wait(NULL) < 0 ? "childless" : "with a child");
+  fflush(stdout);
+  if (strcmp(argv[1], "exit") == 0) return 3;
+  if (strcmp(argv[1], "wait") == 0) pause();
+  pthread_t thread;
+  pthread_create(&thread, NULL, poke, NULL);
+  return pthread_join(thread, NULL);
+}
