@@ -1,29 +1,14 @@
 // The input is an ELF file, whose tables are read and then walked with the input as the stack.
 
-#include <algorithm>
-
 #include "arch/aarch64/description.hpp"
 #include "arch/x86_64/description.hpp"
+#include "input_memory.hpp"
 #include "unwind/file_tables.hpp"
 #include "unwind/walker.hpp"
 
 namespace {
 
 using namespace unspool;
-
-class InputMemory final : public target::Memory {
- public:
-  explicit InputMemory(Bytes input) : input_(input) {}
-
-  bool read(Address address, std::span<uint8_t> out) override {
-    const std::optional<Bytes> part = slice(input_, address, out.size());
-    if (part) std::ranges::copy(*part, out.begin());
-    return part.has_value();
-  }
-
- private:
-  Bytes input_;
-};
 
 class InputTables final : public unwind::UnwindTables {
  public:

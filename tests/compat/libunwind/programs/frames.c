@@ -1,0 +1,32 @@
+/* Prints what is known of each frame, in terms that do not depend on where things are loaded. */
+#include "check.h"
+
+static void show(int number) {
+  START_HERE();
+  const unw_word_t base = reg_of(&cursor, UNW_REG_SP);
+  int code = number;
+  while (code > 0 && (code = unw_step(&cursor)) > 0) {
+    unw_proc_info_t info;
+    unw_save_loc_t place;
+    const unw_word_t ip = reg_of(&cursor, UNW_REG_IP), sp = reg_of(&cursor, UNW_REG_SP);
+    CHECK_EQ(unw_get_proc_info(&cursor, &info), 0);
+    CHECK_EQ(unw_get_save_loc(&cursor, SAVED_REGISTER, &place), 0);
+    printf("offset %ld of %ld, gp at %ld, format %d, signal %d, saved as %d at %ld\n",
+           ip - info.start_ip, info.end_ip - info.start_ip, info.gp - ip, info.format,
+           unw_is_signal_frame(&cursor) > 0, place.type, place.u.addr - sp);
+    CHECK(sp > base);
+  }
+  printf("ends with %d at %lx\n", code, reg_of(&cursor, UNW_REG_IP));
+}
+
+static int compare(const void* left, const void* right) {
+  show(1);
+  return left < right;
+}
+
+int main(void) {
+  int values[] = {2, 1};
+  qsort(values, 2, sizeof *values, compare);
+  for (int reg = 0; reg < 20; reg++) printf("%s ", unw_regname(reg));
+  return 0;
+}
