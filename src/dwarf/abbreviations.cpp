@@ -43,7 +43,7 @@ Result<Abbreviations> Abbreviations::parse(Bytes table, Encoding encoding, Arena
     std::ranges::sort(entries, {}, &Abbreviation::code);
   }
   Abbreviations result;
-  result.table_ = table;
+  result.table_ = table.first(in.offset());
   result.entries_ = entries;
   return result;
 }

@@ -49,6 +49,8 @@ class Abbreviations {
   /// `table` runs from the table's start to the end of the section.
   static Result<Abbreviations> parse(Bytes table, Encoding encoding, Arena& arena);
 
+  size_t size_in_bytes() const { return table_.size(); }
+
   /// Null for an unknown code.
   const Abbreviation* find(uint64_t code) const {
     // Producers count from 1.

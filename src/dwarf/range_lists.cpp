@@ -20,9 +20,10 @@ bool is_live(AddressRange range, AddressRange code) {
   return !range.empty() && code.contains(range.start);
 }
 
+}  // namespace
+
 /// .debug_ranges, before DWARF 5.
-Status read_pairs(const Unit& unit, uint64_t offset, AddressRange code,
-                  FunctionRef<Status(AddressRange)> visit) {
+Status RangeReader::read_pairs(const Unit& unit, uint64_t offset, Visit visit) {
   const size_t size = unit.header.encoding.address_size;
   const uint64_t selects_base = UINT64_MAX >> (64 - size * 8);
   ByteReader in = unit.sections->reader(unit.sections->ranges, unit.ranges_base + offset);
@@ -30,19 +31,18 @@ Status read_pairs(const Unit& unit, uint64_t offset, AddressRange code,
   while (true) {
     const uint64_t start = in.sized(size);
     const uint64_t end = in.sized(size);
-    if (!in.ok()) return corrupt_list;
+    if (!in.ok() || ++items_read_ > unit.sections->ranges.size()) return corrupt_list;
     if (start == 0 && end == 0) return {};
     if (start == selects_base) {
       base = end;
-    } else if (const AddressRange range{base + start, base + end}; is_live(range, code)) {
+    } else if (const AddressRange range{base + start, base + end}; is_live(range, code_)) {
       UNSPOOL_CHECK(visit(range));
     }
   }
 }
 
 /// .debug_rnglists.
-Status read_list(const Unit& unit, uint64_t offset, AddressRange code,
-                 FunctionRef<Status(AddressRange)> visit) {
+Status RangeReader::read_list(const Unit& unit, uint64_t offset, Visit visit) {
   ByteReader in = unit.sections->reader(unit.sections->rnglists, offset);
   const auto direct = [&] { return in.sized(unit.header.encoding.address_size); };
   const auto indexed = [&] { return unit.indexed_address(in.uleb128()).value_or(UINT64_MAX); };
@@ -50,6 +50,7 @@ Status read_list(const Unit& unit, uint64_t offset, AddressRange code,
   bool base_is_live = true;
   while (true) {
     using enum RangeListEntry;
+    if (++items_read_ > unit.sections->rnglists.size()) return corrupt_list;
     AddressRange range;
     switch (const RangeListEntry kind{in.u8()}; kind) {
       case end_of_list:
@@ -57,7 +58,7 @@ Status read_list(const Unit& unit, uint64_t offset, AddressRange code,
       case base_addressx:
       case base_address:
         base = kind == base_address ? direct() : indexed();
-        base_is_live = code.contains(base);
+        base_is_live = code_.contains(base);
         continue;
       case offset_pair:
         range = {base + in.uleb128(), base + in.uleb128()};
@@ -77,25 +78,22 @@ Status read_list(const Unit& unit, uint64_t offset, AddressRange code,
       default:
         return corrupt_list;
     }
-    if (in.ok() && is_live(range, code)) UNSPOOL_CHECK(visit(range));
+    if (in.ok() && is_live(range, code_)) UNSPOOL_CHECK(visit(range));
   }
 }
 
-}  // namespace
-
-Status for_each_range(const Unit& unit, const CodeAttributes& attributes, AddressRange code,
-                      FunctionRef<Status(AddressRange)> visit) {
+Status RangeReader::read(const Unit& unit, const CodeAttributes& attributes, Visit visit) {
   const Encoding encoding = unit.header.encoding;
   if (attributes.ranges) {
     uint64_t offset = attributes.ranges.number;
-    if (encoding.version < 5) return read_pairs(unit, offset, code, visit);
+    if (encoding.version < 5) return read_pairs(unit, offset, visit);
     if (attributes.ranges.form == Form::rnglistx) {
       ByteReader table = unit.sections->reader(unit.sections->rnglists,
                                                unit.rnglists_base + offset * encoding.offset_size);
       offset = unit.rnglists_base + table.sized(encoding.offset_size);
       if (!table.ok()) return corrupt_list;
     }
-    return read_list(unit, offset, code, visit);
+    return read_list(unit, offset, visit);
   }
 
   const auto start = unit.address(attributes.low_pc);
@@ -103,7 +101,7 @@ Status for_each_range(const Unit& unit, const CodeAttributes& attributes, Addres
   // DW_AT_high_pc is either an address or a length.
   const AddressRange range{
       *start, unit.address(attributes.high_pc).value_or(*start + attributes.high_pc.number)};
-  return is_live(range, code) ? visit(range) : Status();
+  return is_live(range, code_) ? visit(range) : Status();
 }
 
 Status for_each_unit_range(const DebugSections& sections, AddressRange code,

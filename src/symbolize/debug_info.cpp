@@ -50,16 +50,29 @@ Result<DebugInfo::UnitRanges*> DebugInfo::listed_ranges() {
   });
 }
 
-Status DebugInfo::add_unit_ranges(uint64_t offset, uint32_t value, RangeIndex::Builder& ranges) {
+struct DebugInfo::UnitScan {
+  dwarf::RangeReader reader;
+  /// Line programs are read in order, so that none is read twice.
+  uint64_t next_line_program = 0;
+  RangeIndex::Builder ranges;
+};
+
+Status DebugInfo::add_unit_ranges(uint64_t offset, uint32_t value, UnitScan& scan) {
+  RangeIndex::Builder& ranges = scan.ranges;
   UNSPOOL_TRY(sections, main_.sections());
   UNSPOOL_TRY(header, dwarf::UnitHeader::parse(*sections, offset));
   if (header.holds_types()) return {};
   UNSPOOL_TRY(unit, main_.unit_at(offset));
   if (unit->code.ranges || unit->code.high_pc || unit->tag != dwarf::Tag::compile_unit) {
-    return for_each_range(*unit, unit->code, main_.code(),
-                          [&](AddressRange range) { return ranges.add(range, value); });
+    return scan.reader.read(*unit, unit->code,
+                            [&](AddressRange range) { return ranges.add(range, value); });
   }
   // Before DWARF 3 a unit in several sections had no way to say so.
+  if (!unit->line_program_offset || *unit->line_program_offset < scan.next_line_program) return {};
+  ByteReader program = sections->reader(sections->line, *unit->line_program_offset);
+  dwarf::Encoding encoding;
+  program.skip(read_unit_length(program, encoding));
+  if (program.ok()) scan.next_line_program = program.offset();
   UNSPOOL_TRY(parts, code_unit(offset));
   UNSPOOL_TRY(lines, lines_of(*parts));
   for (const RangeIndex::Entry& sequence : lines->sequences()) {
@@ -72,12 +85,12 @@ Result<DebugInfo::UnitRanges*> DebugInfo::all_ranges() {
   return all_ranges_.get(arena(), [this](UnitRanges& units) -> Status {
     UNSPOOL_TRY(offsets, main_.unit_offsets());
     units.offsets = offsets;
-    RangeIndex::Builder ranges;
+    UnitScan scan{dwarf::RangeReader(main_.code())};
     for (size_t index = 0; index < offsets.size(); ++index) {
       const uint32_t value = ~static_cast<uint32_t>(index);
-      UNSPOOL_CHECK(main_.tolerate(add_unit_ranges(offsets[index], value, ranges)));
+      UNSPOOL_CHECK(main_.tolerate(add_unit_ranges(offsets[index], value, scan)));
     }
-    return ranges.build(arena(), units.ranges);
+    return scan.ranges.build(arena(), units.ranges);
   });
 }
 
@@ -175,6 +188,7 @@ Result<SourceLocation> DebugInfo::find_in_unit(uint64_t offset, FileAddress addr
 Status DebugInfo::find_in_units(const UnitRanges& units, FileAddress address,
                                 SourceLocation& best) {
   Status status;
+  size_t asked = 0;
   units.ranges.find(address, [&](const RangeIndex::Entry& candidate) {
     const Result<SourceLocation> found = find_in_unit(units.offsets[~candidate.value], address);
     if (!found) {
@@ -182,7 +196,7 @@ Status DebugInfo::find_in_units(const UnitRanges& units, FileAddress address,
     } else if (completeness(best) == 0 || completeness(*found) > completeness(best)) {
       best = *found;
     }
-    return !found || is_complete(best);
+    return !found || is_complete(best) || ++asked == max_candidate_units;
   });
   return status;
 }

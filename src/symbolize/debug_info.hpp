@@ -21,6 +21,9 @@ struct SourceLocation {
 /// in. Thread-safe and signal-safe.
 class DebugInfo {
  public:
+  /// How many of the units that claim an address are asked about it.
+  static constexpr size_t max_candidate_units = 1024;
+
   Status open(const FileSearch& search, const ElfFile& file);
 
   DwarfFile& main_file() { return main_; }
@@ -38,6 +41,7 @@ class DebugInfo {
     RangeIndex ranges;
     std::span<const uint64_t> offsets;
   };
+  struct UnitScan;
   struct SplitUnit {
     dwarf::DebugSections sections;
     dwarf::Unit unit;
@@ -52,7 +56,7 @@ class DebugInfo {
 
   Result<UnitRanges*> listed_ranges();
   Result<UnitRanges*> all_ranges();
-  Status add_unit_ranges(uint64_t offset, uint32_t value, RangeIndex::Builder& ranges);
+  Status add_unit_ranges(uint64_t offset, uint32_t value, UnitScan& scan);
   Result<CodeUnit*> code_unit(uint64_t offset);
   Result<LineIndex*> lines_of(CodeUnit& unit);
   Status open_split_unit(const dwarf::Unit& skeleton, SplitUnit& split);

@@ -98,12 +98,22 @@ Result<dwarf::Unit> DwarfFile::parse_unit(const DebugSections& from,
   const dwarf::Encoding encoding = header.encoding;
   const uint64_t key = to_address(table.data()) << 12 | encoding.reference_size() << 8 |
                        encoding.address_size << 4 | encoding.offset_size;
-  UNSPOOL_TRY(abbreviations,
-              abbreviations_.get(arena(), key, [&](dwarf::Abbreviations& result) -> Status {
-                UNSPOOL_TRY(parsed, dwarf::Abbreviations::parse(table, encoding, arena()));
-                result = parsed;
-                return {};
-              }));
+  const auto parse = [&](dwarf::Abbreviations& result) -> Status {
+    // Tables do not overlap, or a small file could have us read one without end. The margin is for
+    // threads that race.
+    constexpr uint64_t margin = uint64_t{64} << 20;
+    const uint64_t limit = margin + 64 * sections_.peek()->abbrev.size();
+    if (abbreviation_bytes_read_.load(std::memory_order_relaxed) > limit) {
+      return Error{ErrorKind::malformed, "overlapping tables in .debug_abbrev"};
+    }
+    const auto parsed = dwarf::Abbreviations::parse(table, encoding, arena());
+    if (!parsed && is_transient(parsed.error())) return parsed.error();
+    abbreviation_bytes_read_ += parsed ? parsed->size_in_bytes() : table.size();
+    UNSPOOL_CHECK(parsed);
+    result = *parsed;
+    return {};
+  };
+  UNSPOOL_TRY(abbreviations, abbreviations_.get(arena(), key, parse));
   return dwarf::Unit::parse(from, header, *abbreviations, skeleton);
 }
 

@@ -53,6 +53,7 @@ class DwarfFile {
   Lazy<std::span<const uint64_t>> unit_offsets_;
   LazyMap<dwarf::Unit> units_;
   LazyMap<dwarf::Abbreviations> abbreviations_;
+  std::atomic<uint64_t> abbreviation_bytes_read_{0};
 };
 
 }  // namespace unspool::symbolize

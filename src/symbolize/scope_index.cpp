@@ -16,12 +16,12 @@ constexpr int max_origin_links = 16;
 
 /// Reads the entry at the cursor, and adds its ranges under its offset.
 Status add_ranges(const dwarf::Unit& unit, EntryCursor& cursor, const dwarf::Abbreviation& entry,
-                  AddressRange code, RangeIndex::Builder& ranges) {
+                  dwarf::RangeReader& reader, RangeIndex::Builder& ranges) {
   dwarf::CodeAttributes attributes;
   cursor.read(entry, [&](Attribute attribute, Value value) { attributes.take(attribute, value); });
   const auto offset = static_cast<uint32_t>(cursor.offset());
-  return for_each_range(unit, attributes, code,
-                        [&](AddressRange range) { return ranges.add(range, offset); });
+  return reader.read(unit, attributes,
+                     [&](AddressRange range) { return ranges.add(range, offset); });
 }
 
 /// Fills in a name that `scope` lacks, or notes the entry that it inherits from.
@@ -41,11 +41,12 @@ void take_name(const dwarf::Unit& unit, Attribute attribute, Value value, Scope&
 
 Status ScopeIndex::read_functions(Functions& functions, bool look_everywhere) {
   RangeIndex::Builder ranges;
+  dwarf::RangeReader reader(code_);
   EntryCursor cursor(*unit_, unit_->header.root);
   if (const dwarf::Abbreviation* root = cursor.next()) cursor.skip(*root);
   while (const dwarf::Abbreviation* entry = cursor.next()) {
     if (entry->tag == Tag::subprogram && entry->has_code) {
-      UNSPOOL_CHECK(file_->tolerate(add_ranges(*unit_, cursor, *entry, code_, ranges)));
+      UNSPOOL_CHECK(file_->tolerate(add_ranges(*unit_, cursor, *entry, reader, ranges)));
     } else {
       cursor.skip(*entry);
     }
@@ -109,10 +110,11 @@ Status ScopeIndex::read_scope(dwarf::UnitOffset offset, Scope& scope) {
   UNSPOOL_CHECK(file_->tolerate(read_inherited_names(origin, scope)));
 
   RangeIndex::Builder calls;
+  dwarf::RangeReader reader(code_);
   while (const dwarf::Abbreviation* entry = cursor.next()) {
     const bool is_call = entry->tag == Tag::inlined_subroutine && entry->has_code;
     if (is_call) {
-      UNSPOOL_CHECK(file_->tolerate(add_ranges(*unit_, cursor, *entry, code_, calls)));
+      UNSPOOL_CHECK(file_->tolerate(add_ranges(*unit_, cursor, *entry, reader, calls)));
     } else {
       cursor.skip(*entry);
     }

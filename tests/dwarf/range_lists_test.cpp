@@ -14,11 +14,11 @@ std::optional<Ranges> ranges_in(uint16_t version, const std::vector<uint8_t>& li
   const Unit unit{
       .sections = &sections, .header = {.encoding = {version, 1}}, .base_address = 0x20};
   Ranges found;
-  const Status status = for_each_range(unit, {.ranges = {Form::sec_offset, 0}}, {0x10, 0xf0},
-                                       [&](AddressRange range) {
-                                         found.push_back(range);
-                                         return Status();
-                                       });
+  const Status status = RangeReader({0x10, 0xf0})
+                            .read(unit, {.ranges = {Form::sec_offset, 0}}, [&](AddressRange range) {
+                              found.push_back(range);
+                              return Status();
+                            });
   return status ? std::optional(found) : std::nullopt;
 }
 
@@ -34,6 +34,20 @@ TEST(RangeLists, ReadEveryKindOfEntry) {
 TEST(RangeLists, LeaveOutDiscardedCode) {
   EXPECT_EQ(ranges_in(5, {7, 0, 0x70, 7, 0xff, 1, 5, 0, 4, 0x30, 0x40, 6, 0x30, 0x30, 0}),
             Ranges{});
+}
+
+TEST(RangeLists, RefuseToReadOneListOverAndOver) {
+  const uint8_t list[] = {4, 1, 2, 4, 3, 4, 0};
+  const DebugSections sections{.rnglists = list};
+  const Unit unit{.sections = &sections, .header = {.encoding = {5, 8}}};
+  RangeReader reader({0, 16});
+  const auto read = [&] {
+    return reader.read(unit, {.ranges = {Form::sec_offset, 0}},
+                       [](AddressRange) { return Status(); });
+  };
+  EXPECT_TRUE(read());
+  EXPECT_TRUE(read());
+  EXPECT_FALSE(read());
 }
 
 TEST(RangeLists, ReportDamage) {
