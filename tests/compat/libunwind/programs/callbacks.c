@@ -11,7 +11,7 @@ int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t, unw_word_t, unw_dyn_inf
 extern const char __GNU_EH_FRAME_HDR[], __ehdr_start[], etext[], _end[];
 
 static struct sample {
-  unw_word_t registers[33], sp, stack[256];
+  unw_word_t registers[33], sp, stack[4096];
   int finds, puts, writes, resumes;
   int stack_error, find_error, by_range;
   unw_dyn_info_t* own_info;

@@ -9,7 +9,7 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
-extern const char sized_end[], without_cfi[], past_the_symbol[];
+extern const char sized_end[];
 void sized(void (*callee)(void));
 
 /* `sized` ends with its call, so that the return address is already the next function's. */
@@ -22,7 +22,7 @@ __asm__(
 #endif
     ".cfi_endproc\n.size sized, . - sized\n"
     ".type without_cfi, %function\nsized_end: without_cfi: nop; nop\n"
-    ".size without_cfi, . - without_cfi\npast_the_symbol: nop; nop");
+    ".size without_cfi, . - without_cfi\n.zero 16");
 
 static jmp_buf back;
 
@@ -61,7 +61,7 @@ KEEP static void look_at_sized(void) {
 
 static void no_name_is_invented(void) {
   const void* anonymous = mmap(NULL, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  const unw_word_t nameless[] = {(unw_word_t)past_the_symbol, (unw_word_t)anonymous, 8, -1};
+  const unw_word_t nameless[] = {(unw_word_t)sized_end + 12, (unw_word_t)anonymous, 8, -1};
   for (int i = 0; i < 4; i++) {
     char name[16] = "unchanged";
     unw_word_t offset = 77;
