@@ -100,7 +100,7 @@ int main(int argc, char** argv) {
     if (argc > 1 && shape.name != std::string(argv[1])) continue;
     const size_t depth = shape.frames - other_frames;
     const size_t changing = std::min(depth, shape.changing);
-    const int rounds = shape.stacks > 4096 ? 5 : 40;
+    const int rounds = shape.stacks > 4096 ? 5 : 150;
     const Workload workload(*shape.set, depth, changing, shape.stacks, {take_trace});
 
     std::barrier together(shape.two_threads ? 2 : 1);

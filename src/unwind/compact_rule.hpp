@@ -61,9 +61,9 @@ class CompactRule {
   // A pushed return address tops its frame. A saved link register has fp right below it, and may
   // have the whole frame above.
   static constexpr bool pushed = !arch::host.has_link_register();
-  static constexpr Field slot_field{0, pushed ? 16 : 8};
-  static constexpr Field above_field{8, pushed ? 0 : 12};
-  static constexpr Field fp_field{pushed ? 16 : 20, pushed ? 3 : 1};
+  static constexpr Field slot_field{3, pushed ? 18 : 8};
+  static constexpr Field above_field{11, pushed ? 0 : 10};
+  static constexpr Field fp_field{0, pushed ? 3 : 1};
 
   uint32_t bits_ = 0;
 };

@@ -1,5 +1,7 @@
 #include "unwind/compact_walk.hpp"
 
+#include <utility>
+
 #include "unwind/module_guard.hpp"
 #include "unwind/thread_memo.hpp"
 
@@ -24,32 +26,36 @@ StepResult stop_at(CompactWalk& walk, CompactRule rule) {
 }
 
 [[gnu::noinline]] CompactRule make_rule(const CompactWalk& walk) {
-  if (walk.pc == 0 && !walk.exact) return CompactRule::from(WideRule{WideRule::Kind::outermost}, false);
+  if (walk.pc == 0 && !walk.exact)
+    return CompactRule::from(WideRule{WideRule::Kind::outermost}, false);
   Plan plan;
-  if (!walk.process.walker().plan(walk.pc, walk.exact, plan) || plan.found.lifetime == Lifetime::this_step) {
+  if (!walk.process.walker().plan(walk.pc, walk.exact, plan) ||
+      plan.found.lifetime == Lifetime::this_step) {
     // Keeps what may not be cached out of the memo too.
     return CompactRule::needs_walker();
   }
   const CompactRule rule = CompactRule::from(plan.rule, plan.found.lifetime != Lifetime::permanent);
-  local_compact_rules.insert({arch::host, walk.pc, walk.exact}, rule.bits());
+  local_compact_rules.insert({walk.pc, walk.exact}, rule.bits());
   return rule;
 }
 
 [[gnu::noinline]] CompactRule search_for_rule(const CompactWalk& walk) {
-  const RuleCache::Key key(arch::host, walk.pc, walk.exact);
+  const RuleCache::Key key{walk.pc, walk.exact};
   CompactRule rule(local_compact_rules.view().find(key));
   if (rule.is_unloadable()) {
     // Look again afterwards: another thread may have replaced the old module's rules meanwhile.
-    const bool confirmed = walk.process.tables.confirm(TraceEntry{walk.pc, walk.exact}.lookup_address());
+    const bool confirmed =
+        walk.process.tables.confirm(TraceEntry{walk.pc, walk.exact}.lookup_address());
     rule = CompactRule(confirmed ? local_compact_rules.view().find(key) : 0);
   }
   return rule.is_known() ? rule : make_rule(walk);
 }
 
 [[gnu::always_inline]] inline CompactRule find_rule(const CompactWalk& walk) {
-  const RuleCache::Key key(arch::host, walk.pc, walk.exact);
+  const RuleCache::Key key{walk.pc, walk.exact};
   const uint64_t entry = local_compact_rules.view().first_choice(key);
-  if (!RuleCache::View::is_first_choice(entry, key, CompactRule::ordinary_bit)) [[unlikely]] return search_for_rule(walk);
+  if (!RuleCache::View::is_first_choice(entry, key, CompactRule::ordinary_bit)) [[unlikely]]
+    return search_for_rule(walk);
   return CompactRule(RuleCache::View::value_of(entry));
 }
 
@@ -61,8 +67,9 @@ Address choose(bool condition, Address if_true, Address if_false) {
 /// The hot loop: applies `rule` and then each ordinary rule that the cache has ready, until it has
 /// stored up to `limit` or `after_step` says to stop. False if a frame's slot is not in [sp, top).
 template <class AfterStep>
-[[gnu::always_inline]] inline bool step_while_cached(CompactWalk& walk, CompactRule rule, Address top,
-                                                     const Address* limit, AfterStep after_step) {
+[[gnu::always_inline]] inline bool step_while_cached(CompactWalk& walk, CompactRule rule,
+                                                     Address top, const Address* limit,
+                                                     AfterStep after_step) {
   const RuleCache::View rules = local_compact_rules.view();
   const Address last_slot = top - sizeof(Address);
   // Copies, since a store through `out` might change the originals for all the compiler knows.
@@ -72,32 +79,30 @@ template <class AfterStep>
   Address* out = walk.out;
   bool is_inside = true;
   while (true) {
-#ifdef BRANCHY
-    Address base = sp;
-    if (rule.from_fp()) [[unlikely]] { base = fp; asm volatile("" : "+r"(base)); }
-#else
-    const Address base = choose(rule.from_fp(), fp, sp);
-#endif
-    Address slot = base + rule.slot_offset();
-    asm("" : "+r"(slot));
+    const Address slot = choose(rule.from_fp(), fp, sp) + rule.slot_offset();
     if (slot < sp || slot > last_slot) [[unlikely]] {
       is_inside = false;
       break;
     }
-    pc = target::peek(base + rule.slot_offset()) & arch::host_code_mask();
+    pc = target::peek(slot) & arch::host_code_mask();
     fp = choose(rule.fp_distance() != 0, target::peek(slot - rule.fp_distance()), fp);
     sp = slot + rule.sp_distance();
     *out++ = pc;
-    if (!after_step(slot, sp, fp, rule) || out == limit) [[unlikely]] break;
+    if (!after_step(slot, sp, fp, rule) || out == limit) [[unlikely]]
+      break;
 
-    const RuleCache::Key key(arch::host, pc, false);
+    const RuleCache::Key key{pc, false};
     const uint64_t entry = rules.first_choice(key);
     rule = CompactRule(static_cast<uint32_t>(entry));
-    if (RuleCache::View::is_first_choice(entry, key, CompactRule::ordinary_bit)) [[likely]] continue;
-    if (!RuleCache::View::is_first_choice(entry, key, CompactRule::ordinary_bit | RuleCache::unloadable_bit)) {
+    if (RuleCache::View::is_first_choice(entry, key, CompactRule::ordinary_bit)) [[likely]]
+      continue;
+    if (!RuleCache::View::is_first_choice(entry, key,
+                                          CompactRule::ordinary_bit | RuleCache::unloadable_bit)) {
       rule = CompactRule(rules.find(key));
     }
-    if (!rule.is_ordinary() || (rule.is_unloadable() && !walk.process.tables.confirmed().contains(pc - 1))) break;
+    if (!rule.is_ordinary() ||
+        (rule.is_unloadable() && !walk.process.tables.confirmed().contains(pc - 1)))
+      break;
   }
   walk.exact = walk.exact && out == walk.out;
   walk.pc = pc;
@@ -109,28 +114,42 @@ template <class AfterStep>
 
 [[gnu::noinline]] StepResult run_without_memo(CompactWalk& walk, CompactRule rule, Address top) {
   for (; rule.is_ordinary() && walk.out != walk.out_end; rule = find_rule(walk)) {
-    if (!step_while_cached(walk, rule, top, walk.out_end, [](auto...) { return true; })) return std::nullopt;
+    if (!step_while_cached(walk, rule, top, walk.out_end, [](auto...) { return true; }))
+      return std::nullopt;
   }
   return stop_at(walk, rule);
+}
+
+/// Whether the memo's entries after `joined` are enough to finish the walk.
+bool covers(const Memo& memo, size_t joined, const CompactWalk& walk) {
+  return memo.is_complete() || memo.after(joined).size() > room_of(walk);
+}
+
+[[gnu::always_inline]] inline StopReason copy_rest(CompactWalk& walk,
+                                                   std::span<const Address> rest) {
+  const size_t count = std::min(rest.size(), room_of(walk));
+  Address* const out = std::exchange(walk.out, walk.out + count);
+  if (count != 0) walk.pc = rest[count - 1];
+  const StopReason stop = count == rest.size() ? drop_null_address(walk) : StopReason::buffer_full;
+  std::memcpy(out, rest.data(), count * sizeof(Address));
+  return stop;
 }
 
 [[gnu::always_inline]] inline StopReason finish_from(CompactWalk& walk, Memo& memo, size_t joined,
                                                      const Address* first, uint32_t generation) {
   const std::span<const Address> found(first, walk.out);
   const std::span<const Address> rest = memo.after(joined);
-  const size_t count = std::min(rest.size(), room_of(walk));
+  const bool paid = std::min(rest.size(), room_of(walk)) * 2 >= found.size();
+  const StopReason stop = copy_rest(walk, rest);
   memo.splice(joined, found, generation);
   memo.limit_length(static_cast<size_t>(walk.out_end - first) + spare_entries);
-  std::memcpy(walk.out, rest.data(), count * sizeof(Address));
-  walk.out += count;
-  if (count != 0) walk.pc = rest[count - 1];
-  thread_memo.release(count * 2 >= found.size());
-  return count == rest.size() ? drop_null_address(walk) : StopReason::buffer_full;
+  thread_memo.release(paid);
+  return stop;
 }
 
 /// Ends a walk that has not met the memo, at a frame with this rule.
-[[gnu::noinline]] StepResult finish_alone(CompactWalk& walk, Memo& memo, CompactRule rule, const Address* first,
-                                          uint32_t generation, Address top) {
+[[gnu::noinline]] StepResult finish_alone(CompactWalk& walk, Memo& memo, CompactRule rule,
+                                          const Address* first, uint32_t generation, Address top) {
   if (rule.is_outermost() || walk.out == walk.out_end) {
     memo.replace({first, walk.out}, rule.is_outermost() && !rule.is_unloadable(), generation);
   } else if (!rule.is_ordinary()) {
@@ -141,26 +160,39 @@ template <class AfterStep>
   return run_without_memo(walk, rule, top);
 }
 
-[[gnu::always_inline]] inline StepResult run_with(CompactWalk& walk, Memo& memo, CompactRule rule, Address top) {
+[[gnu::always_inline]] inline StepResult run_with(CompactWalk& walk, Memo& memo, Address top) {
+  size_t candidate = memo.find_intact(walk.sp);
+  const Memo::Origin origin{walk.exact ? 0 : walk.pc, walk.sp, walk.fp};
+  if (memo.repeats(candidate, origin) && covers(memo, candidate - 1, walk)) {
+    const StopReason stop = copy_rest(walk, memo.after(candidate - 1));
+    thread_memo.release(true);
+    return stop;
+  }
+
+  CompactRule rule = find_rule(walk);
+  if (!rule.is_ordinary()) [[unlikely]] {
+    thread_memo.let_go();
+    return stop_at(walk, rule);
+  }
   const uint32_t generation = module_generation.load(std::memory_order_acquire);
   const Address* const first = walk.out;
-  const Address* const limit = first + std::min(room_of(walk), Memo::capacity - 1);
-  Memo::Step* steps = memo.new_steps();
-  size_t candidate = memo.find_intact(top, walk.sp);
+  const Address* const limit = first + std::min(room_of(walk), Memo::capacity);
+  Memo::Step* steps = memo.begin_steps(origin);
   do {
-    const auto record = [&steps, top, stop_sp = memo.sp_of(candidate, top)](Address slot, Address sp, Address fp, CompactRule used) {
-      *steps++ = {fp, static_cast<int32_t>(slot - top), used};
+    const auto record = [&steps, stop_sp = memo.sp_of(candidate)](Address slot, Address sp,
+                                                                  Address fp, CompactRule used) {
+      *steps++ = {slot, fp, used};
       return sp < stop_sp;
     };
     if (!step_while_cached(walk, rule, top, limit, record)) [[unlikely]] {
       thread_memo.let_go();
       return std::nullopt;
     }
-    while (memo.sp_of(candidate, top) < walk.sp) ++candidate;
-    if (memo.sp_of(candidate, top) == walk.sp) [[likely]] {
+    while (memo.sp_of(candidate) < walk.sp) ++candidate;
+    if (memo.sp_of(candidate) == walk.sp) [[likely]] {
       if (!memo.joins(candidate, walk.pc, walk.fp)) [[unlikely]] {
         ++candidate;
-      } else if ((memo.is_complete() || memo.after(candidate).size() > room_of(walk)) &&
+      } else if (covers(memo, candidate, walk) &&
                  memo.modules_unchanged(candidate, walk.process.tables)) [[likely]] {
         return finish_from(walk, memo, candidate, first, generation);
       } else {
@@ -175,18 +207,18 @@ template <class AfterStep>
 }  // namespace
 
 StepResult CompactWalk::run(bool may_use_memo) {
-  const CompactRule rule = find_rule(*this);
-  if (!rule.is_ordinary() || out == out_end) [[unlikely]] return stop_at(*this, rule);
   constexpr uint64_t margin = CompactRule::max_fp_distance;
-  if (!process.memory.reach(sp - margin, margin + sizeof(Address))) [[unlikely]] return std::nullopt;
+  if (!process.memory.reach(sp - margin, margin + sizeof(Address))) [[unlikely]]
+    return std::nullopt;
   const Address top = process.memory.window().end;
 
   // Any other stack may be gone by the next walk.
-  if (may_use_memo && top == target::known_thread_stack().end && top - sp < Memo::max_stack_size &&
+  if (may_use_memo && top == target::known_thread_stack().end &&
       room_of(*this) >= min_room_for_memo) [[likely]] {
-    if (Memo* memo = thread_memo.acquire()) [[likely]] return run_with(*this, *memo, rule, top);
+    if (Memo* memo = thread_memo.acquire()) [[likely]]
+      return run_with(*this, *memo, top);
   }
-  return run_without_memo(*this, rule, top);
+  return run_without_memo(*this, find_rule(*this), top);
 }
 
 }  // namespace unspool::unwind

@@ -11,58 +11,68 @@ namespace unspool::unwind {
 /// One thread's previous walk. A walk is a chain of dependent loads, but once it is known which
 /// words steered it, checking that they are unchanged takes only independent ones.
 ///
-/// An entry is the outcome of one ordinary step. They lie innermost first in [first_, end_), and
-/// name stack slots by their negative offset from the top of the thread's stack. All zero bytes
-/// are a memo that `clear` makes usable. Only its thread may touch it, and not from a nested walk.
+/// An entry is the outcome of one ordinary step; they lie innermost first in [first_, end_).
+/// Any bytes are a memo that `clear` makes usable. Only its thread may touch it, and not from a
+/// nested walk.
 class Memo {
  public:
-  /// Of a walk that is deeper, nothing is remembered.
+  /// Of a walk with more steps, nothing is remembered.
   static constexpr size_t capacity = 2048;
-  /// Offsets have 32 bits.
-  static constexpr uint64_t max_stack_size = uint64_t{1} << 30;
+
+  /// Where a walk starts. An interrupted pc is given as 0, and never repeats.
+  struct Origin {
+    Address pc;
+    Address sp;
+    Address fp;
+  };
 
   /// What a walk notes about each new step, beside the address that it found.
   struct Step {
+    /// Of the return address.
+    Address slot;
     /// After the step.
     Address fp;
-    /// Of the return address.
-    int32_t slot;
     CompactRule rule;
   };
 
   void clear() {
-    first_ = end_ = capacity;
+    set_first(length);
+    set_end(length);
     unloadable_end_ = 0;
-    details_[end_].step.slot = INT32_MAX;
+    first_check_ = end_check_ = 0;
+    complete_ = false;
+    follows_origin_ = false;
   }
-
-  Step* new_steps() { return new_steps_; }
 
   /// Stands for no entry. Its sp is higher than any other.
   size_t end() const { return end_; }
+  Address sp_of(size_t index) const { return joints_[index].sp; }
 
   /// The innermost entry above `sp` from which on every word that steered the old walk is
   /// unchanged. Such words may be left over in dead stack: only `joins` shows that they are live.
-  [[gnu::always_inline]] size_t find_intact(Address top, Address sp) {
-    const auto lowest = static_cast<int64_t>(sp - top);
-    slots_[first_ - 1] = look_closer;
-    for (size_t index = end_;; index -= 4) {
-#pragma GCC unroll 4
-      for (size_t back = 1; back <= 4; ++back) {
-        if (!is_intact(index - back, top, lowest)) [[unlikely]] return index - back + 1;
-      }
+  [[gnu::always_inline]] size_t find_intact(Address sp) const {
+    size_t intact = end_;
+    while (slots_[intact - block] >= sp && (change(intact - 1) | change(intact - 2) |
+                                            change(intact - 3) | change(intact - 4)) == 0) {
+      intact -= block;
     }
+    while (slots_[intact - 1] >= sp && change(intact - 1) == 0) --intact;
+    for (size_t at = first_check_; at != end_check_ && checks_[at].index >= intact; ++at) {
+      if (target::peek(checks_[at].slot) != checks_[at].fp) [[unlikely]]
+        return checks_[at].index + 1;
+    }
+    return intact;
   }
 
-  Address sp_of(size_t index, Address top) const {
-    const Step& step = details_[index].step;
-    return top + static_cast<uint64_t>(int64_t{step.slot}) + step.rule.sp_distance();
+  /// Whether the whole of the old walk is intact and holds for this start too, as in a loop.
+  bool repeats(size_t intact, Origin origin) const {
+    return origin.pc == origin_.pc && origin.sp == origin_.sp && intact == first_ &&
+           follows_origin_ && (!origin_fp_is_live_ || origin.fp == origin_.fp);
   }
 
   /// Whether a walk that has reached an entry's sp is bound to go on as the old one did.
   bool joins(size_t index, Address pc, Address fp) const {
-    const Detail& detail = details_[index];
-    return pcs_[index] == pc && (!detail.fp_is_live || detail.step.fp == fp);
+    return pcs_[index] == pc && (!joints_[index].fp_is_live || joints_[index].fp == fp);
   }
 
   /// The addresses beyond an entry.
@@ -76,78 +86,111 @@ class Memo {
     return unloadable_end_ <= index + 1 || confirm_modules(index, tables);
   }
 
+  /// Room for the steps of a new walk, which `splice` or `replace` may then take in.
+  Step* begin_steps(Origin origin) {
+    origin_ = origin;
+    follows_origin_ = false;
+    return new_steps_;
+  }
+
   /// Puts the new steps, which found `pcs`, in place of the entries up to and including `index`.
-  [[gnu::always_inline]] void splice(size_t index, std::span<const Address> pcs, uint32_t generation) {
-    if (pcs.size() > index) return clear();
+  [[gnu::always_inline]] void splice(size_t index, std::span<const Address> pcs,
+                                     uint32_t generation) {
+    if (pcs.size() + block > index + 1) [[unlikely]]
+      return clear();
+    size_t end_check = end_check_;
+    while (end_check != first_check_ && checks_[end_check - 1].index <= index) --end_check;
     size_t unloadable_end = unloadable_end_ > index + 1 ? unloadable_end_ : 0;
-    generation_ = generation;
-    bool fp_is_live = details_[index].fp_is_live;
+    bool fp_is_live = joints_[index].fp_is_live;
+
     for (size_t count = pcs.size(); count != 0; --count, --index) {
-      const Step step = new_steps_[count - 1];
-      const bool restores_fp = step.rule.fp_distance() != 0;
+      const auto [slot, fp, rule] = new_steps_[count - 1];
       pcs_[index] = pcs[count - 1];
-      // Arithmetic and not a choice, which the compiler would turn into an unpredictable branch.
-      slots_[index] = step.slot & ~(INT32_MAX & -static_cast<int32_t>(restores_fp & fp_is_live));
-      details_[index] = {step, fp_is_live};
-      fp_is_live = step.rule.from_fp() | (fp_is_live & !restores_fp);
-      if (step.rule.is_unloadable()) [[unlikely]] unloadable_end = std::max(unloadable_end, index + 1);
+      slots_[index] = slot;
+      joints_[index] = {slot + rule.sp_distance(), fp, fp_is_live, rule.is_unloadable()};
+      if (fp_is_live && rule.fp_distance() != 0) {
+        checks_[end_check++] = {slot - rule.fp_distance(), fp, index};
+        fp_is_live = false;
+      }
+      fp_is_live = fp_is_live || rule.from_fp();
+      if (rule.is_unloadable()) [[unlikely]]
+        unloadable_end = std::max(unloadable_end, index + 1);
     }
-    first_ = index + 1;
+    set_first(index + 1);
+    end_check_ = end_check;
     unloadable_end_ = unloadable_end;
+    generation_ = generation;
+    origin_fp_is_live_ = fp_is_live;
+    follows_origin_ = origin_.pc != 0 && unloadable_end == 0;
   }
 
   /// Makes the new steps, which found `pcs`, the whole memo.
-  void replace(std::span<const Address> pcs, bool complete, uint32_t generation) {
-    clear();
-    complete_ = complete;
-    details_[end_ - 1].fp_is_live = false;
-    splice(end_ - 1, pcs, generation);
-  }
+  void replace(std::span<const Address> pcs, bool complete, uint32_t generation);
 
   /// Drops outer entries, so that a caller who wants few frames does not pay for checking many.
-  void limit_length(size_t length) {
-    if (end_ - first_ <= length) return;
-    end_ = first_ + length;
-    unloadable_end_ = std::min(unloadable_end_, end_);
-    details_[end_].step.slot = INT32_MAX;
-    complete_ = false;
+  void limit_length(size_t count) {
+    if (end_ - first_ > count) [[unlikely]]
+      drop_from(first_ + count);
   }
 
  private:
-  /// Lower than any slot: marks an entry whose saved fp steered the walk too, and the inner end.
-  static constexpr int32_t look_closer = INT32_MIN;
+  /// Entries are checked this many at a time.
+  static constexpr size_t block = 4;
+  static constexpr size_t length = block + capacity;
 
-  struct Detail {
-    Step step;
-    /// Whether a later step depends on `step.fp`. Most code keeps ever-changing data there.
+  /// What decides whether a new walk joins at an entry.
+  struct Joint {
+    Address sp;
+    Address fp;
+    /// Whether a later step depends on `fp`. Most code keeps ever-changing data there.
     bool fp_is_live;
+    /// Whether the step's rule is that of a module that can be unloaded.
+    bool is_unloadable;
   };
 
-  [[gnu::always_inline]] bool is_intact(size_t index, Address top, int64_t lowest) const {
-    int64_t slot = slots_[index];
-    if (slot < lowest) [[unlikely]] {
-      const Step& step = details_[index].step;
-      slot = step.slot;
-      if (index < first_ || slot < lowest ||
-          target::peek(top + static_cast<uint64_t>(slot) - step.rule.fp_distance()) != step.fp) {
-        return false;
-      }
-    }
-    return (target::peek(top + static_cast<uint64_t>(slot)) & arch::host_code_mask()) == pcs_[index];
+  /// A saved frame pointer that steered the walk, and the entry whose step restored it.
+  struct FpCheck {
+    Address slot;
+    Address fp;
+    size_t index;
+  };
+
+  uint64_t change(size_t index) const {
+    return (target::peek(slots_[index]) & arch::host_code_mask()) ^ pcs_[index];
   }
 
+  /// Slots that lie below any sp end the search for intact entries.
+  void set_first(size_t index) {
+    first_ = index;
+    std::fill_n(slots_ + index - block, block, 0);
+  }
+
+  void set_end(size_t index) {
+    end_ = index;
+    joints_[index].sp = UINT64_MAX;
+  }
+
+  void drop_from(size_t index);
   bool confirm_modules(size_t index, LocalTables& tables) const;
 
   size_t first_;
   size_t end_;
+  size_t first_check_;
+  size_t end_check_;
   /// One past the outermost entry whose rule is of an unloadable module; 0 if there is none.
   size_t unloadable_end_;
+  Origin origin_;
   uint32_t generation_;
   bool complete_;
+  /// Whether the entries start at `origin_`, and no module would have to be confirmed.
+  bool follows_origin_;
+  bool origin_fp_is_live_;
   Step new_steps_[capacity];
-  Address pcs_[capacity];
-  int32_t slots_[capacity];
-  Detail details_[capacity + 1];
+  Address pcs_[length];
+  Address slots_[length];
+  Joint joints_[length + 1];
+  /// Outermost first. Each index since `clear` has at most one, so they always fit.
+  FpCheck checks_[capacity];
 };
 
 }  // namespace unspool::unwind

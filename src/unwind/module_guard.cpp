@@ -97,8 +97,8 @@ bool admit_module(const target::LocalModule& module) {
   if (admitted_identity(place) == identity) return true;
 
   evict_overlapping(module.range, place);
-  local_compact_rules.erase(arch::host, module.range);
-  local_wide_rules.erase(arch::host, module.range);
+  local_compact_rules.erase(module.range);
+  local_wide_rules.erase(module.range);
   const uint32_t generation = module_generation.fetch_add(1);
 
   const std::span<Admission> bucket = bucket_of(place);

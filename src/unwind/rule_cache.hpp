@@ -1,9 +1,8 @@
 #pragma once
 
 #include <atomic>
-#include <bit>
 
-#include "arch/architecture.hpp"
+#include "base/address.hpp"
 
 namespace unspool::unwind {
 
@@ -17,12 +16,7 @@ class RuleCache {
   static constexpr uint32_t unloadable_bit = 1U << 22;
 
   struct Key {
-    /// Rotating puts the bits of a misaligned address where no tag can match them.
-    constexpr Key(const arch::Architecture& architecture, Address pc, bool is_exact)
-        : bits(std::rotr(pc, architecture.instruction_alignment_bits)), exact(is_exact) {}
-    constexpr Key(uint64_t rotated, bool is_exact) : bits(rotated), exact(is_exact) {}
-
-    uint64_t bits;
+    Address pc;
     /// An interrupted pc is looked up as it is, a return address less one: they share no entry.
     bool exact;
   };
@@ -32,21 +26,25 @@ class RuleCache {
    public:
     /// The entry in the key's first choice of slot, to be tested with `is_first_choice`.
     uint64_t first_choice(Key key) const {
-      return slots_[home(key.bits)].load(std::memory_order_acquire);
+      // Shifting and masking to a byte offset keeps a scaled index off the walk's critical path.
+      const uint64_t offset = key.pc >> (granule_bits - 3) & offset_mask_;
+      return to_pointer<std::atomic<uint64_t>>(table_ + offset)->load(std::memory_order_acquire);
     }
 
     /// Whether that entry is the key's and has `top_bits` as the top two bits of its value.
     static bool is_first_choice(uint64_t entry, Key key, uint32_t top_bits) {
-      return entry >> (value_bits - 2) == (label(key, 0) << 2 | top_bits >> (value_bits - 2));
+      return entry >> (value_bits - 2) == (label(key, 1) << 2) + (top_bits >> (value_bits - 2));
     }
 
     static uint32_t value_of(uint64_t entry) { return entry & ((1U << value_bits) - 1); }
 
     /// 0 if the key is absent.
     uint32_t find(Key key) const {
-      for (unsigned way = 0; way < ways; ++way) {
-        const uint64_t entry = slots_[home(key.bits) ^ way].load(std::memory_order_acquire);
-        if (entry >> value_bits == label(key, way)) return value_of(entry);
+      if (const uint64_t entry = first_choice(key); entry >> value_bits == label(key, 1))
+        return value_of(entry);
+      for (unsigned choice = 2; choice <= choices; ++choice) {
+        const uint64_t entry = slot(index_of(key.pc, choice)).load(std::memory_order_acquire);
+        if (entry >> value_bits == label(key, choice)) return value_of(entry);
       }
       return 0;
     }
@@ -55,49 +53,58 @@ class RuleCache {
     friend class RuleCache;
 
     explicit View(uintptr_t table)
-        : slots_(to_pointer<std::atomic<uint64_t>>(table & ~size_field)),
-          index_bits_(table & size_field),
-          mask_((uint64_t{1} << index_bits_) - 1) {}
+        : table_(table != 0 ? table & ~size_field : to_address(&no_slot)),
+          offset_mask_((sizeof(uint64_t) << (table & size_field)) - sizeof(uint64_t)) {}
 
-    /// Folding in the higher bits spreads functions that are all aligned alike. Given the tag,
-    /// the result determines the key.
-    size_t home(uint64_t bits) const { return (bits ^ bits >> index_bits_) & mask_; }
-
-    /// Everything in an entry above its value. One bit is always set, so that no key matches an
-    /// empty slot.
-    static uint64_t label(Key key, unsigned way) {
-      return (key.bits >> min_index_bits << 4) + (8 | way << 1 | (key.exact ? 1 : 0));
+    size_t size() const { return offset_mask_ / sizeof(uint64_t) + 1; }
+    std::atomic<uint64_t>& slot(size_t index) const {
+      return *to_pointer<std::atomic<uint64_t>>(table_ + (index * sizeof(uint64_t) & offset_mask_));
     }
 
-    uint64_t key_bits_at(size_t index, uint64_t entry) const;
-    void store(Key key, uint32_t value, bool may_evict) const;
+    /// The bits of an address that its index in the smallest table does not tell.
+    static uint64_t tag_of(Address pc) {
+      return pc >> (granule_bits + min_index_bits) << granule_bits | pc % granule;
+    }
+    static uint64_t scatter(uint64_t tag) { return tag * 0x9e3779b97f4a7c15 >> 40; }
 
-    std::atomic<uint64_t>* slots_;
-    unsigned index_bits_;
-    uint64_t mask_;
+    /// The first choice follows the code's layout, so that neighbours share cache lines. The others
+    /// share one line elsewhere.
+    static size_t index_of(Address pc, unsigned choice) {
+      return choice == 1 ? pc / granule : (pc / granule + scatter(tag_of(pc))) ^ choice;
+    }
+
+    /// Everything in an entry above its value. No choice is 0, so no key matches an empty slot.
+    static uint64_t label(Key key, unsigned choice) {
+      return (tag_of(key.pc) << 4) + (choice << 1 | (key.exact ? 1 : 0));
+    }
+
+    static Key key_at(size_t index, uint64_t entry);
+    void store(Key key, uint32_t value) const;
+
+    uintptr_t table_;
+    uint64_t offset_mask_;
   };
 
   constexpr RuleCache() = default;
   RuleCache(const RuleCache&) = delete;
   RuleCache& operator=(const RuleCache&) = delete;
 
-  View view() const {
-    const uintptr_t table = table_.load(std::memory_order_acquire);
-    return View(table != 0 ? table : to_address(no_slots) | way_bits);
-  }
+  View view() const { return View(table_.load(std::memory_order_acquire)); }
 
   /// `value` must not be 0. Does nothing when out of memory, or for an address over 48 bits.
   void insert(Key key, uint32_t value);
 
   /// Forgets the addresses in `range`.
-  void erase(const arch::Architecture& architecture, AddressRange range);
+  void erase(AddressRange range);
 
   /// Gives the memory back. No other call may be under way.
   void release();
 
  private:
-  static constexpr unsigned way_bits = 2;
-  static constexpr unsigned ways = 1U << way_bits;
+  static constexpr unsigned choices = 7;
+  static constexpr unsigned granule_bits = 4;
+  /// Code has a first choice of slot for each so many bytes.
+  static constexpr uint64_t granule = 1U << granule_bits;
   static constexpr unsigned min_index_bits = 12;
   static constexpr unsigned max_index_bits = 20;
   static constexpr unsigned growth_bits = 2;
@@ -106,7 +113,7 @@ class RuleCache {
   static constexpr uintptr_t size_field = 31;
   static_assert(key_bits - min_index_bits + 4 + value_bits == 64);
 
-  alignas(size_field + 1) static constinit inline std::atomic<uint64_t> no_slots[ways]{};
+  static constinit inline std::atomic<uint64_t> no_slot{0};
 
   void grow(uintptr_t outgrown);
 

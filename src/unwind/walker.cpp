@@ -56,7 +56,7 @@ Status Walker::plan(Address pc, bool exact, Plan& plan) const {
 
 const WideRule* Walker::cached_rule(const Frame& frame) const {
   if (cache == nullptr) return nullptr;
-  const RuleCache::Key key(architecture, frame.pc, frame.exact);
+  const RuleCache::Key key{frame.pc, frame.exact};
   uint32_t value = cache->view().find(key);
   if ((value & RuleCache::unloadable_bit) != 0) {
     // Look again afterwards: another thread may have replaced the old module's rules meanwhile.
@@ -70,7 +70,7 @@ void Walker::remember(const Frame& frame, const Plan& plan) const {
   const std::optional<uint16_t> number = intern(*plan.rule);
   if (!number) return;
   const bool unloadable = plan.found.lifetime == Lifetime::while_confirmed;
-  cache->insert({architecture, frame.pc, frame.exact},
+  cache->insert({frame.pc, frame.exact},
                 present_bit | (unloadable ? RuleCache::unloadable_bit : 0) | *number);
 }
 

@@ -5,13 +5,9 @@
 #include <random>
 #include <thread>
 
-#include "arch/aarch64/description.hpp"
-#include "arch/x86_64/description.hpp"
-
 namespace unspool::unwind {
 namespace {
 
-constexpr const arch::Architecture& x86 = arch::x86_64::description;
 constexpr Address text = 0x7f12'3400'0000;
 
 uint32_t value_for(Address pc, bool exact) {
@@ -21,12 +17,8 @@ uint32_t value_for(Address pc, bool exact) {
 class RuleCacheTest : public testing::Test {
  protected:
   ~RuleCacheTest() override { cache.release(); }
-  void insert(Address pc, bool exact = false) {
-    cache.insert({x86, pc, exact}, value_for(pc, exact));
-  }
-  uint32_t find(Address pc, bool exact = false) const {
-    return cache.view().find({x86, pc, exact});
-  }
+  void insert(Address pc, bool exact = false) { cache.insert({pc, exact}, value_for(pc, exact)); }
+  uint32_t find(Address pc, bool exact = false) const { return cache.view().find({pc, exact}); }
 
   RuleCache cache;
 };
@@ -38,11 +30,6 @@ TEST_F(RuleCacheTest, OnlyTheVeryKeyMatches) {
   EXPECT_EQ(find(text, true), 0U);
   EXPECT_EQ(find(0), 0U);
   for (unsigned bit = 0; bit < 64; ++bit) EXPECT_EQ(find(text ^ uint64_t{1} << bit), 0U) << bit;
-
-  const arch::Architecture& arm = arch::aarch64::description;
-  cache.insert({arm, 0x400000, false}, 1);
-  EXPECT_EQ(cache.view().find({arm, 0x400000, false}), 1U);
-  EXPECT_EQ(cache.view().find({arm, 0x400001, false}), 0U);
 }
 
 TEST_F(RuleCacheTest, GrowsToHoldALargeProgram) {
@@ -56,7 +43,7 @@ TEST_F(RuleCacheTest, GrowsToHoldALargeProgram) {
 
 TEST_F(RuleCacheTest, ErasesARangeAndTheReturnAddressJustPastIt) {
   for (const Address pc : {text - 1, text, text + 0x100, text + 0x101}) insert(pc);
-  cache.erase(x86, {text, text + 0x100});
+  cache.erase({text, text + 0x100});
   EXPECT_NE(find(text - 1), 0U);
   EXPECT_EQ(find(text), 0U);
   EXPECT_EQ(find(text + 0x100), 0U);

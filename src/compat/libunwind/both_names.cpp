@@ -43,7 +43,7 @@ void unw_flush_cache(unw_addr_space_t space, unw_word_t low, unw_word_t high) {
   // Local rules are checked against the loaded modules as they are used.
   if (space->is_local) return;
   space->generation = ++shared().generations;
-  space->rules.erase(arch::host, {low, low == 0 && high == 0 ? UINT64_MAX : high});
+  space->rules.erase({low, low == 0 && high == 0 ? UINT64_MAX : high});
 }
 
 unw_accessors_t* unw_get_accessors(unw_addr_space_t space) { return &resolve(space).accessors; }
