@@ -89,25 +89,6 @@ void intercept(int signal) {
   set_action(signal, action);
 }
 
-/// Returns the timer, or -1. Without one, deadlines are still checked between attempts.
-int start_ticks(int thread) {
-  // The kernel's `sigevent`, whose thread field the C libraries name differently.
-  const struct {
-    const void* value;
-    int signal;
-    int method;
-    int thread;
-    int padding[11];
-  } event{&tick_listener, private_signal, SIGEV_THREAD_ID, thread};
-  int timer = -1;
-  if (!listen(tick_listener) || sys::call(SYS_timer_create, CLOCK_MONOTONIC, &event, &timer) < 0) {
-    return -1;
-  }
-  const itimerspec times{to_timespec(tick_interval), to_timespec(tick_interval)};
-  sys::call(SYS_timer_settime, timer, 0, &times, nullptr);
-  return timer;
-}
-
 }  // namespace
 
 Guard::Guard(bool is_final) {
@@ -122,7 +103,8 @@ Guard::Guard(bool is_final) {
   innermost = nullptr;
   guarded_thread = this_thread_id();
   for (const int signal : fatal_signals) intercept(signal);
-  timer_ = start_ticks(guarded_thread);
+  // Without a timer, deadlines are still checked between attempts.
+  if (listen(tick_listener)) timer_ = send_every(tick_interval, private_signal, &tick_listener);
   set_signal_mask(guarded_mask);
 }
 

@@ -38,11 +38,22 @@ void call_earlier_handler(int signal, siginfo_t* info, void* context) {
   earlier.sa_sigaction(signal, info, context);
 }
 
+/// The address of a use after free may have been mapped again since, even by the report.
+bool will_fault_again(const siginfo_t& info) {
+  const bool is_bad_address =
+      (info.si_signo == SIGSEGV && (info.si_code == SEGV_MAPERR || info.si_code == SEGV_ACCERR)) ||
+      (info.si_signo == SIGBUS && info.si_code == BUS_ADRERR);
+  return is_bad_address && !target::is_readable(to_address(info.si_addr));
+}
+
 /// The signal comes again as the handler returns, with its first details and at the first
 /// instruction, so the exit status and the core are those of a process with no handler.
 void die_on_return(const siginfo_t& info, void* context) {
   set_action(info.si_signo, {});
   sigdelset(&static_cast<ucontext_t*>(context)->uc_sigmask, info.si_signo);
+  // A real fault is better than a copy: the kernel logs it, and emulators can pass it on. The timer
+  // is for details that were forged.
+  if (will_fault_again(info) && send_every(hold_until_death / 2, info.si_signo) >= 0) return;
   send_again(info);
 }
 

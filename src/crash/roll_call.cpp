@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "crash/signals.hpp"
-#include "crash/tasks.hpp"
+#include "target/module.hpp"
 
 namespace unspool::crash {
 namespace {
@@ -48,11 +48,13 @@ Status RollCall::call(Milliseconds deadline) {
   newest_taken_ = &end_of_answers;
   newest_answer = &end_of_answers;
   if (!listen(summons)) return Error{ErrorKind::system, "no signal is available"};
+  target::Tasks tasks;
+  UNSPOOL_CHECK(tasks.open(target::Module::this_process));
   // A thread may start another before it stops.
   for (;;) {
-    UNSPOOL_TRY(newcomers, summon_newcomers());
+    UNSPOOL_TRY(newcomers, summon_newcomers(tasks));
     if (newcomers == 0) return {};
-    wait_for_answers(deadline);
+    wait_for_answers(tasks, deadline);
     if (now() >= deadline) return {};
   }
 }
@@ -76,10 +78,10 @@ RollCall::Member* RollCall::find(int thread, size_t among) const {
 
 void RollCall::sort_members() { std::ranges::sort(members_, {}, &Member::thread); }
 
-Result<size_t> RollCall::summon_newcomers() {
+Result<size_t> RollCall::summon_newcomers(const target::Tasks& tasks) {
   const int self = this_thread_id();
   const size_t known = members_.size();
-  const Status listed = for_each_thread_id([&](int thread) {
+  const Status listed = tasks.for_each([&](int thread) {
     if (thread != self && find(thread, known) == nullptr && members_.push_back({thread})) {
       notify(thread, summons);
     }
@@ -104,7 +106,7 @@ void RollCall::take_answers() {
   newest_taken_ = newest;
 }
 
-void RollCall::wait_for_answers(Milliseconds deadline) {
+void RollCall::wait_for_answers(target::Tasks& tasks, Milliseconds deadline) {
   const Milliseconds start = now();
   Milliseconds next_check = start + check_interval;
   for (take_answers(); answer_count_ < members_.size() && now() < deadline; take_answers()) {
@@ -113,12 +115,14 @@ void RollCall::wait_for_answers(Milliseconds deadline) {
       continue;
     }
     next_check = now() + check_interval;
-    const auto may_yet_answer = [&](Member& member) {
-      if (member.answer != nullptr || member.has_ended) return false;
-      const ThreadState state = state_of(member.thread, private_signal);
-      member.has_ended = state == ThreadState::ended;
-      return state == ThreadState::other ||
-             (state == ThreadState::blocks_signal && now() < start + patience_with_blockers);
+    const auto may_yet_answer = [&](const Member& member) {
+      if (member.answer != nullptr) return false;
+      const char state = tasks.state(member.thread);
+      if (has_ended(state)) return false;
+      // The signal would have woken a sleeper that could take it.
+      const SignalSet blocked = tasks.status_field(member.thread, "SigBlk", 16).value_or(0);
+      const bool is_blocker = state == 'S' || (blocked & set_of(private_signal)) != 0;
+      return !is_blocker || now() < start + patience_with_blockers;
     };
     if (std::ranges::none_of(members_, may_yet_answer)) break;
   }

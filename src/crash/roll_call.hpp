@@ -6,6 +6,7 @@
 
 #include "base/page_vector.hpp"
 #include "crash/clock.hpp"
+#include "target/tasks.hpp"
 
 // Stops the other threads in a signal handler, where their stacks hold still. Signal-safe.
 
@@ -32,6 +33,9 @@ void identify(Answer& answer);
 /// If a roll call is open, answers it and waits to be dismissed.
 void answer_roll_call(Answer& answer);
 
+/// Takes a letter from `target::Tasks::state`. A main thread that has ended stays as a zombie.
+constexpr bool has_ended(char state) { return state == 'X' || state == 'Z'; }
+
 /// There may be only one at a time.
 class RollCall {
  public:
@@ -39,7 +43,6 @@ class RollCall {
     int thread;
     /// Null if the thread did not answer.
     Answer* answer;
-    bool has_ended;
   };
 
   /// Stops all other threads that answer before `deadline`. Fails if they cannot be listed.
@@ -52,9 +55,9 @@ class RollCall {
   void dismiss(Milliseconds delay);
 
  private:
-  Result<size_t> summon_newcomers();
+  Result<size_t> summon_newcomers(const target::Tasks& tasks);
   void take_answers();
-  void wait_for_answers(Milliseconds deadline);
+  void wait_for_answers(target::Tasks& tasks, Milliseconds deadline);
   Member* find(int thread, size_t among) const;
   void sort_members();
 

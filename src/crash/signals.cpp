@@ -83,6 +83,22 @@ void send_again(const siginfo_t& info) {
   }
 }
 
+int send_every(Milliseconds interval, int signal, const void* value) {
+  // The kernel's `sigevent`, whose thread field the C libraries name differently.
+  const struct {
+    const void* value;
+    int signal;
+    int method;
+    int thread;
+    int padding[11];
+  } event{value, signal, SIGEV_THREAD_ID, this_thread_id()};
+  int timer = -1;
+  if (sys::call(SYS_timer_create, CLOCK_MONOTONIC, &event, &timer) < 0) return -1;
+  const itimerspec times{to_timespec(interval), to_timespec(interval)};
+  sys::call(SYS_timer_settime, timer, 0, &times, nullptr);
+  return timer;
+}
+
 bool listen(const Listener& listener) {
   for (std::atomic<const Listener*>& slot : listeners) {
     if (slot == nullptr) slot = &listener;

@@ -4,6 +4,8 @@
 #include <csignal>
 #include <cstdint>
 
+#include "crash/clock.hpp"
+
 // Signals as the kernel has them, past the C library and anything that interposes on it.
 // Everything here is thread-safe and signal-safe.
 
@@ -79,6 +81,10 @@ bool try_to_claim(std::atomic<int>& holder);
 
 /// Sends the signal to the calling thread once more, with the same details.
 void send_again(const siginfo_t& info);
+
+/// Sends the calling thread a signal with this value at each interval. Returns the kernel's timer,
+/// or -1.
+int send_every(Milliseconds interval, int signal, const void* value = nullptr);
 
 /// One use of `private_signal`. Each such signal carries the address of its listener as its value,
 /// and those that are not for a listener go on to the C library.

@@ -5,22 +5,11 @@
 #include "base/text.hpp"
 #include "crash/abort_reason.hpp"
 #include "crash/signals.hpp"
-#include "crash/tasks.hpp"
 #include "target/local_memory.hpp"
 #include "target/local_modules.hpp"
 #include "unwind/capture.hpp"
 
 namespace unspool::crash {
-namespace {
-
-/// Of a deeper stack the middle is left out. Once all threads together have reached the budget,
-/// each further one keeps fewer.
-constexpr size_t most_inner_frames = size_t{1} << 20;
-constexpr size_t frame_budget = size_t{1} << 20;
-constexpr size_t fewest_inner_frames = 256;
-constexpr size_t outer_frames = 256;
-
-}  // namespace
 
 void Snapshot::take(Guard& guard, Milliseconds deadline, const Answer& self,
                     std::span<const RollCall::Member> others) {
@@ -73,13 +62,17 @@ void Snapshot::add_thread(Guard& guard, Milliseconds deadline, int id, const Ans
     if (answer->crash != nullptr) thread.cause = cause = describe_crash(*answer, *thread.registers);
     walk(guard, deadline, *thread.registers, thread);
   } else {
-    if (state_of(id, private_signal) == ThreadState::ended) return;
-    char name[32];
-    thread.name = arena_.copy(name_of(id, name)).value_or({});
+    target::Tasks tasks;
+    std::string_view name;
+    if (!tasks.open(target::Module::this_process) || has_ended(tasks.state(id, &name))) return;
+    thread.name = arena_.copy(name).value_or({});
     thread.problem = "the thread did not answer our signal";
-    if (const std::optional<arch::Registers> registers = registers_of_sleeper(id)) {
+    if (const std::optional<target::SleepingCall> call = tasks.sleeping_call(id)) {
+      arch::Registers registers{};
+      registers[arch::host.sp] = call->sp;
+      registers[arch::host.pc] = call->pc;
       thread.problem = "the thread did not answer our signal, so frames may be missing";
-      walk(guard, deadline, *registers, thread);
+      walk(guard, deadline, registers, thread);
     }
   }
   if (threads_.push_back(thread) && threads_.size() == 1) own_cause_ = cause;
@@ -90,35 +83,26 @@ report::Cause* Snapshot::describe_crash(const Answer& answer, const arch::Regist
   report::Cause cause = report::cause_of(
       *answer.crash, {report_.process_id, registers[arch::host.pc], sp, target::is_readable(sp),
                       arch::fault_access(answer.context)});
-  if (char name[32]; cause.sender) {
-    cause.sender_name = arena_.copy(name_of(*cause.sender, name)).value_or({});
+  if (target::Tasks tasks; cause.sender > 0 && tasks.open(*cause.sender)) {
+    std::string_view name;
+    tasks.state(*cause.sender, &name);
+    cause.sender_name = arena_.copy(name).value_or({});
   }
   return arena_.create<report::Cause>(cause);
 }
 
 void Snapshot::walk(Guard& guard, Milliseconds deadline, const arch::Registers& registers,
                     report::Thread& thread) {
-  const size_t inner = frames_kept_ < frame_budget ? most_inner_frames : fewest_inner_frames;
-  // Past `inner + outer_frames`, the frames after `inner` are a ring.
-  uint64_t overwritten = 0;
-  trace_.clear();
+  bool has_begun = false;
   const Status status = guard.attempt(deadline, [&] {
     thread.stop = unwind::walk_from(registers, [&](const unwind::TraceEntry& entry) {
-      if (trace_.size() < inner + outer_frames) return trace_.push_back(entry);
-      trace_[inner + overwritten++ % outer_frames] = entry;
-      return true;
+      has_begun = true;
+      return traces_.add(entry);
     });
   });
   if (!status) thread.problem = status.error().message;
-  if (trace_.empty()) static_cast<void>(trace_.push_back({registers[arch::host.pc], true}));
-  if (overwritten != 0) {
-    unwind::TraceEntry* ring = trace_.begin() + inner;
-    std::rotate(ring, ring + overwritten % outer_frames, trace_.end());
-    thread.gap = {inner, overwritten};
-  }
-  thread.trace = arena_.copy(trace_.span()).value_or({});
-  if (thread.trace.size() != trace_.size()) thread.problem = out_of_memory.message;
-  frames_kept_ += thread.trace.size();
+  if (!has_begun) traces_.add({.address = registers[arch::host.pc], .exact = true});
+  traces_.finish(thread, arena_);
 }
 
 void Snapshot::list_modules() {

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <array>
-
 #include "base/arena.hpp"
 #include "crash/guard.hpp"
 #include "crash/roll_call.hpp"
 #include "report/report.hpp"
+#include "report/trace_keeper.hpp"
 
 namespace unspool::crash {
 
@@ -38,8 +37,7 @@ class Snapshot {
   PageVector<report::Thread> threads_;
   PageVector<target::Module> modules_;
   PageVector<std::string_view> warnings_;
-  PageVector<unwind::TraceEntry> trace_;
-  size_t frames_kept_ = 0;
+  report::TraceKeeper traces_;
 };
 
 }  // namespace unspool::crash

@@ -18,7 +18,7 @@ class TraceKeeper {
 
  private:
   /// Once all traces together have reached the budget, each further one keeps fewer frames.
-  static constexpr size_t budget = size_t{1} << 22;
+  static constexpr size_t budget = size_t{1} << 20;
   static constexpr size_t most_inner_frames = size_t{1} << 20;
   static constexpr size_t fewest_inner_frames = 256;
   static constexpr size_t outer_frames = 256;

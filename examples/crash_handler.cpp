@@ -1,0 +1,14 @@
+#include <iostream>
+#include <thread>
+#include <unspool/crash.hpp>
+
+int main() {
+  if (const std::error_code error = unspool::install_crash_handler()) {
+    std::cerr << "no crash reports: " << error.message() << '\n';
+  }
+  std::thread worker([] {
+    unspool::prepare_thread();  // so that an overflow of this thread's stack is reported too
+    std::cout << "working\n";
+  });
+  worker.join();
+}

@@ -1,0 +1,11 @@
+unspool_add_test(crash_parts_test SOURCES guard_test.cpp save_test.cpp LABELS unit)
+if(CMAKE_CROSSCOMPILING)
+  unspool_add_test(crash_test SOURCES subjects.cpp portable_test.cpp NEEDS unspool_crash
+                   LABELS portable)
+else()
+  unspool_add_test(crash_test
+                   SOURCES subjects.cpp portable_test.cpp causes_test.cpp threads_test.cpp
+                           hardship_test.cpp chaining_test.cpp runtimes_test.cpp run_test.cpp
+                           saved_test.cpp log_test.cpp exceptions_test.cpp
+                   NEEDS unspool_cli unspool_crash unspool_exceptions)
+endif()

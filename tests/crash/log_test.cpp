@@ -1,0 +1,97 @@
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "crash/subjects.hpp"
+
+namespace unspool::testing {
+namespace {
+
+using namespace ::testing;
+
+class Log : public Test {
+ protected:
+  std::string build(const std::string& name, const Words& flags) const {
+    return workspace.build(name, Words{"gcc", "-O2", "-g", program_source("logging.c")} + flags);
+  }
+
+  static Outcome filter(const std::string& log, const Words& arguments = {}) {
+    return run(Words{unspool_command(), "symbolize"} + arguments, {.input = log});
+  }
+
+  /// What is added to each of the three frames that logging.c prints.
+  const Words additions = {" => log_stack at " + place_of("logging.c", "= backtrace("),
+                           " => check at " + place_of("logging.c", "  log_stack();") +
+                               ", inlined in exported at " + place_of("logging.c", "{ check(); }"),
+                           " => main at " + place_of("logging.c", "  exported();")};
+
+  void expect_named(const std::string& log, const std::string& before, const std::string& after,
+                    const Words& arguments = {}) const {
+    std::string input;
+    std::string expected;
+    size_t index = 0;
+    for (const std::string& frame : lines_of(log)) {
+      input += before + frame + after;
+      expected += before + frame + additions[index++ % 3] + after;
+    }
+    EXPECT_EQ(index, 6U);
+    EXPECT_EQ(filter(input, arguments).out, expected);
+    EXPECT_EQ(filter(expected, arguments).out, expected);
+  }
+
+  Workspace workspace;
+};
+
+TEST_F(Log, BothOfGlibcsFormatsAreNamed) {
+  for (const Words& flags : {Words{}, Words{"-no-pie"}, Words{"-rdynamic"}}) {
+    expect_named(output_of({build("logging", flags)}), "", "\n");
+  }
+}
+
+TEST_F(Log, FramesAreFoundWhateverSurroundsThem) {
+  const std::string log = output_of({build("my program (new)", {"-rdynamic"})});
+  expect_named(log, "Dec 25 10:00:01 host shop[12]: [bt] (3) ", "\r\n");
+  expect_named(log, "{\"stream\":\"stderr\",\"log\":\"", "\\n\"}\n");
+  expect_named(log, "\xef\xbb\xbf", std::string(" \xff\0\xc3\n", 5));
+  expect_named(log, "#012", "");
+}
+
+TEST_F(Log, AProgramThatHasMovedIsFoundByName) {
+  build("logging", {});
+  const std::string log = output_of({"./logging"}, {.directory = workspace.root()});
+  EXPECT_THAT(filter(log), AllOf(Field(&Outcome::out, log),
+                                 Field(&Outcome::err, HasSubstr("cannot read ./logging"))));
+  expect_named(log, "", "\n", {"--debug-dir", workspace.root()});
+}
+
+TEST_F(Log, ASanitizersFramesAreNamed) {
+  write_file(workspace.path("null.c"),
+             "int* volatile p;\nint get(void) {\n  return *p;\n}\nint main(void) {\n  get();\n}\n");
+  const std::string binary = workspace.build("null", {"gcc", "-g", "-fsanitize=address", "null.c"});
+  const Outcome outcome = run({binary}, {.environment = {"ASAN_OPTIONS=symbolize=0"}});
+  const std::string filtered = filter(outcome.err).out;
+  EXPECT_THAT(filtered, HasSubstr(") => get at " + workspace.path("null.c:3\n")));
+  EXPECT_THAT(filtered, HasSubstr(") => main at " + workspace.path("null.c:6\n")));
+}
+
+TEST_F(Log, OtherTextPassesThroughByteForByte) {
+  const std::string text = "{\n  \"a\": [0x10] (x+0x) f(+0x1)[0x\n}\r\n\n\xff" +
+                           std::string(3 << 20, '(') + "+0x1) no newline";
+  const Outcome outcome = filter(text);
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_TRUE(outcome.out == text);
+}
+
+TEST_F(Log, EachLineIsAnsweredAsItComes) {
+  const std::string line = lines_of(output_of({build("logging", {})})).at(0);
+  const std::string fifo = workspace.path("fifo");
+  ASSERT_EQ(mkfifo(fifo.c_str(), 0600), 0);
+  Child child({unspool_command(), "symbolize", fifo});
+  const int writer = open(fifo.c_str(), O_WRONLY);
+  dprintf(writer, "{\"log\":\"%s\"}\n", line.c_str());
+  EXPECT_TRUE(child.wait_for_output(additions[0]));
+  close(writer);
+  EXPECT_EQ(child.wait().status, 0);
+}
+
+}  // namespace
+}  // namespace unspool::testing

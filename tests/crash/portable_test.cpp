@@ -1,0 +1,46 @@
+// What also holds under qemu-user, which has no seccomp, does not tell a read from a write, and has
+// a name and a thread of its own.
+
+#include <csignal>
+
+#include "crash/subjects.hpp"
+
+namespace unspool::testing {
+namespace {
+
+using namespace ::testing;
+
+class Portable : public TestWithParam<Mode> {};
+INSTANTIATE_TEST_SUITE_P(, Portable, Values(Mode::preloaded, Mode::linked), mode_name);
+
+TEST_P(Portable, TheCauseAndTheStacksAreReportedAndTheSignalKept) {
+  const struct {
+    const char* kind;
+    int signal;
+    const char* words;
+    Words functions;
+  } cases[] = {
+      {"threads", SIGSEGV, "(null pointer)", {"poke", "shop::add", "idle", "spin", "main"}},
+      {"null_call", SIGSEGV, "call through a bad pointer", {"call", "main"}},
+      {"worker_overflow", SIGSEGV, "stack overflow", {"ping", "pong", "begin_recursion"}},
+      {"illegal", SIGILL, "illegal instruction", {"main"}},
+      {"free", SIGABRT, "double free", {"free_twice", "main"}},
+      {"throw_derived", SIGABRT, "OutOfStock: no hats", {"main"}},
+      {"faulting_what", SIGABRT, "reading it faulted", {"main"}}};
+  for (const auto& expected : cases) {
+    const Outcome outcome = crash(expected.kind, GetParam());
+    SCOPED_TRACE(Message() << expected.kind << ": " << outcome);
+    EXPECT_EQ(outcome.signal, expected.signal);
+    EXPECT_THAT(outcome.err, HasSubstr(expected.words));
+    EXPECT_THAT(functions_in(outcome.err), IsSupersetOf(expected.functions));
+  }
+}
+
+TEST_P(Portable, TheProgramsOwnHandlerStillRuns) {
+  const Outcome outcome = run(command_for("own_handler.c", GetParam()) + Words{"exit", "after"});
+  EXPECT_EQ(outcome.status, 42);
+  EXPECT_THAT(functions_in(outcome.err), IsSupersetOf({"fault", "main"})) << outcome;
+}
+
+}  // namespace
+}  // namespace unspool::testing

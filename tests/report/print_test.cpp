@@ -1,0 +1,103 @@
+#include "report/print.hpp"
+
+#include <gmock/gmock.h>
+
+#include <random>
+
+#include "report/folding.hpp"
+#include "report/written.hpp"
+
+namespace unspool::report {
+namespace {
+
+using namespace ::testing;
+
+using Trace = std::vector<unwind::TraceEntry>;
+
+std::string text_of(const Report& report) {
+  symbolize::Symbolizer symbolizer;
+  return testing::written([&](Writer& out) { print_text(out, report, symbolizer); });
+}
+
+TEST(Folding, RunsAddUpToTheTraceAndLeaveLittleOfARecursion) {
+  std::mt19937 random(1);
+  for (int round = 0; round < 200; ++round) {
+    Trace trace;
+    const auto add = [&](size_t count) {
+      while (count-- > 0) trace.push_back({random() % 4});
+    };
+    const size_t turn = 1 + random() % 40;
+    add(random() % 10 + turn);
+    for (size_t count = 2000; count-- > 0;) trace.push_back(trace[trace.size() - turn]);
+    add(random() % 10);
+
+    Trace unfolded;
+    size_t shown = 0;
+    for_each_run({.trace = trace}, [&](const report::Run& run) {
+      shown += run.entries.size();
+      for (uint64_t count = 0; count <= run.repeats; ++count) {
+        unfolded.insert(unfolded.end(), run.entries.begin(), run.entries.end());
+      }
+    });
+    ASSERT_TRUE(unfolded == trace) << round;
+    ASSERT_LT(shown, 20 + 3 * turn) << round;
+  }
+}
+
+TEST(Text, ALongStackWithNoPatternKeepsBothEnds) {
+  Trace trace;
+  for (Address address = 1; address <= 10000; ++address) trace.push_back({address});
+  const Thread thread{.id = 1, .trace = trace};
+  EXPECT_THAT(text_of({.threads = {&thread, 1}}),
+              AllOf(HasSubstr("#383 0x180 in ?? [not in any module]\n"
+                              "      ... 9,488 frames not shown\n  #9872 0x2691 in"),
+                    EndsWith("#9999 0x2710 in ?? [not in any module]\n")));
+}
+
+TEST(Text, AProcessThatDidNotCrashHasItsThreadsGrouped) {
+  const Trace trace = {{0x10}};
+  const Thread threads[] = {{.id = 1, .name = "a\033", .trace = trace},
+                            {.id = 2, .stop = unwind::StopReason::corrupt_stack},
+                            {.id = 3, .name = "b", .trace = trace},
+                            {.id = 4, .name = "b", .trace = trace}};
+  EXPECT_EQ(text_of({.process_id = 1, .process_name = "p", .threads = threads, .truncated = true}),
+            "p (pid 1): 4 threads\n"
+            "warning: the core file is truncated\n\n"
+            "Threads 1 \"a\\x1b\", 3-4 \"b\" (3 with the same stack)\n"
+            "  #0  0x10 in ?? [not in any module]\n\n"
+            "Thread 2\n"
+            "      stopped: the stack is corrupt\n");
+}
+
+TEST(Text, FramesAreRawOnceTheShieldRefuses) {
+  struct Late final : Shield {
+    Status run(FunctionRef<void()>) override { return Error{ErrorKind::too_large, "out of time"}; }
+  } late;
+  const Trace trace = {{0x1234}};
+  const Thread thread{.trace = trace};
+  const target::Module module{.range = {0x1000, 0x2000}, .bias = 0x1000, .path = "/lib/a.so"};
+  symbolize::Symbolizer symbolizer;
+  EXPECT_THAT(testing::written([&](Writer& out) {
+                print_text(out, {.threads = {&thread, 1}, .modules = {&module, 1}}, symbolizer,
+                           {.shield = &late});
+              }),
+              EndsWith("  #0  0x1234 in ?? (/lib/a.so+0x234) [out of time]\n"));
+}
+
+TEST(Cause, OnlyAFaultAtTheStacksEndIsAnOverflow) {
+  constexpr Address sp = 0x7000'0000'0000;
+  const auto is_overflow = [](Address address, bool sp_is_readable) {
+    siginfo_t info{};
+    info.si_signo = SIGSEGV;
+    info.si_code = SEGV_MAPERR;
+    info.si_addr = to_pointer(address);
+    return cause_of(info, {.sp = sp, .sp_is_readable = sp_is_readable}).stack_overflow;
+  };
+  EXPECT_TRUE(is_overflow(sp - 8, true));
+  EXPECT_TRUE(is_overflow(sp + 100'000, false));
+  EXPECT_FALSE(is_overflow(sp + 4096, true)) << "a buffer overrun past the top";
+  EXPECT_FALSE(is_overflow(0, false));
+}
+
+}  // namespace
+}  // namespace unspool::report
