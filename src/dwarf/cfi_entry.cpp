@@ -8,8 +8,8 @@ namespace {
 constexpr Error cut_short{ErrorKind::truncated, "a call frame record is cut short"};
 
 /// A reader over the whole record, placed after its header.
-Result<ByteReader> open_entry(Bytes bytes, uint64_t address, FrameFormat format,
-                              EntryHeader::Kind kind) {
+[[gnu::noinline]] Result<ByteReader> open_entry(Bytes bytes, uint64_t address, FrameFormat format,
+                                                EntryHeader::Kind kind) {
   UNSPOOL_TRY(header, parse_entry_header(bytes, address, format));
   if (header.kind != kind)
     return Error{ErrorKind::malformed, "call frame record of the wrong kind"};

@@ -38,7 +38,8 @@ class MixedWalk {
   }
 
   StepResult step_compactly(std::span<Address>& room, bool is_last_part) {
-    CompactWalk walk{frame_.pc, frame_.sp, fp_, frame_.exact, room.data(), room.data() + room.size(), process_};
+    CompactWalk walk{
+        frame_.pc, frame_.sp, fp_, frame_.exact, room.data(), room.data() + room.size(), process_};
     const StepResult stop = walk.run(is_last_part);
     if (walk.out != room.data()) {
       consume(room, static_cast<size_t>(walk.out - room.data()), is_last_part);
@@ -89,10 +90,12 @@ template <class Start>
   return count;
 }
 
-[[gnu::noinline]] size_t continue_capture(const CompactWalk& start, std::span<Address> addresses, CaptureResult& result) {
+[[gnu::noinline]] size_t continue_capture(const CompactWalk& start, std::span<Address> addresses,
+                                          CaptureResult& result) {
   std::span<Address> room(start.out, start.out_end);
   Frame frame = frame_at({start.pc, start.sp, start.fp});
-  result.stop = MixedWalk(start.process, frame, start.fp, result, addresses.size() - room.size()).fill(room, true, true);
+  result.stop = MixedWalk(start.process, frame, start.fp, result, addresses.size() - room.size())
+                    .fill(room, true, true);
   return addresses.size() - room.size();
 }
 
@@ -103,7 +106,7 @@ template <class Start>
   MixedWalk walk(process, frame, site.fp, result, 0);
   // The first address is skipped by not storing it.
   for (--skip; skip != 0;) {
-    Address unwanted[16];
+    Address unwanted[8];
     std::span<Address> room(unwanted, std::min(skip, std::size(unwanted)));
     skip -= room.size();
     result.stop = walk.fill(room, false);
@@ -114,14 +117,25 @@ template <class Start>
   return addresses.size() - room.size();
 }
 
-[[gnu::noinline]] size_t capture_registers(const arch::Registers& registers,
-                                           std::span<Address> addresses, CaptureResult& result) {
+[[gnu::noinline]] Frame interrupted_frame(const void* context) {
+  return Frame::interrupted(arch::host, arch::registers_from_context(context));
+}
+
+[[gnu::noinline]] size_t capture_interrupted(const void* context, std::span<Address> addresses,
+                                             CaptureResult& result) {
   LocalProcess process;
-  addresses[0] = registers[arch::host.pc];
+  Frame frame = interrupted_frame(context);
+  addresses[0] = frame.pc;
   std::span<Address> room = addresses.subspan(1);
-  Frame frame = Frame::interrupted(arch::host, registers);
-  result.stop = MixedWalk(process, frame, registers[arch::host.fp], result, 1).fill(room, true);
+  result.stop =
+      MixedWalk(process, frame, frame.registers[arch::host.fp].word, result, 1).fill(room, true);
   return addresses.size() - room.size();
+}
+
+[[gnu::noinline]] size_t capture_interrupted_again(const void* context,
+                                                   std::span<Address> addresses,
+                                                   CaptureResult& result) {
+  return capture_with_all_registers(arch::registers_from_context(context), addresses, 0, result);
 }
 
 }  // namespace
@@ -134,7 +148,9 @@ size_t capture(const arch::CallSite& site, std::span<Address> addresses, size_t 
   if (skip == 0) [[likely]] {
     LocalProcess process;
     addresses[0] = site.pc;
-    CompactWalk walk{site.pc, site.sp, site.fp, false, addresses.data() + 1, addresses.data() + addresses.size(), process};
+    CompactWalk walk{
+        site.pc, site.sp, site.fp, false, addresses.data() + 1, addresses.data() + addresses.size(),
+        process};
     if (const StepResult stop = walk.run(true)) [[likely]] {
       result.stop = *stop;
       return static_cast<size_t>(walk.out - addresses.data());
@@ -150,10 +166,9 @@ size_t capture(const arch::CallSite& site, std::span<Address> addresses, size_t 
 size_t capture_context(const void* context, std::span<Address> addresses, CaptureResult& result) {
   result = {StopReason::buffer_full};
   if (addresses.empty()) return 0;
-  const arch::Registers registers = arch::registers_from_context(context);
-  const size_t count = capture_registers(registers, addresses, result);
+  const size_t count = capture_interrupted(context, addresses, result);
   if (result.stop != StopReason::bad_unwind_info) return count;
-  return capture_with_all_registers(registers, addresses, 0, result);
+  return capture_interrupted_again(context, addresses, result);
 }
 
 }  // namespace unspool::unwind
