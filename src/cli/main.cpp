@@ -13,6 +13,16 @@
 namespace unspool::cli {
 namespace {
 
+/// CLI11 takes "[a,b]" for a list of two. A character that no argument can hold prevents that.
+void protect_brackets(std::string& argument) {
+  if (argument.starts_with('[') && argument.ends_with(']')) argument += '\0';
+}
+
+std::string without_protection(std::string argument) {
+  if (argument.ends_with('\0')) argument.pop_back();
+  return argument;
+}
+
 void add_option(CLI::App& parser, const Option& option) {
   CLI::Option* added = std::visit(
       [&]<class T>(T* target) {
@@ -20,7 +30,8 @@ void add_option(CLI::App& parser, const Option& option) {
           return parser.add_flag(option.names, *target, option.help);
         } else {
           return parser.add_option(option.names, *target, option.help)
-              ->type_name(option.value_name);
+              ->type_name(option.value_name)
+              ->transform(without_protection);
         }
       },
       option.target);
@@ -55,7 +66,14 @@ int run(std::vector<std::string> arguments) {
   const std::vector<Command> commands = describe_commands();
   for (const Command& command : commands) add_command(app, command);
 
+  app.footer("Each command has its own --help, with examples. See also: man unspool");
+  if (!arguments.empty() && !arguments.front().starts_with('-') &&
+      std::ranges::count(commands, arguments.front(), &Command::name) == 0) {
+    throw Failure("no command is named '" + arguments.front() + "' (see --help)", exit_usage);
+  }
+
   try {
+    std::ranges::for_each(arguments, protect_brackets);
     std::ranges::reverse(arguments);  // CLI11 takes them from the back.
     app.parse(arguments);
   } catch (const CLI::Success& request) {
