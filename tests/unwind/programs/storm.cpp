@@ -23,6 +23,13 @@ extern "C" {
 
 namespace {
 
+/// An emulator takes longer over a signal than the usual interval, and grows by itself.
+#ifdef EMULATED
+constexpr bool is_emulated = true;
+#else
+constexpr bool is_emulated = false;
+#endif
+
 std::atomic<bool> running{true};
 std::atomic<uint64_t> samples{0};
 std::atomic<uint64_t> samples_without_exact_cfi{0};
@@ -54,7 +61,7 @@ class Sampler {
     event.sigev_notify = SIGEV_THREAD_ID;
     event.sigev_signo = SIGPROF;
     event._sigev_un._tid = gettid();
-    const itimerspec interval{{0, 100'000}, {0, 1'000}};
+    const itimerspec interval{{0, is_emulated ? 2'000'000 : 100'000}, {0, 1'000}};
     CHECK(timer_create(CLOCK_MONOTONIC, &event, &timer_) == 0);
     timer_settime(timer_, 0, &interval, nullptr);
   }
@@ -171,5 +178,5 @@ int main(int argc, char** argv) {
          samples.load(), samples_without_exact_cfi.load(), early, late);
   fflush(stdout);
   CHECK(samples > 1000 && samples_without_exact_cfi < samples / 100);
-  CHECK(late < early + 4096);
+  CHECK(is_emulated || late < early + 4096);
 }
