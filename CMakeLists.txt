@@ -20,6 +20,7 @@ include(cmake/Settings.cmake)
 include(cmake/Libraries.cmake)
 
 add_subdirectory(src)
+include(cmake/Package.cmake)
 
 if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
   enable_testing()

@@ -90,18 +90,35 @@ function(unspool_static_library target)
   unspool_install(${target} ${arg_FOLDER})
 endfunction()
 
+# The folder, under the prefix, that users of the current folder's libraries include from.
+function(unspool_public_headers out)
+  if(CMAKE_CURRENT_SOURCE_DIR MATCHES "/src/compat/[^/]+$")
+    set(${out} include/unspool/compat PARENT_SCOPE)
+  else()
+    set(${out} include PARENT_SCOPE)
+  endif()
+endfunction()
+
 # Installs a library, and names it for other projects: unspool_elf becomes unspool::elf.
 function(unspool_install target folder)
   string(REGEX REPLACE "^unspool_" "" name ${target})
   add_library(unspool::${name} ALIAS ${target})
   set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
-  set(headers include)
-  if(CMAKE_CURRENT_SOURCE_DIR MATCHES "/src/compat/[^/]+$")
-    set(headers include/unspool/compat)
-  endif()
+  unspool_public_headers(headers)
   target_include_directories(${target} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/${headers}>
                              $<INSTALL_INTERFACE:${headers}>)
   install(TARGETS ${target} EXPORT unspool DESTINATION ${folder})
+  add_dependencies(unspool_installed ${target})
+endfunction()
+
+# unspool_pkg_config(<name> LIBRARY <name for -l> FOLDER <the library's> DESCRIPTION <text>
+#                    [REQUIRES <names>] [STATIC_FLAGS <text>])
+function(unspool_pkg_config name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "LIBRARY;FOLDER;DESCRIPTION;REQUIRES;STATIC_FLAGS" "")
+  unspool_public_headers(headers)
+  string(REGEX REPLACE "[^/]+" ".." up ${arg_FOLDER}/pkgconfig)
+  configure_file(${PROJECT_SOURCE_DIR}/cmake/package.pc.in ${name}.pc @ONLY)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${name}.pc DESTINATION ${arg_FOLDER}/pkgconfig)
 endfunction()
 
 # Adds every subfolder that has a CMakeLists.txt.

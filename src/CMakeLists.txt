@@ -14,6 +14,9 @@ target_link_libraries(unspool_engine PUBLIC unspool_safe_codecs)
 # The engine has no type information, which a class derived from one of its own would refer to.
 target_compile_options(unspool_engine INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-fno-rtti>)
 
+# Builds all that `cmake --install` copies.
+add_custom_target(unspool_installed)
+
 add_subdirectory(api)
 if(UNSPOOL_BUILD_DROP_INS)
   add_subdirectory(compat)

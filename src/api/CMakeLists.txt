@@ -7,7 +7,7 @@ unspool_shared_library(unspool NAME unspool FOLDER lib SOVERSION 0 EXPORTS expor
                        SOURCES $<TARGET_OBJECTS:unspool_api>)
 target_link_libraries(unspool PRIVATE unspool_engine)
 unspool_static_library(unspool_static NAME unspool FOLDER lib OBJECTS unspool_api EXPORTS unspool_*)
-
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/unspool DESTINATION include)
+unspool_pkg_config(unspool LIBRARY unspool FOLDER lib DESCRIPTION ${PROJECT_DESCRIPTION}
+                   STATIC_FLAGS "-pthread -Wl,--eh-frame-hdr")
 
 unspool_add_subfolders()

@@ -5,7 +5,7 @@ find_package(Threads REQUIRED)
 
 # Everything but main, so that tests and fuzzers can reach the parsers.
 unspool_glob_sources(cli_sources . *)
-list(FILTER cli_sources EXCLUDE REGEX "/main\\.cpp$")
+list(FILTER cli_sources EXCLUDE REGEX "/(main|manual/[^/]*)\\.cpp$")
 add_library(unspool_commands OBJECT ${cli_sources})
 target_link_libraries(unspool_commands PUBLIC unspool_engine fmt::fmt nlohmann_json::nlohmann_json
                       Threads::Threads ${CMAKE_DL_LIBS})
@@ -18,3 +18,6 @@ unspool_sanitize(unspool_cli)
 set_target_properties(unspool_cli PROPERTIES OUTPUT_NAME unspool
                       RUNTIME_OUTPUT_DIRECTORY ${UNSPOOL_STAGE}/bin)
 install(TARGETS unspool_cli RUNTIME DESTINATION bin)
+add_dependencies(unspool_installed unspool_cli)
+
+add_subdirectory(manual)

@@ -14,3 +14,7 @@ unspool_static_library(unspool_exceptions_static NAME unspool-exceptions FOLDER 
 target_link_libraries(unspool_exceptions_static INTERFACE unspool_static)
 target_link_options(unspool_exceptions_static INTERFACE
                     LINKER:--wrap=__cxa_throw,--undefined=__wrap___cxa_throw)
+
+unspool_pkg_config(unspool-exceptions LIBRARY unspool-exceptions FOLDER lib REQUIRES unspool
+                   DESCRIPTION "Records where each C++ exception is thrown"
+                   STATIC_FLAGS -Wl,--wrap=__cxa_throw)

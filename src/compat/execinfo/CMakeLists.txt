@@ -6,3 +6,6 @@ unspool_shared_library(unspool_execinfo NAME execinfo FOLDER lib/unspool SOVERSI
 target_link_libraries(unspool_execinfo PRIVATE unspool_engine)
 unspool_static_library(unspool_execinfo_static NAME execinfo FOLDER lib/unspool
                        OBJECTS unspool_execinfo_objects EXPORTS backtrace* __backtrace*)
+unspool_pkg_config(libexecinfo LIBRARY execinfo FOLDER lib/unspool
+                   DESCRIPTION "unspool's implementation of execinfo.h"
+                   STATIC_FLAGS -Wl,--eh-frame-hdr)

@@ -7,14 +7,14 @@ target_compile_options(unspool_elf_objects PRIVATE -fno-semantic-interposition)
 target_include_directories(unspool_elf_objects INTERFACE ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(unspool_elf_objects INTERFACE unspool_codecs)
 
-unspool_shared_library(unspool_elf NAME unspool-elf FOLDER lib EXPORTS exports.map
+unspool_shared_library(unspool_elf NAME unspool-elf FOLDER lib SOVERSION 1 EXPORTS exports.map
                        SOURCES $<TARGET_OBJECTS:unspool_elf_objects>)
 target_link_libraries(unspool_elf PRIVATE unspool_codecs)
 target_link_options(unspool_elf PRIVATE LINKER:-Bsymbolic-functions)
 
 set(link ${UNSPOOL_STAGE}/lib/unspool/elf/libelf.so.1)
 file(MAKE_DIRECTORY ${UNSPOOL_STAGE}/lib/unspool/elf)
-file(CREATE_LINK ../../libunspool-elf.so ${link} SYMBOLIC)
+file(CREATE_LINK ../../libunspool-elf.so.1 ${link} SYMBOLIC)
 install(FILES ${link} DESTINATION lib/unspool/elf)
 
 set(package ${UNSPOOL_STAGE}/lib/unspool/pkgconfig/libelf.pc)

@@ -19,7 +19,7 @@ class BuiltInTarget {
   /// Empty again after each flush of `space`.
   unwind::RuleCache& rules_for(const unw_addr_space& space) {
     if (const uint64_t now = space.generation; std::exchange(rules_generation_, now) != now) {
-      rules_.erase(arch::host, {0, UINT64_MAX});
+      rules_.erase({0, UINT64_MAX});
     }
     return rules_;
   }

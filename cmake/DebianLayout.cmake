@@ -1,0 +1,21 @@
+# Run by CPack on the installed files, to make them follow Debian's conventions.
+
+set(share ${CPACK_TEMPORARY_DIRECTORY}/usr/share)
+
+# The notices of the code that is linked in come from the very packages that supplied it.
+file(READ ${share}/doc/unspool/LICENSE copyright)
+foreach(package libdeflate-dev libzstd-dev liblzma-dev libiberty-dev libcli11-dev libfmt-dev
+        nlohmann-json3-dev)
+  if(NOT EXISTS /usr/share/doc/${package}/copyright)
+    message(FATAL_ERROR "The package must carry /usr/share/doc/${package}/copyright, which is missing")
+  endif()
+  file(READ /usr/share/doc/${package}/copyright notice)
+  string(APPEND copyright "\n======== Code linked in from ${package} ========\n\n${notice}")
+endforeach()
+file(WRITE ${share}/doc/unspool/copyright "${copyright}")
+file(REMOVE ${share}/doc/unspool/LICENSE)
+
+if(EXISTS ${share}/man)
+  execute_process(COMMAND gzip -9n ${share}/man/man1/unspool.1 COMMAND_ERROR_IS_FATAL ANY)
+  file(RENAME ${share}/zsh/site-functions ${share}/zsh/vendor-completions)
+endif()
