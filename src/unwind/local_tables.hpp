@@ -46,6 +46,9 @@ struct LocalProcess {
     return {arch::host, memory, tables, &local_wide_rules, arch::host_code_mask()};
   }
 
+  /// `walker().step(frame)`, only faster.
+  StepResult step(Frame& frame);
+
   target::LocalMemory memory;
   LocalTables tables;
 };

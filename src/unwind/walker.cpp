@@ -1,6 +1,7 @@
 #include "unwind/walker.hpp"
 
 #include "unwind/code_patterns.hpp"
+#include "unwind/local_tables.hpp"
 
 namespace unspool::unwind {
 namespace {
@@ -57,6 +58,9 @@ Status Walker::plan(Address pc, bool exact, Plan& plan) const {
 const WideRule* Walker::cached_rule(const Frame& frame) const {
   if (cache == nullptr) return nullptr;
   const RuleCache::Key key{frame.pc, frame.exact};
+  const uint64_t entry = cache->view().first_choice(key);
+  if (RuleCache::View::is_first_choice(entry, key, present_bit)) [[likely]]
+    return &interned(static_cast<uint16_t>(entry));
   uint32_t value = cache->view().find(key);
   if ((value & RuleCache::unloadable_bit) != 0) {
     // Look again afterwards: another thread may have replaced the old module's rules meanwhile.
@@ -76,8 +80,11 @@ void Walker::remember(const Frame& frame, const Plan& plan) const {
 
 StepResult Walker::step(Frame& frame) const {
   const WideRule* rule = cached_rule(frame);
-  return rule != nullptr ? step_by_rule(frame, *rule) : step_uncached(frame);
+  return rule != nullptr ? step_by_rule(frame, *rule) : Walker(*this).step_uncached(frame);
 }
+
+// The rare cases are given a copy of the walker, so that here it dissolves into constants.
+[[gnu::flatten]] StepResult LocalProcess::step(Frame& frame) { return walker().step(frame); }
 
 [[gnu::noinline]] StepResult Walker::step_uncached(Frame& frame) const {
   Plan next;
@@ -130,7 +137,7 @@ StepResult Walker::advance(Frame& frame, TraceEntry caller, Address sp,
 StepResult Walker::step_by_rule(Frame& frame, const WideRule& rule) const {
   if (rule.kind != WideRule::Kind::offsets) [[unlikely]] {
     if (rule.kind == WideRule::Kind::outermost) return StopReason::end_of_stack;
-    return step_over_signal(frame);
+    return Walker(*this).step_over_signal(frame);
   }
 
   uint8_t base_slot = rule.cfa_slot;
@@ -143,7 +150,7 @@ StepResult Walker::step_by_rule(Frame& frame, const WideRule& rule) const {
     cfa_offset = -*record;
   }
   Address cfa = frame.sp;
-  if (base_slot != architecture.sp) {
+  if (base_slot != architecture.sp) [[unlikely]] {
     const Result<uint64_t> base = read(frame.registers[base_slot]);
     if (!base) return reason_for(base.error());
     cfa = *base;
@@ -176,7 +183,7 @@ StepResult Walker::step_by_rule(Frame& frame, const WideRule& rule) const {
   return std::nullopt;
 }
 
-StepResult Walker::step_over_signal(Frame& frame) const {
+[[gnu::noinline]] StepResult Walker::step_over_signal(Frame& frame) const {
   const Address context = frame.sp + architecture.signal_context_offset;
   uint64_t pc = 0;
   uint64_t sp = 0;

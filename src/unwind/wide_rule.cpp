@@ -45,6 +45,8 @@ WideRule resolver_rule(const WideRule& stated) {
 
 }  // namespace
 
+constinit std::atomic<const WideRule*> interned_rules{nullptr};
+
 std::optional<WideRule> WideRule::from_row(const arch::Architecture& architecture,
                                            const dwarf::Row& row) {
   using dwarf::RuleKind;
@@ -96,13 +98,12 @@ std::optional<uint16_t> intern(const WideRule& rule) {
     const uint32_t number = table->count.fetch_add(1, std::memory_order_relaxed);
     if (number >= InternTable::capacity) return std::nullopt;
     table->rules[number] = rule;
+    interned_rules.store(table->rules, std::memory_order_relaxed);
     // Losing this race only means that the rule may get a second number later.
     slot.compare_exchange_strong(occupant, static_cast<uint16_t>(number + 1),
                                  std::memory_order_release, std::memory_order_relaxed);
     return static_cast<uint16_t>(number);
   }
 }
-
-const WideRule& interned(uint16_t number) { return table_pages.existing()->rules[number]; }
 
 }  // namespace unspool::unwind

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <optional>
 
 #include "arch/architecture.hpp"
@@ -52,6 +53,12 @@ struct WideRule {
 /// Numbers the distinct rules, of which even large programs have only a few thousand, so that a
 /// cache entry can name one. Nothing when out of room.
 std::optional<uint16_t> intern(const WideRule& rule);
-const WideRule& interned(uint16_t number);
+
+/// Set before the first number is given out.
+extern constinit std::atomic<const WideRule*> interned_rules [[gnu::visibility("hidden")]];
+
+inline const WideRule& interned(uint16_t number) {
+  return interned_rules.load(std::memory_order_relaxed)[number];
+}
 
 }  // namespace unspool::unwind
