@@ -77,20 +77,37 @@ int init_local(unw_cursor_t* opaque, const void* registers, bool exact) {
   if (is_aarch64) locate_vectors(cursor.frame, cursor.context);
 }
 
+/// Follows each step that succeeds, from a frame that had this pc and sp.
+int note_step(Cursor& cursor, Address pc, Address sp) {
+  cursor.is_first = false;
+  cursor.context = cursor.left_call = 0;
+  if (cursor.frame.exact) [[unlikely]]
+    note_signal(cursor, pc, sp);
+  return 1;
+}
+
 template <class Step>
 int step_cursor(Cursor& cursor, const Step& step) {
-  Frame& frame = cursor.frame;
-  const Address pc = frame.pc;
-  const Address sp = frame.sp;
-  if (pc == 0 && !frame.exact) [[unlikely]]
-    return 0;
+  const Address pc = cursor.frame.pc;
+  const Address sp = cursor.frame.sp;
+  if (pc == 0 && !cursor.frame.exact) return 0;
   return with_walker(cursor, [&](const Walker& walker) {
-    if (const StepResult stop = step(walker)) return code_for_stop(cursor, walker, *stop);
-    cursor.is_first = false;
-    cursor.context = cursor.left_call = 0;
-    if (frame.exact) [[unlikely]]
-      note_signal(cursor, pc, sp);
-    return 1;
+    const StepResult stop = step(walker);
+    return stop ? code_for_stop(cursor, walker, *stop) : note_step(cursor, pc, sp);
+  });
+}
+
+[[gnu::noinline]] int step_any(Cursor& cursor) {
+  return step_cursor(cursor, [&](const Walker& walker) {
+    Frame& frame = cursor.frame;
+    StepResult stop = walker.step(frame);
+    if (is_aarch64 && stop && cursor.is_first && !frame.exact) {
+      // A signal's context, given without the flag, may have its return address in x30 still.
+      frame.exact = true;
+      stop = walker.step(frame);
+      if (stop) frame.exact = false;
+    }
+    return stop;
   });
 }
 
@@ -135,17 +152,11 @@ int unw_init_remote(unw_cursor_t* /*cursor*/, unw_addr_space_t /*space*/, void* 
 
 int unw_step(unw_cursor_t* opaque) {
   Cursor& cursor = cursor_of(opaque);
-  return step_cursor(cursor, [&](const Walker& walker) {
-    Frame& frame = cursor.frame;
-    StepResult stop = walker.step(frame);
-    if (is_aarch64 && stop && cursor.is_first && !frame.exact) {
-      // A signal's context, given without the flag, may have its return address in x30 still.
-      frame.exact = true;
-      stop = walker.step(frame);
-      if (stop) frame.exact = false;
-    }
-    return stop;
-  });
+  const Address pc = cursor.frame.pc;
+  const Address sp = cursor.frame.sp;
+  if (!cursor.is_local() || pc == 0 || (is_aarch64 && cursor.is_first)) return step_any(cursor);
+  const StepResult stop = cursor.local.step(cursor.frame);
+  return stop ? code_for_stop(cursor, cursor.local.walker(), *stop) : note_step(cursor, pc, sp);
 }
 
 int unw_reg_states_iterate(unw_cursor_t* opaque, unw_reg_states_callback callback, void* token) {
