@@ -1,6 +1,5 @@
 #pragma once
 
-#include "arch/host.hpp"
 #include "compat/libunwind/address_space.hpp"
 #include "target/memory.hpp"
 
