@@ -101,7 +101,7 @@ int step_cursor(Cursor& cursor, const Step& step) {
   return step_cursor(cursor, [&](const Walker& walker) {
     Frame& frame = cursor.frame;
     StepResult stop = walker.step(frame);
-    if (is_aarch64 && stop && cursor.is_first && !frame.exact) {
+    if (is_aarch64 && stop == StopReason::bad_unwind_info && cursor.is_first && !frame.exact) {
       // A signal's context, given without the flag, may have its return address in x30 still.
       frame.exact = true;
       stop = walker.step(frame);

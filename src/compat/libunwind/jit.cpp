@@ -89,7 +89,12 @@ void remove_section(Address start) {
 
 /// Exceptions still need the C++ run time to hear of the code.
 void pass_on(const char* name, void* section) {
-  if (void* next = dlsym(RTLD_NEXT, name)) reinterpret_cast<void (*)(void*)>(next)(section);
+  void* next = dlsym(RTLD_NEXT, name);
+  // The plugin that loaded us may have libgcc ahead of us, while the one that calls has not.
+  if (next == nullptr) {
+    if (void* libgcc = dlopen("libgcc_s.so.1", RTLD_LAZY)) next = dlsym(libgcc, name);
+  }
+  if (next != nullptr) reinterpret_cast<void (*)(void*)>(next)(section);
 }
 
 }  // namespace

@@ -73,6 +73,14 @@ TEST(Headers, CompileAsStrictCAndCxx) {
   }
 }
 
+TEST(Example, NamesItsFrames) {
+  const Workspace workspace;
+  const std::string program =
+      workspace.build("example", target_gcc() + Words{source_path("examples/libunwind_walk.c")},
+                      unwind_flags(Headers::ours, "libunwind"));
+  EXPECT_THAT(output_of(on_target({program})), ::testing::MatchesRegex("main\\+.*\n_start\\+.*"));
+}
+
 #ifdef __aarch64__
 TEST(Layout, IsThatOfTheOriginal) {
   const Workspace workspace;

@@ -9,6 +9,8 @@
 #include <unistd.h>
 
 #define KEEP __attribute__((noipa))
+/* For labels of inline assembly, which cannot be reached through the global offset table. */
+#define LABEL __attribute__((visibility("hidden")))
 
 #define CHECK(condition) \
   ((condition) ? (void)0 \

@@ -9,7 +9,7 @@
 #include "check.h"
 
 typedef void (*generated_function)(void (*callee)(void));
-extern const char plain_code[], framed_code[], end_of_code[];
+LABEL extern const char plain_code[], framed_code[], end_of_code[];
 
 #define OP(tag, when, reg, value) {UNW_DYN_##tag, _U_QP_TRUE, reg, when, (unw_word_t)(value)}
 

@@ -9,12 +9,12 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
-extern const char sized_end[];
-void sized(void (*callee)(void));
+LABEL extern const char sized_end[];
+LABEL void sized(void (*callee)(void));
 
 /* `sized` ends with its call, so that the return address is already the next function's. */
 __asm__(
-    ".text\n.type sized, %function\nsized: .cfi_startproc\n"
+    ".text\n.p2align 2\n.type sized, %function\nsized: .cfi_startproc\n"
 #ifdef __x86_64__
     "push %rax; .cfi_def_cfa_offset 16; call *%rdi\n"
 #else
