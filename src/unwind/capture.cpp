@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "unwind/compact_walk.hpp"
+#include "unwind/thread_memo.hpp"
 
 namespace unspool::unwind {
 namespace {
@@ -138,12 +139,8 @@ template <class Start>
   return capture_with_all_registers(arch::registers_from_context(context), addresses, 0, result);
 }
 
-}  // namespace
-
-size_t capture(const arch::CallSite& site, std::span<Address> addresses, size_t skip,
-               CaptureResult& result) {
-  result = {StopReason::buffer_full};
-  if (addresses.empty()) return 0;
+[[gnu::noinline]] size_t capture_by_steps(const arch::CallSite& site, std::span<Address> addresses,
+                                          size_t skip, CaptureResult& result) {
   size_t count = 0;
   if (skip == 0) [[likely]] {
     LocalProcess process;
@@ -161,6 +158,16 @@ size_t capture(const arch::CallSite& site, std::span<Address> addresses, size_t 
   }
   if (result.stop != StopReason::bad_unwind_info) return count;
   return capture_with_all_registers(site, addresses, skip, result);
+}
+
+}  // namespace
+
+size_t capture(const arch::CallSite& site, std::span<Address> addresses, size_t skip,
+               CaptureResult& result) {
+  result = {StopReason::buffer_full};
+  if (addresses.empty()) return 0;
+  const size_t replayed = skip == 0 ? thread_memo.replay(site, addresses, result.stop) : 0;
+  return replayed != 0 ? replayed : capture_by_steps(site, addresses, skip, result);
 }
 
 size_t capture_context(const void* context, std::span<Address> addresses, CaptureResult& result) {

@@ -1,7 +1,5 @@
 #include "unwind/compact_walk.hpp"
 
-#include <utility>
-
 #include "unwind/module_guard.hpp"
 #include "unwind/thread_memo.hpp"
 
@@ -122,39 +120,34 @@ template <class AfterStep>
 
 /// Whether the memo's entries after `joined` are enough to finish the walk.
 bool covers(const Memo& memo, size_t joined, const CompactWalk& walk) {
-  return memo.is_complete() || memo.after(joined).size() > room_of(walk);
-}
-
-[[gnu::always_inline]] inline StopReason copy_rest(CompactWalk& walk,
-                                                   std::span<const Address> rest) {
-  const size_t count = std::min(rest.size(), room_of(walk));
-  Address* const out = std::exchange(walk.out, walk.out + count);
-  if (count != 0) walk.pc = rest[count - 1];
-  const StopReason stop = count == rest.size() ? drop_null_address(walk) : StopReason::buffer_full;
-  std::memcpy(out, rest.data(), count * sizeof(Address));
-  return stop;
+  return memo.is_complete() || memo.after(joined).size() >= room_of(walk);
 }
 
 [[gnu::always_inline]] inline StopReason finish_from(CompactWalk& walk, Memo& memo, size_t joined,
                                                      const Address* first, uint32_t generation) {
   const std::span<const Address> found(first, walk.out);
   const std::span<const Address> rest = memo.after(joined);
-  const bool paid = std::min(rest.size(), room_of(walk)) * 2 >= found.size();
-  const StopReason stop = copy_rest(walk, rest);
+  const size_t count = std::min(rest.size(), room_of(walk));
+  std::memcpy(walk.out, rest.data(), count * sizeof(Address));
+  walk.out += count;
+  if (count != 0) walk.pc = rest[count - 1];
+  const bool is_whole = count == rest.size() && memo.is_complete();
   memo.splice(joined, found, generation);
   memo.limit_length(static_cast<size_t>(walk.out_end - first) + spare_entries);
-  thread_memo.release(paid);
-  return stop;
+  thread_memo.release(count * 2 >= found.size());
+  return is_whole ? drop_null_address(walk) : StopReason::buffer_full;
 }
 
 /// Ends a walk that has not met the memo, at a frame with this rule.
 [[gnu::noinline]] StepResult finish_alone(CompactWalk& walk, Memo& memo, CompactRule rule,
                                           const Address* first, uint32_t generation, Address top) {
-  if (rule.is_outermost() || walk.out == walk.out_end) {
-    memo.replace({first, walk.out}, rule.is_outermost() && !rule.is_unloadable(), generation);
-  } else if (!rule.is_ordinary()) {
+  if (!rule.is_outermost() && !rule.is_ordinary()) {
     thread_memo.let_go();
     return std::nullopt;
+  }
+  // The memo has no entry by which to confirm the module of the outermost frame.
+  if (rule.is_ordinary() ? walk.out == walk.out_end : !rule.is_unloadable()) {
+    memo.replace({first, walk.out}, rule.is_outermost(), generation);
   }
   thread_memo.release(false);
   return run_without_memo(walk, rule, top);
@@ -162,13 +155,6 @@ bool covers(const Memo& memo, size_t joined, const CompactWalk& walk) {
 
 [[gnu::always_inline]] inline StepResult run_with(CompactWalk& walk, Memo& memo, Address top) {
   size_t candidate = memo.find_intact(walk.sp);
-  const Memo::Origin origin{walk.exact ? 0 : walk.pc, walk.sp, walk.fp};
-  if (memo.repeats(candidate, origin) && covers(memo, candidate - 1, walk)) {
-    const StopReason stop = copy_rest(walk, memo.after(candidate - 1));
-    thread_memo.release(true);
-    return stop;
-  }
-
   CompactRule rule = find_rule(walk);
   if (!rule.is_ordinary()) [[unlikely]] {
     thread_memo.let_go();
@@ -177,7 +163,7 @@ bool covers(const Memo& memo, size_t joined, const CompactWalk& walk) {
   const uint32_t generation = module_generation.load(std::memory_order_acquire);
   const Address* const first = walk.out;
   const Address* const limit = first + std::min(room_of(walk), Memo::capacity);
-  Memo::Step* steps = memo.begin_steps(origin);
+  Memo::Step* steps = memo.begin_steps({walk.exact ? 0 : walk.pc, walk.sp, walk.fp});
   do {
     const auto record = [&steps, stop_sp = memo.sp_of(candidate)](Address slot, Address sp,
                                                                   Address fp, CompactRule used) {

@@ -19,13 +19,6 @@ class Memo {
   /// Of a walk with more steps, nothing is remembered.
   static constexpr size_t capacity = 2048;
 
-  /// Where a walk starts. An interrupted pc is given as 0, and never repeats.
-  struct Origin {
-    Address pc;
-    Address sp;
-    Address fp;
-  };
-
   /// What a walk notes about each new step, beside the address that it found.
   struct Step {
     /// Of the return address.
@@ -64,10 +57,30 @@ class Memo {
     return intact;
   }
 
-  /// Whether the whole of the old walk is intact and holds for this start too, as in a loop.
-  bool repeats(size_t intact, Origin origin) const {
-    return origin.pc == origin_.pc && origin.sp == origin_.sp && intact == first_ &&
-           follows_origin_ && (!origin_fp_is_live_ || origin.fp == origin_.fp);
+  /// Whether the old walk started at this very call, as in a loop, and may hold as a whole.
+  bool starts_at(const arch::CallSite& site) const {
+    return site.pc == origin_.pc && site.sp == origin_.sp && follows_origin_ &&
+           (!origin_fp_is_live_ || site.fp == origin_.fp);
+  }
+
+  size_t size() const { return end_ - first_; }
+
+  /// Copies the first `count` addresses; false if a word that led to them has changed.
+  [[gnu::always_inline]] bool replay(Address* out, size_t count) const {
+    const Address* slots = slots_ + first_;
+    const Address* pcs = pcs_ + first_;
+#pragma GCC unroll 4
+    for (size_t index = 0; index != count; ++index) {
+      const Address pc = target::peek(slots[index]) & arch::host_code_mask();
+      if (pc != pcs[index]) [[unlikely]]
+        return false;
+      out[index] = pc;
+    }
+    for (size_t at = first_check_; at != end_check_; ++at) {
+      if (target::peek(checks_[at].slot) != checks_[at].fp) [[unlikely]]
+        return false;
+    }
+    return true;
   }
 
   /// Whether a walk that has reached an entry's sp is bound to go on as the old one did.
@@ -78,7 +91,7 @@ class Memo {
   /// The addresses beyond an entry.
   std::span<const Address> after(size_t index) const { return {pcs_ + index + 1, pcs_ + end_}; }
 
-  /// Whether the last entry is the stack's outermost frame.
+  /// Whether the last entry is the stack's outermost frame; otherwise more follow.
   bool is_complete() const { return complete_; }
 
   /// Whether the rules that led on from a joined entry still hold.
@@ -87,7 +100,8 @@ class Memo {
   }
 
   /// Room for the steps of a new walk, which `splice` or `replace` may then take in.
-  Step* begin_steps(Origin origin) {
+  /// An interrupted pc is given as 0, and is never replayed.
+  Step* begin_steps(const arch::CallSite& origin) {
     origin_ = origin;
     follows_origin_ = false;
     return new_steps_;
@@ -121,7 +135,7 @@ class Memo {
     unloadable_end_ = unloadable_end;
     generation_ = generation;
     origin_fp_is_live_ = fp_is_live;
-    follows_origin_ = origin_.pc != 0 && unloadable_end == 0;
+    follows_origin_ = origin_.pc != 0 && unloadable_end == 0 && pcs_[end_ - 1] != 0;
   }
 
   /// Makes the new steps, which found `pcs`, the whole memo.
@@ -179,10 +193,10 @@ class Memo {
   size_t end_check_;
   /// One past the outermost entry whose rule is of an unloadable module; 0 if there is none.
   size_t unloadable_end_;
-  Origin origin_;
+  arch::CallSite origin_;
   uint32_t generation_;
   bool complete_;
-  /// Whether the entries start at `origin_`, and no module would have to be confirmed.
+  /// Whether the entries start at `origin_`, with no module to confirm and no null to drop.
   bool follows_origin_;
   bool origin_fp_is_live_;
   Step new_steps_[capacity];

@@ -16,11 +16,27 @@ class ThreadMemo {
       pause_.store(pause - 1, relaxed);
       return nullptr;
     }
-    if (in_use_.load(relaxed)) return nullptr;
-    // A signal before this store runs its walk to the end, and one after it sees the flag.
-    in_use_.store(true, relaxed);
-    std::atomic_signal_fence(std::memory_order_seq_cst);
+    if (!take()) return nullptr;
     return memo_ != nullptr ? memo_ : claim();
+  }
+
+  /// The whole capture, if it is the same as the last one; otherwise 0. `addresses` is not empty.
+  [[gnu::always_inline]] size_t replay(const arch::CallSite& site, std::span<Address> addresses,
+                                       StopReason& stop) {
+    if (!take()) return 0;
+    size_t stored = 0;
+    if (const Memo* memo = memo_; memo != nullptr && memo->starts_at(site)) {
+      const size_t count = std::min(memo->size(), addresses.size() - 1);
+      const bool fits = count == memo->size() && memo->is_complete();
+      if ((fits || count == addresses.size() - 1) && memo->replay(addresses.data() + 1, count)) {
+        addresses[0] = site.pc;
+        stored = count + 1;
+        stop = fits ? StopReason::end_of_stack : StopReason::buffer_full;
+        losses_ = 0;
+      }
+    }
+    let_go();
+    return stored;
   }
 
   /// `paid` tells whether the memo saved a fair share of the walk.
@@ -45,6 +61,14 @@ class ThreadMemo {
   static constexpr std::memory_order relaxed = std::memory_order_relaxed;
   static constexpr uint8_t max_losses = 32;
   static constexpr uint32_t pause_length = 128;
+
+  bool take() {
+    if (in_use_.load(relaxed)) return false;
+    // A signal before this store runs its walk to the end, and one after it sees the flag.
+    in_use_.store(true, relaxed);
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    return true;
+  }
 
   Memo* claim();
 
