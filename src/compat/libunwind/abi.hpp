@@ -56,7 +56,7 @@ struct NameOutput {
   int set(std::string_view name, uint64_t distance) const {
     if (offset != nullptr) *offset = distance;
     if (size == 0) return -UNW_ENOMEM;
-    *std::copy_n(name.data(), std::min(name.size(), size - 1), buffer) = '\0';
+    *std::copy_n(name.begin(), std::min(name.size(), size - 1), buffer) = '\0';
     return name.size() < size ? 0 : -UNW_ENOMEM;
   }
 

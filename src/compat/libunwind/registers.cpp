@@ -12,7 +12,7 @@ using arch::host;
 using unwind::Location;
 using unwind::Walker;
 
-bool is_pc(int reg) { return reg == UNW_REG_IP || reg == host.pc; }
+bool is_pc(int reg) { return reg == host.pc || (is_aarch64 && reg == host.return_address); }
 bool is_cfa(int reg) { return !is_aarch64 && reg == cfa_register; }
 
 /// Nothing for a register that a frame does not track.
