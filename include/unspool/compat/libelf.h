@@ -55,7 +55,7 @@ typedef enum {
   ELF_C_FDDONE = 6,
   ELF_C_FDREAD = 7,
   ELF_C_READ_MMAP = 8,          /* Maps the file; its data cannot be changed. */
-  ELF_C_RDWR_MMAP = 9,          /* The same as ELF_C_RDWR. */
+  ELF_C_RDWR_MMAP = 9,          /* As ELF_C_RDWR, but changes need no ELF_F_DIRTY. */
   ELF_C_WRITE_MMAP = 10,        /* The same as ELF_C_WRITE. */
   ELF_C_READ_MMAP_PRIVATE = 11, /* Maps the file; its data can be changed in memory. */
   ELF_C_EMPTY = 12,

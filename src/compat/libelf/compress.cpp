@@ -57,8 +57,9 @@ Buffer decompress(Pool& pool, uint32_t type, Bytes packed, uint64_t size) {
     intact = inflate_streams(inflater, packed, {plain, size});
     libdeflate_free_decompressor(inflater);
   }
-  if (!intact) return fail(ELF_E_SECTION, "the compressed data is corrupt"), Buffer();
-  return {plain, size};
+  if (intact) return {plain, size};
+  pool.free_newest();
+  return fail(ELF_E_SECTION, "the compressed data is corrupt"), Buffer();
 }
 
 Buffer compress(Pool& scratch, int type, Bytes plain) {

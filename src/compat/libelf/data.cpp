@@ -71,10 +71,12 @@ char* terminated(void* table, size_t size, size_t offset) {
 
   if ((header.sh_flags & SHF_COMPRESSED) != 0) {
     std::span<uint8_t>& table = section->unpacked;
+    if (section->cannot_unpack) return fail(ELF_E_SECTION, "the string table cannot be unpacked");
     if (table.data() == nullptr) table = unpack(*section);
-    if (table.data() == nullptr) return nullptr;
+    section->cannot_unpack = table.data() == nullptr;
+    if (section->cannot_unpack) return nullptr;
     if (offset < table.size()) return terminated(table.data(), table.size(), offset);
-  } else {
+  } else if (section->is_stored || section->first != nullptr) {
     const Block* block = load_data(*section);
     if (block == nullptr) return nullptr;
     // Under the automatic layout, d_off means nothing until the next `elf_update`.
@@ -167,6 +169,7 @@ bool replace_contents(Elf_Scn& section, const GElf_Shdr& header, std::span<uint8
   section.raw = raw;
   section.first = section.last = block;
   section.unpacked = {};
+  section.cannot_unpack = false;
   section.flags |= ELF_F_DIRTY;
   section.header_flags |= ELF_F_DIRTY;
   return true;
@@ -204,7 +207,9 @@ Elf_Data* elf_rawdata(Elf_Scn* section, Elf_Data* previous) {
 Elf_Data* elf_newdata(Elf_Scn* section) {
   if (section == nullptr) return fail_null_handle();
   if (section->index == 0) return fail(ELF_E_ARGUMENT, "section 0 cannot have data");
-  if (section->stored.size != 0 && load_data(*section) == nullptr) return nullptr;
+  const GElf_Shdr header = section->header();
+  const uint64_t old_size = header.sh_type == SHT_NOBITS ? header.sh_size : section->stored.size;
+  if (section->is_stored && old_size != 0 && load_data(*section) == nullptr) return nullptr;
   Block* block = new_block(*section->elf, section, {.d_version = EV_CURRENT});
   if (block == nullptr) return nullptr;
   (section->last != nullptr ? section->last->next : section->first) = block;

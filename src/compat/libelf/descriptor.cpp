@@ -51,6 +51,10 @@ bool identify(Elf& elf) {
       (ident[EI_DATA] != ELFDATA2LSB && ident[EI_DATA] != ELFDATA2MSB)) {
     return true;
   }
+  // Refusing a member would hide all that follow it.
+  if (elf.parent != nullptr && elf.source.size() < Ehdr::size(ident[EI_CLASS] == ELFCLASS64)) {
+    return true;
+  }
   elf.kind = ELF_K_ELF;
   elf.elf_class = ident[EI_CLASS];
   elf.stored_foreign = ident[EI_DATA] == ELFDATA2MSB;

@@ -241,7 +241,9 @@ bool is_up_to_date(const Elf_Scn& section) {
   const Elf& elf = *section.elf;
   if (has_moved(section) || elf.encoding().foreign != elf.stored_foreign) return false;
   const bool is_loaded = section.first != nullptr || section.raw != nullptr;
-  return !is_loaded || ((section.flags | elf.flags) & ELF_F_DIRTY) == 0;
+  // Programs that asked for a shared mapping have never had to flag what they change.
+  return !is_loaded ||
+         (elf.command != ELF_C_RDWR_MMAP && ((section.flags | elf.flags) & ELF_F_DIRTY) == 0);
 }
 
 bool lay_out(Elf& elf, Layout& layout) {

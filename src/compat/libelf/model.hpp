@@ -85,6 +85,8 @@ struct Elf_Scn {
   unsigned flags = 0;
   unsigned header_flags = 0;
   bool is_stored = false;
+  /// Keeps `elf_strptr` from unpacking a damaged table again for each name.
+  bool cannot_unpack = false;
 
   GElf_Shdr header() const;
   [[nodiscard]] bool set_header(const GElf_Shdr& value);

@@ -20,8 +20,10 @@ class Pool {
   Pool(const Pool&) = delete;
   Pool& operator=(const Pool&) = delete;
   ~Pool() {
-    while (newest_ != nullptr) std::free(std::exchange(newest_, newest_->older));
+    while (newest_ != nullptr) free_newest();
   }
+
+  void free_newest() { std::free(std::exchange(newest_, newest_->older)); }
 
   /// Uninitialized, and aligned for any record.
   uint8_t* bytes(size_t size) {

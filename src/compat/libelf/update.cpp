@@ -15,6 +15,11 @@ class Plan {
         layout_(layout),
         // In a stored file that the caller lays out, the gaps may hold bytes that matter.
         fills_gaps_(!elf.is_stored || ((elf.flags & ELF_F_LAYOUT) == 0 && layout.moved)) {}
+  Plan(const Plan&) = delete;
+  Plan& operator=(const Plan&) = delete;
+  ~Plan() {
+    for (Elf_Scn* section : unread_) section->first = section->last = section->raw = nullptr;
+  }
 
   bool build() {
     List<Elf_Scn*> by_offset;
@@ -56,6 +61,8 @@ class Plan {
 
   bool add_section(Elf_Scn& section) {
     const Extent extent = extent_of(section);
+    const bool is_unread = elf_.is_stored && section.first == nullptr && section.raw == nullptr;
+    if (is_unread && !unread_.append(&section)) return false;
     // Loading it now also saves bytes that another section is about to overwrite.
     if (section.first == nullptr && load_data(section) == nullptr) return false;
     uint64_t end = extent.offset;
@@ -69,7 +76,8 @@ class Plan {
       }
       end = std::max(end, place.end());
     }
-    return add_padding(end, extent.end());
+    // A header that the caller gave no data describes bytes that are already there.
+    return is_unread ? add_gap(end, extent.end()) : add_padding(end, extent.end());
   }
 
   bool add_section_table() {
@@ -87,6 +95,8 @@ class Plan {
   bool fills_gaps_;
   Pool scratch_;
   List<Piece> pieces_;
+  /// Loaded only for the plan. Their headers may now describe other bytes, so they are read anew.
+  List<Elf_Scn*> unread_;
 };
 
 void note_saved(Elf& elf, const Layout& layout) {

@@ -164,6 +164,12 @@ TEST_F(Archives, MembersAreNamedAndDamageIsReported) {
   EXPECT_THAT(with("//  ", "xx"), HasSubstr("no table of long names"));
 }
 
+TEST_F(Archives, AMemberWithHalfAnElfHeaderDoesNotHideTheRest) {
+  std::string bytes = read_file(path_);
+  bytes.replace(bytes.find("seventeen"), 7, ELFMAG "\2\1\1");
+  EXPECT_THAT(walk(bytes), ElementsAre("//", "odd.txt", "a_member_with_a_long_name.so"));
+}
+
 TEST_F(Archives, AMemberOutlivesItsArchiveAndNeedsNoAlignment) {
   std::string bytes = read_file(path_);
   Elf* archive = elf_memory(bytes.data(), bytes.size());

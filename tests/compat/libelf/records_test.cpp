@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include <cstring>
 #include <random>
 
@@ -196,6 +198,24 @@ TEST_P(Records, StringsAreFoundInACompressedTable) {
   const OpenElf elf(path_, ELF_C_READ_MMAP);
   ASSERT_EQ(elf_compress(elf.section(strings_section), ELFCOMPRESS_ZLIB, ELF_CHF_FORCE), 1);
   EXPECT_STREQ(elf_strptr(elf, strings_section, 1), ".dynstr");
+}
+
+TEST_P(Records, ADamagedCompressedTableIsUnpackedOnceAndTakesNoMemory) {
+  const OpenElf elf(path_, ELF_C_READ);
+  std::string zeros(1 << 20, '\0');
+  add_section(elf, {.sh_type = SHT_STRTAB}, ELF_T_BYTE, zeros);
+  constexpr size_t table = text_section + 1;
+  ASSERT_EQ(elf_compress(elf.section(table), ELFCOMPRESS_ZLIB, 0), 1);
+  static_cast<uint8_t*>(elf.data(table)->d_buf)[elf.data(table)->d_size - 1] ^= 1;
+
+  const auto in_use = [] { return mallinfo2().uordblks + mallinfo2().hblkhd; };
+  const size_t before = in_use();
+  EXPECT_EQ(elf_strptr(elf, table, 0), nullptr);
+  EXPECT_STREQ(elf_errmsg(-1), "the compressed data is corrupt");
+  EXPECT_EQ(elf_strptr(elf, table, 0), nullptr);
+  EXPECT_STREQ(elf_errmsg(-1), "the string table cannot be unpacked");
+  EXPECT_EQ(elf_compress(elf.section(table), 0, 0), -1);
+  EXPECT_LT(in_use(), before + zeros.size());
 }
 
 TEST_P(Records, LiesAboutCompressedDataAreCaught) {

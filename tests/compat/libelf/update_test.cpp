@@ -79,6 +79,62 @@ TEST_P(Update, TheCallerCanMoveASectionWithoutReadingIt) {
   EXPECT_EQ(read_file(path_).substr(4096), std::string(1001, 'x'));
 }
 
+TEST_P(Update, AHeaderWithoutDataDescribesTheBytesThatAreThere) {
+  damage_header(text_section, [](GElf_Shdr& header) { header.sh_size = 1; });
+  const OpenElf elf(path_, ELF_C_RDWR);
+  elf_flagelf(elf, ELF_C_SET, ELF_F_LAYOUT);
+  GElf_Shdr header = elf.header(text_section);
+  const GElf_Off start = header.sh_offset;
+  header.sh_size = 500;
+  ASSERT_TRUE(gelf_update_shdr(elf.section(text_section), &header));
+  header.sh_offset += 500;
+  ASSERT_TRUE(gelf_update_shdr(elf_newscn(elf), &header));
+  ASSERT_GT(elf_update(elf, ELF_C_WRITE), 0) << elf_errmsg(-1);
+  EXPECT_EQ(read_file(path_).substr(start, 1001), std::string(1001, 'x'));
+  EXPECT_EQ(elf.data(text_section)->d_size, 500U);
+  EXPECT_EQ(elf.data(text_section + 1)->d_size, 500U);
+}
+
+TEST_P(Update, ASectionThatShrankUnreadCanBeSavedAgain) {
+  const OpenElf elf(path_, ELF_C_RDWR);
+  elf_flagelf(elf, ELF_C_SET, ELF_F_LAYOUT);
+  GElf_Shdr header = elf.header(text_section);
+  header.sh_size = 10;
+  ASSERT_TRUE(gelf_update_shdr(elf.section(text_section), &header));
+  ASSERT_GT(elf_update(elf, ELF_C_WRITE), 0);
+  EXPECT_EQ(elf.data(text_section)->d_size, 10U);
+  elf_flagelf(elf, ELF_C_SET, ELF_F_DIRTY);
+  EXPECT_GT(elf_update(elf, ELF_C_WRITE), 0) << elf_errmsg(-1);
+}
+
+TEST_P(Update, ASharedMappingSavesChangesThatWereNotFlagged) {
+  const OpenElf elf(path_, ELF_C_RDWR_MMAP);
+  elf_flagelf(elf, ELF_C_SET, ELF_F_LAYOUT);
+  char* text = static_cast<char*>(elf.data(text_section)->d_buf);
+  for (const char letter : {'y', 'z'}) {
+    *text = original_[elf.header(text_section).sh_offset] = letter;
+    ASSERT_GT(elf_update(elf, ELF_C_WRITE), 0);
+    EXPECT_EQ(read_file(path_), original_);
+  }
+}
+
+TEST_P(Update, NewDataExtendsASectionWithoutBytes) {
+  damage_header(text_section, [](GElf_Shdr& header) { header.sh_type = SHT_NOBITS; });
+  const OpenElf elf(path_, ELF_C_RDWR);
+  elf_newdata(elf.section(text_section))->d_size = 16;
+  ASSERT_GT(elf_update(elf, ELF_C_WRITE), 0);
+  EXPECT_EQ(elf.header(text_section).sh_size, 1001U + 16U);
+}
+
+TEST_P(Update, LookingIntoANewStringTableGivesItNoData) {
+  const OpenElf elf(path_, ELF_C_RDWR);
+  GElf_Shdr header{.sh_type = SHT_STRTAB};
+  ASSERT_TRUE(gelf_update_shdr(elf_newscn(elf), &header));
+  EXPECT_REFUSED(elf_strptr(elf, text_section + 1, 0), ELF_E_ARGUMENT);
+  const Elf_Data* added = append(elf, text_section + 1, more_);
+  EXPECT_EQ(elf.data(text_section + 1), added);
+}
+
 TEST_P(Update, PaddingHasTheFillByte) {
   const OpenElf elf(path_, ELF_C_RDWR);
   append(elf, text_section, more_)->d_align = 1024;
