@@ -13,7 +13,7 @@ static int bind_directly(Elf* elf) {
     GElf_Syminfo record;
     for (int i = 1; gelf_getsyminfo(data, i, &record) != NULL; ++i) {
       record.si_flags |= SYMINFO_FLG_DIRECT;
-      gelf_update_syminfo(data, i, &record);
+      if (!gelf_update_syminfo(data, i, &record)) return 0;
     }
   }
   return elf_update(elf, ELF_C_WRITE) >= 0;
@@ -23,6 +23,10 @@ int main(int argc, char** argv) {
   elf_version(EV_CURRENT);
   for (int i = 1; i < argc; ++i) {
     const int file = open(argv[i], O_RDWR);
+    if (file < 0) {
+      perror(argv[i]);
+      return 1;
+    }
     Elf* elf = elf_begin(file, ELF_C_RDWR, NULL);
     if (!bind_directly(elf)) {
       fprintf(stderr, "%s: %s\n", argv[i], elf_errmsg(-1));

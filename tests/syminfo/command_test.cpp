@@ -1,4 +1,6 @@
 #include <sys/stat.h>
+#include <sys/xattr.h>
+#include <unistd.h>
 
 #include "compat/libelf/sample.hpp"
 #include "support/process.hpp"
@@ -76,8 +78,53 @@ TEST_P(SyminfoCommand, BadRequestsChangeNothing) {
   expect_failure({"--set", "cos", "--bound-to", "libz.so"}, 1, "not a library that the file needs");
   expect_failure({"--set", "sin", "--flags", "copy"}, 1, "no syminfo record for the symbol sin");
   expect_failure({"--set", "#4", "--flags", "copy"}, 1, "no syminfo record");
+  expect_failure({"--set", "cos", "--set", "hook", "--flags", "copy"}, 2, "only once");
+  expect_failure({"--set", "cos", "--flags", "direct", "--flags", "copy"}, 2, "only once");
+  expect_failure({"--set", "cos", "--flags", "", "--bound-to", "self"}, 2, "--flags needs a value");
+  expect_failure({"--set", ""}, 2, "--set needs a value");
   write_sample(path_, GetParam(), {"cos", "cos", "hook"});
   expect_failure({"--set", "cos", "--flags", "copy"}, 1, "'#1' or '#2'");
+}
+
+TEST_P(SyminfoCommand, ARecordOfZerosNamesNoLibrary) {
+  const Outcome outcome = syminfo({"--set", "hook", "--bound-to", "libc.so.1"});
+  EXPECT_THAT(outcome.out, ContainsRegex("3 +- +- +hook"));
+  EXPECT_THAT(outcome.err, HasSubstr("counts as blank"));
+  EXPECT_THAT(syminfo({"--json"}).out, HasSubstr(R"("hook", "bound_to": null)"));
+  EXPECT_THAT(syminfo({"--set", "hook", "--flags", "direct"}).out, HasSubstr("libc.so.1"));
+}
+
+TEST_P(SyminfoCommand, NamesTheLibrariesOfSolarisSymbolFilters) {
+  for (const GElf_Sxword tag : {0x6000000d, 0x6000000f}) {
+    const OpenElf elf(path_, ELF_C_RDWR);
+    GElf_Dyn entry;
+    gelf_getdyn(elf.data(dynamic_section), 1, &entry)->d_tag = tag;
+    ASSERT_TRUE(gelf_update_dyn(elf.data(dynamic_section), 1, &entry));
+    ASSERT_GT(elf_update(elf, ELF_C_WRITE), 0);
+    EXPECT_THAT(syminfo().out, ContainsRegex("libm.so.2 +cos"));
+  }
+}
+
+TEST_P(SyminfoCommand, AReadOnlyFileIsRefused) {
+  ASSERT_EQ(chmod(path_.c_str(), 0444), 0);
+  std::vector<std::string> command = {
+      staged_path("bin/unspool"), "syminfo", path_, "--set", "cos", "--flags", "copy"};
+  if (geteuid() == 0) {  // Who may write anything.
+    command.insert(command.begin(), {"setpriv", "--inh-caps=-all", "--bounding-set=-dac_override"});
+  }
+  const Outcome outcome = run(command);
+  EXPECT_EQ(outcome.status, 1) << outcome;
+  EXPECT_THAT(outcome.err, HasSubstr("cannot change the file: Permission denied"));
+  EXPECT_EQ(read_file(path_), original_);
+}
+
+TEST_P(SyminfoCommand, SetDoesNotGiveTheFileItsFoldersAccessList) {
+  // The version; then all rights for the owner, user 1234, the group, the mask and others.
+  const uint32_t list[] = {2, 0x70001, 0, 0x70002, 1234, 0x70004, 0, 0x70010, 0, 0x70020, 0};
+  const std::string folder = workspace_.root();
+  ASSERT_EQ(setxattr(folder.c_str(), "system.posix_acl_default", list, sizeof list, 0), 0);
+  ASSERT_EQ(syminfo({"--set", "cos", "--flags", "copy"}).status, 0);
+  EXPECT_EQ(getxattr(path_.c_str(), "system.posix_acl_access", nullptr, 0), -1);
 }
 
 TEST_P(SyminfoCommand, AFailedWriteLeavesOnlyTheOldFile) {

@@ -21,9 +21,10 @@ namespace {
 struct Arguments {
   std::string file;
   bool json = false;
-  std::string symbol;
-  std::string bound_to;
-  std::string flags;
+  // Lists, so that a repeated or empty value is noticed rather than dropped.
+  std::vector<std::string> symbol;
+  std::vector<std::string> bound_to;
+  std::vector<std::string> flags;
 };
 
 /// The library, or else the keyword; empty if the value is neither.
@@ -54,10 +55,10 @@ void print_text(Writer& out, const Selection& selection) {
   for (size_t index = selection.first; index < selection.end; ++index) {
     const Record record = selection.table->record(index);
     const std::string_view binding = binding_of(*selection.table, index);
+    const std::string unnamed = record.is_blank() ? "-" : std::to_string(record.bound_to);
     row(std::to_string(index),
         record.flags == 0 ? "-" : fmt::to_string(fmt::join(flag_names(record.flags), ",")),
-        binding.empty() ? std::to_string(record.bound_to) : std::string(binding),
-        selection.table->symbol(index));
+        binding.empty() ? unnamed : binding, selection.table->symbol(index));
   }
 }
 
@@ -84,10 +85,13 @@ void print_json(Writer& out, const std::string& file, const Selection& selection
 
 /// Returns the index of the record that it changed.
 size_t change(const Arguments& arguments, const Table& table, Bytes file) {
-  const size_t index = table.index_of(arguments.symbol);
+  const size_t index = table.index_of(arguments.symbol[0]);
   Record record = table.record(index);
-  if (!arguments.bound_to.empty()) record.bound_to = table.parse_binding(arguments.bound_to);
-  if (!arguments.flags.empty()) record.flags = parse_flags(arguments.flags);
+  if (!arguments.bound_to.empty()) record.bound_to = table.parse_binding(arguments.bound_to[0]);
+  if (!arguments.flags.empty()) record.flags = parse_flags(arguments.flags[0]);
+  if (!arguments.bound_to.empty() && record.is_blank()) {
+    warn("a record with binding 0 and no flags counts as blank: give --flags too");
+  }
   const std::string encoded = table.encode(record);
   const uint64_t offset = table.file_offset(index);
   replace_file(arguments.file, {as_text(file.first(offset)), encoded,
@@ -126,7 +130,15 @@ void process(const Arguments& arguments, Writer& out) {
   }
 }
 
+void require_one_value(const std::string& option, const std::vector<std::string>& values) {
+  if (values.size() > 1) throw Failure(option + " can be given only once", exit_usage);
+  if (!values.empty() && values[0].empty()) throw Failure(option + " needs a value", exit_usage);
+}
+
 int run(const Arguments& arguments) {
+  require_one_value("--set", arguments.symbol);
+  require_one_value("--bound-to", arguments.bound_to);
+  require_one_value("--flags", arguments.flags);
   const bool has_change = !arguments.bound_to.empty() || !arguments.flags.empty();
   if (has_change == arguments.symbol.empty()) {
     throw Failure(has_change ? "--bound-to and --flags need --set SYMBOL"

@@ -44,6 +44,7 @@ class HeldSignals {
 
 /// Access lists and capabilities are among these.
 void copy_extended_attributes(const char* from, int to) {
+  fremovexattr(to, "system.posix_acl_access");  // A new file inherits one from its folder.
   std::string names(XATTR_LIST_MAX, '\0');
   names.resize(std::max<ssize_t>(listxattr(from, names.data(), names.size()), 0));
   std::string value(XATTR_SIZE_MAX, '\0');
@@ -60,7 +61,8 @@ void copy_attributes(const char* from, int to) {
   struct stat status;
   require(stat(from, &status) == 0, "read the file's mode");
   if (fchown(to, status.st_uid, status.st_gid) != 0) {
-    warn("the file's owner is not kept");
+    const bool keeps_group = fchown(to, static_cast<uid_t>(-1), status.st_gid) == 0;
+    warn(keeps_group ? "the file's owner is not kept" : "the file's owner and group are not kept");
     status.st_mode &= ~(S_ISUID | S_ISGID);
   }
   if (status.st_nlink > 1) warn("the file's other hard links keep the old contents");
@@ -72,6 +74,8 @@ void copy_attributes(const char* from, int to) {
 
 void replace_file(const std::string& path, std::initializer_list<std::string_view> parts) {
   const std::filesystem::path target = std::filesystem::canonical(path);
+  // Renaming asks only the folder, and would get round the file's own permissions.
+  require(access(target.c_str(), W_OK) == 0 || errno == ETXTBSY, "change the file");
   std::string temporary = target.parent_path() / ".unspool-XXXXXX";
   const HeldSignals held;
   const sys::File file(mkostemp(temporary.data(), O_CLOEXEC));

@@ -13,6 +13,10 @@ namespace {
 /// Longer names are cut, so that a small file cannot ask for endless work.
 constexpr size_t max_name_length = size_t{64} << 10;
 
+/// Solaris's entries for the libraries that single symbols are filtered to.
+constexpr uint64_t symbol_auxiliary_tag = 0x6000000d;
+constexpr uint64_t symbol_filter_tag = 0x6000000f;
+
 std::string_view name_at(Bytes table, uint64_t offset) {
   if (offset >= table.size()) throw Failure("a name lies outside its string table");
   const std::string_view rest = as_text(table).substr(offset, max_name_length);
@@ -96,7 +100,8 @@ void Table::read_libraries(const elf::Section& dynamic) {
   const size_t count = std::min<size_t>(entries.size() / (2 * width), SYMINFO_BT_LOWRESERVE);
   for (size_t index = 0; index < count && word(2 * index) != DT_NULL; ++index) {
     const uint64_t tag = word(2 * index);
-    const bool is_library = tag == DT_NEEDED || tag == DT_FILTER || tag == DT_AUXILIARY;
+    const bool is_library = tag == DT_NEEDED || tag == DT_FILTER || tag == DT_AUXILIARY ||
+                            tag == symbol_auxiliary_tag || tag == symbol_filter_tag;
     libraries_.push_back(is_library ? name_at(linked_strings(image_, dynamic), word(2 * index + 1))
                                     : std::string_view());
   }
@@ -116,7 +121,8 @@ std::string_view Table::library(size_t index) const {
   // The record of the null symbol holds the table's version instead.
   const uint16_t entry = record(index).bound_to;
   const bool is_version = index == 0 && symbol(0).empty();
-  return !is_version && entry < libraries_.size() ? libraries_[entry] : std::string_view();
+  if (is_version || record(index).is_blank() || entry >= libraries_.size()) return {};
+  return libraries_[entry];
 }
 
 size_t Table::index_of(const std::string& symbol_name) const {

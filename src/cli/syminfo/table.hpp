@@ -12,6 +12,9 @@ namespace unspool::cli::syminfo {
 struct Record {
   uint16_t bound_to = 0;
   uint16_t flags = 0;
+
+  /// Linkers leave zeros where they have nothing to say, which binds to no library.
+  bool is_blank() const { return bound_to == 0 && flags == 0; }
 };
 
 /// An SHT_SUNW_syminfo section, with the symbols and libraries that it refers to. It borrows the
