@@ -49,34 +49,9 @@ Result<Compressed> read_header(const Image& image, const Section& section, Bytes
   return header;
 }
 
-// libdeflate's allocator has no context, so each block is a mapping that starts with its size.
-constexpr size_t block_header_size = 64;
-
-void* allocate_block(size_t size) {
-  size += block_header_size;
-  auto* block = static_cast<char*>(sys::map_pages(size));
-  if (block == nullptr) return nullptr;
-  std::memcpy(block, &size, sizeof size);
-  return block + block_header_size;
-}
-
-void free_block(void* contents) {
-  const char* block = static_cast<char*>(contents) - block_header_size;
-  sys::unmap_pages(block, load<size_t>(block));
-}
-
-libdeflate_decompressor* new_inflater() {
-#if LIBDEFLATE_VERSION_MAJOR > 1 || LIBDEFLATE_VERSION_MINOR >= 19
-  const libdeflate_options options{sizeof options, allocate_block, free_block};
-  return libdeflate_alloc_decompressor_ex(&options);
-#else
-  libdeflate_set_memory_allocator(allocate_block, free_block);
-  return libdeflate_alloc_decompressor();
-#endif
-}
-
 Status expand_zlib(Bytes stream, std::span<uint8_t> out) {
-  libdeflate_decompressor* inflater = new_inflater();
+  // The codecs' malloc is the one in base/libc_stand_ins.hpp.
+  libdeflate_decompressor* inflater = libdeflate_alloc_decompressor();
   if (inflater == nullptr) return out_of_memory;
   const libdeflate_result result = libdeflate_zlib_decompress(
       inflater, stream.data(), stream.size(), out.data(), out.size(), nullptr);

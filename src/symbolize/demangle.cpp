@@ -30,8 +30,7 @@ class Output {
   }
 
  private:
-  /// A short name can stand for terabytes of text, and libiberty offers no other way to stop. It
-  /// holds nothing but stack.
+  /// A short name can stand for terabytes of text, and libiberty offers no other way to stop.
   [[gnu::noinline]] static void append(const char* piece, size_t size, void* context) {
     auto& output = *static_cast<Output*>(context);
     if (size > max_demangled_size - output.size_) __builtin_longjmp(output.escape_, 1);
@@ -44,22 +43,7 @@ class Output {
   char chars_[max_demangled_size];
 };
 
-/// libiberty calls malloc to decode a Rust identifier in Punycode, which starts with 'u' and a
-/// digit. So may much else, but only there does a 'v' in its place fail to parse.
-bool may_hold_punycode(std::string_view name, Output& output) {
-  char copy[max_mangled_size + 1];
-  bool is_suspect = false;
-  for (size_t index = 0; index <= name.size(); ++index) {
-    const char* letter = name.data() + index;
-    const bool is_mark = letter[0] == 'u' && letter[1] >= '0' && letter[1] <= '9';
-    copy[index] = is_mark ? 'v' : *letter;
-    is_suspect |= is_mark;
-  }
-  return is_suspect && !output.run(rust_demangle_callback, copy, common_options);
-}
-
 bool demangle_symbol(std::string_view name, Output& output) {
-  if (name.starts_with("_R") && may_hold_punycode(name, output)) return false;
   // Rust's older names are C++ names too, but end in a hash.
   const bool may_be_rust = name.starts_with("_R") || name.find("17h") != std::string_view::npos;
   return (may_be_rust && output.run(rust_demangle_callback, name.data(), common_options)) ||

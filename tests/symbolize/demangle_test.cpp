@@ -39,10 +39,7 @@ TEST(Demangle, ReadsRustNames) {
   EXPECT_EQ(demangled("_ZN4core3ptr13drop_in_place17h0123456789abcdefE"),
             "core::ptr::drop_in_place");
   EXPECT_EQ(demangled("_RNvCs1234_4shop8from_u32"), "shop::from_u32");
-}
-
-TEST(Demangle, LeavesPunycodeWhichWouldNeedTheHeap) {
-  EXPECT_EQ(demangled("_RNvCs1234_4shopu8gdel_5qa"), "_RNvCs1234_4shopu8gdel_5qa");
+  EXPECT_EQ(demangled("_RNvCs1234_4shopu8gdel_5qa"), "shop::gödel");
 }
 
 TEST(Demangle, ReadsNamesOfTenThousandBytes) {
