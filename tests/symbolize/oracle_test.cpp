@@ -17,8 +17,8 @@ std::vector<Lines> ask_llvm(const std::string& path, const std::vector<FileAddre
   for (const FileAddress address : addresses) input << "0x" << std::hex << address << '\n';
   std::vector<Lines> answers(1);
   for (const std::string& line : lines_of(output_of(
-           {"llvm-addr2line", "--output-style=LLVM", "-is", "-e", path}, {.input = input.str()}))) {
-    line.empty() ? answers.push_back({}) : answers.back().push_back(line);
+           {"llvm-addr2line", "--output-style=LLVM", "-i", "-e", path}, {.input = input.str()}))) {
+    line.empty() ? answers.push_back({}) : answers.back().push_back(std::string(base_name(line)));
   }
   answers.pop_back();
   return answers;
