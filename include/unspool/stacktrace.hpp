@@ -67,6 +67,9 @@ class stacktrace {
   stacktrace() noexcept = default;
 
   /// The caller's stack, without its `skip` innermost frames and no deeper than `max_depth`.
+#if __has_cpp_attribute(clang::not_tail_called)
+  [[clang::not_tail_called]]
+#endif
   [[gnu::noinline]] static stacktrace current(size_type skip = 0, size_type max_depth = SIZE_MAX) {
     stacktrace trace;
     buffer addresses(max_depth);

@@ -31,6 +31,7 @@ typedef struct unspool_walk {
   /* How many addresses, counted from the last, rest on a guess: the first of them was found from
      the frame pointer or the top of the stack, in code that has no unwind information. */
   size_t guessed;
+  uintptr_t reserved[4]; /* Zero; for later versions. */
 } unspool_walk;
 
 /* Stores at most `capacity` return addresses, innermost first, and returns how many. The first is
@@ -40,7 +41,8 @@ UNSPOOL_API size_t unspool_capture(uintptr_t* addresses, size_t capacity, size_t
                                    unspool_walk* walk);
 
 /* The same from a ucontext_t, such as the third argument of an SA_SIGINFO handler. The first
-   address is the interrupted instruction. Thread-safe and signal-safe. */
+   address counts as an interrupted instruction, also in a context that swapcontext has saved.
+   Thread-safe and signal-safe. */
 UNSPOOL_API size_t unspool_capture_context(const void* context, uintptr_t* addresses,
                                            size_t capacity, unspool_walk* walk);
 
@@ -48,7 +50,8 @@ UNSPOOL_API size_t unspool_capture_context(const void* context, uintptr_t* addre
 UNSPOOL_API const char* unspool_stop_text(unspool_stop stop);
 
 /* How to name the address at `index` of a capture: it is exact if a signal interrupted that frame,
-   and in the signal's own trampoline. `walk` may be null. Thread-safe and signal-safe. */
+   and where no call precedes it, as in the signal's own trampoline. `walk` may be null. Thread-safe
+   and signal-safe. */
 UNSPOOL_API unspool_address_kind unspool_kind_at(const uintptr_t* addresses, size_t index,
                                                  const unspool_walk* walk);
 

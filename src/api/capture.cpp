@@ -15,10 +15,10 @@ static_assert(UNSPOOL_STOP_END_OF_STACK == static_cast<int>(StopReason::end_of_s
               UNSPOOL_STOP_BAD_RETURN_ADDRESS == static_cast<int>(StopReason::bad_return_address) &&
               UNSPOOL_STOP_CORRUPT_STACK == static_cast<int>(StopReason::corrupt_stack));
 
-size_t report(size_t count, const CaptureResult& result, unspool_address_kind first_kind,
-              unspool_walk* walk) {
+size_t report(size_t count, const CaptureResult& result, unspool_walk* walk) {
   if (walk != nullptr) {
-    *walk = {static_cast<unspool_stop>(result.stop), first_kind,
+    *walk = {static_cast<unspool_stop>(result.stop),
+             result.starts_exact ? UNSPOOL_EXACT_ADDRESS : UNSPOOL_RETURN_ADDRESS,
              result.first_guess < count ? count - result.first_guess : 0};
   }
   return count;
@@ -31,14 +31,14 @@ size_t report(size_t count, const CaptureResult& result, unspool_address_kind fi
   CaptureResult result;
   const size_t count =
       unspool::unwind::capture(unspool::arch::call_site(), {addresses, capacity}, skip, result);
-  return report(count, result, UNSPOOL_RETURN_ADDRESS, walk);
+  return report(count, result, walk);
 }
 
 size_t unspool_capture_context(const void* context, uintptr_t* addresses, size_t capacity,
                                unspool_walk* walk) {
   CaptureResult result;
   const size_t count = unspool::unwind::capture_context(context, {addresses, capacity}, result);
-  return report(count, result, UNSPOOL_EXACT_ADDRESS, walk);
+  return report(count, result, walk);
 }
 
 const char* unspool_stop_text(unspool_stop stop) { return describe(static_cast<StopReason>(stop)); }

@@ -77,7 +77,7 @@ Result<Cie> parse_cie(Bytes bytes, uint64_t address, FrameFormat format) {
     return Error{ErrorKind::unsupported, "CIE for another address size"};
   }
 
-  Cie cie;
+  Cie cie{.format = format};
   cie.code_alignment = reader.uleb128();
   cie.data_alignment = reader.sleb128();
   cie.return_address_column = version == 1 ? reader.u8() : static_cast<uint32_t>(reader.uleb128());

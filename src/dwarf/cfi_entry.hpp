@@ -36,6 +36,7 @@ struct Cie {
   uint8_t lsda_encoding = pointer_encoding::omit;
   bool has_augmentation_data = false;
   bool is_signal_frame = false;
+  FrameFormat format = FrameFormat::eh_frame;
 };
 
 /// A frame description entry: how to unwind from one stretch of code.

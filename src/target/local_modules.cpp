@@ -10,6 +10,7 @@
 #include "base/system.hpp"
 #include "target/loaded_image.hpp"
 #include "target/loader.hpp"
+#include "target/local_memory.hpp"
 #include "target/mapped_modules.hpp"
 #include "target/maps.hpp"
 
@@ -100,12 +101,15 @@ std::string_view read_program_path(const LocalModule& program) {
     return *known;
   }
 
-  std::optional<LocalModule> module =
-      describe_loaded_image(align_down(object.range.start, sys::min_page_size));
+  // dlclose unmaps a library before the loader forgets it, and a signal may land in between.
+  const Address header = align_down(object.range.start, sys::min_page_size);
+  const bool permanent = is_permanent(to_address(object.map->l_ld));
+  if (!permanent && !is_readable(header)) return no_module;
+  std::optional<LocalModule> module = describe_loaded_image(header);
   // For an object with holes, the loader gives the bounds of one segment.
   if (!module || module->bias != object.map->l_addr) return find_mapped_module(address);
   module->path = object.map->l_name;
-  module->permanent = is_permanent(to_address(object.map->l_ld));
+  module->permanent = permanent;
   if (module->permanent) slot.offer(*module);
   return *module;
 }

@@ -30,7 +30,7 @@ struct LocalModule : Module {
 };
 
 /// The module that is mapped at `address` now. Its path is terminated, and valid while it stays
-/// loaded. With glibc 2.35 or later, makes no system call after the first time.
+/// loaded. With glibc 2.35 or later, only one that can be unloaded costs a system call each time.
 Result<LocalModule> find_local_module(Address address);
 
 /// Visits every loaded module in order of address. The argument is valid during the call only.

@@ -27,6 +27,7 @@ class MixedWalk {
       if (room.empty()) return StopReason::buffer_full;
       if (frame_.guessed)
         result_.first_guess = std::min(result_.first_guess, is_last_part ? stored_ : 0);
+      if (is_last_part && stored_ == 0) result_.starts_exact = frame_.exact;
       room[0] = frame_.pc;
       consume(room, 1, is_last_part);
     }
@@ -84,6 +85,7 @@ template <class Start>
     if (skip != 0) {
       --skip;
     } else {
+      if (count == 0) result.starts_exact = entry.exact;
       addresses[count++] = entry.address;
     }
     return true;
@@ -171,7 +173,7 @@ size_t capture(const arch::CallSite& site, std::span<Address> addresses, size_t 
 }
 
 size_t capture_context(const void* context, std::span<Address> addresses, CaptureResult& result) {
-  result = {StopReason::buffer_full};
+  result = {StopReason::buffer_full, true};
   if (addresses.empty()) return 0;
   const size_t count = capture_interrupted(context, addresses, result);
   if (result.stop != StopReason::bad_unwind_info) return count;

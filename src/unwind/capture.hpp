@@ -21,6 +21,8 @@ struct CaptureResult {
   static constexpr size_t no_guess = SIZE_MAX;
 
   StopReason stop = StopReason::end_of_stack;
+  /// Whether the first address is an interrupted instruction.
+  bool starts_exact = false;
   /// The index of the first address that was found without unwind information.
   size_t first_guess = no_guess;
 };

@@ -21,4 +21,9 @@ std::optional<bool> follows_call(const arch::Architecture& architecture, target:
   return architecture.ends_with_call(code);
 }
 
+bool is_return_address(const arch::Architecture& architecture, target::Memory& memory, Address pc) {
+  return follows_call(architecture, memory, pc).value_or(false) ||
+         is_at_sigreturn(architecture, memory, pc, false);
+}
+
 }  // namespace unspool::unwind

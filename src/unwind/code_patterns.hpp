@@ -18,4 +18,7 @@ bool is_at_sigreturn(const arch::Architecture& architecture, target::Memory& mem
 std::optional<bool> follows_call(const arch::Architecture& architecture, target::Memory& memory,
                                  Address pc);
 
+/// Whether `pc` is seen to follow a call, or to be where a signal handler returns to.
+bool is_return_address(const arch::Architecture& architecture, target::Memory& memory, Address pc);
+
 }  // namespace unspool::unwind

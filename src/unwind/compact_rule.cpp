@@ -6,7 +6,7 @@ CompactRule CompactRule::from(const std::optional<WideRule>& wide, bool unloadab
   const uint32_t flags = unloadable ? RuleCache::unloadable_bit : 0;
   if (wide && wide->kind == WideRule::Kind::outermost) return CompactRule(flags | outermost_code);
   const CompactRule unfit(flags | needs_walker_code);
-  if (!wide || !wide->saves_return_address) return unfit;
+  if (!wide || !wide->saves_return_address || wide->is_doubtful) return unfit;
 
   const int64_t return_address = wide->return_address_offset;
   const std::optional<int64_t> saved_fp = wide->offset_of(arch::host.fp);

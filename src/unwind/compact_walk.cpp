@@ -7,8 +7,6 @@ namespace unspool::unwind {
 namespace {
 
 constexpr size_t min_room_for_memo = 4;
-/// How many entries the memo keeps beyond what the caller wants, for when the stack shrinks.
-constexpr size_t spare_entries = 48;
 
 size_t room_of(const CompactWalk& walk) { return static_cast<size_t>(walk.out_end - walk.out); }
 
@@ -86,7 +84,7 @@ template <class AfterStep>
     fp = choose(rule.fp_distance() != 0, target::peek(slot - rule.fp_distance()), fp);
     sp = slot + rule.sp_distance();
     *out++ = pc;
-    if (!after_step(slot, sp, fp, rule) || out == limit) [[unlikely]]
+    if (!after_step(slot, pc, fp, rule) || out == limit) [[unlikely]]
       break;
 
     const RuleCache::Key key{pc, false};
@@ -118,26 +116,6 @@ template <class AfterStep>
   return stop_at(walk, rule);
 }
 
-/// Whether the memo's entries after `joined` are enough to finish the walk.
-bool covers(const Memo& memo, size_t joined, const CompactWalk& walk) {
-  return memo.is_complete() || memo.after(joined).size() >= room_of(walk);
-}
-
-[[gnu::always_inline]] inline StopReason finish_from(CompactWalk& walk, Memo& memo, size_t joined,
-                                                     const Address* first, uint32_t generation) {
-  const std::span<const Address> found(first, walk.out);
-  const std::span<const Address> rest = memo.after(joined);
-  const size_t count = std::min(rest.size(), room_of(walk));
-  std::memcpy(walk.out, rest.data(), count * sizeof(Address));
-  walk.out += count;
-  if (count != 0) walk.pc = rest[count - 1];
-  const bool is_whole = count == rest.size() && memo.is_complete();
-  memo.splice(joined, found, generation);
-  memo.limit_length(static_cast<size_t>(walk.out_end - first) + spare_entries);
-  thread_memo.release(count * 2 >= found.size());
-  return is_whole ? drop_null_address(walk) : StopReason::buffer_full;
-}
-
 /// Ends a walk that has not met the memo, at a frame with this rule.
 [[gnu::noinline]] StepResult finish_alone(CompactWalk& walk, Memo& memo, CompactRule rule,
                                           const Address* first, uint32_t generation, Address top) {
@@ -153,37 +131,41 @@ bool covers(const Memo& memo, size_t joined, const CompactWalk& walk) {
   return run_without_memo(walk, rule, top);
 }
 
-[[gnu::always_inline]] inline StepResult run_with(CompactWalk& walk, Memo& memo, Address top) {
-  size_t candidate = memo.find_intact(walk.sp);
-  CompactRule rule = find_rule(walk);
-  if (!rule.is_ordinary()) [[unlikely]] {
-    thread_memo.let_go();
-    return stop_at(walk, rule);
-  }
+[[gnu::always_inline]] inline StepResult run_with(CompactWalk& walk, Memo& memo, CompactRule rule,
+                                                  Address top) {
   const uint32_t generation = module_generation.load(std::memory_order_acquire);
   const Address* const first = walk.out;
   const Address* const limit = first + std::min(room_of(walk), Memo::capacity);
   Memo::Step* steps = memo.begin_steps({walk.exact ? 0 : walk.pc, walk.sp, walk.fp});
+  // No entry before this is worth replaying: one between it and here has changed.
+  size_t first_useful = 0;
   do {
-    const auto record = [&steps, stop_sp = memo.sp_of(candidate)](Address slot, Address sp,
-                                                                  Address fp, CompactRule used) {
+    const auto record = [&](Address slot, Address pc, Address fp, CompactRule used) {
       *steps++ = {slot, fp, used};
-      return sp < stop_sp;
+      return !memo.has_read(memo.entry_for(slot), slot, pc);
     };
     if (!step_while_cached(walk, rule, top, limit, record)) [[unlikely]] {
       thread_memo.let_go();
       return std::nullopt;
     }
-    while (memo.sp_of(candidate) < walk.sp) ++candidate;
-    if (memo.sp_of(candidate) == walk.sp) [[likely]] {
-      if (!memo.joins(candidate, walk.pc, walk.fp)) [[unlikely]] {
-        ++candidate;
-      } else if (covers(memo, candidate, walk) &&
-                 memo.modules_unchanged(candidate, walk.process.tables)) [[likely]] {
-        return finish_from(walk, memo, candidate, first, generation);
-      } else {
-        candidate = memo.end();
+    const Address slot = steps[-1].slot;
+    const size_t joined = memo.entry_for(slot);
+    const size_t rest = Memo::capacity - 1 - joined;
+    if (memo.has_read(joined, slot, walk.pc) && memo.joins(joined, walk.sp, walk.fp) &&
+        joined >= first_useful && (memo.is_complete() || rest >= room_of(walk))) [[likely]] {
+      const size_t count = std::min(rest, room_of(walk));
+      const size_t replayed = memo.replay(joined + 1, count, walk.out);
+      if (replayed == count && memo.modules_unchanged(joined, count, walk.process.tables))
+          [[likely]] {
+        const bool is_whole = count == rest && memo.is_complete();
+        const std::span<const Address> found(first, walk.out);
+        memo.splice(joined, found, generation);
+        thread_memo.release(count * 2 >= found.size());
+        walk.out += count;
+        walk.pc = walk.out[-1];
+        return is_whole ? drop_null_address(walk) : StopReason::buffer_full;
       }
+      first_useful = joined + 1 + replayed;
     }
     rule = find_rule(walk);
   } while (rule.is_ordinary() && walk.out != limit);
@@ -193,6 +175,9 @@ bool covers(const Memo& memo, size_t joined, const CompactWalk& walk) {
 }  // namespace
 
 StepResult CompactWalk::run(bool may_use_memo) {
+  const CompactRule rule = find_rule(*this);
+  if (!rule.is_ordinary() || out == out_end) [[unlikely]]
+    return stop_at(*this, rule);
   constexpr uint64_t margin = CompactRule::max_fp_distance;
   if (!process.memory.reach(sp - margin, margin + sizeof(Address))) [[unlikely]]
     return std::nullopt;
@@ -202,9 +187,9 @@ StepResult CompactWalk::run(bool may_use_memo) {
   if (may_use_memo && top == target::known_thread_stack().end &&
       room_of(*this) >= min_room_for_memo) [[likely]] {
     if (Memo* memo = thread_memo.acquire()) [[likely]]
-      return run_with(*this, *memo, top);
+      return run_with(*this, *memo, rule, top);
   }
-  return run_without_memo(*this, find_rule(*this), top);
+  return run_without_memo(*this, rule, top);
 }
 
 }  // namespace unspool::unwind

@@ -1,9 +1,13 @@
 #include "unwind/local_tables.hpp"
 
+#include <fcntl.h>
+#include <sys/stat.h>
+
 #include <cerrno>
 
 #include "arch/private_stack.hpp"
 #include "base/atomic_list.hpp"
+#include "base/system.hpp"
 #include "target/module_file.hpp"
 #include "unwind/code_registry.hpp"
 #include "unwind/file_tables.hpp"
@@ -23,7 +27,7 @@ constinit std::atomic<UnwindTables*> registered_tables{nullptr};
 /// Tables that had to be read from a module's file.
 struct FileRecord {
   elf::BuildId build_id;
-  std::string_view path;
+  uint64_t stamp;
   uint64_t size;
   FileTables tables;
 };
@@ -43,27 +47,39 @@ Result<dwarf::Fde> find_loaded_fde(const LocalModule& module, Address address) {
   return index.find(address);
 }
 
-const FileRecord* load_file_record(const LocalModule& module) {
-  FileRecord record{module.build_id, arena.copy(module.path).value_or({}), module.range.size()};
+/// Tells apart the files of modules that have no build ID, one of which may replace another.
+[[gnu::noinline]] uint64_t stamp_of(const LocalModule& module) {
+  if (!module.build_id.empty()) return 0;
+  struct stat status{};
+  if (module.permanent || sys::call(SYS_newfstatat, AT_FDCWD, module.path.data(), &status, 0) < 0)
+    return module.range.start;
+  const auto changed =
+      static_cast<uint64_t>(status.st_ctim.tv_sec * 1'000'000'000 + status.st_ctim.tv_nsec);
+  return (status.st_ino ^ status.st_dev << 40) * 0x9e3779b97f4a7c15 + changed;
+}
+
+const FileRecord* load_file_record(const LocalModule& module, uint64_t stamp) {
+  FileRecord record{module.build_id, stamp, module.range.size()};
   const Result<target::ModuleFile> file = target::open_module_file(module, arena);
   const Result<FileTables> tables = file ? FileTables::load(file->image, arena) : file.error();
   // A shortage may pass; any other failure is remembered, so that it is not paid for in each walk.
   const bool shortage = !tables && (tables.error().kind == ErrorKind::no_memory ||
                                     tables.error().code == EMFILE || tables.error().code == ENFILE);
-  if (shortage || record.path != module.path) return nullptr;
+  if (shortage) return nullptr;
   record.tables = tables.value_or({});
   return file_records.add(arena, record);
 }
 
 [[gnu::noinline]] Result<dwarf::Fde> find_fde_in_file(const LocalModule& module, Address address) {
+  const uint64_t stamp = stamp_of(module);
   const FileRecord* record = file_records.find([&](const FileRecord& known) {
     return known.size == module.range.size() && known.build_id == module.build_id &&
-           (!module.build_id.empty() || known.path == module.path);
+           known.stamp == stamp;
   });
   if (record == nullptr) {
     constexpr size_t stack_size = size_t{256} << 10;
     static_cast<void>(
-        arch::run_on_private_stack(stack_size, [&] { record = load_file_record(module); }));
+        arch::run_on_private_stack(stack_size, [&] { record = load_file_record(module, stamp); }));
     if (record == nullptr) return dwarf::no_fde;
   }
   UNSPOOL_TRY(fde, record->tables.find(module.to_file(address)));

@@ -8,11 +8,11 @@
 
 namespace unspool::unwind {
 
-/// One thread's previous walk. A walk is a chain of dependent loads, but once it is known which
-/// words steered it, checking that they are unchanged takes only independent ones.
+/// One thread's previous walk. A walk is a chain of dependent loads, but once a new one meets the
+/// old, checking that the words which steered the rest are unchanged takes only independent ones.
 ///
-/// An entry is the outcome of one ordinary step; they lie innermost first in [first_, end_).
-/// Any bytes are a memo that `clear` makes usable. Only its thread may touch it, and not from a
+/// An entry is the outcome of one ordinary step; they lie innermost first in [first_, capacity).
+/// Zero bytes are a memo that `clear` makes usable. Only its thread may touch it, and not from a
 /// nested walk.
 class Memo {
  public:
@@ -29,33 +29,16 @@ class Memo {
   };
 
   void clear() {
-    set_first(length);
-    set_end(length);
+    first_ = capacity;
     unloadable_end_ = 0;
-    first_check_ = end_check_ = 0;
     complete_ = false;
     follows_origin_ = false;
   }
 
-  /// Stands for no entry. Its sp is higher than any other.
-  size_t end() const { return end_; }
-  Address sp_of(size_t index) const { return joints_[index].sp; }
+  size_t first() const { return first_; }
 
-  /// The innermost entry above `sp` from which on every word that steered the old walk is
-  /// unchanged. Such words may be left over in dead stack: only `joins` shows that they are live.
-  [[gnu::always_inline]] size_t find_intact(Address sp) const {
-    size_t intact = end_;
-    while (slots_[intact - block] >= sp && (change(intact - 1) | change(intact - 2) |
-                                            change(intact - 3) | change(intact - 4)) == 0) {
-      intact -= block;
-    }
-    while (slots_[intact - 1] >= sp && change(intact - 1) == 0) --intact;
-    for (size_t at = first_check_; at != end_check_ && checks_[at].index >= intact; ++at) {
-      if (target::peek(checks_[at].slot) != checks_[at].fp) [[unlikely]]
-        return checks_[at].index + 1;
-    }
-    return intact;
-  }
+  /// Whether the last entry is the stack's outermost frame; otherwise more follow.
+  bool is_complete() const { return complete_; }
 
   /// Whether the old walk started at this very call, as in a loop, and may hold as a whole.
   bool starts_at(const arch::CallSite& site) const {
@@ -63,44 +46,47 @@ class Memo {
            (!origin_fp_is_live_ || site.fp == origin_.fp);
   }
 
-  size_t size() const { return end_ - first_; }
+  /// The entry that may have been read from `slot`: `has_read` and `joins` tell whether it was.
+  size_t entry_for(Address slot) const { return entries_by_slot_[hash(slot)]; }
 
-  /// Copies the first `count` addresses; false if a word that led to them has changed.
-  [[gnu::always_inline]] bool replay(Address* out, size_t count) const {
-    const Address* slots = slots_ + first_;
-    const Address* pcs = pcs_ + first_;
+  bool has_read(size_t index, Address slot, Address pc) const {
+    return ((slots_[index] ^ slot) | ((pcs_[index] ^ pc) & ~checks_fp)) == 0;
+  }
+
+  /// Whether a walk that has read the same goes on as the old one did, while the stack is the same.
+  bool joins(size_t index, Address sp, Address fp) const {
+    const Step& step = details_[index].step;
+    return index >= first_ && step.slot + step.rule.sp_distance() == sp &&
+           (!details_[index].fp_is_live || step.fp == fp);
+  }
+
+  /// Copies the addresses of `count` entries from `start` on, as far as the words that led to them
+  /// are unchanged, and returns how many. It reads no word that a fresh walk would not.
+  [[gnu::always_inline]] size_t replay(size_t start, size_t count, Address* out) const {
+    const Address* slots = slots_ + start;
+    const Address* pcs = pcs_ + start;
+    size_t done = 0;
 #pragma GCC unroll 4
-    for (size_t index = 0; index != count; ++index) {
-      const Address pc = target::peek(slots[index]) & arch::host_code_mask();
-      if (pc != pcs[index]) [[unlikely]]
-        return false;
-      out[index] = pc;
+    for (; done != count; ++done) {
+      const Address pc = target::peek(slots[done]) & arch::host_code_mask();
+      if (pc != pcs[done]) [[unlikely]] {
+        const Step& step = details_[start + done].step;
+        if (pc != (pcs[done] & ~checks_fp) ||
+            target::peek(step.slot - step.rule.fp_distance()) != step.fp)
+          break;
+      }
+      out[done] = pc;
     }
-    for (size_t at = first_check_; at != end_check_; ++at) {
-      if (target::peek(checks_[at].slot) != checks_[at].fp) [[unlikely]]
-        return false;
-    }
-    return true;
+    return done;
   }
 
-  /// Whether a walk that has reached an entry's sp is bound to go on as the old one did.
-  bool joins(size_t index, Address pc, Address fp) const {
-    return pcs_[index] == pc && (!joints_[index].fp_is_live || joints_[index].fp == fp);
-  }
-
-  /// The addresses beyond an entry.
-  std::span<const Address> after(size_t index) const { return {pcs_ + index + 1, pcs_ + end_}; }
-
-  /// Whether the last entry is the stack's outermost frame; otherwise more follow.
-  bool is_complete() const { return complete_; }
-
-  /// Whether the rules that led on from a joined entry still hold.
-  bool modules_unchanged(size_t index, LocalTables& tables) const {
-    return unloadable_end_ <= index + 1 || confirm_modules(index, tables);
+  /// Whether the rules that led on from a joined entry to `count` replayed ones still hold.
+  bool modules_unchanged(size_t joined, size_t count, LocalTables& tables) const {
+    return unloadable_end_ <= joined + 1 || confirm_modules(joined, count, tables);
   }
 
   /// Room for the steps of a new walk, which `splice` or `replace` may then take in.
-  /// An interrupted pc is given as 0, and is never replayed.
+  /// An interrupted pc is given as 0, and `starts_at` never matches it.
   Step* begin_steps(const arch::CallSite& origin) {
     origin_ = origin;
     follows_origin_ = false;
@@ -110,87 +96,50 @@ class Memo {
   /// Puts the new steps, which found `pcs`, in place of the entries up to and including `index`.
   [[gnu::always_inline]] void splice(size_t index, std::span<const Address> pcs,
                                      uint32_t generation) {
-    if (pcs.size() + block > index + 1) [[unlikely]]
+    if (pcs.size() > index + 1) [[unlikely]]
       return clear();
-    size_t end_check = end_check_;
-    while (end_check != first_check_ && checks_[end_check - 1].index <= index) --end_check;
     size_t unloadable_end = unloadable_end_ > index + 1 ? unloadable_end_ : 0;
-    bool fp_is_live = joints_[index].fp_is_live;
-
+    // Arithmetic and not logic, which would be compiled to unpredictable branches.
+    uint64_t fp_is_live = details_[index].fp_is_live;
     for (size_t count = pcs.size(); count != 0; --count, --index) {
       const auto [slot, fp, rule] = new_steps_[count - 1];
-      pcs_[index] = pcs[count - 1];
+      const uint64_t restores_live_fp = fp_is_live & (rule.fp_distance() != 0 ? 1 : 0);
+      pcs_[index] = pcs[count - 1] | restores_live_fp * checks_fp;
       slots_[index] = slot;
-      joints_[index] = {slot + rule.sp_distance(), fp, fp_is_live, rule.is_unloadable()};
-      if (fp_is_live && rule.fp_distance() != 0) {
-        checks_[end_check++] = {slot - rule.fp_distance(), fp, index};
-        fp_is_live = false;
-      }
-      fp_is_live = fp_is_live || rule.from_fp();
+      details_[index] = {{slot, fp, rule}, fp_is_live != 0};
+      entries_by_slot_[hash(slot)] = static_cast<uint16_t>(index);
+      fp_is_live = (fp_is_live ^ restores_live_fp) | (rule.from_fp() ? 1 : 0);
       if (rule.is_unloadable()) [[unlikely]]
         unloadable_end = std::max(unloadable_end, index + 1);
     }
-    set_first(index + 1);
-    end_check_ = end_check;
+    first_ = index + 1;
     unloadable_end_ = unloadable_end;
     generation_ = generation;
-    origin_fp_is_live_ = fp_is_live;
-    follows_origin_ = origin_.pc != 0 && unloadable_end == 0 && pcs_[end_ - 1] != 0;
+    origin_fp_is_live_ = fp_is_live != 0;
+    follows_origin_ =
+        origin_.pc != 0 && unloadable_end == 0 && (pcs_[capacity - 1] & ~checks_fp) != 0;
   }
 
   /// Makes the new steps, which found `pcs`, the whole memo.
   void replace(std::span<const Address> pcs, bool complete, uint32_t generation);
 
-  /// Drops outer entries, so that a caller who wants few frames does not pay for checking many.
-  void limit_length(size_t count) {
-    if (end_ - first_ > count) [[unlikely]]
-      drop_from(first_ + count);
-  }
-
  private:
-  /// Entries are checked this many at a time.
-  static constexpr size_t block = 4;
-  static constexpr size_t length = block + capacity;
+  /// Set in the address of an entry whose step restored an fp that steered the walk. No code lies
+  /// that high, so the comparison fails and `replay` looks closer, at no cost to other entries.
+  static constexpr Address checks_fp = Address{1} << 63;
 
-  /// What decides whether a new walk joins at an entry.
-  struct Joint {
-    Address sp;
-    Address fp;
-    /// Whether a later step depends on `fp`. Most code keeps ever-changing data there.
+  struct Detail {
+    Step step;
+    /// Whether a later step depends on `step.fp`. Most code keeps ever-changing data there.
     bool fp_is_live;
-    /// Whether the step's rule is that of a module that can be unloaded.
-    bool is_unloadable;
   };
 
-  /// A saved frame pointer that steered the walk, and the entry whose step restored it.
-  struct FpCheck {
-    Address slot;
-    Address fp;
-    size_t index;
-  };
+  static size_t hash(Address slot) { return slot / 16 % slot_buckets; }
+  bool confirm_modules(size_t joined, size_t count, LocalTables& tables) const;
 
-  uint64_t change(size_t index) const {
-    return (target::peek(slots_[index]) & arch::host_code_mask()) ^ pcs_[index];
-  }
-
-  /// Slots that lie below any sp end the search for intact entries.
-  void set_first(size_t index) {
-    first_ = index;
-    std::fill_n(slots_ + index - block, block, 0);
-  }
-
-  void set_end(size_t index) {
-    end_ = index;
-    joints_[index].sp = UINT64_MAX;
-  }
-
-  void drop_from(size_t index);
-  bool confirm_modules(size_t index, LocalTables& tables) const;
+  static constexpr size_t slot_buckets = 1024;
 
   size_t first_;
-  size_t end_;
-  size_t first_check_;
-  size_t end_check_;
   /// One past the outermost entry whose rule is of an unloadable module; 0 if there is none.
   size_t unloadable_end_;
   arch::CallSite origin_;
@@ -199,12 +148,12 @@ class Memo {
   /// Whether the entries start at `origin_`, with no module to confirm and no null to drop.
   bool follows_origin_;
   bool origin_fp_is_live_;
+  /// The latest entry for each hash. A walk that misses one joins at the next.
+  uint16_t entries_by_slot_[slot_buckets];
   Step new_steps_[capacity];
-  Address pcs_[length];
-  Address slots_[length];
-  Joint joints_[length + 1];
-  /// Outermost first. Each index since `clear` has at most one, so they always fit.
-  FpCheck checks_[capacity];
+  Address pcs_[capacity];
+  Address slots_[capacity];
+  Detail details_[capacity];
 };
 
 }  // namespace unspool::unwind

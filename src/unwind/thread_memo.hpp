@@ -26,9 +26,11 @@ class ThreadMemo {
     if (!take()) return 0;
     size_t stored = 0;
     if (const Memo* memo = memo_; memo != nullptr && memo->starts_at(site)) {
-      const size_t count = std::min(memo->size(), addresses.size() - 1);
-      const bool fits = count == memo->size() && memo->is_complete();
-      if ((fits || count == addresses.size() - 1) && memo->replay(addresses.data() + 1, count)) {
+      const size_t size = Memo::capacity - memo->first();
+      const size_t count = std::min(size, addresses.size() - 1);
+      const bool fits = count == size && memo->is_complete();
+      if ((fits || count == addresses.size() - 1) &&
+          memo->replay(memo->first(), count, addresses.data() + 1) == count) {
         addresses[0] = site.pc;
         stored = count + 1;
         stop = fits ? StopReason::end_of_stack : StopReason::buffer_full;

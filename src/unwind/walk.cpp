@@ -32,7 +32,8 @@ bool is_exact(std::span<const Address> addresses, size_t index) {
   const auto is_trampoline = [&](size_t at) {
     return is_at_sigreturn(arch::host, memory, addresses[at], false);
   };
-  return is_trampoline(index) || (index != 0 && is_trampoline(index - 1));
+  return is_trampoline(index) || (index != 0 && is_trampoline(index - 1)) ||
+         follows_call(arch::host, memory, addresses[index]) == false;
 }
 
 }  // namespace unspool::unwind

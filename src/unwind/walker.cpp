@@ -109,8 +109,11 @@ StopReason Walker::walk(Frame& frame, TraceVisitor visit) const {
   while (true) {
     TraceEntry entry = frame.entry();
     const StepResult stop = step(frame);
-    // Only a trampoline has an interrupted frame for its caller.
+    // Neither a trampoline, whose caller is an interrupted frame, nor a fiber's start was called.
     entry.exact = entry.exact || (!stop && frame.exact);
+    if (stop == StopReason::end_of_stack &&
+        follows_call(architecture, memory, entry.address) == false)
+      entry.exact = true;
     if (!visit(entry)) return StopReason::buffer_full;
     if (stop) return *stop;
   }
@@ -168,6 +171,10 @@ StepResult Walker::step_by_rule(Frame& frame, const WideRule& rule) const {
     const Result<uint64_t> link = read(source);
     if (!link) return reason_for(link.error());
     return_address = *link;
+  }
+  if (rule.is_doubtful && return_address != 0 &&
+      !is_return_address(architecture, memory, return_address & code_mask)) [[unlikely]] {
+    return StopReason::no_unwind_info;
   }
   if (const StepResult stop =
           advance(frame, {return_address & code_mask}, cfa, rule.saves_return_address)) {

@@ -15,17 +15,15 @@ bool can_read(target::Memory& memory, Address address) {
   return memory.read(address, {&byte, 1});
 }
 
-bool is_return_address(const Walker& walker, Address address) {
-  return follows_call(walker.architecture, walker.memory, address).value_or(false) ||
-         is_at_sigreturn(walker.architecture, walker.memory, address, false);
-}
-
 }  // namespace
 
 StepResult Walker::step_by_guess(Frame& frame) const {
   if (frame.exact && !step_out_of_leaf(frame)) return std::nullopt;
   if (!frame.exact && !can_read(memory, frame.pc - 1)) return StopReason::bad_return_address;
-  return step_by_frame_pointer(frame);
+  const StepResult stop = step_by_frame_pointer(frame);
+  if (stop && !frame.exact && follows_call(architecture, memory, frame.pc) == false)
+    return StopReason::bad_return_address;
+  return stop;
 }
 
 /// Serves a function that has no frame or has yet to make one, and a call through a bad pointer.
@@ -34,7 +32,7 @@ StepResult Walker::step_out_of_leaf(Frame& frame) const {
   const Location source = in_register ? frame.registers[architecture.return_address]
                                       : Location{Location::Kind::memory, frame.sp};
   const Address caller = read(source).value_or(0) & code_mask;
-  if (!is_return_address(*this, caller)) return StopReason::no_unwind_info;
+  if (!is_return_address(architecture, memory, caller)) return StopReason::no_unwind_info;
 
   const bool pc_is_readable = can_read(memory, frame.pc);
   if (in_register && pc_is_readable) {
@@ -59,7 +57,8 @@ StepResult Walker::step_by_frame_pointer(Frame& frame) const {
   const Result<uint64_t> fp = read(frame.registers[architecture.fp]);
   uint64_t caller = 0;
   if (!fp || *fp - frame.sp > max_guessed_frame_size || *fp % word_size != 0 ||
-      !memory.read_word(*fp + word_size, caller) || !is_return_address(*this, caller & code_mask)) {
+      !memory.read_word(*fp + word_size, caller) ||
+      !is_return_address(architecture, memory, caller & code_mask)) {
     return StopReason::no_unwind_info;
   }
   const Address sp = *fp + 2 * word_size;

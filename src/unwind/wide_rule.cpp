@@ -58,6 +58,7 @@ std::optional<WideRule> WideRule::from_row(const arch::Architecture& architectur
   }
   WideRule rule{.cfa_slot = static_cast<uint8_t>(row.cfa_column),
                 .saves_return_address = row.kinds[row.return_address_slot] == RuleKind::offset,
+                .is_doubtful = row.is_doubtful,
                 .cfa_offset = static_cast<int32_t>(row.cfa_offset)};
   if (rule.saves_return_address) rule.return_address_offset = row.operands[row.return_address_slot];
   for (uint8_t slot = 0; slot < dwarf::slot_count; ++slot) {

@@ -83,20 +83,26 @@ TEST_F(Programs, APluginThatTakesAnothersPlaceIsWalkedByItsOwnRules) {
     const std::string second = build_plugin(optimized + Words{identity, "-DPADDING=360"});
     passes({built, "plugins_in_turn", first, second, first, second});
   }
+  const Words from_file =
+      optimized +
+      Words{"-Wl,--build-id=none", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables"};
+  passes({built, "plugin_rebuilt", build_plugin(from_file),
+          build_plugin(from_file + Words{"-DPADDING=360"})});
+  passes({built, "named_while_closing", build_plugin(optimized)});
 }
 
 TEST_F(Programs, LocksForksDescriptorsAndFibersDoNotMatter) {
   const std::string built = build(optimized, {"contexts.c"});
   for (const char* name : {"loader_lock_held_here", "loader_lock_held_elsewhere", "after_fork",
-                           "descriptors_reused", "fibers"}) {
+                           "descriptors_reused", "fibers", "guard_page_in_stack"}) {
     passes({built, name});
   }
 }
 
 TEST_F(Programs, OddCodeAndDamagedStacksGiveFramesAndAReason) {
-  const std::string built = build(optimized, {"odd_frames.c", "odd_code.S"});
+  const std::string built = build(optimized, {"odd_frames.c", "odd_code.S", "misdescribed.S"});
   for (const char* name : {"bad_pointers", "one_address_two_rules", "no_unwind_information",
-                           "other_register", "overwritten_words"}) {
+                           "other_register", "wrong_debug_frame", "overwritten_words"}) {
     passes({built, name});
   }
 }

@@ -135,6 +135,9 @@ static void fiber_start(void) {
   struct trace trace;
   CAPTURE(&trace);
   CHECK(trace.count == 2 && trace.walk.guessed == 0);
+#ifdef __x86_64__
+  CHECK(unspool_kind_at(trace.addresses, 1, &trace.walk) == UNSPOOL_EXACT_ADDRESS);
+#endif
 }
 
 static void fibers(char** arguments) {
@@ -152,5 +155,31 @@ static void fibers(char** arguments) {
   }
 }
 
-RUN_CASES(CASE(loader_lock_held_here), CASE(loader_lock_held_elsewhere), CASE(after_fork),
-          CASE(descriptors_reused), CASE(fibers))
+FRAME void check_from_depth(int depth) {
+  static uintptr_t deep[2000];
+  if (depth > 0) check_from_depth(depth - 1);
+  for (int round = 0; depth == 0 && round < warm_rounds; ++round)
+    unspool_capture(deep, 2000, 0, NULL);
+  NO_TAIL_CALL();
+}
+
+FRAME void check_beneath_guard_page(void) {
+  const uintptr_t page = (uintptr_t)sysconf(_SC_PAGESIZE);
+  char* block = __builtin_alloca(2 * page);
+  void* guard = (void*)(((uintptr_t)block + page - 1) & -page);
+  CHECK(mprotect(guard, page, PROT_NONE) == 0);
+  check_whole_trace();
+  mprotect(guard, page, PROT_READ | PROT_WRITE);
+}
+
+/* The guard page covers words that the last walk read. */
+FRAME void guard_page_in_stack(char** arguments) {
+  (void)arguments;
+  landmark = RETURN_ADDRESS();
+  check_from_depth(1500);
+  check_beneath_guard_page();
+  NO_TAIL_CALL();
+}
+
+RUN_CASES(CASE(guard_page_in_stack), CASE(loader_lock_held_here), CASE(loader_lock_held_elsewhere),
+          CASE(after_fork), CASE(descriptors_reused), CASE(fibers))

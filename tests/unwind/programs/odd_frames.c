@@ -6,7 +6,7 @@
 
 typedef void (*callback)(void);
 void without_cfi(callback), without_anything(callback), based_on_other_register(callback);
-void ends_in_call(callback), faulting_leaf(void), trap_at_entry(void);
+void misdescribed(callback), ends_in_call(callback), faulting_leaf(void), trap_at_entry(void);
 extern const char without_cfi_end[];
 
 static struct trace seen;
@@ -104,6 +104,12 @@ static void no_unwind_information(char** arguments) {
   CHECK(seen.count == 2 && seen.walk.stop == UNSPOOL_STOP_NO_UNWIND_INFO);
 }
 
+static void wrong_debug_frame(char** arguments) {
+  (void)arguments;
+  call(misdescribed, capture);
+  CHECK(seen.count == 2 && seen.walk.stop == UNSPOOL_STOP_NO_UNWIND_INFO);
+}
+
 static void other_register(char** arguments) {
   (void)arguments;
   call(based_on_other_register, capture);
@@ -155,4 +161,4 @@ static void overwritten_words(char** arguments) {
 }
 
 RUN_CASES(CASE(bad_pointers), CASE(one_address_two_rules), CASE(no_unwind_information),
-          CASE(other_register), CASE(overwritten_words))
+          CASE(other_register), CASE(wrong_debug_frame), CASE(overwritten_words))

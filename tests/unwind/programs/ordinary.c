@@ -31,6 +31,9 @@ static void on_signal(int signal, siginfo_t* info, void* context) {
         0);
   CHECK(unspool_kind_at(whole.addresses, 2, &whole.walk) == UNSPOOL_EXACT_ADDRESS);
   CHECK(unspool_kind_at(whole.addresses, 3, &whole.walk) == UNSPOOL_RETURN_ADDRESS);
+  whole.count = unspool_capture(whole.addresses, max_frames, 2, &whole.walk);
+  CHECK(whole.addresses[0] == interrupted.addresses[0] &&
+        whole.walk.first_kind == UNSPOOL_EXACT_ADDRESS);
   run_kinds(check);
   if (signal == SIGUSR1) raise(SIGUSR2);
 }
@@ -105,5 +108,29 @@ static void plugins_in_turn(char** paths) {
   }
 }
 
-RUN_CASES(CASE(linked), CASE(without_libgcc), CASE(plugin), CASE(plugins_in_turn))
+/* Each file is moved over the first, as a rebuild would do. */
+static void plugin_rebuilt(char** paths) {
+  ask_libgcc = 0;
+  for (char** next = paths; *next != NULL; ++next) {
+    CHECK(rename(*next, paths[0]) == 0);
+    void* current = load(paths[0]);
+    run_kinds(check);
+    dlclose(current);
+  }
+}
+
+static void name_plugin(int signal, siginfo_t* info, void* context) {
+  (void)signal, (void)info, (void)context;
+  unspool_symbolize((uintptr_t)run_kinds, UNSPOOL_EXACT_ADDRESS, has_module, "");
+}
+
+static void named_while_closing(char** paths) {
+  handle(SIGALRM, name_plugin, 0);
+  ualarm(1000, 1000);
+  for (int round = 0; round < 3000; ++round) dlclose(load(paths[0]));
+  ualarm(0, 0);
+}
+
+RUN_CASES(CASE(linked), CASE(without_libgcc), CASE(plugin), CASE(plugins_in_turn),
+          CASE(plugin_rebuilt), CASE(named_while_closing))
 #endif
