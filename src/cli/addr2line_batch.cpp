@@ -1,10 +1,8 @@
 #include "cli/addr2line_batch.hpp"
 
-#include <sched.h>
-
 #include <algorithm>
-#include <atomic>
-#include <future>
+
+#include "cli/parallel.hpp"
 
 namespace unspool::cli {
 namespace {
@@ -14,12 +12,6 @@ constexpr size_t parts_per_thread = 16;
 constexpr size_t smallest_part = 4;
 /// A batch of this size may touch all of a large file.
 constexpr size_t smallest_sweep = 4096;
-
-size_t usable_cores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? static_cast<size_t>(CPU_COUNT(&cores))
-                                                         : 1;
-}
 
 StoredFrame store(const symbolize::Frame& frame) {
   return {frame.function.data(),
@@ -48,20 +40,6 @@ void prefetch(std::span<const std::span<const StoredFrame>> coming) {
 
 BatchResolver::BatchResolver(symbolize::Binary& binary)
     : binary_(binary), thread_count_(usable_cores()) {}
-
-void BatchResolver::in_parallel(size_t count, FunctionRef<void(size_t)> work) const {
-  std::atomic<size_t> next{0};
-  const auto take_work = [&] {
-    for (size_t number = next++; number < count; number = next++) work(number);
-  };
-  // Where no thread can be started, the share is deferred and finds nothing left to do.
-  std::vector<std::future<void>> helpers;
-  for (size_t started = 1; started < std::min(count, thread_count_); ++started) {
-    helpers.push_back(std::async(std::launch::async | std::launch::deferred, take_work));
-  }
-  take_work();
-  for (std::future<void>& helper : helpers) helper.get();
-}
 
 void BatchResolver::preload() {
   if (std::exchange(is_preloaded_, true)) return;

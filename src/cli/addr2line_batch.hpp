@@ -30,8 +30,6 @@ class BatchResolver {
                FunctionRef<void(const Query&, std::span<const StoredFrame>)> answer);
 
  private:
-  /// Calls `work` with each number below `count`.
-  void in_parallel(size_t count, FunctionRef<void(size_t)> work) const;
   void preload();
 
   symbolize::Binary& binary_;

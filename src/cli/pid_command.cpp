@@ -89,6 +89,7 @@ void take_samples(const PidArguments& arguments, DebugFiles& files, FoldedStacks
                               report.error().message));
     }
     if (arguments.folded) {
+      if (taken == 0) preload_modules(**report, files.symbolizer());
       folded.add(**report, process.module_changes());
       continue;
     }

@@ -11,6 +11,9 @@ namespace unspool::cli {
 /// Lends `write` a writer for standard output. Throws `Failure` if that cannot be written.
 void write_output(const std::function<void(Writer&)>& write);
 
+/// Expands the debug information of the modules that have frames, on all cores.
+void preload_modules(const report::Report& report, symbolize::Symbolizer& symbolizer);
+
 /// Names a report's frames and prints it on standard output.
 void print_report(const report::Report& report, DebugFiles& files, bool as_json);
 

@@ -1,7 +1,5 @@
 #include "inspect/refusal.hpp"
 
-#include <linux/capability.h>
-
 #include "crash/signals.hpp"
 #include "target/module.hpp"
 #include "target/tasks.hpp"
@@ -19,7 +17,8 @@ TraceRights rights_over(int process, int thread) {
   if (tasks.open(target::Module::this_process)) {
     const uint64_t effective =
         tasks.status_field(crash::this_thread_id(), "CapEff", 16).value_or(0);
-    rights.privileged = (effective >> CAP_SYS_PTRACE & 1) != 0;
+    constexpr int trace_capability = 19;  // CAP_SYS_PTRACE
+    rights.privileged = (effective >> trace_capability & 1) != 0;
   }
   char digit[1] = {'0'};
   if (const auto file = sys::File::open("/proc/sys/kernel/yama/ptrace_scope")) {

@@ -38,9 +38,10 @@ class Symbolizer {
   /// Lives as long as the symbolizer.
   Arena& arena() { return context_.arena; }
 
- private:
+  /// For a caller with threads, to preload it.
   Result<Binary*> binary_of(const target::Module& module);
 
+ private:
   Context context_;
   LazyMap<Binary> binaries_;
   ConcurrentMap<PerfMap, 1> perf_maps_;

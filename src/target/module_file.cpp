@@ -1,5 +1,8 @@
 #include "target/module_file.hpp"
 
+#include <fcntl.h>
+#include <sys/stat.h>
+
 #include <climits>
 
 #include "base/mapped_file.hpp"
@@ -93,6 +96,13 @@ class FileSearch {
 
   Status try_route() {
     if (!route_.fits()) return Error{ErrorKind::too_large, "file name too long"};
+    // A core or a saved report may name a device, and merely opening some has an effect.
+    struct stat status{};
+    if (module_.process != Module::this_process &&
+        sys::call(SYS_newfstatat, AT_FDCWD, route_.c_str(), &status, 0) == 0 &&
+        !S_ISREG(status.st_mode)) {
+      return Error{ErrorKind::unsupported, "not a regular file"};
+    }
     UNSPOOL_TRY(mapped, MappedFile::open(route_.c_str()));
     UNSPOOL_TRY(image, elf::Image::parse(mapped.bytes()));
     if (!module_.build_id.empty() && image.build_id() != module_.build_id) {

@@ -1,9 +1,12 @@
 #include <elf.h>
 #include <gmock/gmock.h>
+#include <sys/inotify.h>
+#include <sys/stat.h>
 
 #include <cstring>
 
 #include "base/bytes.hpp"
+#include "base/system.hpp"
 #include "targets.hpp"
 
 namespace unspool::testing {
@@ -88,6 +91,33 @@ TEST(Core, FindsAProgramThatHasMoved) {
   for (const char* folder : {"/usr", "/lib"})
     fs::create_symlink(folder, workspace.path("root") + folder);
   EXPECT_THAT(report_of({core, "--sysroot", workspace.path("root")}), is_whole);
+}
+
+TEST(Core, OpensOnlyRegularFiles) {
+  const Workspace workspace;
+  const std::string program = build_program(workspace, "static.c");
+  const std::string core = kernel_core(workspace, {program, "segv"});
+  fs::remove(program);
+  ASSERT_EQ(mkfifo(program.c_str(), 0600), 0);
+  const sys::File watch(inotify_init1(IN_NONBLOCK | IN_CLOEXEC));
+  ASSERT_GE(inotify_add_watch(watch.descriptor(), program.c_str(), IN_OPEN), 0);
+  EXPECT_THAT(report_of({core}), HasSubstr("target: not a regular file"));
+  char event[4096];
+  EXPECT_FALSE(watch.read(event));
+}
+
+TEST(Core, MayCountItsSegmentsInASectionHeader) {
+  const Workspace workspace;
+  const std::string core = kernel_core(workspace, {threads_program(), "segv"});
+  const std::string expected = report_of({core});
+  std::string bytes = read_file(core);
+  auto header = load<Elf64_Ehdr>(bytes.data());
+  const Elf64_Shdr section{.sh_info = std::exchange(header.e_phnum, PN_XNUM)};
+  header.e_shoff = bytes.size();
+  std::memcpy(bytes.data(), &header, sizeof header);
+  write_file(core, bytes.append(reinterpret_cast<const char*>(&section), sizeof section));
+  EXPECT_EQ(report_of({core}), expected);
+  EXPECT_EQ(report_of({compress(core)}), expected);
 }
 
 TEST(Core, ReadsEachLinkersLayout) {
