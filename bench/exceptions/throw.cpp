@@ -29,7 +29,7 @@ void throw_error() {
 }
 
 double best_time(int crossed) {
-  constexpr int throws = 200;
+  constexpr int throws = 50;
   std::chrono::duration<double, std::nano> best = std::chrono::hours(1);
   for (int round = 0; round < 100; ++round) {
     const auto start = std::chrono::steady_clock::now();

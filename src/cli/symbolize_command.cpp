@@ -56,10 +56,18 @@ std::string_view without_leading_blanks(std::string_view text) {
   return text.substr(std::min(text.size(), text.find_first_not_of(" \t\r\n")));
 }
 
+/// Whether the text has the member that marks a report.
+bool has_marker(std::string_view text) {
+  static const std::string marker = fmt::format("\"{}\"", report::format_name);
+  const size_t position = text.find(marker);
+  if (position == none) return false;
+  text = text.substr(0, position);
+  return text.substr(0, text.find_last_not_of(": \t") + 1).ends_with("\"format\"");
+}
+
 /// Decides from the first line alone, so that a log of JSON records streams like any other, unless
 /// that line is only a brace, as in a report that has been indented.
 bool holds_report(Input& input) {
-  const std::string marker = fmt::format("\"{}\"", report::format_name);
   const auto first_line_end = [&] { return without_leading_blanks(input.text).find('\n'); };
   while (first_line_end() == none && input.text.size() < longest_line && input.read_more())
     continue;
@@ -68,11 +76,6 @@ bool holds_report(Input& input) {
   const bool is_indented = line.find_first_not_of(" \t\r", 1) == none;
   const bool is_one_long_line = first_line_end() == none;
 
-  const auto has_marker = [&](std::string_view text) {
-    const size_t position = text.find(marker);
-    const size_t key = text.find_last_not_of(": \t", position - 1);
-    return position != none && text.substr(0, key + 1).ends_with("\"format\"");
-  };
   if (!is_indented && !is_one_long_line && !has_marker(line)) return false;
   while (input.text.size() <= SavedReport::max_file_size && input.read_more()) continue;
   return has_marker(input.text);
@@ -130,8 +133,13 @@ class Symbolizing {
   }
 
   void filter_log(Input& input) {
+    bool has_warned = false;
     do {
       std::string_view rest = input.text;
+      if (!has_warned && has_marker(rest)) {
+        warn("a saved report is read only from a file with no other text before it");
+        has_warned = true;
+      }
       for (size_t end = rest.find('\n'); end != none; end = rest.find('\n')) {
         filter_.filter(rest.substr(0, end + 1), out_);
         rest.remove_prefix(end + 1);

@@ -91,7 +91,9 @@ class OpenBrackets {
     ++depth_;
   }
   void close() {
-    if (depth_ != 0 && --depth_ < 64) bits_ >>= 1;
+    if (depth_ == 0) return;
+    if (depth_ <= 64) bits_ >>= 1;
+    --depth_;
   }
   bool has_defaults() const { return depth_ <= 64 && (bits_ & 1) != 0; }
 

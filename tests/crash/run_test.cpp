@@ -41,6 +41,11 @@ TEST(Run, AnIgnoredSignalStaysIgnored) {
   EXPECT_EQ(output_of({"sh", "-c", script, unspool_command()}), "alive\n");
 }
 
+TEST(Run, ASignalThatIsHandledIsNoCrash) {
+  const Outcome outcome = unspool_run({"sh", "-c", "trap 'echo caught' ABRT; kill -ABRT $$"});
+  EXPECT_EQ(outcome.out + outcome.err, "caught\n");
+}
+
 TEST(Run, MistakesAreNamed) {
   const auto fails = [](int status, const std::string& words) {
     return AllOf(Field(&Outcome::status, status), Field(&Outcome::err, HasSubstr(words)));

@@ -92,6 +92,7 @@ TEST_F(Saved, TheSampleOfVersionOneIsStillRead) {
   EXPECT_EQ(symbolize({sample}).out, expected);
   const std::string text = read_file(sample);
   EXPECT_EQ(symbolize({}, "\xef\xbb\xbf\r\n" + text + text).out, expected + "\n" + expected);
+  EXPECT_THAT(symbolize({}, "```json\n" + text).err, HasSubstr("no other text before it"));
 }
 
 TEST_F(Saved, ADamagedFileIsNamedAndTheOthersAreStillRead) {

@@ -16,6 +16,7 @@ using crash::Handler;
 using Sigaction = struct sigaction;
 
 constinit api::NextFunction<int(int, const Sigaction*, Sigaction*)> next_sigaction("sigaction");
+constinit api::NextFunction<void()> library_abort("abort");
 
 /// The program's handler, and the flags that the kernel's copy of its action has otherwise. It is
 /// one word so that a signal never sees half of it. Zero is the default action.
@@ -78,11 +79,21 @@ Choice choice_of(const Sigaction& action) {
   handler(signal, info, context);
 }
 
+/// Out of line for its buffer. A program may well raise SIGABRT, handle it and go on.
+[[gnu::noinline]] bool was_raised_by_abort(const void* context) {
+  // More than any C library's `abort` has before its call of `raise`.
+  constexpr uint64_t reach = 512;
+  const auto start = reinterpret_cast<Address>(library_abort.get());
+  uintptr_t addresses[6];
+  const size_t count = unspool_capture_context(context, addresses, std::size(addresses), nullptr);
+  return std::any_of(addresses, addresses + count,
+                     [&](Address address) { return address - start < reach; });
+}
+
 /// Whether the process is about to die, now that the program's handler has returned, in a way that
 /// would not tell the cause: `abort` goes past us, and a signal raised anew has lost its details.
-bool is_doomed(const siginfo_t& info) {
-  const int signal = info.si_signo;
-  if (signal == SIGABRT && info.si_pid == crash::this_process_id()) return true;
+bool is_doomed(int signal, const void* context) {
+  if (signal == SIGABRT && was_raised_by_abort(context)) return true;
   sigset_t pending;
   return crash::is_fatal(signal) && choices[signal].load().handler == 0 &&
          sigpending(&pending) == 0 && sigismember(&pending, signal) == 1;
@@ -104,7 +115,7 @@ void relay(int signal, siginfo_t* info, void* context) {
   delivery = outer;
 
   // A crash handler that the program has linked leaves the kernel with the real default action.
-  if (is_doomed(*info) && crash::action_of(signal).has_handler()) {
+  if (is_doomed(signal, context) && crash::action_of(signal).has_handler()) {
     report_signal_being_handled();
     unspool_report_crash(info, context);
   }
@@ -127,6 +138,7 @@ bool is_crash_handler(const Sigaction& action) {
 }  // namespace
 
 void start_relay() {
+  library_abort.get();
   Sigaction action{};
   next_sigaction.get()(SIGSEGV, nullptr, &action);
   // Another library's constructor has installed it, with options of its own.
