@@ -1,5 +1,5 @@
-// Prints a tab-separated row for each stack shape: nanoseconds per frame for unspool, libunwind,
-// glibc and a frame-pointer walk, less the cost of making the calls.
+// shapes [NAME]: lists the stack shapes, or prints a tab-separated row for one: nanoseconds per
+// frame for unspool, libunwind, glibc and a frame-pointer walk, less the cost of making the calls.
 
 #include <algorithm>
 #include <array>
@@ -97,10 +97,11 @@ int main(int argc, char** argv) {
       {"two threads, varied", &plain_links, 38, all, 4096, false, true},
   };
   for (const Shape& shape : shapes) {
-    if (argc > 1 && shape.name != std::string(argv[1])) continue;
+    if (argc == 1) std::puts(shape.name);
+    if (argc == 1 || shape.name != std::string(argv[1])) continue;
     const size_t depth = shape.frames - other_frames;
     const size_t changing = std::min(depth, shape.changing);
-    const int rounds = shape.stacks > 4096 ? 5 : 150;
+    const int rounds = shape.stacks > 4096 ? 5 : 100;
     const Workload workload(*shape.set, depth, changing, shape.stacks, {take_trace});
 
     std::barrier together(shape.two_threads ? 2 : 1);

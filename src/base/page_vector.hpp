@@ -61,7 +61,7 @@ class PageVector {
   static constexpr size_t first_bytes = size_t{64} << 10;
   static constexpr size_t max_bytes = size_t{1} << 40;
 
-  void swap(PageVector& other) {
+  void swap(PageVector& other) noexcept {
     std::swap(items_, other.items_);
     std::swap(size_, other.size_);
     std::swap(capacity_, other.capacity_);
