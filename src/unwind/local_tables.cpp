@@ -134,6 +134,10 @@ Status LocalTables::find_row(Address address, FoundRow& found) {
   return {};
 }
 
+bool LocalTables::is_in_module(Address address) {
+  return static_cast<bool>(target::find_local_module(address));
+}
+
 bool LocalTables::confirm_another(Address address) {
   std::swap(confirmed_, confirmed_before_);
   if (!confirmed_.contains(address)) confirmed_ = confirm_module(address);

@@ -73,6 +73,7 @@ struct Walker {
   StepResult step_by_rule(Frame& frame, const WideRule& rule) const;
   StepResult step_over_signal(Frame& frame) const;
   StepResult step_by_guess(Frame& frame) const;
+  StepResult step_by_analysis(Frame& frame) const;
   StepResult step_out_of_leaf(Frame& frame) const;
   StepResult step_by_frame_pointer(Frame& frame) const;
   /// Checks that the caller is progress, and moves the frame's pc and sp there.

@@ -1,5 +1,8 @@
 // The walker's last resort, for code that has no unwind information.
 
+#include <elf.h>
+
+#include "unwind/code_analysis.hpp"
 #include "unwind/code_patterns.hpp"
 #include "unwind/walker.hpp"
 
@@ -18,12 +21,36 @@ bool can_read(target::Memory& memory, Address address) {
 }  // namespace
 
 StepResult Walker::step_by_guess(Frame& frame) const {
+  if (!step_by_analysis(frame)) return std::nullopt;
   if (frame.exact && !step_out_of_leaf(frame)) return std::nullopt;
   if (!frame.exact && !can_read(memory, frame.pc - 1)) return StopReason::bad_return_address;
   const StepResult stop = step_by_frame_pointer(frame);
   if (stop && !frame.exact && follows_call(architecture, memory, frame.pc) == false)
     return StopReason::bad_return_address;
   return stop;
+}
+
+/// AArch64 compilers keep frame records, and so do compilers at run time.
+[[gnu::noinline]] StepResult Walker::step_by_analysis(Frame& frame) const {
+  if (architecture.elf_machine != EM_X86_64 || !tables.is_in_module(frame.pc)) {
+    return StopReason::no_unwind_info;
+  }
+  const std::optional<FrameLayout> layout =
+      analyze_code(memory, frame.pc, frame.sp, read(frame.registers[architecture.fp]).value_or(0));
+  uint64_t caller = 0;
+  if (!layout || !memory.read_word(layout->return_address_slot, caller)) {
+    return StopReason::no_unwind_info;
+  }
+  const Address sp = layout->return_address_slot + word_size;
+  const bool may_have_saved = layout->return_address_slot != frame.sp;
+  if (const StepResult stop = advance(frame, {caller, false, true}, sp, true)) return stop;
+  const Location fp = layout->fp_slot != 0 ? Location{Location::Kind::memory, layout->fp_slot}
+                                           : frame.registers[architecture.fp];
+  if (may_have_saved) frame.registers.forget_all();
+  frame.registers.set(architecture.fp, fp);
+  frame.registers.set(architecture.sp, {Location::Kind::value, sp});
+  frame.registers.set(architecture.pc, {Location::Kind::memory, layout->return_address_slot});
+  return std::nullopt;
 }
 
 /// Serves a function that has no frame or has yet to make one, and a call through a bad pointer.

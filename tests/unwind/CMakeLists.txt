@@ -12,3 +12,7 @@ if(UNSPOOL_ARCH STREQUAL "x86_64")
   unspool_add_test(single_step_test SOURCES single_step_test.cpp LIBRARIES frame_kinds)
   target_link_options(single_step_test PRIVATE LINKER:-z,lazy)
 endif()
+
+if(NOT CMAKE_CROSSCOMPILING AND UNSPOOL_ARCH STREQUAL "x86_64")
+  unspool_add_test(code_analysis_test SOURCES code_analysis_test.cpp NEEDS unspool)
+endif()

@@ -14,12 +14,18 @@ without_cfi:
   ret
 without_cfi_end:
 
-// void without_anything(void (*callback)(void))
+// void without_anything(void (*callback)(void)): its computed jumps hide its frame from analysis.
 .globl without_anything
 without_anything:
   push %rbp
   mov $1, %ebp
+  lea 1f(%rip), %rax
+  jmp *%rax
+1:
   call *%rdi
+  lea 2f(%rip), %rax
+  jmp *%rax
+2:
   pop %rbp
   ret
 

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+
+#include "base/bytes.hpp"
+
+namespace unspool::arch::x86_64 {
+
+/// As much of an instruction as it takes to follow the flow of control and the stack pointer.
+struct Instruction {
+  static constexpr size_t max_length = 15;
+
+  enum class Effect : uint8_t {
+    none,
+    add_to_sp,   ///< sp += operand; also any push or pop but rbp's
+    mask_sp,     ///< sp &= operand
+    sp_from_fp,  ///< sp = fp + operand
+    lose_sp,
+    fp_from_sp,
+    push_fp,
+    pop_fp,
+    leave,
+    // The operand of these is relative to the instruction's end.
+    branch,
+    jump,
+    jump_through_pointer,
+    call,
+    call_through_pointer,
+    call_elsewhere,
+    ret,
+    /// A trap, or a jump to a computed address.
+    dead_end,
+  };
+
+  uint8_t length = 0;
+  Effect effect = Effect::none;
+  int64_t operand = 0;
+};
+
+/// Nothing if `code` ends inside the instruction. Signal-safe.
+std::optional<Instruction> decode_instruction(Bytes code);
+
+}  // namespace unspool::arch::x86_64
