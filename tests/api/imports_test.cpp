@@ -58,7 +58,7 @@ const Library libraries[] = {
     // While it is loaded.
     {"lib/unspool/libunspool-crash.so", {"__register_atfork", "dladdr", "dlsym"}},
     // Registering frames with libgcc.
-    {"lib/unspool/libunwind.so", {"dlsym"}},
+    {"lib/unspool/libunwind.so", {"dlopen", "dlsym"}},
     {"lib/unspool/libunwind-generic.so", {}},
     {"lib/unspool/libunwind-ptrace.so", {}},
     {"lib/unspool/libunwind-coredump.so", {}}};
