@@ -46,7 +46,7 @@ class CodeRegistry {
   Status search_index(target::Memory& memory, Address address, RegistrationVisitor visit) const;
 
   RegistrationList list_{};
-  uint64_t layout_ = our_layout;
+  [[maybe_unused]] uint64_t layout_ = our_layout;
   /// Nothing was ever registered outside these.
   std::atomic<Address> lowest_{UINT64_MAX};
   std::atomic<Address> highest_{0};
