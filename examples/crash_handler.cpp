@@ -7,7 +7,8 @@ int main() {
     std::cerr << "no crash reports: " << error.message() << '\n';
   }
   std::thread worker([] {
-    unspool::prepare_thread();  // so that an overflow of this thread's stack is reported too
+    // So that an overflow of this thread's stack is reported too.
+    if (unspool::prepare_thread()) std::cerr << "no report of an overflow here\n";
     std::cout << "working\n";
   });
   worker.join();

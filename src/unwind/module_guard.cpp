@@ -107,7 +107,7 @@ bool admit_module(const target::LocalModule& module) {
   };
   auto chosen = holding(place);
   if (chosen == bucket.end()) chosen = holding(0);
-  if (chosen == bucket.end()) chosen = bucket.begin() + generation % ways;
+  if (chosen == bucket.end()) chosen = bucket.begin() + static_cast<ptrdiff_t>(generation % ways);
   chosen->identity.store(identity);
   chosen->place.store(place);
   return true;

@@ -14,7 +14,7 @@
 namespace unspool::target {
 namespace {
 
-using testing::operator+;
+using testing::operator+;  // NOLINT(misc-unused-using-decls): the check misses operators.
 
 std::set<uint64_t> biases_known_to_the_loader() {
   std::set<uint64_t> biases;

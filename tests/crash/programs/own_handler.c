@@ -53,6 +53,7 @@ __attribute__((noinline)) static void touch_guarded_page(void) {
 __attribute__((noinline)) static void fault(void) { *null_pointer = 1; }
 
 int main(int argc, char** argv) {
+  if (argc < 2) return 2;
   behaviour = argv[1];
   guarded_page = mmap(NULL, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   struct sigaction action = {.sa_sigaction = handle, .sa_flags = SA_SIGINFO};

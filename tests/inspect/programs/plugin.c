@@ -3,6 +3,10 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#ifndef ROOM
+#define ROOM 8
+#endif
+
 __attribute__((noinline)) int NAME(const char* path) {
   volatile char room[ROOM];
   room[0] = 0;

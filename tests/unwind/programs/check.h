@@ -9,6 +9,7 @@
 #include <unspool/unspool.h>
 #include <unwind.h>
 
+/* NOLINTBEGIN(modernize-use-nullptr): C programs include this too. */
 #define FRAME __attribute__((noinline)) static
 #define NO_TAIL_CALL() __asm__ volatile("" ::: "memory")
 #define RETURN_ADDRESS() ((uintptr_t)__builtin_return_address(0))
@@ -110,3 +111,4 @@ static inline int run_case(const struct test_case* cases, size_t count, int argc
     static const struct test_case cases[] = {__VA_ARGS__};              \
     return run_case(cases, sizeof cases / sizeof cases[0], argc, argv); \
   }
+/* NOLINTEND(modernize-use-nullptr) */
