@@ -31,10 +31,9 @@ function(unspool_freestanding target)
     # A parent project's instruments would call into their run time from signal handlers.
     target_compile_options(${target} PRIVATE -fno-sanitize=all -fno-lto)
   endif()
-  if(NOT PROJECT_IS_TOP_LEVEL)
-    # The documented use of stack, and the speed, hold for optimized code only.
-    target_compile_options(${target} PRIVATE $<$<CONFIG:,Debug>:-O2>)
-  endif()
+  # Unoptimized, the code would overrun its documented use of stack, and string_view would refer to
+  # libstdc++ for checks that cannot fail.
+  target_compile_options(${target} PRIVATE $<$<NOT:$<CONFIG:Release,RelWithDebInfo>>:-O2>)
   unspool_sanitize(${target})
 endfunction()
 

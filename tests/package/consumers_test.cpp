@@ -97,9 +97,8 @@ TEST_F(Consumer, FetchesTheSourceFromGit) {
   output_of(git + Words{"add", "."});
   output_of(git + Words{"commit", "--no-gpg-sign", "-m", "Snapshot"});
 
-  // A build type of None adds no flags, which makes for the quickest build.
-  Words settings{"-DREPOSITORY=file://" + repository.native(), "-DCMAKE_BUILD_TYPE=None",
-                 "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON", "-DBUILD_TESTING=ON"};
+  Words settings{"-DREPOSITORY=file://" + repository.native(), "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON",
+                 "-DBUILD_TESTING=ON"};
   for (const std::string package : {"CLI11", "fmt", "nlohmann_json", "GTest", "benchmark"}) {
     settings.push_back("-DCMAKE_DISABLE_FIND_PACKAGE_" + package + "=ON");
   }
