@@ -49,7 +49,8 @@ function(unspool_shared_library target)
     LINKER:-z,now LINKER:-z,nodelete LINKER:-z,noexecstack LINKER:--gc-sections LINKER:--build-id
     LINKER:--version-script=${exports})
   if(NOT UNSPOOL_SANITIZE)
-    target_link_options(${target} PRIVATE LINKER:-z,defs)
+    # An abstract class's table names this function of the C++ library, and never calls it.
+    target_link_options(${target} PRIVATE LINKER:-z,defs LINKER:--defsym=__cxa_pure_virtual=0)
     set_target_properties(${target} PROPERTIES LINKER_LANGUAGE C)
   endif()
   set_target_properties(${target} PROPERTIES
@@ -75,7 +76,7 @@ function(unspool_static_library target)
   endif()
   # Groups are dissolved, or the final link could drop our copy of an inline function.
   add_custom_command(OUTPUT ${object}
-    COMMAND ${CMAKE_CXX_COMPILER} ${machine} -r -nostdlib -no-pie -o ${object}
+    COMMAND ${CMAKE_CXX_COMPILER} ${machine} -r -nostdlib -o ${object}
             -Wl,--force-group-allocation,--build-id=none $<TARGET_OBJECTS:${arg_OBJECTS}>
             -Wl,--start-group $<TARGET_FILE:unspool_engine> ${UNSPOOL_SAFE_ARCHIVES} -Wl,--end-group
     COMMAND ${CMAKE_OBJCOPY} --wildcard --localize-hidden ${arg_EXPORTS} ${object}
