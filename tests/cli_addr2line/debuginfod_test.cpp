@@ -1,8 +1,5 @@
-// Against elfutils' own server, over loopback.
-
-#include <netinet/in.h>
-#include <sys/socket.h>
-#include <unistd.h>
+// Against elfutils' own server. It listens on every interface, so it gets a network of its own
+// that has only loopback, and its clients join that.
 
 #include <thread>
 
@@ -13,31 +10,25 @@ namespace {
 
 using ::testing::HasSubstr;
 
-std::string free_port() {
-  const int listener = socket(AF_INET, SOCK_STREAM, 0);
-  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-  socklen_t size = sizeof address;
-  EXPECT_EQ(bind(listener, reinterpret_cast<sockaddr*>(&address), size), 0);
-  EXPECT_EQ(getsockname(listener, reinterpret_cast<sockaddr*>(&address), &size), 0);
-  close(listener);
-  return std::to_string(ntohs(address.sin_port));
-}
-
 TEST(Debuginfod, SuppliesDebugFilesAndTheirSupplements) {
   const Workspace workspace;
   shell(workspace, R"(
     mkdir served; g++ -O2 -g $SHOP -o served/shop; cp served/shop twin
     dwz -m served/common -M /nowhere/common served/shop twin; strip served/shop -o shop)");
-  const std::string port = free_port();
+  const std::string port = "8002";
   // With no servers of its own to ask.
-  const Child server({"debuginfod", "-F", "-p", port, "-d", "index.sqlite", "served"},
+  const Child server({"unshare", "--user", "--map-root-user", "--net", "sh", "-ec",
+                      "PATH=$PATH:/usr/sbin:/sbin; ip link set lo up; exec debuginfod -F -p " +
+                          port + " -d index.sqlite served"},
                      {.environment = {"DEBUGINFOD_URLS="}, .directory = workspace.root()});
   ASSERT_TRUE(server.wait_for_output("started http server")) << server.err();
 
   const std::string command = staged_path("bin/unspool") + " addr2line -fiCse shop probe_nested";
   const std::string url = "http://127.0.0.1:" + port;
   int caches = 0;  // A new one each time, since it remembers misses too.
-  const auto ask = [&](const Lines& words, const std::string& servers) {
+  const auto ask = [&](Lines words, const std::string& servers) {
+    words.insert(words.begin(), {"nsenter", "--user", "--net", "--preserve-credentials", "--target",
+                                 std::to_string(server.pid())});
     const std::string cache = workspace.path("cache" + std::to_string(++caches));
     return run(words, {.environment = {"DEBUGINFOD_URLS=" + servers, "no_proxy=127.0.0.1",
                                        "DEBUGINFOD_CACHE_PATH=" + cache},
