@@ -46,7 +46,8 @@ struct Command {
   std::function<int()> run;
   /// Whether everything from the first positional argument on is positional.
   bool options_come_first = false;
-  /// Whether -v prints the version, and a flag may carry an ignored value, as in --demangle=auto.
+  /// Whether -v prints the version, long flags may be shortened, and a flag may carry an ignored
+  /// value, as in --demangle=auto.
   bool imitates_binutils = false;
 };
 

@@ -51,12 +51,27 @@ void add_command(CLI::App& app, const Command& command) {
     for (CLI::Option* option : parser->get_options()) {
       if (option->get_expected_max() == 0) option->transform([](auto&&) { return "true"; });
     }
-    parser->set_version_flag("-v,--version", command.name + " (unspool) " + unspool_version());
+    parser->set_help_flag("-h,-H,--help", "Print this help message and exit");
+    parser->set_version_flag("-v,-V,--version", command.name + " (unspool) " + unspool_version());
   }
   parser->positionals_at_end(command.options_come_first);
   std::string footer = "Examples:";
   for (const std::string& example : command.examples) footer += "\n  " + example;
   parser->footer(footer);
+}
+
+/// Spells out a long flag that is the beginning of just one option's name.
+void complete_flag(const CLI::App& parser, std::string& argument) {
+  if (!argument.starts_with("--")) return;
+  const std::string given = argument.substr(2, argument.find('=') - 2);
+  std::vector<std::string> matches;
+  for (const CLI::Option* option : parser.get_options()) {
+    const std::vector<std::string>& names = option->get_lnames();
+    const auto found = std::ranges::find_if(
+        names, [&](const std::string& name) { return name.starts_with(given); });
+    if (found != names.end()) matches.push_back(*found);
+  }
+  if (matches.size() == 1) argument.replace(2, given.size(), matches.front());
 }
 
 int run(std::vector<std::string> arguments) {
@@ -70,6 +85,14 @@ int run(std::vector<std::string> arguments) {
   if (!arguments.empty() && !arguments.front().starts_with('-') &&
       std::ranges::count(commands, arguments.front(), &Command::name) == 0) {
     throw Failure("no command is named '" + arguments.front() + "' (see --help)", exit_usage);
+  }
+
+  for (const Command& command : commands) {
+    if (!command.imitates_binutils || arguments.empty() || arguments[0] != command.name) continue;
+    for (std::string& argument : arguments) {
+      if (argument == "--") break;
+      complete_flag(*app.get_subcommand(command.name), argument);
+    }
   }
 
   try {
