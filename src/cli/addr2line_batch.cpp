@@ -60,13 +60,13 @@ void BatchResolver::resolve(std::span<const Query> queries,
     if (queries[index].address) jobs.push_back({*queries[index].address, index});
   }
   std::ranges::sort(jobs, {}, &Job::address);
-  if (!jobs.empty()) preload();
 
   // A program that keeps us running, as perf does, may be rebuilt meanwhile.
   const bool is_intact = binary_.is_intact();
   const StoredFrame unknown =
       store({.problem = is_intact ? "no such address" : symbolize::file_changed.message});
   if (!is_intact) jobs.clear();
+  if (!jobs.empty()) preload();
   std::vector<std::span<const StoredFrame>> answers(queries.size(), {&unknown, 1});
 
   ScopedArena storage;

@@ -43,6 +43,8 @@ QueryParser::QueryParser(symbolize::Binary& binary, const std::string& section) 
 
 Query QueryParser::from_number(uint64_t number) const {
   if (!binary_.file().image.is_64_bit()) number &= UINT32_MAX;
+  // Placing an offset reads the file, which may have been cut short since the last question.
+  if (binary_.layout().is_relocatable() && !binary_.is_intact()) return {number, std::nullopt};
   if (!section_) return {number, binary_.place(number)};
   if (number >= section_->size()) return {number, std::nullopt};
   return {number, section_->start + number};
@@ -85,6 +87,7 @@ std::optional<Query> QueryParser::from_symbol(std::string_view text) {
   }
   // glibc's backtrace_symbols writes an offset from no symbol as +0x1234.
   if (text.empty()) return from_number(offset);
+  if (!binary_.is_intact()) return Query();
   const auto start = find_symbol(text);
   if (!start) return std::nullopt;
   return Query{binary_.unplace(*start) + offset, *start + offset};
