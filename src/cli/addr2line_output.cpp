@@ -33,7 +33,10 @@ void AnswerPrinter::print_frame(const Query& query, const StoredFrame& frame,
                                 uint32_t discriminator) {
   if (format_.functions) {
     const std::string_view linkage_name = frame.linkage_name;
-    const bool demangle = format_.demangle && symbolize::is_mangled(linkage_name);
+    // A C function keeps its assembler name, as with GNU addr2line.
+    const bool demangle =
+        format_.demangle && (symbolize::is_mangled(linkage_name) ||
+                             std::string_view(frame.function).find("::") != std::string_view::npos);
     print_name(linkage_name.empty() ? "??" : demangle ? frame.function : linkage_name);
     out_.text(format_.pretty ? " at " : "\n");
   }

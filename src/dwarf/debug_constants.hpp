@@ -7,7 +7,10 @@
 namespace unspool::dwarf {
 
 enum class Tag : uint16_t {
+  class_type = 0x02,
   compile_unit = 0x11,
+  structure_type = 0x13,
+  union_type = 0x17,
   inlined_subroutine = 0x1d,
   module = 0x1e,
   subprogram = 0x2e,
@@ -25,6 +28,7 @@ enum class Attribute : uint64_t {
   language = 0x13,
   comp_dir = 0x1b,
   abstract_origin = 0x31,
+  external = 0x3f,
   specification = 0x47,
   ranges = 0x55,
   call_column = 0x57,

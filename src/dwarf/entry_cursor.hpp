@@ -16,6 +16,8 @@ class EntryCursor {
   bool ok() const { return in_.ok(); }
   /// Of the entry that `next` last returned.
   UnitOffset offset() const { return static_cast<UnitOffset>(offset_); }
+  /// Of the first byte not yet read.
+  UnitOffset position() const { return static_cast<UnitOffset>(in_.offset()); }
 
   /// Null after the last descendant, and at damage.
   [[gnu::always_inline]] const Abbreviation* next() { return next_below(0); }

@@ -165,7 +165,7 @@ Status Binary::name_frame(const Scope* scope, FileAddress address, Frame& frame)
     // gcc gives a C++ function with internal linkage no linkage name, but its symbol has one.
     const Result<Symbol> symbol = symbol_at(address);
     if (!symbol && is_transient(symbol.error())) return symbol.error();
-    if (symbol && is_mangled(symbol->name)) {
+    if (symbol && symbol->name.starts_with("_Z")) {
       const auto strip = [&](std::string_view& result) -> Status {
         UNSPOOL_TRY(copy, arena().copy(first_chars(symbol->name, symbol->name.find('.'))));
         result = copy;
@@ -179,6 +179,8 @@ Status Binary::name_frame(const Scope* scope, FileAddress address, Frame& frame)
   if (is_mangled(frame.linkage_name)) {
     UNSPOOL_TRY(function, demangled(frame.linkage_name));
     frame.function = function;
+  } else if (scope != nullptr && scope->qualified_name != nullptr) {
+    frame.function = scope->qualified_name;
   } else if (!name.empty()) {
     frame.function = name;  // Not an assembler name such as glibc's __GI_abort.
   }

@@ -2,6 +2,7 @@
 
 #include "base/scratch_vector.hpp"
 #include "base/writer.hpp"
+#include "dwarf/entry_cursor.hpp"
 #include "elf/compression.hpp"
 
 namespace unspool::symbolize {
@@ -145,6 +146,28 @@ Result<std::span<const uint64_t>> DwarfFile::unit_offsets() {
   };
   UNSPOOL_TRY(offsets, unit_offsets_.get(arena(), scan));
   return *offsets;
+}
+
+Result<std::span<const Branch>> DwarfFile::branches_of(const dwarf::Unit& unit,
+                                                       dwarf::UnitOffset parent) {
+  const auto scan = [&](std::span<const Branch>& result) -> Status {
+    ScratchVector<Branch, 512> found;
+    dwarf::EntryCursor cursor(unit, parent);
+    if (const dwarf::Abbreviation* own = cursor.next()) cursor.skip(*own);
+    while (const dwarf::Abbreviation* entry = cursor.next()) {
+      const dwarf::UnitOffset start = cursor.offset();
+      cursor.skip(*entry);
+      if (!entry->has_children) continue;
+      cursor.skip_children(*entry);
+      if (cursor.ok() && !found.push_back({start, cursor.position()})) return out_of_memory;
+    }
+    UNSPOOL_TRY(kept, arena().copy(found.span()));
+    result = kept;
+    return {};
+  };
+  const uint64_t key = to_address(unit.header.bytes.data()) + static_cast<uint64_t>(parent);
+  UNSPOOL_TRY(branches, branches_.get(arena(), key, scan));
+  return *branches;
 }
 
 Result<dwarf::Unit*> DwarfFile::unit_containing(uint64_t offset) {

@@ -7,6 +7,12 @@
 
 namespace unspool::symbolize {
 
+/// An entry that has children, and where they end.
+struct Branch {
+  dwarf::UnitOffset start;
+  dwarf::UnitOffset end;
+};
+
 /// The debug sections and units of one ELF file, expanded and parsed on first need. Thread-safe
 /// and signal-safe.
 class DwarfFile {
@@ -23,6 +29,7 @@ class DwarfFile {
   DwarfFile* supplement() const { return supplement_; }
   AddressRange code() const { return layout_.code(); }
   Arena& arena() const { return context_->arena; }
+  bool wants_full_names() const { return context_->options.demangle; }
   /// Reports damage, and passes on only the failures that may go away.
   Status tolerate(const Status& status) const;
 
@@ -35,6 +42,8 @@ class DwarfFile {
   Result<dwarf::Unit*> unit_containing(uint64_t offset);
   /// Those of all units, in order.
   Result<std::span<const uint64_t>> unit_offsets();
+  /// Those directly in `parent`, in order. Entries do not point to their parents; this finds them.
+  Result<std::span<const Branch>> branches_of(const dwarf::Unit& unit, dwarf::UnitOffset parent);
 
   /// Parses a unit from `from`: this file's sections, or a part of them.
   Result<dwarf::Unit> parse_unit(const dwarf::DebugSections& from, const dwarf::UnitHeader& header,
@@ -53,6 +62,7 @@ class DwarfFile {
   Lazy<std::span<const uint64_t>> unit_offsets_;
   LazyMap<dwarf::Unit> units_;
   LazyMap<dwarf::Abbreviations> abbreviations_;
+  LazyMap<std::span<const Branch>> branches_;
   std::atomic<uint64_t> abbreviation_bytes_read_{0};
 };
 

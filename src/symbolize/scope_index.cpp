@@ -2,6 +2,7 @@
 
 #include "dwarf/entry_cursor.hpp"
 #include "dwarf/range_lists.hpp"
+#include "symbolize/entry_names.hpp"
 
 namespace unspool::symbolize {
 namespace {
@@ -11,9 +12,6 @@ using dwarf::EntryCursor;
 using dwarf::Tag;
 using dwarf::Value;
 
-/// Real chains have three links: an inlined call, the definition, the declaration.
-constexpr int max_origin_links = 16;
-
 /// Reads the entry at the cursor, and adds its ranges under its offset.
 Status add_ranges(const dwarf::Unit& unit, EntryCursor& cursor, const dwarf::Abbreviation& entry,
                   dwarf::RangeReader& reader, RangeIndex::Builder& ranges) {
@@ -22,19 +20,6 @@ Status add_ranges(const dwarf::Unit& unit, EntryCursor& cursor, const dwarf::Abb
   const auto offset = static_cast<uint32_t>(cursor.offset());
   return reader.read(unit, attributes,
                      [&](AddressRange range) { return ranges.add(range, offset); });
-}
-
-/// Fills in a name that `scope` lacks, or notes the entry that it inherits from.
-void take_name(const dwarf::Unit& unit, Attribute attribute, Value value, Scope& scope,
-               Value& origin) {
-  const auto fill = [&](const char*& name) {
-    if (name != nullptr) return;
-    if (const std::string_view text = unit.string(value); !text.empty()) name = text.data();
-  };
-  using enum Attribute;
-  if (attribute == name) fill(scope.name);
-  if (attribute == linkage_name || attribute == mips_linkage_name) fill(scope.linkage_name);
-  if (attribute == abstract_origin || attribute == specification) origin = value;
 }
 
 }  // namespace
@@ -69,27 +54,21 @@ Result<const RangeIndex::Entry*> ScopeIndex::find_function(FileAddress address) 
   return all->ranges.find(address);
 }
 
-Status ScopeIndex::read_inherited_names(Value origin, Scope& scope) {
-  DwarfFile* file = file_;
-  const dwarf::Unit* unit = unit_;
-  for (int link = 0; link < max_origin_links; ++link) {
-    const auto target = unit->reference(origin);
-    if (!target || (scope.name != nullptr && scope.linkage_name != nullptr)) break;
-    if (target->in_supplement) file = file->supplement();
-    if (file == nullptr) break;
-    if (target->in_supplement || !unit->contains(target->offset)) {
-      if (file->is_split()) break;  // Another split unit cannot be read without its skeleton.
-      UNSPOOL_TRY(other, file->unit_containing(target->offset));
-      unit = other;
-    }
-    EntryCursor cursor(*unit, static_cast<dwarf::UnitOffset>(target->offset - unit->header.offset));
-    const dwarf::Abbreviation* entry = cursor.next();
-    if (entry == nullptr) return dwarf::corrupt_entries;
-    origin = {};
-    cursor.read(*entry, [&](Attribute attribute, Value value) {
-      take_name(*unit, attribute, value, scope, origin);
-    });
+Status ScopeIndex::read_names(dwarf::UnitOffset entry, Scope& scope) {
+  EntryNames names;
+  const Status status = names.read({file_, unit_, entry}, EntryNames::Reach::both_names);
+  scope.name = names.name;
+  scope.linkage_name = names.linkage_name;
+  UNSPOOL_CHECK(status);
+
+  // gcc gives a C++ function with internal linkage no linkage name, and an inlined one has no
+  // symbol either. An external one without a linkage name is extern "C".
+  if (scope.caller == nullptr || names.name == nullptr || names.linkage_name != nullptr ||
+      names.is_external || names.last.unit->is_c || !file_->wants_full_names()) {
+    return {};
   }
+  UNSPOOL_TRY(qualified, qualified_name(names));
+  scope.qualified_name = qualified;
   return {};
 }
 
@@ -98,16 +77,14 @@ Status ScopeIndex::read_scope(dwarf::UnitOffset offset, Scope& scope) {
   const dwarf::Abbreviation* own = cursor.next();
   if (own == nullptr) return dwarf::corrupt_entries;
   scope.may_be_mangled = !unit_->is_c;
-  Value origin;
   cursor.read(*own, [&](Attribute attribute, Value value) {
-    take_name(*unit_, attribute, value, scope, origin);
     const auto number = static_cast<uint32_t>(value.number);
     if (attribute == Attribute::call_file) scope.call_file = number;
     if (attribute == Attribute::call_line) scope.call_line = number;
     if (attribute == Attribute::call_column) scope.call_column = number;
     if (attribute == Attribute::gnu_discriminator) scope.call_discriminator = number;
   });
-  UNSPOOL_CHECK(file_->tolerate(read_inherited_names(origin, scope)));
+  UNSPOOL_CHECK(file_->tolerate(read_names(offset, scope)));
 
   RangeIndex::Builder calls;
   dwarf::RangeReader reader(code_);

@@ -12,6 +12,8 @@ struct Scope {
   /// Null or terminated.
   const char* name = nullptr;
   const char* linkage_name = nullptr;
+  /// The name with its scopes, for an inlined C++ function that has no linkage name; or null.
+  const char* qualified_name = nullptr;
   /// Where the caller calls it.
   uint32_t call_file = 0;
   uint32_t call_line = 0;
@@ -50,7 +52,7 @@ class ScopeIndex {
   Status read_functions(Functions& functions, bool look_everywhere);
   Result<const RangeIndex::Entry*> find_function(FileAddress address);
   Status read_scope(dwarf::UnitOffset entry, Scope& scope);
-  Status read_inherited_names(dwarf::Value origin, Scope& scope);
+  Status read_names(dwarf::UnitOffset entry, Scope& scope);
 
   DwarfFile* file_ = nullptr;
   const dwarf::Unit* unit_ = nullptr;

@@ -61,6 +61,11 @@ TEST_F(Addr2line, PrintsWhatGnuDoesForEveryCombinationOfFlags) {
   expect_as_gnu({"--addresses", "--functions", "--inlines", "--demangle=auto", "--pretty-print",
                  "--basenames", "--no-recurse-limit", "--exe=shop"},
                 input);
+  expect_as_gnu({"--addr", "--func", "--in", "--dem=auto", "--recursion-limit", "--ex=shop"},
+                input);
+  EXPECT_EQ(ours({"--de", "-e", "shop"}).status, 2) << "--demangle or --debug-dir";
+  EXPECT_THAT(ours({"-V"}).out, StartsWith("addr2line (unspool)"));
+  EXPECT_THAT(ours({"-H"}).out, HasSubstr("--inlines"));
   expect_as_gnu({hex(symbols.at("main")), "-eshop", "0x0", "-af", "main+4", "main+0x10"}, "");
   expect_as_gnu({"-e", "shop", "-afj", ".text"}, "0\n10\nffffff\n");
 }
@@ -109,6 +114,43 @@ TEST_F(Addr2line, AnswersEachLineOfAPipeAtOnceUnderItsOldName) {
       echo "$question" >&3; read -r answer <&4; echo "$answer"
     done)sh";
   EXPECT_EQ(shell(workspace, script), nested + "??:0\n" + nested);
+}
+
+TEST_F(Addr2line, OutlivesAFileThatIsEmptiedBetweenQuestions) {
+  // The comma is answered without a look at the file's tables.
+  const std::string script = "mkfifo questions answers\n" + staged_path("bin/unspool") +
+                             R"sh( addr2line -s -e shop <questions >answers &
+    exec 3>questions 4<answers
+    echo , >&3; read -r answer <&4
+    : > shop; printf 'main\n10\n' >&3; exec 3>&-
+    cat <&4; wait $!; rm questions answers)sh";
+  for (const std::string inputs : {"$SHOP", "-c $P/shop.cpp"}) {
+    build("g++ -g " + inputs + " -o shop");
+    EXPECT_EQ(shell(workspace, script), "??:0\n??:0\n") << inputs;
+  }
+}
+
+TEST_F(Addr2line, GivesScopesToFunctionsThatGccRecordsWithoutThem) {
+  const auto functions = [&](const std::string& flags, const std::string& symbol) {
+    const Lines lines = lines_of(ours({flags, "shop", symbol}).out);
+    Lines names;
+    for (size_t index = 0; index < lines.size(); index += 2) names.push_back(lines[index]);
+    return names;
+  };
+  for (const std::string form :
+       {"", "-gdwarf-4", "-flto", "-gsplit-dwarf", "; cp shop twin; dwz -m common shop twin"}) {
+    SCOPED_TRACE(form);
+    build("g++ -O2 -g $P/internal.cpp -o shop " + form);
+    EXPECT_EQ(functions("-fiCe", "probe_internal"),
+              (Lines{"plain", "shop::weigh", "shop::(anonymous namespace)::Box::Lid::close",
+                     "shop::Cart::add::{lambda}::operator()", "shop::Cart::add(int)"}));
+  }
+  EXPECT_THAT(functions("-fie", "probe_internal"), ::testing::Contains("weigh"));
+
+  // A dot here starts no suffix.
+  build(R"(echo 'extern "C" int getpid(); static int id = getpid();' > start.cpp
+           g++ -g $SHOP start.cpp -o shop)");
+  EXPECT_EQ(functions("-fe", "_GLOBAL__sub_I_start.cpp"), Lines{"_GLOBAL__sub_I_start.cpp"});
 }
 
 TEST_F(Addr2line, KeepsTheOrderOfABatch) {
