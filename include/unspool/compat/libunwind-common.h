@@ -79,7 +79,7 @@ typedef enum {
   UNW_ENOMEM = 2, /* Also: the caller's buffer is too small. */
   UNW_EBADREG = 3,
   UNW_EREADONLYREG = 4,
-  UNW_ESTOPUNWIND = 5, /* From find_proc_info: this frame has no caller. */
+  UNW_ESTOPUNWIND = 5, /* find_proc_info has asked for the walk to end. */
   UNW_EINVALIDIP = 6,
   UNW_EBADFRAME = 7,
   UNW_EINVAL = 8,

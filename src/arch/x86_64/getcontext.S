@@ -16,6 +16,9 @@ BEGIN_FUNCTION _Ux86_64_getcontext
   mov %rax, 160(%rdi)
   mov (%rsp), %rax
   mov %rax, 168(%rdi)
+  /* fpregs points into the context, which tells it from a signal's. */
+  lea 424(%rdi), %rax
+  mov %rax, 224(%rdi)
   xor %eax, %eax
   mov %rax, 144(%rdi)
   ret

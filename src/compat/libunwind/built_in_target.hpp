@@ -5,6 +5,20 @@
 
 namespace unspool::libunwind {
 
+/// Whether `arg` has to be a handle of `table`'s library. Only the callbacks that every walk calls
+/// tell: a program with an `arg` of its own may leave the others in its copy of the table.
+inline bool walks_with(const unw_addr_space& space, const OldAccessors& table) {
+  const unw_accessors_t& own = space.accessors;
+  return own.find_proc_info == table.find_proc_info || own.access_mem == table.access_mem ||
+         own.access_reg == table.access_reg;
+}
+
+/// The original's get_dyn_info_list_addr ignores `arg`, so such a copy may even have that called.
+inline bool list_is_asked_without_handle(const unw_addr_space* space, const OldAccessors& table) {
+  return space != nullptr && !walks_with(*space, table) &&
+         space->accessors.get_dyn_info_list_addr == table.get_dyn_info_list_addr;
+}
+
 /// What `_UPT_create` and `_UCD_create` return. It offers libunwind.so.8 what eight callbacks
 /// cannot: reads in bulk, the newer callbacks, and rules kept for each process, since strace walks
 /// them all in one address space. For one thread at a time.

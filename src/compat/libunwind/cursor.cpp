@@ -3,6 +3,7 @@
 #include "compat/libunwind/cursor.hpp"
 
 #include "arch/resume.hpp"
+#include "unwind/code_patterns.hpp"
 #include "unwind/plt.hpp"
 #include "unwind/portable_row.hpp"
 
@@ -35,13 +36,24 @@ void start_vectors(Frame& frame, Address context) {
   }
 }
 
+/// Crash handlers often pass a signal's context without the flag. On x86-64 one from getcontext is
+/// known by its `fpregs`, which spares the usual walk a look at the code.
+bool is_interrupted(Cursor& cursor) {
+  constexpr size_t fpregs = 224;
+  constexpr size_t own_fpregs = 424;
+  if (is_aarch64 || target::peek(cursor.context + fpregs) == cursor.context + own_fpregs) {
+    return false;
+  }
+  return unwind::follows_call(host, cursor.local.memory, cursor.frame.pc) != true;
+}
+
 int init_local(unw_cursor_t* opaque, const void* registers, bool exact) {
   Cursor& cursor = *new (opaque) Cursor;
   const Address context = cursor.context = to_address(registers);
   Frame& frame = cursor.frame;
   frame.pc = target::peek(context + host.context_offsets[host.pc]);
   frame.run_start = frame.sp = target::peek(context + host.context_offsets[host.sp]);
-  frame.exact = exact;
+  frame.exact = exact || is_interrupted(cursor);
   for (size_t slot = 0; slot < host.register_count; ++slot) {
     frame.registers.set(slot, {Location::Kind::memory, context + host.context_offsets[slot]});
   }

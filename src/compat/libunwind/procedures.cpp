@@ -113,8 +113,12 @@ int unw_get_proc_info_by_ip(unw_addr_space_t space, unw_word_t ip, unw_proc_info
 
 int unw_get_proc_name(unw_cursor_t* opaque, char* buffer, size_t size, unw_word_t* offset) {
   const Cursor& cursor = cursor_of(opaque);
-  return name_at<name_procedure>(cursor.remote, cursor.lookup_address(), cursor.frame.pc,
-                                 {buffer, size, offset});
+  const NameOutput out{buffer, size, offset};
+  const Address ip = cursor.frame.pc;
+  const int code = name_at<name_procedure>(cursor.remote, cursor.lookup_address(), ip, out);
+  // A signal's trampoline is returned to at its first instruction, with no call before it.
+  const bool may_start_at_ip = code == -UNW_ENOINFO && unw_is_signal_frame(opaque) == 1;
+  return may_start_at_ip ? name_at<name_procedure>(cursor.remote, ip, ip, out) : code;
 }
 
 int unw_get_proc_name_by_ip(unw_addr_space_t space, unw_word_t ip, char* buffer, size_t size,

@@ -11,20 +11,10 @@ using unwind::Registration;
 
 constexpr uint64_t word_size = sizeof(unw_word_t);
 
-/// The built-in table with which the space has a callback in common, or null.
+/// The built-in table whose handles the space's walks are given, or null.
 const OldAccessors* built_in_accessors(const unw_addr_space& space) {
-  using Slots = std::array<Address, sizeof(OldAccessors) / sizeof(Address)>;
-  const auto slots = load<Slots>(&space.accessors);
   for (const OldAccessors* table : shared().built_in_accessors) {
-    if (table == nullptr) continue;
-    const auto known = load<Slots>(table);
-    for (size_t slot = 0; slot < slots.size(); ++slot) {
-      // These two ignore `arg` in the original, so a program may use them with any.
-      const bool is_telling =
-          slot * sizeof(Address) != offsetof(OldAccessors, put_unwind_info) &&
-          slot * sizeof(Address) != offsetof(OldAccessors, get_dyn_info_list_addr);
-      if (is_telling && slots[slot] == known[slot]) return table;
-    }
+    if (table != nullptr && walks_with(space, *table)) return table;
   }
   return nullptr;
 }
@@ -146,14 +136,6 @@ Status RemoteProcess::find_row(Address address, unwind::FoundRow& found) {
       accessors_.find_proc_info == nullptr
           ? -UNW_ENOINFO
           : accessors_.find_proc_info(connection_.space, address, &info, 1, connection_.arg);
-  if (code == -UNW_ESTOPUNWIND) {
-    found = {
-        .row = {.range = {address, address + 1}, .return_address_slot = arch::host.return_address},
-        .function = {address, address + 1},
-        .lifetime = unwind::Lifetime::this_step};
-    found.row.kinds[arch::host.return_address] = dwarf::RuleKind::undefined;
-    return {};
-  }
   Status status;
   if (code >= 0) {
     status = row_from_info(info, address, found);

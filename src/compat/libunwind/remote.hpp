@@ -6,7 +6,7 @@
 
 namespace unspool::libunwind {
 
-/// The handle that `arg` is, if the space has any of the ptrace or coredump callbacks.
+/// The handle that `arg` is, if the space walks with the ptrace or coredump callbacks.
 BuiltInTarget* built_in_target(const unw_addr_space& space, void* arg);
 
 /// How a walk reaches a process through an address space. May be copied as bytes.

@@ -174,7 +174,8 @@ void _UPT_put_unwind_info(unw_addr_space_t /*space*/, unw_proc_info_t* info, voi
   info->unwind_info = nullptr;
 }
 
-int _UPT_get_dyn_info_list_addr(unw_addr_space_t /*space*/, unw_word_t* address, void* arg) {
+int _UPT_get_dyn_info_list_addr(unw_addr_space_t space, unw_word_t* address, void* arg) {
+  if (list_is_asked_without_handle(space, accessors)) return -UNW_ENOINFO;
   return ModuleTarget::of(arg).find_registration_list(*address);
 }
 

@@ -150,7 +150,7 @@ static void errors_come_back_unchanged(unw_addr_space_t space) {
   sample.stack_error = 0;
   /* find_proc_info says to stop outside the program. */
   CHECK(unw_step(&cursor) == 1 && unw_step(&cursor) == 1);
-  CHECK_EQ(unw_step(&cursor), 0);
+  CHECK_EQ(unw_step(&cursor), -UNW_ESTOPUNWIND);
 }
 
 static void procedures_are_described(unw_addr_space_t space) {

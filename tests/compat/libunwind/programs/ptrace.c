@@ -107,6 +107,43 @@ static void check_callbacks(unw_cursor_t* cursor) {
   CHECK_EQ(_UPT_ptrauth_insn_mask(space, target) & ip, 0);
 }
 
+#define HANDLE(arg) ((void**)(arg))[1]
+
+static int wrapped_info(unw_addr_space_t in, unw_word_t ip, unw_proc_info_t* info, int need,
+                        void* arg) {
+  return _UPT_find_proc_info(in, ip, info, need, HANDLE(arg));
+}
+
+static int wrapped_mem(unw_addr_space_t in, unw_word_t at, unw_word_t* word, int write, void* arg) {
+  return _UPT_access_mem(in, at, word, write, HANDLE(arg));
+}
+
+static int wrapped_reg(unw_addr_space_t in, int reg, unw_word_t* word, int write, void* arg) {
+  return _UPT_access_reg(in, reg, word, write, HANDLE(arg));
+}
+
+static int wrapped_name(unw_addr_space_t in, unw_word_t ip, char* buffer, size_t size,
+                        unw_word_t* offset, void* arg) {
+  return _UPT_get_proc_name(in, ip, buffer, size, offset, HANDLE(arg));
+}
+
+/* The slots that are left as they were must not make `arg` count as a handle. */
+static void check_a_copied_table_with_its_own_arg(void) {
+  unw_accessors_t table = {0};
+  memcpy(&table, &_UPT_accessors, 8 * sizeof(void*));
+  table.find_proc_info = wrapped_info;
+  table.access_mem = wrapped_mem;
+  table.access_reg = wrapped_reg;
+  table.get_proc_name = wrapped_name;
+  unw_addr_space_t wrapped = unw_create_addr_space(&table, 0);
+  void* arg[] = {NULL, target};
+  unw_cursor_t cursor;
+  CHECK_EQ(unw_init_remote(&cursor, wrapped, arg), 0);
+  step_to(&cursor, "stop");
+  CHECK_TEXT(names_from(cursor, 4), "stop child trace main ");
+  unw_destroy_addr_space(wrapped);
+}
+
 KEEP static void trace(unw_caching_policy_t policy, char** plugins) {
   if ((pid = fork()) == 0) child(plugins);
   space = unw_create_addr_space(&_UPT_accessors, 0);
@@ -116,6 +153,7 @@ KEEP static void trace(unw_caching_policy_t policy, char** plugins) {
   unw_cursor_t cursor = next_stop();
   CHECK_TEXT(names_from(cursor, 4), "stop child trace main ");
   check_callbacks(&cursor);
+  check_a_copied_table_with_its_own_arg();
   step_to(&cursor, "_start");
   CHECK_EQ(unw_step(&cursor), 0);
   _UPT_resume(space, &cursor, target);

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unwind.h>
 
 struct trace {
@@ -159,6 +160,39 @@ KEEP static void signal_frames_are_crossed(void) {
   CHECK_EQ(*guarded, 1);
 }
 
+#ifdef __x86_64__
+/* The byte before each of its two faults has other rules than the fault itself. */
+LABEL void faults_twice(void);
+/* Like libc's, but named without a debug file. */
+LABEL void own_trampoline(void);
+__asm__(
+    ".text\n.type faults_twice, @function\nfaults_twice: .cfi_startproc\n"
+    "ud2; push $0; .cfi_def_cfa_offset 16; ud2; pop %rax; .cfi_def_cfa_offset 8; ret\n"
+    ".cfi_endproc\n.size faults_twice, . - faults_twice\n"
+    ".fill 8, 1, 0x90\n.type own_trampoline, @function\n"
+    "own_trampoline: mov $15, %rax; syscall\n.size own_trampoline, . - own_trampoline");
+
+static int faults_seen;
+
+static void on_illegal(int number, siginfo_t* info, void* interrupted) {
+  START_HERE();
+  CHECK_TEXT(names_from(cursor, 3), "on_illegal own_trampoline faults_twice ");
+  CHECK_EQ(unw_init_local(&cursor, interrupted), 0);
+  CHECK_TEXT(names_from(cursor, 3), "faults_twice a_signals_context_needs_no_flag main ");
+  CONTEXT_PC(*(ucontext_t*)interrupted) += 2;
+  faults_seen += number == info->si_signo;
+}
+
+KEEP static void a_signals_context_needs_no_flag(void) {
+  enum { has_trampoline = 0x04000000 };
+  const unw_word_t action[] = {(unw_word_t)on_illegal, SA_SIGINFO | has_trampoline,
+                               (unw_word_t)own_trampoline, 0};
+  CHECK_EQ(syscall(SYS_rt_sigaction, SIGILL, action, NULL, sizeof action[3]), 0);
+  faults_twice();
+  CHECK_EQ(faults_seen, 2);
+}
+#endif
+
 KEEP static void a_wrecked_context_gives_an_error(void) {
   START_HERE();
   CHECK_EQ(unw_set_reg(&cursor, UNW_REG_SP, 4096), 0);
@@ -256,6 +290,8 @@ int main(int argc, char** argv) {
   registers_are_read_and_written_where_they_are_saved();
 #ifdef __aarch64__
   vectors_too();
+#else
+  a_signals_context_needs_no_flag();
 #endif
   a_wrecked_context_gives_an_error();
   kept_states_step_like_unw_step(argc + (argv == NULL));
