@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <sys/mman.h>
 
+#include <atomic>
 #include <cerrno>
 #include <csignal>
 
@@ -15,9 +16,8 @@ namespace {
 constexpr size_t stack_size = size_t{256} << 10;
 constexpr size_t guard_size = size_t{64} << 10;
 
-pthread_once_t key_once = PTHREAD_ONCE_INIT;
-pthread_key_t mapping_key;
-int key_error;
+constexpr auto no_key = ~pthread_key_t{0};
+std::atomic<pthread_key_t> shared_key{no_key};
 
 stack_t current_stack() {
   stack_t stack{};
@@ -34,12 +34,23 @@ void free_stack(void* mapping) {
   sys::unmap_pages(mapping, guard_size + stack_size);
 }
 
+/// Does without `pthread_once`: when preloaded we may run before ThreadSanitizer has set the thread
+/// up, and its version of that function would crash.
+Result<pthread_key_t> key_of_mappings() {
+  pthread_key_t key = shared_key;
+  if (key != no_key) return key;
+  pthread_key_t created{};
+  if (const int error = pthread_key_create(&created, free_stack)) return sys::error_from(-error);
+  if (shared_key.compare_exchange_strong(key, created)) return created;
+  pthread_key_delete(created);
+  return key;
+}
+
 }  // namespace
 
 Status provide_alternate_stack() {
   if ((current_stack().ss_flags & SS_DISABLE) == 0) return {};
-  pthread_once(&key_once, [] { key_error = pthread_key_create(&mapping_key, free_stack); });
-  if (key_error != 0) return sys::error_from(-key_error);
+  UNSPOOL_TRY(mapping_key, key_of_mappings());
 
   auto* mapping = static_cast<char*>(pthread_getspecific(mapping_key));
   if (mapping == nullptr) {

@@ -46,9 +46,16 @@ bool will_fault_again(const siginfo_t& info) {
   return is_bad_address && !target::is_readable(to_address(info.si_addr));
 }
 
+/// The kernel spares the first process of a PID namespace, such as a container's, every signal that
+/// is sent to it and has the default action.
+bool is_first_process() { return this_process_id() == 1; }
+
 /// The signal comes again as the handler returns, with its first details and at the first
 /// instruction, so the exit status and the core are those of a process with no handler.
 void die_on_return(const siginfo_t& info, void* context) {
+  // These are raised after their instruction, so the program would run on past its own trap.
+  const bool is_trap = info.si_code > 0 && (info.si_signo == SIGTRAP || info.si_signo == SIGSYS);
+  if (is_trap && is_first_process()) sys::call(SYS_exit_group, 128 + info.si_signo);
   set_action(info.si_signo, {});
   sigdelset(&static_cast<ucontext_t*>(context)->uc_sigmask, info.si_signo);
   // A real fault is better than a copy: the kernel logs it, and emulators can pass it on. The timer
@@ -59,6 +66,8 @@ void die_on_return(const siginfo_t& info, void* context) {
 
 void handle(int signal, siginfo_t* info, void* context) {
   if (!has_handler(earlier_actions[signal])) {
+    const bool is_from_another = info->si_code <= 0 && info->si_pid != this_process_id();
+    if (is_from_another && is_first_process()) return;
     report_once(*settings, {info, context, true});
     return die_on_return(*info, context);
   }

@@ -36,6 +36,8 @@ bool continues_last_crash(const void* context) {
 
 bool is_old_news(const Incident& incident, int self) {
   if (incident.crash == nullptr || last_crash.thread != self) return false;
+  // A container's first process outlives its SIGABRT, and `abort` goes on to fault on purpose.
+  if (now() < dying_until) return true;
   bool continues = false;
   static_cast<void>(arch::run_on_private_stack(
       size_t{64} << 10, [&] { continues = continues_last_crash(incident.context); }));
@@ -47,7 +49,7 @@ bool is_old_news(const Incident& incident, int self) {
   last_crash.thread = self;
   last_crash.pc = registers[arch::host.pc];
   last_crash.sp = registers[arch::host.sp];
-  if (incident.is_final) dying_until = now() + hold_until_death;
+  dying_until = incident.is_final ? now() + hold_until_death : 0;
 }
 
 }  // namespace
@@ -61,7 +63,8 @@ void report_once(const Settings& settings, const Incident& incident) {
     if (answer.is_reported) return;
     sleep_until(now() + 1);
   }
-  sleep_until(dying_until);
+  // A vfork child leaves its own death in our memory.
+  if (is_thread_of_this_process(last_crash.thread)) sleep_until(dying_until);
   write_report(settings, incident);
   if (incident.crash != nullptr) remember(incident, self);
   reporting_thread = 0;

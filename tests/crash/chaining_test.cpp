@@ -34,6 +34,17 @@ TEST(Chaining, AFatalSignalIsReportedOnceHoweverTheProgramsHandlerEnds) {
   }
 }
 
+TEST(Chaining, AHandlerThatSignalsTheProcessOrForksLeavesTheBlameOnItsThread) {
+  for (const char* way : {"handler_resends", "handler_kills", "handler_forks"}) {
+    const Outcome outcome = run(command_for("endings.c", Mode::preloaded) + Words{way});
+    SCOPED_TRACE(Message() << way << ": " << outcome);
+    EXPECT_EQ(outcome.status, run({program("endings.c"), way}).status);
+    EXPECT_EQ(report_count(outcome), 1U);
+    EXPECT_THAT(outcome.err, HasSubstr(null_write));
+    EXPECT_THAT(functions_in(thread_in(outcome.err, "(crashed)")), Contains("fault"));
+  }
+}
+
 TEST(Chaining, AHandlerThatReturnsToAbortDoesNotHideIt) {
   for (const Mode mode : {Mode::preloaded, Mode::linked}) {
     const Outcome outcome = with_handler("return_from_abort", mode, "after");

@@ -36,6 +36,23 @@ TEST(Run, AProgramThatLinksUsAndIsPreloadedTooGivesOneReport) {
   }
 }
 
+TEST(Run, AVforkChildsCrashDoesNotHideItsParents) {
+  const Outcome outcome = unspool_run({program("endings.c"), "vfork"});
+  EXPECT_EQ(outcome.signal, SIGABRT);
+  EXPECT_EQ(report_count(outcome), 2U) << outcome;
+}
+
+TEST(Run, AContainersFirstProcessEndsAsItDoesWithoutUs) {
+  const Words container = {"unshare", "--map-root-user", "--pid", "--fork"};
+  for (const auto& [way, reports] :
+       {std::pair{"abort", 1U}, std::pair{"breakpoint", 1U}, std::pair{"signal_from_child", 0U}}) {
+    const Outcome outcome = run(container + command_for("endings.c", Mode::preloaded) + Words{way});
+    SCOPED_TRACE(Message() << way << ": " << outcome);
+    EXPECT_EQ(outcome.status, run(container + Words{program("endings.c"), way}).status);
+    EXPECT_EQ(report_count(outcome), reports);
+  }
+}
+
 TEST(Run, AnIgnoredSignalStaysIgnored) {
   const std::string script = "trap '' TRAP; exec \"$0\" run -- sh -c 'kill -TRAP $$; echo alive'";
   EXPECT_EQ(output_of({"sh", "-c", script, unspool_command()}), "alive\n");

@@ -120,6 +120,14 @@ TEST_F(Runtimes, GoWorks) {
   EXPECT_EQ(outcome.err, "recovered true\n");
 }
 
+TEST_F(Runtimes, ThreadsStartUnderAStaticallyLinkedThreadSanitizer) {
+  const std::string sanitized =
+      workspace.build("endings", {"clang", "-fsanitize=thread", program_source("endings.c")});
+  const Outcome outcome = run_with_handler({sanitized, "healthy"});
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_EQ(outcome.err, "");
+}
+
 TEST_F(Runtimes, AddressSanitizerKeepsItsOwnReport) {
   write_file(workspace.path("null.c"), "int* volatile p; int main(void) { return *p; }");
   const Outcome outcome =

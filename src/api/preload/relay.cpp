@@ -39,6 +39,8 @@ struct Delivery {
   const siginfo_t* info;
   const void* context;
   Address return_address;
+  /// A child that the handler forks has the same stack, but has not crashed.
+  int process;
 };
 constinit thread_local Delivery delivery [[gnu::tls_model("initial-exec")]] = {};
 
@@ -75,7 +77,7 @@ Choice choice_of(const Sigaction& action) {
 }
 
 [[gnu::noinline]] void deliver(Handler handler, int signal, siginfo_t* info, void* context) {
-  delivery = {info, context, to_address(__builtin_return_address(0))};
+  delivery = {info, context, to_address(__builtin_return_address(0)), crash::this_process_id()};
   handler(signal, info, context);
 }
 
@@ -177,10 +179,21 @@ int exchange_action(int signal, const Sigaction* action, Sigaction* former) {
   return result;
 }
 
-void report_signal_being_handled() {
-  if (delivery.info != nullptr && is_on_stack(delivery.return_address)) {
-    unspool_report_crash(delivery.info, delivery.context);
-  }
+bool report_signal_being_handled() {
+  const bool is_handling = delivery.info != nullptr &&
+                           delivery.process == crash::this_process_id() &&
+                           is_on_stack(delivery.return_address);
+  if (is_handling) unspool_report_crash(delivery.info, delivery.context);
+  return is_handling;
+}
+
+void prepare_for_kill(int process, int signal) {
+  if (delivery.info == nullptr || (process != 0 && process != crash::this_process_id())) return;
+  const bool is_ours = crash::is_fatal(signal) && choices[signal].load().handler == 0 &&
+                       crash::action_of(signal).handler == relay;
+  if (!is_ours && signal != SIGKILL) return;
+  // Any thread may take the signal, and would be reported as the one that crashed.
+  if (report_signal_being_handled() && is_ours) crash::set_action(signal, {});
 }
 
 }  // namespace unspool::preload

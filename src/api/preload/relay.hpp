@@ -13,7 +13,12 @@ void start_relay();
 /// `sigaction`, as the program is to see it.
 int exchange_action(int signal, const struct sigaction* action, struct sigaction* former);
 
-/// If the caller is inside the program's handler for a fatal signal, reports that signal.
-void report_signal_being_handled();
+/// If the caller is inside the program's handler for a fatal signal, reports that signal and
+/// returns true.
+bool report_signal_being_handled();
+
+/// Reports the signal being handled, if `kill` with these arguments is how its handler ends the
+/// process.
+void prepare_for_kill(int process, int signal);
 
 }  // namespace unspool::preload

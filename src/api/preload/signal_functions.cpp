@@ -18,6 +18,7 @@ constinit NextMask next_thread_mask("pthread_sigmask");
 constinit NextMask next_process_mask("sigprocmask");
 constinit NextSignal next_signal("signal");
 constinit NextSignal next_sysv_signal("__sysv_signal");
+constinit api::NextFunction<int(pid_t, int)> next_kill("kill");
 constinit api::NextFunction<void(int)> next_exit("exit");
 constinit api::NextFunction<void(int)> next_immediate_exit("_exit");
 
@@ -47,6 +48,7 @@ int exchange_mask(NextMask& next, int how, const sigset_t* mask, sigset_t* forme
   next_process_mask.get();
   next_signal.get();
   next_sysv_signal.get();
+  next_kill.get();
   next_exit.get();
   next_immediate_exit.get();
   start_relay();
@@ -60,6 +62,7 @@ UNSPOOL_API PlainHandler set_handler(int, PlainHandler) asm("signal");
 UNSPOOL_API PlainHandler set_handler_once(int, PlainHandler) asm("__sysv_signal");
 UNSPOOL_API int set_thread_mask(int, const sigset_t*, sigset_t*) asm("pthread_sigmask");
 UNSPOOL_API int set_process_mask(int, const sigset_t*, sigset_t*) asm("sigprocmask");
+UNSPOOL_API int send_signal(pid_t, int) asm("kill");
 UNSPOOL_API void end_process(int) asm("exit");
 UNSPOOL_API void end_process_at_once(int) asm("_exit");
 
@@ -81,6 +84,11 @@ int set_thread_mask(int how, const sigset_t* mask, sigset_t* former) {
 
 int set_process_mask(int how, const sigset_t* mask, sigset_t* former) {
   return exchange_mask(next_process_mask, how, mask, former);
+}
+
+int send_signal(pid_t process, int signal) {
+  prepare_for_kill(process, signal);
+  return next_kill.get()(process, signal);
 }
 
 void end_process(int status) {
