@@ -50,6 +50,13 @@ Status RollCall::call(Milliseconds deadline) {
   if (!listen(summons)) return Error{ErrorKind::system, "no signal is available"};
   target::Tasks tasks;
   UNSPOOL_CHECK(tasks.open(target::Module::this_process));
+  const int self = this_thread_id();
+  bool is_listed = false;
+  UNSPOOL_CHECK(tasks.for_each([&](int thread) { is_listed |= thread == self; }));
+  // A listing can skip a thread while others end.
+  if (!is_listed && has_ended(tasks.state(self))) {
+    return Error{ErrorKind::system, "/proc is that of another PID namespace"};
+  }
   // A thread may start another before it stops.
   for (;;) {
     UNSPOOL_TRY(newcomers, summon_newcomers(tasks));

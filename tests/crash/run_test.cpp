@@ -50,6 +50,9 @@ TEST(Run, AContainersFirstProcessEndsAsItDoesWithoutUs) {
     SCOPED_TRACE(Message() << way << ": " << outcome);
     EXPECT_EQ(outcome.status, run(container + Words{program("endings.c"), way}).status);
     EXPECT_EQ(report_count(outcome), reports);
+    // /proc is still the outer one, where our only thread has another ID.
+    EXPECT_EQ(count_of(outcome.err, "\nThread"), reports);
+    EXPECT_EQ(count_of(outcome.err, "another PID namespace"), reports);
   }
 }
 
