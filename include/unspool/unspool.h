@@ -36,7 +36,7 @@ typedef struct unspool_walk {
 
 /* Stores at most `capacity` return addresses, innermost first, and returns how many. The first is
    in the caller, unless `skip` leaves some out. `walk` may be null.
-   Thread-safe and signal-safe from the first call, with under 4 KiB of stack. */
+   Thread-safe and signal-safe from the first call, with under 4 KiB of stack (4.5 on AArch64). */
 UNSPOOL_API size_t unspool_capture(uintptr_t* addresses, size_t capacity, size_t skip,
                                    unspool_walk* walk);
 

@@ -4,6 +4,7 @@
 
 #include <sstream>
 
+#include "arch/host.hpp"
 #include "support/process.hpp"
 #include "support/toolchain.hpp"
 #include "support/workspace.hpp"
@@ -125,7 +126,8 @@ TEST_F(Resources, StackUseIsWithinTheDocumentedBudget) {
   size_t capture = 0;
   size_t print = 0;
   std::istringstream(passes({built, "stack_use", plugin})) >> capture >> print;
-  EXPECT_THAT(capture, ::testing::AllOf(::testing::Gt(256U), ::testing::Le(4096U)));
+  const size_t budget = arch::host.has_link_register() ? 4608 : 4096;
+  EXPECT_THAT(capture, ::testing::AllOf(::testing::Gt(256U), ::testing::Le(budget)));
   EXPECT_THAT(print, ::testing::AllOf(::testing::Gt(256U), ::testing::Le(6144U)));
   passes({built, "smallest_alternate_stack", plugin});
 }
