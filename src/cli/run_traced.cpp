@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <sys/time.h>
 #include <sys/wait.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <climits>
@@ -52,6 +53,12 @@ bool is_static(const std::string& path) {
   return true;
 }
 
+bool gains_privileges(const std::string& path) {
+  struct stat file{};
+  return (stat(path.c_str(), &file) == 0 && (file.st_mode & (S_ISUID | S_ISGID)) != 0) ||
+         getxattr(path.c_str(), "security.capability", nullptr, 0) > 0;
+}
+
 /// Lives in a process of its own, from before the program starts until it ends.
 class Watcher {
  public:
@@ -85,11 +92,11 @@ class Watcher {
         is_default(thread, signal)) {
       siginfo_t info{};
       ptrace(PTRACE_GETSIGINFO, thread, nullptr, &info);
-      report_in_time(thread, is_crash ? &info : nullptr);
-      if (!is_crash) {
-        ptrace(PTRACE_CONT, thread, nullptr, nullptr);
-        return;
-      }
+      if (!has_crashed_) report_in_time(thread, is_crash ? &info : nullptr);
+      has_crashed_ |= is_crash;
+      // Process 1 does not die of a fault while it is traced, and would repeat it for ever.
+      ptrace(is_crash ? PTRACE_DETACH : PTRACE_CONT, thread, nullptr, long{is_crash ? signal : 0});
+      return;
     }
     tracee.resume();
   }
@@ -133,6 +140,8 @@ class Watcher {
   int process_;
   crash::Settings settings_;
   target::Tasks tasks_;
+  /// Other threads may have stopped at faults of their own.
+  bool has_crashed_ = false;
 };
 
 bool send_number(int channel, int number) {
@@ -171,21 +180,34 @@ void stand_apart() {
   _exit(0);
 }
 
+bool adopts_orphans() {
+  int is_subreaper = 0;
+  prctl(PR_GET_CHILD_SUBREAPER, &is_subreaper);
+  return getpid() == 1 || is_subreaper != 0;
+}
+
+/// Like fork, but the program's calls of wait will not see the new process. True in that process.
+bool fork_unseen() {
+  // A grandchild would come back to us; but wait passes over a child that has no exit signal.
+  if (adopts_orphans()) return sys::call(SYS_clone, 0, 0, 0, 0, 0) == 0;
+  const int child = fork();
+  if (child == 0 && fork() == 0) return true;
+  if (child == 0) _exit(0);
+  if (child > 0) waitpid(child, nullptr, 0);
+  return false;
+}
+
 /// Returns an errno value.
 int start_watcher(const crash::Settings& settings) {
   int ends[2];
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) return errno;
   const sys::File channel(ends[0]);
   const int process = getpid();
-  // As a grandchild, the watcher is nothing that the program could wait for.
-  const int child = fork();
-  if (child == 0) {
+  if (fork_unseen()) {
     close(ends[0]);
-    if (fork() == 0) become_watcher(process, ends[1], settings);
-    _exit(0);
+    become_watcher(process, ends[1], settings);
   }
   close(ends[1]);
-  if (child > 0) waitpid(child, nullptr, 0);
   const std::optional<int> watcher = receive_number(ends[0]);
   if (!watcher) return EAGAIN;
   // Yama otherwise lets only our ancestors trace us.
@@ -199,10 +221,7 @@ void trace_if_static(const std::string& program) {
   const std::string path = find_program(program);
   if (!is_static(path)) return;
   const std::string no_report = path + " is static, and will get no report: ";
-  if (struct stat file{};
-      stat(path.c_str(), &file) == 0 && (file.st_mode & (S_ISUID | S_ISGID)) != 0) {
-    return warn(no_report + "tracing would take its privileges away");
-  }
+  if (gains_privileges(path)) return warn(no_report + "tracing would take its privileges away");
   ScopedArena arena;
   const Result<crash::Settings> settings = crash::complete({}, arena);
   const int failure = settings ? start_watcher(*settings) : settings.error().code;

@@ -85,6 +85,38 @@ TEST(RunStatic, ReportsOnceAfterAnExec) {
   }
 }
 
+TEST(RunStatic, ReportsOnceWhenThreadsCrashTogether) {
+  for (int round = 0; round < 20; ++round) {
+    // The pipe stays open until the tracer has had its say.
+    const Outcome outcome = run({"sh", "-c", R"("$0" run "$1" crowd 2>&1 | cat)",
+                                 staged_path("bin/unspool"), static_program()});
+    ASSERT_THAT(outcome.out, AllOf(HasSubstr("crashed: SIGSEGV"), Not(HasSubstr("no report")),
+                                   Not(ContainsRegex("crashed: .*crashed: "))));
+  }
+}
+
+// As in a container. Process 1 adopts every orphan, and survives its faults while it is traced.
+TEST(RunStatic, CrashesOnceAndHasNoChildAsProcessOne) {
+  const Outcome outcome = run({"timeout", "--signal=KILL", "20", "unshare", "--user",
+                               "--map-root-user", "--pid", "--mount-proc", "--kill-child",
+                               staged_path("bin/unspool"), "run", static_program(), "segv"});
+  EXPECT_EQ(outcome.out, "ready as 1, childless\n");
+  EXPECT_EQ(outcome.signal, SIGSEGV);
+  EXPECT_THAT(outcome.err,
+              AllOf(HasSubstr("crashed: SIGSEGV"), Not(ContainsRegex("crashed: .*crashed: "))));
+}
+
+TEST(RunStatic, LeavesAProgramItsCapabilities) {
+  const Workspace workspace;
+  const std::string program = workspace.path("capable");
+  std::filesystem::copy(static_program(), program);
+  output_of(
+      {"unshare", "--user", "--map-root-user", "/sbin/setcap", "cap_net_bind_service+p", program});
+  const Outcome outcome = unspool({"run", program, "exit"});
+  EXPECT_EQ(outcome.status, 3);
+  EXPECT_THAT(outcome.err, HasSubstr("would take its privileges away"));
+}
+
 TEST(RunStatic, StillRunsWhereItCannotTrace) {
   const Outcome outcome = run(
       {"strace", "-o", "/dev/null", staged_path("bin/unspool"), "run", static_program(), "exit"});

@@ -24,6 +24,8 @@ int main(int argc, char** argv) {
   if (strcmp(argv[1], "exit") == 0) return 3;
   if (strcmp(argv[1], "wait") == 0) pause();
   pthread_t thread;
-  pthread_create(&thread, NULL, poke, NULL);
+  for (int left = strcmp(argv[1], "crowd") == 0 ? 16 : 1; left > 0; --left) {
+    pthread_create(&thread, NULL, poke, NULL);
+  }
   return pthread_join(thread, NULL);
 }
