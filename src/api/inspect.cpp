@@ -66,6 +66,7 @@ unspool_report* create(const unspool_inspect_options* options, const char** erro
   if (status) return handle;
   if (error != nullptr) *error = status.error().message;
   unspool_report_close(handle);
+  errno = status.error().code != 0 ? status.error().code : EINVAL;
   return nullptr;
 }
 

@@ -70,11 +70,11 @@ TEST(Pid, LeavesAStoppedProcessStopped) {
 
 TEST(Pid, SamplingLetsTimeoutsExpire) {
   const auto child = start({cases_program(), "ticks"});
+  Child sampler({staged_path("bin/unspool"), "pid", pid_of(*child), "--samples", "1000000",
+                 "--interval", "10", "--json"});
+  ASSERT_TRUE(sampler.wait_for_output("poll_with_alloca"));
   const size_t before = lines_of(child->out()).size();
-  const Outcome outcome =
-      unspool({"pid", pid_of(*child), "--samples", "60", "--interval", "10", "--folded"});
-  EXPECT_THAT(outcome.out, HasSubstr(";tick;poll_with_alloca;epoll_wait "));
-  EXPECT_GE(lines_of(child->out()).size(), before + 3);
+  EXPECT_TRUE(eventually([&] { return lines_of(child->out()).size() >= before + 3; }));
   EXPECT_THAT(child->out(), Not(HasSubstr("interrupted")));
 }
 

@@ -1,6 +1,7 @@
 /* Prints all that the C API says of a core. Usage: client CORE PROGRAM */
 
 #include <errno.h>
+#include <limits.h>
 #include <stdio.h>
 #include <unspool/inspect.h>
 
@@ -12,7 +13,10 @@ static int stop_at_once(const unspool_frame* frame, void* context) {
 int main(int argc, char** argv) {
   unspool_inspect_options options = {.size = 1, .program = argc > 2 ? argv[2] : NULL};
   const char* error = "";
-  if (unspool_inspect_core(argv[1], &options, &error) == NULL) printf("small options: %s\n", error);
+  if (unspool_inspect_core(argv[1], &options, &error) != NULL || errno != EINVAL) return 2;
+  printf("small options: %s\n", error);
+  if (unspool_inspect_process(INT_MAX, NULL, NULL) != NULL || errno != ESRCH) return 3;
+  if (unspool_inspect_core("", NULL, NULL) != NULL || errno != ENOENT) return 4;
   options.size = sizeof options;
   unspool_report* report = unspool_inspect_core(argv[1], &options, &error);
   if (report == NULL) return puts(error) < 0;
