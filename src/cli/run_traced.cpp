@@ -92,8 +92,10 @@ class Watcher {
         is_default(thread, signal)) {
       siginfo_t info{};
       ptrace(PTRACE_GETSIGINFO, thread, nullptr, &info);
+      const uint64_t owner = tasks_.status_field(thread, "Tgid").value_or(0);
       if (!has_crashed_) report_in_time(thread, is_crash ? &info : nullptr);
-      has_crashed_ |= is_crash;
+      // A process made with a bare clone is traced too, and its end is not the program's.
+      has_crashed_ |= is_crash && owner == static_cast<uint64_t>(process_);
       // Process 1 does not die of a fault while it is traced, and would repeat it for ever.
       ptrace(is_crash ? PTRACE_DETACH : PTRACE_CONT, thread, nullptr, long{is_crash ? signal : 0});
       return;
@@ -222,6 +224,10 @@ void trace_if_static(const std::string& program) {
   if (!is_static(path)) return;
   const std::string no_report = path + " is static, and will get no report: ";
   if (gains_privileges(path)) return warn(no_report + "tracing would take its privileges away");
+  if (std::error_code error;
+      std::filesystem::read_symlink("/proc/self", error) != std::to_string(getpid())) {
+    return warn(no_report + "/proc belongs to another PID namespace");
+  }
   ScopedArena arena;
   const Result<crash::Settings> settings = crash::complete({}, arena);
   const int failure = settings ? start_watcher(*settings) : settings.error().code;

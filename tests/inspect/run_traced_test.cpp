@@ -106,6 +106,17 @@ TEST(RunStatic, CrashesOnceAndHasNoChildAsProcessOne) {
               AllOf(HasSubstr("crashed: SIGSEGV"), Not(ContainsRegex("crashed: .*crashed: "))));
 }
 
+TEST(RunStatic, StillReportsAfterAClonedProcessHasCrashed) {
+  EXPECT_THAT(unspool({"run", static_program(), "clone"}).err, HasSubstr("crashed: SIGSEGV"));
+}
+
+TEST(RunStatic, DoesNotTrustTheProcOfAnotherNamespace) {
+  const Outcome outcome = run({"unshare", "--user", "--map-root-user", "--pid", "--kill-child",
+                               staged_path("bin/unspool"), "run", static_program(), "exit"});
+  EXPECT_EQ(outcome.status, 3);
+  EXPECT_THAT(outcome.err, HasSubstr("another PID namespace"));
+}
+
 TEST(RunStatic, LeavesAProgramItsCapabilities) {
   const Workspace workspace;
   const std::string program = workspace.path("capable");

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -23,6 +24,10 @@ int main(int argc, char** argv) {
   fflush(stdout);
   if (strcmp(argv[1], "exit") == 0) return 3;
   if (strcmp(argv[1], "wait") == 0) pause();
+  if (strcmp(argv[1], "clone") == 0) {
+    if (syscall(SYS_clone, 0, 0, 0, 0, 0) == 0) __builtin_trap();
+    waitpid(-1, NULL, __WALL);
+  }
   pthread_t thread;
   for (int left = strcmp(argv[1], "crowd") == 0 ? 16 : 1; left > 0; --left) {
     pthread_create(&thread, NULL, poke, NULL);
