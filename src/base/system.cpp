@@ -63,7 +63,9 @@ const char* describe(int code) {
   }
 }
 
-void* pages_or_null(long answer) { return answer < 0 ? nullptr : reinterpret_cast<void*>(answer); }
+[[maybe_unused]] void* pages_or_null(long answer) {
+  return answer < 0 ? nullptr : reinterpret_cast<void*>(answer);
+}
 
 template <class... Args>
 long call_until_uninterrupted(long number, Args... args) {
@@ -99,6 +101,30 @@ uint64_t auxiliary_value(uint64_t type) {
   return value;
 }
 
+#if defined(__SANITIZE_THREAD__)
+
+// ThreadSanitizer has to see pages come and go, or it takes each reuse of an address for a race.
+
+void* map_pages(size_t size) {
+  void* pages = mmap(nullptr, size, PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  return pages == MAP_FAILED ? nullptr : pages;
+}
+
+void* remap_pages(void* pages, size_t old_size, size_t new_size) {
+  void* moved = map_pages(new_size);
+  if (moved == nullptr) return nullptr;
+  std::memcpy(moved, pages, old_size < new_size ? old_size : new_size);
+  unmap_pages(pages, old_size);
+  return moved;
+}
+
+void unmap_pages(const void* pages, size_t size) {
+  if (pages != nullptr) munmap(const_cast<void*>(pages), size);
+}
+
+#else
+
 void* map_pages(size_t size) {
   return pages_or_null(call(SYS_mmap, 0, size, PROT_READ | PROT_WRITE,
                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
@@ -111,6 +137,8 @@ void* remap_pages(void* pages, size_t old_size, size_t new_size) {
 void unmap_pages(const void* pages, size_t size) {
   if (pages != nullptr) call(SYS_munmap, pages, size);
 }
+
+#endif
 
 File::~File() {
   if (descriptor_ >= 0) call(SYS_close, descriptor_);

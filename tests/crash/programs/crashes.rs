@@ -1,4 +1,7 @@
-use std::hint::black_box;
+// Older compilers lack the one in std::hint.
+fn black_box<T: Copy>(value: T) -> T {
+    unsafe { std::ptr::read_volatile(&value) }
+}
 
 #[inline(never)]
 fn scribble(place: *mut u32) {
