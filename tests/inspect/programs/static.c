@@ -11,7 +11,11 @@
 
 static void on_fault(int signal) { _exit(signal == SIGSEGV ? 7 : 8); }
 
+/* Or else the first thread may be caught in the part of clone that has no unwind information. */
+static volatile int all_are_started;
+
 __attribute__((noinline)) static void* poke(void* pointer) {
+  while (!all_are_started) usleep(100);
   *(volatile int*)pointer = 1;
   return NULL;
 }
@@ -32,5 +36,6 @@ int main(int argc, char** argv) {
   for (int left = strcmp(argv[1], "crowd") == 0 ? 16 : 1; left > 0; --left) {
     pthread_create(&thread, NULL, poke, NULL);
   }
+  all_are_started = 1;
   return pthread_join(thread, NULL);
 }
