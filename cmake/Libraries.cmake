@@ -77,7 +77,8 @@ function(unspool_static_library target)
   # Groups are dissolved, or the final link could drop our copy of an inline function.
   add_custom_command(OUTPUT ${object}
     COMMAND ${CMAKE_CXX_COMPILER} ${machine} -r -nostdlib -o ${object}
-            -Wl,--force-group-allocation,--build-id=none,--defsym=__cxa_pure_virtual=0
+            -Wl,--force-group-allocation,--build-id=none
+            -Wl,--wrap=__cxa_pure_virtual,--undefined=__wrap___cxa_pure_virtual
             $<TARGET_OBJECTS:${arg_OBJECTS}>
             -Wl,--start-group $<TARGET_FILE:unspool_engine> ${UNSPOOL_SAFE_ARCHIVES} -Wl,--end-group
     COMMAND ${CMAKE_OBJCOPY} --wildcard --localize-hidden ${arg_EXPORTS} ${object}
