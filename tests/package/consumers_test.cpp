@@ -115,7 +115,8 @@ TEST_F(Consumer, FetchesTheSourceFromGit) {
 }
 
 TEST_F(Consumer, UnpacksTheDebianPackage) {
-  output_of({"cpack", "--config", UNSPOOL_BUILD_DIR "/CPackConfig.cmake", "-B", workspace.root()});
+  const std::string configuration = UNSPOOL_BUILD_DIR "/CPackConfig.cmake";
+  output_of({"cpack", "--config", configuration, "-B", workspace.root()});
   const std::string architecture = lines_of(output_of({"dpkg", "--print-architecture"})).at(0);
   const std::string package =
       workspace.path("unspool_" UNSPOOL_VERSION "_" + architecture + ".deb");

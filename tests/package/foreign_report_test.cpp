@@ -2,6 +2,11 @@
 
 #include "package/programs.hpp"
 
+// A cross build names the command that it has built for this machine.
+#ifndef UNSPOOL_HOST_COMMAND
+#define UNSPOOL_HOST_COMMAND "unspool"
+#endif
+
 namespace unspool::testing {
 namespace {
 
