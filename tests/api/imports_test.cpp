@@ -57,8 +57,8 @@ const Library libraries[] = {
      {"free", "malloc", "__progname_full", "program_invocation_name"}},
     // While it is loaded.
     {"lib/unspool/libunspool-crash.so", {"__register_atfork", "dladdr", "dlsym"}},
-    // Registering frames with libgcc.
-    {"lib/unspool/libunwind.so", {"dlopen", "dlsym"}},
+    // Registering frames with libgcc, and while it is loaded.
+    {"lib/unspool/libunwind.so", {"__register_atfork", "dlopen", "dlsym"}},
     {"lib/unspool/libunwind-generic.so", {}},
     {"lib/unspool/libunwind-ptrace.so", {}},
     {"lib/unspool/libunwind-coredump.so", {}}};

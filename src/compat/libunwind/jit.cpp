@@ -6,30 +6,18 @@
 
 #include "base/arena.hpp"
 #include "compat/libunwind/abi.hpp"
+#include "compat/libunwind/writer_lock.hpp"
 #include "unwind/code_registry.hpp"
 #include "unwind/frame_section.hpp"
 
 using namespace unspool;
+using libunwind::WriterLock;
 using unwind::Registration;
 using unwind::SearchTable;
 
 namespace {
 
 [[gnu::section(UNSPOOL_REGISTRY_SECTION)]] constinit unwind::CodeRegistry registry;
-
-/// Held by those who change the registry or the sections; a walk never takes it.
-class WriterLock {
- public:
-  WriterLock() {
-    while (held_.exchange(true, std::memory_order_acquire)) sys::call(SYS_sched_yield);
-  }
-  WriterLock(const WriterLock&) = delete;
-  WriterLock& operator=(const WriterLock&) = delete;
-  ~WriterLock() { held_.store(false, std::memory_order_release); }
-
- private:
-  static constinit inline std::atomic<bool> held_{false};
-};
 
 /// A section that was given to __register_frame, followed by its search table. Its memory is
 /// reused but never unmapped, since a walk may be reading it.

@@ -1,5 +1,7 @@
 /* Registered code, seen by a local cursor, the fast walk and an address space with callbacks. */
 #include <pthread.h>
+#include <sys/wait.h>
+#include <unistd.h>
 #include <unwind.h>
 
 #include "generated.h"
@@ -152,6 +154,18 @@ static void* churn(void* unused) {
   return unused;
 }
 
+static void child_can_register(unw_dyn_info_t info) {
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(20);
+    _U_dyn_register(&info);
+    _exit(!is_known(made->plain));
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  CHECK_EQ(status, 0);
+}
+
 static void others_come_and_go_meanwhile(void) {
   pthread_t thread;
   pthread_create(&thread, NULL, churn, NULL);
@@ -161,6 +175,7 @@ static void others_come_and_go_meanwhile(void) {
     CHECK(is_known(made->plain));
     _U_dyn_cancel(&info);
     CHECK(!is_known(made->plain));
+    if (round % 200 == 0) child_can_register(info);
   }
   is_done = 1;
   pthread_join(thread, NULL);
