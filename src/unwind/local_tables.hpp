@@ -2,6 +2,7 @@
 
 #include "target/local_memory.hpp"
 #include "target/local_modules.hpp"
+#include "unwind/cached_rule.hpp"
 #include "unwind/walker.hpp"
 
 // The unwind tables of this process. Everything here is lock-free, thread-safe and signal-safe.
@@ -49,6 +50,27 @@ struct LocalProcess {
 
   /// `walker().step(frame)`, only faster.
   StepResult step(Frame& frame);
+
+  /// `step`, if the frame has made a call and its plain rule is at hand; otherwise false.
+  [[gnu::always_inline]] bool step_plainly(Frame& frame) const {
+    const RuleCache::Key key{frame.pc, false};
+    const uint64_t entry = local_wide_rules.view().first_choice(key);
+    const CachedRule cached(static_cast<uint32_t>(entry));
+    const Address slot = frame.sp + cached.slot_offset();
+    if (!RuleCache::View::is_first_choice(entry, key, CachedRule::present_bit) ||
+        !cached.is_plain() || frame.exact || frame.sp_is_estimate ||
+        !memory.window().contains(slot, sizeof(Address))) [[unlikely]]
+      return false;
+    const Address pc = target::peek(slot) & arch::host_code_mask();
+    if (pc == 0) [[unlikely]]
+      return false;
+    const WideRule& rule = cached.rule();
+    frame.pc = pc;
+    frame.sp += static_cast<uint64_t>(rule.cfa_offset);
+    frame.guessed = false;
+    rule.locate_registers(arch::host, frame.sp, {Location::Kind::memory, slot}, frame.registers);
+    return true;
+  }
 
   target::LocalMemory memory;
   LocalTables tables;

@@ -1,15 +1,10 @@
 #include "unwind/walker.hpp"
 
+#include "unwind/cached_rule.hpp"
 #include "unwind/code_patterns.hpp"
 #include "unwind/local_tables.hpp"
 
 namespace unspool::unwind {
-namespace {
-
-/// Keeps a cached value from being 0; the rule's number is in the low 16 bits.
-constexpr uint32_t present_bit = 1U << 23;
-
-}  // namespace
 
 Result<uint64_t> Walker::read(Location location) const {
   uint64_t value = location.word;
@@ -58,24 +53,20 @@ Status Walker::plan(Address pc, bool exact, Plan& plan) const {
 const WideRule* Walker::cached_rule(const Frame& frame) const {
   if (cache == nullptr) return nullptr;
   const RuleCache::Key key{frame.pc, frame.exact};
-  const uint64_t entry = cache->view().first_choice(key);
-  if (RuleCache::View::is_first_choice(entry, key, present_bit)) [[likely]]
-    return &interned(static_cast<uint16_t>(entry));
   uint32_t value = cache->view().find(key);
   if ((value & RuleCache::unloadable_bit) != 0) {
     // Look again afterwards: another thread may have replaced the old module's rules meanwhile.
     value = tables.confirm(frame.entry().lookup_address()) ? cache->view().find(key) : 0;
   }
-  return value == 0 ? nullptr : &interned(static_cast<uint16_t>(value));
+  return value == 0 ? nullptr : &CachedRule(value).rule();
 }
 
 void Walker::remember(const Frame& frame, const Plan& plan) const {
   if (cache == nullptr || !plan.rule || plan.found.lifetime == Lifetime::this_step) return;
-  const std::optional<uint16_t> number = intern(*plan.rule);
-  if (!number) return;
   const bool unloadable = plan.found.lifetime == Lifetime::while_confirmed;
-  cache->insert({frame.pc, frame.exact},
-                present_bit | (unloadable ? RuleCache::unloadable_bit : 0) | *number);
+  if (const auto cached = CachedRule::from(architecture, *plan.rule, unloadable)) {
+    cache->insert({frame.pc, frame.exact}, cached->bits());
+  }
 }
 
 StepResult Walker::step(Frame& frame) const {
@@ -181,12 +172,7 @@ StepResult Walker::step_by_rule(Frame& frame, const WideRule& rule) const {
     return stop;
   }
 
-  for (const WideRule::Saved saved : std::span(rule.saved).first(rule.saved_count)) {
-    frame.registers.set(saved.slot,
-                        {Location::Kind::memory, cfa + static_cast<uint64_t>(saved.offset * 8)});
-  }
-  frame.registers.set(architecture.sp, {Location::Kind::value, cfa});
-  frame.registers.set(architecture.pc, source);
+  rule.locate_registers(architecture, cfa, source, frame.registers);
   return std::nullopt;
 }
 

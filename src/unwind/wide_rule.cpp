@@ -11,12 +11,10 @@ namespace unspool::unwind {
 namespace {
 
 struct InternTable {
-  static constexpr uint32_t capacity = 16384;
-
   std::atomic<uint32_t> count;
   /// Open addressing over the rules' numbers plus one; never more than half full.
-  std::atomic<uint16_t> numbers[2 * capacity];
-  WideRule rules[capacity];
+  std::atomic<uint16_t> numbers[2 * max_interned_rules];
+  WideRule rules[max_interned_rules];
 };
 
 constinit LazyPages<InternTable> table_pages;
@@ -95,9 +93,9 @@ std::optional<uint16_t> intern(const WideRule& rule) {
       if (table->rules[occupant - 1] == rule) return occupant - 1;
       continue;
     }
-    if (table->count.load(std::memory_order_relaxed) >= InternTable::capacity) return std::nullopt;
+    if (table->count.load(std::memory_order_relaxed) >= max_interned_rules) return std::nullopt;
     const uint32_t number = table->count.fetch_add(1, std::memory_order_relaxed);
-    if (number >= InternTable::capacity) return std::nullopt;
+    if (number >= max_interned_rules) return std::nullopt;
     table->rules[number] = rule;
     interned_rules.store(table->rules, std::memory_order_relaxed);
     // Losing this race only means that the rule may get a second number later.

@@ -3,9 +3,11 @@
 #include <array>
 #include <atomic>
 #include <optional>
+#include <span>
 
 #include "arch/architecture.hpp"
 #include "dwarf/cfi_row.hpp"
+#include "unwind/frame.hpp"
 
 // Everything here is lock-free, thread-safe and signal-safe.
 
@@ -38,6 +40,17 @@ struct WideRule {
   /// From the CFA to where a register is saved, in bytes.
   std::optional<int64_t> offset_of(uint8_t slot) const;
 
+  /// Makes `registers` the caller's.
+  void locate_registers(const arch::Architecture& architecture, Address cfa,
+                        Location return_address, RegisterLocations& registers) const {
+    for (const Saved entry : std::span(saved).first(saved_count)) {
+      registers.set(entry.slot,
+                    {Location::Kind::memory, cfa + static_cast<uint64_t>(entry.offset * 8)});
+    }
+    registers.set(architecture.sp, {Location::Kind::value, cfa});
+    registers.set(architecture.pc, return_address);
+  }
+
   bool operator==(const WideRule&) const = default;
 
   Kind kind = Kind::offsets;
@@ -51,6 +64,8 @@ struct WideRule {
   int32_t return_address_offset = 0;
   std::array<Saved, max_saved> saved{};
 };
+
+inline constexpr uint32_t max_interned_rules = 1U << 14;
 
 /// Numbers the distinct rules, of which even large programs have only a few thousand, so that a
 /// cache entry can name one. Nothing when out of room.

@@ -32,6 +32,13 @@ struct Trace {
   StopReason stop = StopReason::end_of_stack;
 };
 
+StepResult step_by_interpreter(LocalProcess& process, Frame& frame) {
+  FoundRow found;
+  return process.tables.find_row(frame.entry().lookup_address(), found)
+             ? process.walker().step_by_row(frame, found.row)
+             : StopReason::no_unwind_info;
+}
+
 Trace interpret(const void* context) {
   Trace trace;
   LocalProcess process;
@@ -39,10 +46,7 @@ Trace interpret(const void* context) {
   for (StepResult stop; !stop && !trace.is_full();
        trace.stop = stop.value_or(StopReason::buffer_full)) {
     trace.add(frame.pc);
-    FoundRow found;
-    stop = process.tables.find_row(frame.entry().lookup_address(), found)
-               ? process.walker().step_by_row(frame, found.row)
-               : StopReason::no_unwind_info;
+    stop = step_by_interpreter(process, frame);
   }
   return trace;
 }
@@ -64,11 +68,35 @@ struct Tally {
   size_t steps = 0;
   /// Where the plain interpreter did not reach the end of the stack, and libgcc might crash.
   size_t without_exact_cfi = 0;
+  size_t plain_steps = 0;
   size_t mismatches = 0;
   Address first_mismatch = 0;
 };
 
 Tally tally;
+
+/// Whether stepping as `unw_step` does gives each frame the interpreter's registers.
+bool registers_agree(const void* context) {
+  LocalProcess process;
+  Frame expected = Frame::interrupted(arch::host, arch::registers_from_context(context));
+  const auto value = [&](const Frame& frame, size_t slot) {
+    return process.walker().read(frame.registers[slot]).value_or(0);
+  };
+  for (Frame frame = expected; !step_by_interpreter(process, expected);) {
+    if (process.step_plainly(frame)) {
+      ++tally.plain_steps;
+    } else if (process.step(frame)) {
+      return false;
+    }
+    if (frame.pc != expected.pc || frame.sp != expected.sp) return false;
+    for (size_t slot = 0; slot < arch::host.register_count; ++slot) {
+      if ((arch::host.tracked_slots >> slot & 1) != 0 &&
+          value(frame, slot) != value(expected, slot))
+        return false;
+    }
+  }
+  return true;
+}
 
 void compare(int /*signal*/, siginfo_t* /*info*/, void* context) {
   ++tally.steps;
@@ -84,7 +112,7 @@ void compare(int /*signal*/, siginfo_t* /*info*/, void* context) {
     Trace libgcc;
     _Unwind_Backtrace(add_libgcc_frame, &libgcc);
     same = same && std::ranges::equal(fast.from(2), plain.from(0)) &&
-           std::ranges::equal(fast.from(2), libgcc.from(2));
+           std::ranges::equal(fast.from(2), libgcc.from(2)) && registers_agree(context);
   } else {
     ++tally.without_exact_cfi;
   }
@@ -118,6 +146,7 @@ void step_through(size_t least_steps, size_t most_inexact, FunctionRef<void()> w
     stop_stepping();
     EXPECT_EQ(tally.mismatches, 0U) << "first at " << std::hex << tally.first_mismatch;
     EXPECT_GE(tally.steps, least_steps);
+    EXPECT_GE(tally.plain_steps, least_steps);
     EXPECT_LE(tally.without_exact_cfi, most_inexact);
   }
 }

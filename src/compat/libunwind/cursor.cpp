@@ -89,10 +89,14 @@ int init_local(unw_cursor_t* opaque, const void* registers, bool exact) {
   if (is_aarch64) locate_vectors(cursor.frame, cursor.context);
 }
 
-/// Follows each step that succeeds, from a frame that had this pc and sp.
-int note_step(Cursor& cursor, Address pc, Address sp) {
+void forget_last_frame(Cursor& cursor) {
   cursor.is_first = false;
   cursor.context = cursor.left_call = 0;
+}
+
+/// Follows each step that succeeds, from a frame that had this pc and sp.
+int note_step(Cursor& cursor, Address pc, Address sp) {
+  forget_last_frame(cursor);
   if (cursor.frame.exact) [[unlikely]]
     note_signal(cursor, pc, sp);
   return 1;
@@ -121,6 +125,14 @@ int step_cursor(Cursor& cursor, const Step& step) {
     }
     return stop;
   });
+}
+
+[[gnu::noinline]] int step_otherwise(Cursor& cursor) {
+  const Address pc = cursor.frame.pc;
+  const Address sp = cursor.frame.sp;
+  if (!cursor.is_local() || pc == 0 || (is_aarch64 && cursor.is_first)) return step_any(cursor);
+  const StepResult stop = cursor.local.step(cursor.frame);
+  return stop ? code_for_stop(cursor, cursor.local.walker(), *stop) : note_step(cursor, pc, sp);
 }
 
 }  // namespace
@@ -164,11 +176,10 @@ int unw_init_remote(unw_cursor_t* /*cursor*/, unw_addr_space_t /*space*/, void* 
 
 int unw_step(unw_cursor_t* opaque) {
   Cursor& cursor = cursor_of(opaque);
-  const Address pc = cursor.frame.pc;
-  const Address sp = cursor.frame.sp;
-  if (!cursor.is_local() || pc == 0 || (is_aarch64 && cursor.is_first)) return step_any(cursor);
-  const StepResult stop = cursor.local.step(cursor.frame);
-  return stop ? code_for_stop(cursor, cursor.local.walker(), *stop) : note_step(cursor, pc, sp);
+  if (!cursor.is_local() || !cursor.local.step_plainly(cursor.frame)) [[unlikely]]
+    return step_otherwise(cursor);
+  forget_last_frame(cursor);
+  return 1;
 }
 
 int unw_reg_states_iterate(unw_cursor_t* opaque, unw_reg_states_callback callback, void* token) {
