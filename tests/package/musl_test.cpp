@@ -1,4 +1,4 @@
-// The same archives, linked with musl.
+// Programs that use musl: with the same archives, and under the command.
 
 #include "package/programs.hpp"
 
@@ -7,13 +7,13 @@ namespace {
 
 class Musl : public ::testing::TestWithParam<Words> {
  protected:
-  std::string build(const Words& sources, const std::string& library) const {
+  std::string build(const Words& sources, const std::string& library = "") const {
     const std::string built =
         workspace_.build("program",
                          Words{"musl-gcc", "-g", "-I" + source_path("include"),
                                "-I" + source_path("include/unspool/compat")} +
                              GetParam() + sources,
-                         {staged_path(library)});
+                         Words(library.empty() ? 0 : 1, staged_path(library)));
     EXPECT_THAT(output_of({"readelf", "-d", built}), Not(::testing::HasSubstr("libc.so.6")));
     return built;
   }
@@ -47,6 +47,11 @@ TEST_P(Musl, WalksGoThroughItsOwnCode) {
 
 TEST_P(Musl, ACrashIsReported) {
   expect_crash_report(run({build({consumer_source("crashes.c")}, "lib/libunspool.a")}));
+}
+
+TEST_P(Musl, RunExplainsACrash) {
+  expect_crash_report(
+      run({staged_path("bin/unspool"), "run", build({"-DPLAIN", consumer_source("crashes.c")})}));
 }
 
 }  // namespace

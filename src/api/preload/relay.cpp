@@ -1,6 +1,5 @@
 #include "api/preload/relay.hpp"
 
-#include <pthread.h>
 #include <unspool/unspool.h>
 
 #include <algorithm>
@@ -10,6 +9,11 @@
 #include "crash/signals.hpp"
 
 namespace unspool::preload {
+
+using ForkHandler = void (*)();
+[[gnu::weak, gnu::visibility("default")]] int register_at_fork(
+    ForkHandler, ForkHandler, ForkHandler, void* library) asm("__register_atfork");
+
 namespace {
 
 using crash::Handler;
@@ -137,6 +141,17 @@ bool is_crash_handler(const Sigaction& action) {
   return std::find(addresses, addresses + count, return_address) != addresses + count;
 }
 
+/// glibc's `pthread_atfork` is a stub that needs a symbol which musl lacks. With that, no musl
+/// program would start while we are preloaded.
+void call_in_each_child(ForkHandler handler) {
+  if (&register_at_fork != nullptr) {
+    register_at_fork(nullptr, nullptr, handler, nullptr);
+  } else {
+    api::NextFunction<int(ForkHandler, ForkHandler, ForkHandler)>("pthread_atfork")
+        .get()(nullptr, nullptr, handler);
+  }
+}
+
 }  // namespace
 
 void start_relay() {
@@ -152,7 +167,7 @@ void start_relay() {
   if (crash_action.sa_sigaction == nullptr) return;
 
   owner = crash::this_process_id();
-  pthread_atfork(nullptr, nullptr, [] { owner = crash::this_process_id(); });
+  call_in_each_child([] { owner = crash::this_process_id(); });
   for (const int signal : crash::fatal_signals) {
     next_sigaction.get()(signal, nullptr, &action);
     exchange_action(signal, &action, nullptr);
