@@ -20,9 +20,12 @@ endfunction()
 function(unspool_freestanding target)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src
                              ${PROJECT_SOURCE_DIR}/include)
+  # These checks call the C++ library, or parts of glibc that musl lacks. Distributions turn them on
+  # with -Wp, which only another -Wp overrides.
   target_compile_definitions(${target} PRIVATE _GLIBCXX_NO_ASSERTIONS)
+  target_compile_options(${target} PRIVATE -Wp,-U_GLIBCXX_ASSERTIONS -Wp,-U_FORTIFY_SOURCE)
   target_compile_options(${target} PRIVATE
-    -fasynchronous-unwind-tables -ffunction-sections -fdata-sections -U_FORTIFY_SOURCE
+    -fasynchronous-unwind-tables -ffunction-sections -fdata-sections
     "$<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions;-fno-rtti;-fno-threadsafe-statics>"
     $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fno-gnu-unique>)
   # Storing pc and sp as one vector would make each step of a walk wait for the slower of the two.
