@@ -14,6 +14,7 @@ foreach(package libdeflate-dev libzstd-dev liblzma-dev libiberty-dev libcli11-de
 endforeach()
 file(WRITE ${share}/doc/unspool/copyright "${copyright}")
 file(REMOVE ${share}/doc/unspool/LICENSE)
+file(CREATE_LINK copyright ${share}/doc/unspool/LICENSE SYMBOLIC)
 
 if(EXISTS ${share}/man)
   execute_process(COMMAND gzip -9n ${share}/man/man1/unspool.1 COMMAND_ERROR_IS_FATAL ANY)

@@ -15,6 +15,7 @@ if(NOT PROJECT_IS_TOP_LEVEL)
   return()
 endif()
 
+install(FILES README.md DESTINATION share/doc/unspool)
 install(DIRECTORY docs examples DESTINATION share/doc/unspool)
 
 set(CPACK_GENERATOR DEB)

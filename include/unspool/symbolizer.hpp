@@ -2,6 +2,10 @@
 #ifndef UNSPOOL_SYMBOLIZER_HPP
 #define UNSPOOL_SYMBOLIZER_HPP
 
+#if __cplusplus <= 201703L
+#error "unspool's C++ API needs -std=c++20 or later; <unspool/unspool.h> does not"
+#endif
+
 #include <unspool/symbolizer.h>
 
 #include <cstdint>

@@ -13,6 +13,19 @@ using ::testing::ContainsRegex;
 using ::testing::HasSubstr;
 using ::testing::Not;
 
+void expect_links_to_lead_somewhere(const fs::path& pages) {
+  for (const fs::directory_entry& page : fs::recursive_directory_iterator(pages)) {
+    if (page.path().extension() != ".md") continue;
+    const std::string text = read_file(page);
+    for (size_t at = 0; (at = text.find("](", at)) != std::string::npos;) {
+      at += 2;
+      const std::string link = text.substr(at, text.find_first_of("#)", at) - at);
+      if (link.starts_with("https:")) continue;
+      EXPECT_TRUE(fs::exists(page.path().parent_path() / link)) << page << ": " << link;
+    }
+  }
+}
+
 class Consumer : public ::testing::Test {
  protected:
   Consumer() { fs::copy(consumer_source(""), workspace.path("source")); }
@@ -47,6 +60,20 @@ TEST_F(Consumer, FindsAMovedPrefixWithCMake) {
   build_and_run_project({"-DCMAKE_PREFIX_PATH=" + prefix});
   expect_backtraces(run({workspace.path("build/backtraces")}));
   expect_backtraces(run({workspace.path("build/backtraces_static")}));
+}
+
+TEST_F(Consumer, FindsThePrefixThroughAMergedUsr) {
+  install_and_move("usr");
+  fs::create_directory_symlink("usr/lib", workspace.path("lib"));
+  output_of({"cmake", "-GNinja", "-Ssource", "-Bbuild",
+             "-Dunspool_DIR=" + workspace.path("lib/cmake/unspool")},
+            {.directory = workspace.root()});
+}
+
+TEST_F(Consumer, IsToldThatTheHeadersNeedCxx20) {
+  const Outcome outcome = run(
+      {"c++", "-std=c++17", "-M", "-I" + source_path("include"), consumer_source("throws.cpp")});
+  EXPECT_THAT(outcome.err, HasSubstr("-std=c++20"));
 }
 
 TEST_F(Consumer, FindsAMovedPrefixWithPkgConfig) {
@@ -131,6 +158,8 @@ TEST_F(Consumer, UnpacksTheDebianPackage) {
   EXPECT_THAT(read_file(prefix + "/share/doc/unspool/copyright"),
               ContainsRegex("The unspool authors.*libdeflate.*Free Software Foundation"));
   EXPECT_TRUE(fs::exists(prefix + "/share/man/man1/unspool.1.gz"));
+  EXPECT_TRUE(fs::exists(prefix + "/share/doc/unspool/README.md"));
+  expect_links_to_lead_somewhere(prefix + "/share/doc/unspool");
   for (const fs::directory_entry& entry : fs::directory_iterator(prefix + "/lib")) {
     EXPECT_THAT(entry.path().filename().native(), ContainsRegex("unspool|^cmake$|^pkgconfig$"))
         << "it would shadow a library of the system";
