@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "base/writer.hpp"
-
 namespace unspool::cli {
 namespace {
 
@@ -23,6 +21,15 @@ std::vector<Command> describe_commands() {
   std::ranges::transform(registered(), commands.begin(), [](auto describe) { return describe(); });
   std::ranges::sort(commands, {}, &Command::name);
   return commands;
+}
+
+void write_output(const std::function<void(Writer&)>& write) {
+  std::vector<char> buffer(size_t{64} << 10);
+  DescriptorWriter out(STDOUT_FILENO, buffer);
+  write(out);
+  if (const Status written = out.flush(); !written) {
+    throw Failure(std::string("cannot write the output: ") + written.error().message);
+  }
 }
 
 void print_error(const std::string& message) {

@@ -7,6 +7,8 @@
 #include <variant>
 #include <vector>
 
+#include "base/writer.hpp"
+
 namespace unspool::cli {
 
 inline constexpr int exit_failure = 1;
@@ -20,6 +22,12 @@ class Failure : public std::runtime_error {
 
   int status;
 };
+
+/// Lends `write` a writer for standard output. Throws `Failure` if that cannot be written.
+void write_output(const std::function<void(Writer&)>& write);
+
+/// Prints "unspool: ..." on standard error, made safe for a terminal.
+void print_error(const std::string& message);
 
 /// Prints "unspool: warning: ..." on standard error, made safe for a terminal.
 void warn(const std::string& message);
@@ -58,8 +66,5 @@ struct Registration {
 
 /// All commands, by name.
 std::vector<Command> describe_commands();
-
-/// Prints "unspool: ..." on standard error, made safe for a terminal.
-void print_error(const std::string& message);
 
 }  // namespace unspool::cli

@@ -4,6 +4,8 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <charconv>
+#include <sstream>
 #include <string>
 #include <vector>
 
@@ -13,9 +15,13 @@
 namespace unspool::cli {
 namespace {
 
-/// CLI11 takes "[a,b]" for a list of two. A character that no argument can hold prevents that.
-void protect_brackets(std::string& argument) {
-  if (argument.starts_with('[') && argument.ends_with(']')) argument += '\0';
+/// CLI11 takes "[a,b]" for a list of two, and after "--option=" takes the next argument for the
+/// value. A character that no argument can hold prevents both.
+void protect(std::string& argument) {
+  if ((argument.starts_with('[') && argument.ends_with(']')) ||
+      (argument.starts_with("--") && argument.ends_with('='))) {
+    argument += '\0';
+  }
 }
 
 std::string without_protection(std::string argument) {
@@ -23,11 +29,26 @@ std::string without_protection(std::string argument) {
   return argument;
 }
 
+/// CLI11 would read 010 as 8, and an empty value as 0.
+std::string as_decimal(const std::string& argument) {
+  const std::string text = without_protection(argument);
+  int64_t value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc() || end != text.data() + text.size()) {
+    throw CLI::ValidationError("expected a decimal number, not '" + text + "'");
+  }
+  return std::to_string(value);
+}
+
 void add_option(CLI::App& parser, const Option& option) {
   CLI::Option* added = std::visit(
       [&]<class T>(T* target) {
         if constexpr (std::is_same_v<T, bool>) {
           return parser.add_flag(option.names, *target, option.help);
+        } else if constexpr (std::is_same_v<T, int64_t>) {
+          return parser.add_option(option.names, *target, option.help)
+              ->type_name(option.value_name)
+              ->transform(as_decimal);
         } else {
           return parser.add_option(option.names, *target, option.help)
               ->type_name(option.value_name)
@@ -38,7 +59,8 @@ void add_option(CLI::App& parser, const Option& option) {
   added->required(option.required);
   if (added->get_positional()) return;
   if (std::holds_alternative<std::vector<std::string>*>(option.target)) {
-    added->allow_extra_args(false);
+    // Its help would have "...", as if it took several values at once.
+    added->allow_extra_args(false)->option_text(option.value_name);
   } else {
     added->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
   }
@@ -96,11 +118,14 @@ int run(std::vector<std::string> arguments) {
   }
 
   try {
-    std::ranges::for_each(arguments, protect_brackets);
+    std::ranges::for_each(arguments, protect);
     std::ranges::reverse(arguments);  // CLI11 takes them from the back.
     app.parse(arguments);
   } catch (const CLI::Success& request) {
-    return app.exit(request);
+    std::ostringstream text;
+    app.exit(request, text);
+    write_output([&](Writer& out) { out.text(text.str()); });
+    return 0;
   } catch (const CLI::ParseError& error) {
     throw Failure(std::string(error.what()) + " (see --help)", exit_usage);
   }

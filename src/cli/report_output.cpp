@@ -10,15 +10,6 @@
 
 namespace unspool::cli {
 
-void write_output(const std::function<void(Writer&)>& write) {
-  std::vector<char> buffer(size_t{64} << 10);
-  DescriptorWriter out(STDOUT_FILENO, buffer);
-  write(out);
-  if (const Status written = out.flush(); !written) {
-    throw Failure(std::string("cannot write the output: ") + written.error().message);
-  }
-}
-
 void preload_modules(const report::Report& report, symbolize::Symbolizer& symbolizer) {
   std::set<const target::Module*> modules;
   for (const report::Thread& thread : report.threads) {

@@ -1,15 +1,10 @@
 #pragma once
 
-#include <functional>
-
 #include "cli/command.hpp"
 #include "cli/debug_files.hpp"
 #include "report/report.hpp"
 
 namespace unspool::cli {
-
-/// Lends `write` a writer for standard output. Throws `Failure` if that cannot be written.
-void write_output(const std::function<void(Writer&)>& write);
 
 /// Expands the debug information of the modules that have frames, on all cores.
 void preload_modules(const report::Report& report, symbolize::Symbolizer& symbolizer);

@@ -83,8 +83,9 @@ bool holds_report(Input& input) {
 
 class Symbolizing {
  public:
-  explicit Symbolizing(const SymbolizeArguments& arguments)
+  Symbolizing(const SymbolizeArguments& arguments, Writer& out)
       : arguments_(arguments),
+        out_(out),
         debug_files_(arguments.debug_files),
         filter_(debug_files_.symbolizer(), arguments.debug_files.sysroot,
                 arguments.debug_files.debug_folders) {}
@@ -98,9 +99,7 @@ class Symbolizing {
         print_error(fmt::format("{}: {}", name == "-" ? "standard input" : name, failure.what()));
         status = exit_failure;
       }
-      if (const Status written = out_.flush(); !written) {
-        throw Failure(fmt::format("cannot write: {}", written.error().message));
-      }
+      if (!out_.flush()) break;
     }
     return status;
   }
@@ -151,10 +150,9 @@ class Symbolizing {
   }
 
   const SymbolizeArguments& arguments_;
+  Writer& out_;
   DebugFiles debug_files_;
   LogFilter filter_;
-  char buffer_[65536];
-  DescriptorWriter out_{STDOUT_FILENO, buffer_};
   bool has_printed_report_ = false;
 };
 
@@ -170,7 +168,9 @@ Command describe() {
                    "journalctl -f -u shop | unspool symbolize  # add names and lines to a log"},
       .run = [arguments] {
         if (arguments->files.empty()) arguments->files = {"-"};
-        return Symbolizing(*arguments).run();
+        int status = 0;
+        write_output([&](Writer& out) { status = Symbolizing(*arguments, out).run(); });
+        return status;
       }};
   arguments->debug_files.add_to(command);
   return command;

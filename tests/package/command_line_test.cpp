@@ -62,10 +62,40 @@ TEST(CommandLine, MistakesAndFailuresHaveTheirOwnExitCodes) {
   }
 }
 
+TEST(CommandLine, OutputThatIsLostIsAFailure) {
+  for (const Words& arguments : {Words{"--version"}, Words{"run", "--help"}, Words{"symbolize"},
+                                 Words{"syminfo", unspool[0]}}) {
+    const Outcome outcome =
+        run(Words{"sh", "-c", R"("$@" > /dev/full)", "sh"} + unspool + arguments, {.input = "log"});
+    EXPECT_EQ(outcome.status, 1) << arguments[0];
+    EXPECT_THAT(outcome.err, HasSubstr("cannot write the output: no space"));
+  }
+}
+
+TEST(CommandLine, NumbersAreDecimal) {
+  EXPECT_EQ(
+      output_of(unspool + Words{"run", "--deadline", "0500", "printenv", "UNSPOOL_DEADLINE_MS"}),
+      "500\n");
+  for (const std::string value : {"0x500", "", "500ms", "99999999999999999999"}) {
+    const Outcome outcome = run(unspool + Words{"run", "--deadline=" + value, "true"});
+    EXPECT_EQ(outcome.status, 2);
+    EXPECT_THAT(outcome.err,
+                HasSubstr("--deadline: expected a decimal number, not '" + value + "'"));
+  }
+}
+
+TEST(CommandLine, AnEmptyValueDoesNotTakeTheNextArgument) {
+  const Workspace workspace;
+  EXPECT_EQ(output_of(unspool + Words{"run", "--report-dir=", "echo", "true", "--own="},
+                      {.directory = workspace.root()}),
+            "true --own=\n");
+}
+
 TEST(CommandLine, TheManualPageIsWellFormedAndHasEveryOption) {
   const Outcome page = run({"man", "--warnings", "-l", staged_path("share/man/man1/unspool.1")},
                            {.environment = {"LC_ALL=C", "MANWIDTH=120"}});
   EXPECT_EQ(page.err, "");
+  EXPECT_THAT(page.out.substr(page.out.find("\n   syminfo\n")), Not(HasSubstr("repeated")));
   for (const std::string& command : commands) {
     const size_t start = page.out.find("\n   " + command + '\n');
     ASSERT_NE(start, std::string::npos) << command;
@@ -108,6 +138,7 @@ TEST_P(Completion, OffersCommandsOptionsAndValues) {
     EXPECT_THAT(offers("unspool " + command + " --"), IsSupersetOf(long_options_of(command)));
   }
   EXPECT_THAT(offers("unspool run --report-dir some"), ElementsAre("some_folder"));
+  EXPECT_THAT(offers("unspool addr2line -fe some"), Contains("some_file"));
   EXPECT_THAT(offers("unspool core some"), Contains("some_file"));
   EXPECT_THAT(offers("unspool run --deadline 500 -- unspoo"), Contains("unspool"));
   EXPECT_THAT(offers("unspool run -- cat some"), Contains("some_file"));

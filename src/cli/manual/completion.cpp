@@ -91,9 +91,11 @@ std::string bash_case(const Command& command) {
       argument = kind_of(option).bash;
       continue;
     }
-    const std::vector<std::string> spellings = spellings_of(option);
+    std::vector<std::string> spellings = spellings_of(option);
     names.insert(names.end(), spellings.begin(), spellings.end());
     if (option.value_name.empty()) continue;
+    // A short option may end a cluster, as in -fe.
+    if (spellings[0].size() == 2) spellings.push_back("-[!-]*" + spellings[0].substr(1));
     values +=
         fmt::format("        {}) kind={} ;;\n", fmt::join(spellings, " | "), kind_of(option).bash);
   }

@@ -74,9 +74,7 @@ std::string heading_of(const Option& option) {
 std::string section(const Command& command) {
   std::string text = fmt::format(".SS {}\n{}.\n", command.name, roff(command.summary));
   for (const Option& option : options_of(command)) {
-    const bool repeats = is_list(option) && !is_positional(option);
-    text += fmt::format(".TP\n{}\n{}.{}\n", heading_of(option), roff(option.help),
-                        repeats ? " May be repeated." : "");
+    text += fmt::format(".TP\n{}\n{}.\n", heading_of(option), roff(option.help));
   }
   text += ".PP\nExamples:\n.RS 2\n.EX\n";
   for (const std::string& example : command.examples) {

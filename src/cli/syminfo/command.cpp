@@ -5,7 +5,6 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <unistd.h>
 
 #include <memory>
 
@@ -145,16 +144,13 @@ int run(const Arguments& arguments) {
                              : "--set needs --bound-to or --flags",
                   exit_usage);
   }
-  char buffer[16384];
-  DescriptorWriter out(STDOUT_FILENO, buffer);
-  try {
-    process(arguments, out);
-  } catch (const Failure& failure) {
-    throw Failure(arguments.file + ": " + failure.what(), failure.status);
-  }
-  if (const Status status = out.flush(); !status) {
-    throw Failure(std::string("cannot write the output: ") + status.error().message);
-  }
+  write_output([&](Writer& out) {
+    try {
+      process(arguments, out);
+    } catch (const Failure& failure) {
+      throw Failure(arguments.file + ": " + failure.what(), failure.status);
+    }
+  });
   return 0;
 }
 
