@@ -1,5 +1,5 @@
 /* Where the current C++ exception was thrown. Link the CMake target unspool::exceptions, or
- * -lunspool-exceptions before the C++ library, which makes each throw record its stack. */
+ * -lunspool-exceptions -lunspool before the C++ library, and each throw records its stack. */
 #ifndef UNSPOOL_EXCEPTIONS_H
 #define UNSPOOL_EXCEPTIONS_H
 
