@@ -13,7 +13,7 @@ unspool_sanitize(unspool_commands)
 
 add_executable(unspool_cli main.cpp)
 target_link_libraries(unspool_cli PRIVATE unspool_commands unspool_api CLI11::CLI11)
-set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS "-O1;-frtti")
+set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O1)
 unspool_sanitize(unspool_cli)
 set_target_properties(unspool_cli PROPERTIES OUTPUT_NAME unspool
                       RUNTIME_OUTPUT_DIRECTORY ${UNSPOOL_STAGE}/bin)
