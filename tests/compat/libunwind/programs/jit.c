@@ -154,18 +154,6 @@ static void* churn(void* unused) {
   return unused;
 }
 
-static void child_can_register(unw_dyn_info_t info) {
-  const pid_t child = fork();
-  if (child == 0) {
-    alarm(20);
-    _U_dyn_register(&info);
-    _exit(!is_known(made->plain));
-  }
-  int status = -1;
-  waitpid(child, &status, 0);
-  CHECK_EQ(status, 0);
-}
-
 static void others_come_and_go_meanwhile(void) {
   pthread_t thread;
   pthread_create(&thread, NULL, churn, NULL);
@@ -175,7 +163,36 @@ static void others_come_and_go_meanwhile(void) {
     CHECK(is_known(made->plain));
     _U_dyn_cancel(&info);
     CHECK(!is_known(made->plain));
-    if (round % 200 == 0) child_can_register(info);
+  }
+  is_done = 1;
+  pthread_join(thread, NULL);
+}
+
+/* Without malloc, in which fork would make it wait. */
+static void* register_again_and_again(void* info) {
+  while (!is_done) {
+    _U_dyn_register(info);
+    _U_dyn_cancel(info);
+  }
+  return NULL;
+}
+
+static void a_child_can_register_whenever_it_was_forked(void) {
+  unw_dyn_info_t other = {.start_ip = made->end, .end_ip = made->end + 1};
+  unw_dyn_info_t info = by_table(made, UNW_INFO_FORMAT_TABLE);
+  pthread_t thread;
+  is_done = 0;
+  pthread_create(&thread, NULL, register_again_and_again, &other);
+  for (int round = 0; round < 20; round++) {
+    const pid_t child = fork();
+    if (child == 0) {
+      alarm(20);
+      _U_dyn_register(&info);
+      _exit(!is_known(made->plain));
+    }
+    int status = -1;
+    waitpid(child, &status, 0);
+    CHECK_EQ(status, 0);
   }
   is_done = 1;
   pthread_join(thread, NULL);
@@ -208,6 +225,7 @@ int main(void) {
   damage_is_reported();
   frames_announced_to_libgcc_are_seen();
   others_come_and_go_meanwhile();
+  a_child_can_register_whenever_it_was_forked();
   very_many_are_all_found();
   return puts("ok") < 0;
 }
