@@ -1,7 +1,7 @@
 #include "report/frame_lines.hpp"
 #include "report/print.hpp"
 #include "symbolize/this_process.hpp"
-#include "target/local_modules.hpp"
+#include "target/closing_modules.hpp"
 
 namespace unspool::report {
 
@@ -11,13 +11,13 @@ void print_trace(Writer& out, size_t count, FunctionRef<unwind::TraceEntry(size_
   uint64_t number = 0;
   for (size_t index = 0; index < count; ++index) {
     const unwind::TraceEntry entry = entry_at(index);
-    const Result<target::LocalModule> found = target::find_local_module(entry.lookup_address());
-    const target::Module* module = found ? &*found : nullptr;
-    symbolize::this_process::frames_at(entry.lookup_address(),
-                                       [&](const auto& /*place*/, const symbolize::Frame& frame) {
-                                         lines.print_frame(number++, entry, module, frame);
-                                       });
-    if (index + 1 == count) lines.print_stop(stop, module);
+    target::with_local_module(entry.lookup_address(), [&](const target::Module* module) {
+      symbolize::this_process::frames_at(entry.lookup_address(),
+                                         [&](const auto& /*place*/, const symbolize::Frame& frame) {
+                                           lines.print_frame(number++, entry, module, frame);
+                                         });
+      if (index + 1 == count) lines.print_stop(stop, module);
+    });
   }
   if (count == 0) lines.print_stop(stop, nullptr);
 }

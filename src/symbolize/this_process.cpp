@@ -3,7 +3,7 @@
 #include "arch/private_stack.hpp"
 #include "base/scratch_vector.hpp"
 #include "symbolize/symbolizer.hpp"
-#include "target/local_modules.hpp"
+#include "target/closing_modules.hpp"
 
 namespace unspool::symbolize::this_process {
 namespace {
@@ -34,7 +34,7 @@ class Answers {
     if (slot == nullptr) return out_of_memory;
     return slot->get(arena(), [&](Answer& fresh) -> Status {
       UNSPOOL_TRY(path, arena().copy(module.path));
-      fresh.place = {path, module.range.start, module.bias};
+      fresh.place = {path, module.range.start, module.bias, module.is_program};
       return {};
     });
   }
@@ -131,7 +131,9 @@ Status with_room(FunctionRef<void()> work) {
   return arch::run_on_private_stack(Symbolizer::stack_size + (size_t{16} << 10), work);
 }
 
-Place place_of(const LocalModule& module) { return {module.path, module.range.start, module.bias}; }
+Place place_of(const LocalModule& module) {
+  return {module.path, module.range.start, module.bias, module.is_program};
+}
 
 /// The value in one of the answer's slots, which `find` fills in if need be. What `find` gives
 /// is returned even if it fails, and is then not remembered.
@@ -154,9 +156,9 @@ T look_up(Answers& answers, const LocalModule& module, Address address,
   return result;
 }
 
-[[gnu::noinline]] void visit_new_frames(Answers* answers, Address address,
+[[gnu::noinline]] void visit_new_frames(Answers* answers, const LocalModule* module,
+                                        Address address,
                                         FunctionRef<void(const Place&, const Frame&)> visit) {
-  const Result<LocalModule> module = target::find_local_module(address);
   Frame only{.problem = out_of_memory.message};
   std::span<const Frame> frames;
   if (answers != nullptr && module) {
@@ -172,9 +174,9 @@ T look_up(Answers& answers, const LocalModule& module, Address address,
   for (const Frame& frame : frames) visit(place, frame);
 }
 
-[[gnu::noinline]] void visit_new_symbol(Answers* answers, Address address,
+[[gnu::noinline]] void visit_new_symbol(Answers* answers, const LocalModule* module,
+                                        Address address,
                                         FunctionRef<void(const Place&, const Symbol&)> visit) {
-  const Result<LocalModule> module = target::find_local_module(address);
   Symbol symbol;
   if (answers != nullptr && module) {
     symbol = look_up(*answers, *module, address, &Answers::Answer::symbol, &Answers::find_symbol);
@@ -185,6 +187,19 @@ T look_up(Answers& answers, const LocalModule& module, Address address,
     }));
   }
   visit(module ? place_of(*module) : Place(), symbol);
+}
+
+template <auto with_module>
+void visit_symbol(Address address, FunctionRef<void(const Place&, const Symbol&)> visit) {
+  const Use use;
+  const Answers::Answer* answer = use.answers ? use.answers->permanent(address) : nullptr;
+  const Symbol* symbol = answer != nullptr ? answer->symbol.peek() : nullptr;
+  if (symbol == nullptr) {
+    return with_module(address, [&](const LocalModule* module) {
+      visit_new_symbol(use.answers, module, address, visit);
+    });
+  }
+  visit(answer->place, *symbol);
 }
 
 bool all_users_have_left() {
@@ -210,16 +225,20 @@ void frames_at(Address address, FunctionRef<void(const Place&, const Frame&)> vi
   const Use use;
   const Answers::Answer* answer = use.answers ? use.answers->permanent(address) : nullptr;
   const std::span<const Frame>* frames = answer != nullptr ? answer->frames.peek() : nullptr;
-  if (frames == nullptr) return visit_new_frames(use.answers, address, visit);
+  if (frames == nullptr) {
+    return target::with_local_module(address, [&](const LocalModule* module) {
+      visit_new_frames(use.answers, module, address, visit);
+    });
+  }
   for (const Frame& frame : *frames) visit(answer->place, frame);
 }
 
 void symbol_at(Address address, FunctionRef<void(const Place&, const Symbol&)> visit) {
-  const Use use;
-  const Answers::Answer* answer = use.answers ? use.answers->permanent(address) : nullptr;
-  const Symbol* symbol = answer != nullptr ? answer->symbol.peek() : nullptr;
-  if (symbol == nullptr) return visit_new_symbol(use.answers, address, visit);
-  visit(answer->place, *symbol);
+  visit_symbol<target::with_local_module>(address, visit);
+}
+
+void symbol_of_frame(Address address, FunctionRef<void(const Place&, const Symbol&)> visit) {
+  visit_symbol<target::with_lasting_module>(address, visit);
 }
 
 bool release() {

@@ -4,7 +4,7 @@
 
 // The symbolizer that all of this process shares. Addresses are looked up as given: subtract 1
 // from a return address. What a visitor gets is valid during its call only. Everything here is
-// lock-free, thread-safe and signal-safe and needs about 2 KiB of stack, on which visitors run.
+// lock-free, thread-safe and signal-safe and needs about 3 KiB of stack, on which visitors run.
 
 namespace unspool::symbolize::this_process {
 
@@ -15,14 +15,18 @@ struct Place {
   /// Where the module's first byte is mapped.
   Address module_start = 0;
   uint64_t bias = 0;
+  bool is_program = false;
 };
 
 /// Visits at least one frame, innermost first.
 void frames_at(Address address, FunctionRef<void(const Place&, const Frame&)> visit);
 
 /// Calls `visit` once, with an empty name if no symbol covers the address. Reads no DWARF, and
-/// for an address in a module makes a system call only the first time.
+/// for an address in a permanent module makes a system call only the first time.
 void symbol_at(Address address, FunctionRef<void(const Place&, const Symbol&)> visit);
+
+/// `symbol_at` for a frame that is live, and so keeps its module loaded. Faster in a plugin.
+void symbol_of_frame(Address address, FunctionRef<void(const Place&, const Symbol&)> visit);
 
 /// Forgets everything and unmaps the files. Returns false if a look-up is under way, in which case
 /// the memory is left for the next call to free.

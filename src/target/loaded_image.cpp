@@ -32,12 +32,7 @@ LocalModule describe(std::span<const Elf64_Phdr> segments, uint64_t bias) {
   module.segments = segments;
   module.bias = bias;
   module.range = {UINT64_MAX, 0};
-  for (const Elf64_Phdr& segment : segments) {
-    if (segment.p_type != PT_LOAD) continue;
-    const Address start = bias + segment.p_vaddr;
-    module.range.start = std::min(module.range.start, align_down(start, sys::min_page_size));
-    module.range.end = std::max(module.range.end, start + segment.p_memsz);
-  }
+  for (const Elf64_Phdr& segment : segments) extend_range(module, segment);
   find_build_id(module);
   return module;
 }
@@ -66,12 +61,22 @@ Address LocalModule::segment_address(uint32_t type) const {
   return found == segments.end() ? 0 : bias + found->p_vaddr;
 }
 
+bool is_loaded_header(const Elf64_Ehdr& fields) {
+  return std::memcmp(fields.e_ident, ELFMAG, SELFMAG) == 0 &&
+         fields.e_ident[EI_CLASS] == ELFCLASS64 && fields.e_phentsize == sizeof(Elf64_Phdr) &&
+         fields.e_phoff % alignof(Elf64_Phdr) == 0;
+}
+
+void extend_range(Module& module, const Elf64_Phdr& segment) {
+  if (segment.p_type != PT_LOAD) return;
+  const Address start = module.bias + segment.p_vaddr;
+  module.range.start = std::min(module.range.start, align_down(start, sys::min_page_size));
+  module.range.end = std::max(module.range.end, start + segment.p_memsz);
+}
+
 std::optional<LocalModule> describe_loaded_image(Address header) {
   const auto& fields = *to_pointer<const Elf64_Ehdr>(header);
-  if (std::memcmp(fields.e_ident, ELFMAG, SELFMAG) != 0 || fields.e_ident[EI_CLASS] != ELFCLASS64 ||
-      fields.e_phentsize != sizeof(Elf64_Phdr) || fields.e_phoff % alignof(Elf64_Phdr) != 0) {
-    return std::nullopt;
-  }
+  if (!is_loaded_header(fields)) return std::nullopt;
   const std::span segments(to_pointer<const Elf64_Phdr>(header + fields.e_phoff), fields.e_phnum);
   const AddressRange first_page{header, header + sys::min_page_size};
   if (!first_page.contains(header + fields.e_phoff, segments.size_bytes()) &&

@@ -9,6 +9,12 @@
 
 namespace unspool::target {
 
+/// Whether this is the header of a module that this process could have loaded.
+bool is_loaded_header(const Elf64_Ehdr& fields);
+
+/// Widens the module's range to a loaded segment; any other changes nothing.
+void extend_range(Module& module, const Elf64_Phdr& segment);
+
 /// The module whose ELF header is at `header`, the start of a readable page.
 std::optional<LocalModule> describe_loaded_image(Address header);
 

@@ -83,9 +83,8 @@ const link_map* find_last_startup_map(const r_debug& loader) {
   }
 }
 
-}  // namespace
-
-bool is_permanent(Address dynamic_section) {
+template <class Predicate>
+bool came_with_program(Predicate is_wanted) {
   const link_map* last = last_startup_map.load(std::memory_order_relaxed);
   if (last == nullptr) {
     const r_debug* loader = find_loader_state();
@@ -95,9 +94,20 @@ bool is_permanent(Address dynamic_section) {
     last_startup_map.store(last, std::memory_order_relaxed);
   }
   for (const link_map* map = last; map != nullptr; map = map->l_prev) {
-    if (to_address(map->l_ld) == dynamic_section) return true;
+    if (is_wanted(map)) return true;
   }
   return false;
+}
+
+}  // namespace
+
+bool is_permanent(Address dynamic_section) {
+  return came_with_program(
+      [&](const link_map* map) { return to_address(map->l_ld) == dynamic_section; });
+}
+
+bool is_permanent(const link_map* entry) {
+  return came_with_program([&](const link_map* map) { return map == entry; });
 }
 
 }  // namespace unspool::target

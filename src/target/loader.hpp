@@ -26,4 +26,7 @@ inline bool loader_can_find_objects() { return &loader_find_object != nullptr; }
 /// or the C library never unloads anything.
 bool is_permanent(Address dynamic_section);
 
+/// The same for one of glibc's entries, which is not read, since it may have been freed.
+bool is_permanent(const link_map* entry);
+
 }  // namespace unspool::target

@@ -92,18 +92,24 @@ std::string_view read_program_path(const LocalModule& program) {
   return *module;
 }
 
+const LocalModule* holder_of(Address address, const ModuleSlot& slot) {
+  const LocalModule* known = slot.get();
+  return known != nullptr && known->range.contains(address) ? known : nullptr;
+}
+
+ModuleSlot& slot_for(const LoadedObject& object) {
+  return library_slots[object.range.start / sys::min_page_size % std::size(library_slots)];
+}
+
 [[gnu::noinline]] Result<LocalModule> find_library(Address address) {
   LoadedObject object;
   if (loader_find_object(address, &object) != 0) return no_module;
-  ModuleSlot& slot =
-      library_slots[object.range.start / sys::min_page_size % std::size(library_slots)];
-  if (const LocalModule* known = slot.get(); known != nullptr && known->range.contains(address)) {
-    return *known;
-  }
+  ModuleSlot& slot = slot_for(object);
+  if (const LocalModule* known = holder_of(address, slot)) return *known;
 
   // dlclose unmaps a library before the loader forgets it, and a signal may land in between.
   const Address header = align_down(object.range.start, sys::min_page_size);
-  const bool permanent = is_permanent(to_address(object.map->l_ld));
+  const bool permanent = is_permanent(object.map);
   if (!permanent && !is_readable(header)) return no_module;
   std::optional<LocalModule> module = describe_loaded_image(header);
   // For an object with holes, the loader gives the bounds of one segment.
@@ -112,11 +118,6 @@ std::string_view read_program_path(const LocalModule& program) {
   module->permanent = permanent;
   if (module->permanent) slot.offer(*module);
   return *module;
-}
-
-const LocalModule* holder_of(Address address, const ModuleSlot& slot) {
-  const LocalModule* known = slot.get();
-  return known != nullptr && known->range.contains(address) ? known : nullptr;
 }
 
 /// Also serves while another thread, or the interrupted one, is filling a slot.
@@ -133,6 +134,18 @@ Result<LocalModule> find_local_module(Address address) {
   if (program_slot.get() == nullptr && is_in(address, describe_program)) return describe_program();
   if (vdso_slot.get() == nullptr && is_in(address, describe_vdso)) return describe_vdso();
   return loader_can_find_objects() ? find_library(address) : find_mapped_module(address);
+}
+
+bool may_be_unloaded(Address address) {
+  const auto holds = [&](const ModuleSlot& slot, Result<LocalModule> (*describe)()) {
+    return slot.get() != nullptr ? holder_of(address, slot) != nullptr : is_in(address, describe);
+  };
+  if (!loader_can_find_objects() || holds(program_slot, describe_program) ||
+      holds(vdso_slot, describe_vdso))
+    return false;
+  LoadedObject object;
+  return loader_find_object(address, &object) != 0 ||
+         (holder_of(address, slot_for(object)) == nullptr && !is_permanent(object.map));
 }
 
 Status for_each_local_module(FunctionRef<void(const LocalModule&)> visit) {

@@ -33,6 +33,10 @@ struct LocalModule : Module {
 /// loaded. With glibc 2.35 or later, only one that can be unloaded costs a system call each time.
 Result<LocalModule> find_local_module(Address address);
 
+/// Whether `address` is outside the permanent modules. Only glibc 2.35 or later can tell that
+/// without reading the module, so with any other C library the answer is false.
+bool may_be_unloaded(Address address);
+
 /// Visits every loaded module in order of address. The argument is valid during the call only.
 Status for_each_local_module(FunctionRef<void(const LocalModule&)> visit);
 

@@ -38,6 +38,12 @@ class FileSearch {
     if (try_mapping(mapping.range) || try_program(mapping.path)) return file_;
     if (trust_path && !file_.root.empty() && !module_.build_id.empty() && try_under({}))
       return file_;
+    if (module_.process == Module::this_process && !module_.build_id.empty() &&
+        mapping.path != module_.path) {
+      // Another library may have taken the place of one that was closed meanwhile.
+      file_.path = module_.path;
+      if (try_under({})) return file_;
+    }
     if (mapping.deleted) return Error{ErrorKind::not_found, "the file was deleted or replaced"};
     return failure_;
   }

@@ -1,5 +1,6 @@
 // Walks of this process that track every register.
 
+#include "target/closing_modules.hpp"
 #include "unwind/capture.hpp"
 #include "unwind/code_patterns.hpp"
 #include "unwind/local_tables.hpp"
@@ -28,7 +29,7 @@ StopReason walk_from(const arch::Registers& registers, TraceVisitor visit) {
 }
 
 bool is_exact(std::span<const Address> addresses, size_t index) {
-  target::LocalMemory memory;
+  target::CodeMemory memory;
   const auto is_trampoline = [&](size_t at) {
     return is_at_sigreturn(arch::host, memory, addresses[at], false);
   };

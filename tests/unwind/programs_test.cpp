@@ -90,6 +90,10 @@ TEST_F(Programs, APluginThatTakesAnothersPlaceIsWalkedByItsOwnRules) {
   passes({built, "plugin_rebuilt", build_plugin(from_file),
           build_plugin(from_file + Words{"-DPADDING=360"})});
   passes({built, "named_while_closing", build_plugin(optimized)});
+  // qemu-user cannot have the kernel copy memory.
+  if (is_emulated()) return;
+  passes({built, "named_while_another_thread_closes", build_plugin(optimized),
+          build_plugin(optimized + Words{"-DPADDING=360"})});
 }
 
 TEST_F(Programs, LocksForksDescriptorsAndFibersDoNotMatter) {

@@ -7,8 +7,7 @@
 
 #include "base/writer.hpp"
 #include "symbolize/this_process.hpp"
-#include "target/local_memory.hpp"
-#include "target/local_modules.hpp"
+#include "target/closing_modules.hpp"
 #include "unwind/capture.hpp"
 #include "unwind/code_patterns.hpp"
 
@@ -35,10 +34,8 @@ class CountingWriter final : public Writer {
 };
 
 /// glibc calls the program by its argv[0].
-[[gnu::noinline]] std::string_view file_name_at(Address address) {
-  const Result<target::LocalModule> module = target::find_local_module(address);
-  if (!module) return {};
-  if (!module->is_program) return module->path;
+std::string_view file_name_of(const names::Place& place) {
+  if (!place.is_program) return place.module_path;
   return program_invocation_name != nullptr ? program_invocation_name : "";
 }
 
@@ -48,27 +45,27 @@ Address address_to_name(Address address) {
   names::symbol_at(address, [&](const names::Place&, const symbolize::Symbol& symbol) {
     is_inside = !symbol.name.empty() && symbol.start != address;
   });
-  target::LocalMemory memory;
+  target::CodeMemory memory;
   return !is_inside && unwind::follows_call(arch::host, memory, address) == true ? address - 1
                                                                                  : address;
 }
 
 void write_line(Writer& out, Address address, Form form) {
-  if (const std::string_view file = file_name_at(address); !file.empty()) {
-    names::symbol_at(
-        address_to_name(address), [&](const names::Place& place, const symbolize::Symbol& symbol) {
-          out.printable(file);
-          const bool is_named = !symbol.name.empty();
-          if (is_named || place.bias != 0) {
-            const uint64_t offset = address - (is_named ? symbol.start : place.bias);
-            out.character('(').printable(symbol.name);
-            out.text(offset == 0 && form == Form::string ? "+" : "+0x").hex(offset).character(')');
-          } else if (form == Form::string) {
-            out.text("()");
-          }
-          if (form == Form::string) out.character(' ');
-        });
-  }
+  names::symbol_at(
+      address_to_name(address), [&](const names::Place& place, const symbolize::Symbol& symbol) {
+        const std::string_view file = file_name_of(place);
+        if (file.empty()) return;
+        out.printable(file);
+        const bool is_named = !symbol.name.empty();
+        if (is_named || place.bias != 0) {
+          const uint64_t offset = address - (is_named ? symbol.start : place.bias);
+          out.character('(').printable(symbol.name);
+          out.text(offset == 0 && form == Form::string ? "+" : "+0x").hex(offset).character(')');
+        } else if (form == Form::string) {
+          out.text("()");
+        }
+        if (form == Form::string) out.character(' ');
+      });
   if (address == 0 && form == Form::string) {
     out.text("[(nil)]");
   } else {

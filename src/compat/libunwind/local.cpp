@@ -81,6 +81,21 @@ Status describe_code(Address address, unw_proc_info_t& info) {
   return {};
 }
 
+template <auto find_symbol>
+int name_code(Address ip, const NameOutput& out) {
+  int code = 0;
+  target::LocalMemory memory;
+  if (CodeRegistry::find_local(memory, ip, [&](const Registration& registration) {
+        return name_registered(registration, memory, ip, out, code);
+      })) {
+    return code;
+  }
+  find_symbol(ip, [&](const auto&, const symbolize::Symbol& symbol) {
+    code = symbol.name.empty() ? out.fail() : out.set(symbol.name, ip - symbol.start);
+  });
+  return code;
+}
+
 int transfer(Address place, void* value, size_t size, int write) {
   target::LocalMemory memory;
   if (write == 0) {
@@ -137,18 +152,11 @@ int resume(unw_addr_space_t /*space*/, unw_cursor_t* cursor, void* /*arg*/) {
 
 int get_proc_name(unw_addr_space_t /*space*/, unw_word_t ip, char* buffer, size_t size,
                   unw_word_t* offset, void* /*arg*/) {
-  const NameOutput out{buffer, size, offset};
-  int code = 0;
-  target::LocalMemory memory;
-  if (CodeRegistry::find_local(memory, ip, [&](const Registration& registration) {
-        return name_registered(registration, memory, ip, out, code);
-      })) {
-    return code;
-  }
-  symbolize::this_process::symbol_at(ip, [&](const auto&, const symbolize::Symbol& symbol) {
-    code = symbol.name.empty() ? out.fail() : out.set(symbol.name, ip - symbol.start);
-  });
-  return code;
+  return name_code<symbolize::this_process::symbol_at>(ip, {buffer, size, offset});
+}
+
+int name_frame(Address address, const NameOutput& out) {
+  return name_code<symbolize::this_process::symbol_of_frame>(address, out);
 }
 
 int get_elf_filename(unw_addr_space_t /*space*/, unw_word_t ip, char* buffer, size_t size,

@@ -21,6 +21,9 @@ int get_proc_name(unw_addr_space_t space, unw_word_t ip, char* buffer, size_t si
 int get_elf_filename(unw_addr_space_t space, unw_word_t ip, char* buffer, size_t size,
                      unw_word_t* offset, void* arg);
 
+/// `get_proc_name` for a cursor's frame, which keeps its module loaded.
+int name_frame(Address address, const NameOutput& out);
+
 inline constexpr unw_accessors_t accessors{
     find_proc_info, put_unwind_info, get_dyn_info_list_addr, access_mem,       access_reg,
     access_fpreg,   resume,          get_proc_name,          get_elf_filename,

@@ -65,6 +65,11 @@ int name_procedure(const Connection& connection, Address address, const NameOutp
   }();
 }
 
+int name_frame(const Connection& connection, Address address, const NameOutput& out) {
+  return connection.space == nullptr ? local::name_frame(address, out)
+                                     : name_procedure(connection, address, out);
+}
+
 int name_file(const Connection& connection, Address address, const NameOutput& out) {
   if (connection.space == nullptr) {
     return local::get_elf_filename(nullptr, address, out.buffer, out.size, out.offset, nullptr);
@@ -115,10 +120,10 @@ int unw_get_proc_name(unw_cursor_t* opaque, char* buffer, size_t size, unw_word_
   const Cursor& cursor = cursor_of(opaque);
   const NameOutput out{buffer, size, offset};
   const Address ip = cursor.frame.pc;
-  const int code = name_at<name_procedure>(cursor.remote, cursor.lookup_address(), ip, out);
+  const int code = name_at<name_frame>(cursor.remote, cursor.lookup_address(), ip, out);
   // A signal's trampoline is returned to at its first instruction, with no call before it.
   const bool may_start_at_ip = code == -UNW_ENOINFO && unw_is_signal_frame(opaque) == 1;
-  return may_start_at_ip ? name_at<name_procedure>(cursor.remote, ip, ip, out) : code;
+  return may_start_at_ip ? name_at<name_frame>(cursor.remote, ip, ip, out) : code;
 }
 
 int unw_get_proc_name_by_ip(unw_addr_space_t space, unw_word_t ip, char* buffer, size_t size,
