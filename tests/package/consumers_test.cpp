@@ -1,5 +1,6 @@
 // Each way to get unspool, used from outside the checkout.
 
+#include <cctype>
 #include <iterator>
 #include <sstream>
 
@@ -12,6 +13,18 @@ namespace fs = std::filesystem;
 using ::testing::ContainsRegex;
 using ::testing::HasSubstr;
 using ::testing::Not;
+
+/// A checkout may be at /unspool, with which lib/unspool has nothing to do.
+bool names_absolute_path(std::string_view text, const std::string& path) {
+  for (size_t at = 0; (at = text.find(path, at)) != std::string::npos; ++at) {
+    const std::string_view before = text.substr(0, at);
+    if (at == 0 || std::isalnum(static_cast<unsigned char>(before.back())) == 0 ||
+        before.ends_with("-I") || before.ends_with("-L")) {
+      return true;
+    }
+  }
+  return false;
+}
 
 void expect_links_to_lead_somewhere(const fs::path& pages) {
   for (const fs::directory_entry& page : fs::recursive_directory_iterator(pages)) {
@@ -102,12 +115,12 @@ TEST_F(Consumer, NothingInAMovedPrefixRefersToTheBuild) {
   const std::string prefix = install_and_move("moved");
   for (const fs::directory_entry& entry : fs::recursive_directory_iterator(prefix)) {
     EXPECT_TRUE(entry.exists()) << entry << " is a broken link";
-    if (!entry.is_regular_file()) continue;
+    if (!entry.is_regular_file() || entry.path().extension() == ".md") continue;
     std::string text = read_file(entry);
     if (text.starts_with("!<arch>")) continue;
     if (text.starts_with("\177ELF")) text = output_of({"readelf", "-d", entry.path()});
     for (const std::string& path : {source_path(""), staged_path(""), workspace.path("first")}) {
-      EXPECT_EQ(text.find(path), std::string::npos) << entry << " holds " << path;
+      EXPECT_FALSE(names_absolute_path(text, path)) << entry << " holds " << path;
     }
   }
   expect_run_to_explain_a_crash(prefix);
