@@ -4,7 +4,20 @@
 
 #include "target/memory.hpp"
 
+// Reads x86-64 code that has no unwind information, as musl's has not. The work is bounded, and
+// everything here is signal-safe.
+
 namespace unspool::unwind {
+
+/// What is known of a frame.
+struct CodePosition {
+  Address pc;
+  Address sp;
+  /// 0 if unknown.
+  Address fp;
+  /// Whether `pc` is an interrupted instruction rather than a return address.
+  bool exact;
+};
 
 /// Where a frame keeps what belongs to its caller.
 struct FrameLayout {
@@ -13,8 +26,11 @@ struct FrameLayout {
   Address fp_slot;
 };
 
-/// Finds the layout of a frame by reading x86-64 code that has neither unwind information nor a
-/// frame pointer, as musl's has not. `fp` is 0 if unknown. The work is bounded. Signal-safe.
-std::optional<FrameLayout> analyze_code(target::Memory& memory, Address pc, Address sp, Address fp);
+/// Nothing unless the code shows the layout.
+std::optional<FrameLayout> analyze_code(target::Memory& memory, const CodePosition& at);
+
+/// Checks a guess from elsewhere: false if the code speaks against `slot` as the place of the
+/// frame's return address.
+bool may_be_return_slot(target::Memory& memory, const CodePosition& at, Address slot);
 
 }  // namespace unspool::unwind

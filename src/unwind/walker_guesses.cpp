@@ -18,6 +18,21 @@ bool can_read(target::Memory& memory, Address address) {
   return memory.read(address, {&byte, 1});
 }
 
+/// Nothing for code that is not analyzed: AArch64 compilers keep frame records, and so do
+/// compilers at run time.
+std::optional<CodePosition> position_in_code(const Walker& walker, const Frame& frame) {
+  if (walker.architecture.elf_machine != EM_X86_64 || !walker.tables.is_in_module(frame.pc))
+    return std::nullopt;
+  const Address fp = walker.read(frame.registers[walker.architecture.fp]).value_or(0);
+  return CodePosition{frame.pc, frame.sp, fp, frame.exact};
+}
+
+/// The top of the stack may be stale, and fp may be that of a frame further out.
+[[gnu::noinline]] bool is_refuted(const Walker& walker, const Frame& frame, Address slot) {
+  const std::optional<CodePosition> at = position_in_code(walker, frame);
+  return at && !may_be_return_slot(walker.memory, *at, slot);
+}
+
 }  // namespace
 
 StepResult Walker::step_by_guess(Frame& frame) const {
@@ -30,13 +45,9 @@ StepResult Walker::step_by_guess(Frame& frame) const {
   return stop;
 }
 
-/// AArch64 compilers keep frame records, and so do compilers at run time.
 [[gnu::noinline]] StepResult Walker::step_by_analysis(Frame& frame) const {
-  if (architecture.elf_machine != EM_X86_64 || !tables.is_in_module(frame.pc)) {
-    return StopReason::no_unwind_info;
-  }
-  const std::optional<FrameLayout> layout =
-      analyze_code(memory, frame.pc, frame.sp, read(frame.registers[architecture.fp]).value_or(0));
+  const std::optional<CodePosition> at = position_in_code(*this, frame);
+  const std::optional<FrameLayout> layout = at ? analyze_code(memory, *at) : std::nullopt;
   uint64_t caller = 0;
   if (!layout || !memory.read_word(layout->return_address_slot, caller)) {
     return StopReason::no_unwind_info;
@@ -59,7 +70,8 @@ StepResult Walker::step_out_of_leaf(Frame& frame) const {
   const Location source = in_register ? frame.registers[architecture.return_address]
                                       : Location{Location::Kind::memory, frame.sp};
   const Address caller = read(source).value_or(0) & code_mask;
-  if (!is_return_address(architecture, memory, caller)) return StopReason::no_unwind_info;
+  if (!is_return_address(architecture, memory, caller) || is_refuted(*this, frame, frame.sp))
+    return StopReason::no_unwind_info;
 
   const bool pc_is_readable = can_read(memory, frame.pc);
   if (in_register && pc_is_readable) {
@@ -74,6 +86,8 @@ StepResult Walker::step_out_of_leaf(Frame& frame) const {
   const Address sp = frame.sp + (in_register ? 0 : word_size);
   if (const StepResult stop = advance(frame, {caller, false, pc_is_readable}, sp, !in_register))
     return stop;
+  // The link register says nothing of how far the function has moved sp.
+  frame.sp_is_estimate = in_register && pc_is_readable;
   frame.registers.set(architecture.sp, {Location::Kind::value, sp});
   frame.registers.set(architecture.pc, source);
   return std::nullopt;
@@ -85,7 +99,8 @@ StepResult Walker::step_by_frame_pointer(Frame& frame) const {
   uint64_t caller = 0;
   if (!fp || *fp - frame.sp > max_guessed_frame_size || *fp % word_size != 0 ||
       !memory.read_word(*fp + word_size, caller) ||
-      !is_return_address(architecture, memory, caller & code_mask)) {
+      !is_return_address(architecture, memory, caller & code_mask) ||
+      is_refuted(*this, frame, *fp + word_size)) {
     return StopReason::no_unwind_info;
   }
   const Address sp = *fp + 2 * word_size;
@@ -93,6 +108,7 @@ StepResult Walker::step_by_frame_pointer(Frame& frame) const {
     return stop;
   // An AArch64 frame record may lie anywhere in its frame.
   frame.sp_is_estimate = architecture.has_link_register();
+  frame.registers.forget_all();
   frame.registers.set(architecture.fp, {Location::Kind::memory, *fp});
   frame.registers.set(architecture.sp, {Location::Kind::value, sp});
   frame.registers.set(architecture.return_address, {Location::Kind::memory, *fp + word_size});

@@ -14,5 +14,6 @@ if(UNSPOOL_ARCH STREQUAL "x86_64")
 endif()
 
 if(NOT CMAKE_CROSSCOMPILING AND UNSPOOL_ARCH STREQUAL "x86_64")
-  unspool_add_test(code_analysis_test SOURCES code_analysis_test.cpp NEEDS unspool)
+  unspool_add_test(code_analysis_test SOURCES code_analysis_test.cpp guess_oracle.cpp
+                   NEEDS unspool unspool_static)
 endif()

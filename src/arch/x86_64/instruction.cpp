@@ -1,6 +1,7 @@
 #include "arch/x86_64/instruction.hpp"
 
 #include <algorithm>
+#include <array>
 #include <string_view>
 
 #include "base/byte_reader.hpp"
@@ -127,6 +128,23 @@ Instruction effect_of_move(unsigned to, unsigned from, int64_t offset) {
                 offset);
 }
 
+bool moves_fp_on_stack(const Fields& fields) {
+  return fields.reg == fp && fields.base == sp && fields.is_wide();
+}
+
+/// Invalid and privileged opcodes, and zeros, keep data from passing for code.
+bool is_dead_end(const Fields& fields) {
+  static constexpr std::string_view opcodes =
+      "\x06\x07\x0e\x16\x17\x1e\x1f\x27\x2f\x37\x3f\x60\x61\x6c\x6d\x6e\x6f\x82\x9a\xc2\xc8\xca"
+      "\xcb\xcc\xce\xcf\xd4\xd5\xd6\xe4\xe5\xe6\xe7\xea\xec\xed\xee\xef\xf1\xf4\xfa\xfb";
+  static constexpr std::array<bool, 256> ends = [] {
+    std::array<bool, 256> table{};
+    for (const char opcode : opcodes) table[static_cast<uint8_t>(opcode)] = true;
+    return table;
+  }();
+  return ends[fields.opcode] || (fields.opcode == 0 && fields.reg == 0 && fields.base == 0);
+}
+
 /// Opcode FF.
 Instruction effect_of_indirect(const Fields& fields) {
   const bool is_known = fields.base == ip;
@@ -135,7 +153,7 @@ Instruction effect_of_indirect(const Fields& fields) {
       return effect(is_known ? Effect::call_through_pointer : Effect::call_elsewhere,
                     fields.displacement);
     case 4:
-      return effect(is_known ? Effect::jump_through_pointer : Effect::dead_end,
+      return effect(is_known ? Effect::jump_through_pointer : Effect::jump_elsewhere,
                     fields.displacement);
     case 6:
       return effect(Effect::add_to_sp, -8);
@@ -151,6 +169,7 @@ Instruction effect_of(const Fields& fields) {
     return effect(Effect::branch, fields.immediate);
   }
   if (fields.map != 0) return {};
+  if (is_dead_end(fields)) return effect(Effect::dead_end);
   if (opcode >> 4 == 5) {
     const bool is_push = opcode < 0x58;
     const unsigned which = (opcode & 7) | (fields.rex & 1) << 3;
@@ -177,8 +196,10 @@ Instruction effect_of(const Fields& fields) {
     case 0x83:
       return effect_of_arithmetic(fields);
     case 0x89:
+      if (moves_fp_on_stack(fields)) return effect(Effect::store_fp, fields.displacement);
       return effect_of_move(fields.direct, fields.reg, 0);
     case 0x8b:
+      if (moves_fp_on_stack(fields)) return effect(Effect::load_fp, fields.displacement);
       return effect_of_move(fields.reg, fields.direct, 0);
     case 0x8d:
       return effect_of_move(fields.reg, fields.base, fields.displacement);
@@ -186,14 +207,6 @@ Instruction effect_of(const Fields& fields) {
       return effect(Effect::ret);
     case 0xc9:
       return effect(Effect::leave);
-    case 0xc2:
-    case 0xc8:
-    case 0xca:
-    case 0xcb:
-    case 0xcc:
-    case 0xcf:
-    case 0xf4:
-      return effect(Effect::dead_end);
     case 0xe8:
       return effect(Effect::call, fields.immediate);
     case 0xe9:

@@ -19,16 +19,19 @@ struct Instruction {
     fp_from_sp,
     push_fp,
     pop_fp,
+    store_fp,  ///< *(sp + operand) = fp
+    load_fp,   ///< fp = *(sp + operand)
     leave,
     // The operand of these is relative to the instruction's end.
     branch,
     jump,
     jump_through_pointer,
+    jump_elsewhere,
     call,
     call_through_pointer,
     call_elsewhere,
     ret,
-    /// A trap, or a jump to a computed address.
+    /// A trap, an unusual return, or what no program would hold.
     dead_end,
   };
 
