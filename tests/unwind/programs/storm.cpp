@@ -1,7 +1,7 @@
 // storm SECONDS PLUGIN OTHER_PLUGIN: samples, ten thousand times a second each, threads that
 // allocate, throw, load and unload plugins, fork, and start and end. Each sample must reach the
 // frame that the thread has announced, and the same addresses must come from the handler's own
-// frame and from its context. Memory must not grow after the first third of the run.
+// frame, from its context and from libgcc. Memory must not grow after the first third of the run.
 
 #include <dlfcn.h>
 #include <sys/wait.h>
@@ -30,27 +30,61 @@ constexpr bool is_emulated = true;
 constexpr bool is_emulated = false;
 #endif
 
+/// On AArch64 it follows the wrong tables of the loader's resolver.
+#ifdef __x86_64__
+constexpr bool libgcc_is_an_oracle = true;
+#else
+constexpr bool libgcc_is_an_oracle = false;
+#endif
+
 std::atomic<bool> running{true};
 std::atomic<uint64_t> samples{0};
-std::atomic<uint64_t> samples_without_exact_cfi{0};
+std::atomic<uint64_t> guessed_samples{0};
+std::atomic<uint64_t> excused_samples{0};
 thread_local volatile uintptr_t landmark = 0;
-/// The last instructions of a throw, a fork, and a library's start and end have no exact CFI.
-thread_local volatile bool cfi_may_be_inexact = false;
+thread_local volatile bool is_throwing = false;
+
+/// Just before it jumps to a handler, libgcc overwrites the registers that its own frame has saved,
+/// the return address among them. Its tables then mislead every unwinder, itself included.
+bool may_be_installing_handler(const trace& interrupted) {
+  dl_find_object libgcc;
+  CHECK(_dl_find_object(reinterpret_cast<void*>(_Unwind_RaiseException), &libgcc) == 0);
+  const auto is_in_libgcc = [&](size_t index) {
+    const auto* address = reinterpret_cast<const void*>(interrupted.addresses[index]);
+    return index < interrupted.count && address >= libgcc.dlfo_map_start &&
+           address < libgcc.dlfo_map_end;
+  };
+  // It copies some of them with memcpy.
+  return is_throwing && (is_in_libgcc(0) || is_in_libgcc(1));
+}
 
 void take_sample(int /*signal*/, siginfo_t* /*info*/, void* context) {
   if (landmark == 0) return;
-  trace whole, interrupted;
+  trace whole, interrupted, libgccs;
   CAPTURE(&whole);
   capture_context(&interrupted, context);
-  const bool is_right =
-      whole.walk.stop == UNSPOOL_STOP_END_OF_STACK && holds(&whole, landmark) &&
-      whole.count == interrupted.count + 2 &&
-      std::equal(whole.addresses + 2, whole.addresses + whole.count, interrupted.addresses);
   ++samples;
-  if (is_right) return;
-  if (!cfi_may_be_inexact) unspool_print(STDERR_FILENO, whole.addresses, whole.count, &whole.walk);
-  CHECK(cfi_may_be_inexact);
-  ++samples_without_exact_cfi;
+  const auto require = [&](bool condition, const char* what) {
+    if (condition) return;
+    unspool_print(STDERR_FILENO, whole.addresses, whole.count, &whole.walk);
+    fail(__FILE__, __LINE__, what);
+  };
+  require(std::equal(whole.addresses + 2, whole.addresses + whole.count, interrupted.addresses,
+                     interrupted.addresses + interrupted.count),
+          "the context gives the same trace");
+
+  if (whole.walk.stop != UNSPOOL_STOP_END_OF_STACK || !holds(&whole, landmark)) {
+    require(may_be_installing_handler(interrupted), "the trace is whole");
+    ++excused_samples;
+    return;
+  }
+  if (whole.walk.guessed != 0) ++guessed_samples;
+  if (!libgcc_is_an_oracle) return;
+  libgccs.count = 0;
+  _Unwind_Backtrace(add_libgcc_frame, &libgccs);
+  require(std::equal(whole.addresses + 1, whole.addresses + whole.count - whole.walk.guessed,
+                     libgccs.addresses + 1, libgccs.addresses + libgccs.count),
+          "libgcc gives the frames that are not guessed");
 }
 
 /// Signals the calling thread for as long as it lives.
@@ -82,13 +116,6 @@ void check_own_frames(const shadow_stack* shadow) {
   }
 }
 
-template <class Work>
-void with_inexact_cfi(Work work) {
-  cfi_may_be_inexact = true;
-  work();
-  cfi_may_be_inexact = false;
-}
-
 void allocate() {
   std::vector<std::string> strings;
   for (size_t size = 1; size < 300'000; size *= 3) strings.emplace_back(size, 'x');
@@ -96,21 +123,20 @@ void allocate() {
 }
 
 void throw_and_catch() {
-  with_inexact_cfi([] {
-    try {
-      throw std::runtime_error("in a storm");
-    } catch (const std::exception&) {
-      kinds_run(check_own_frames);
-    }
-  });
+  try {
+    is_throwing = true;
+    throw std::runtime_error("in a storm");
+  } catch (const std::exception&) {
+    is_throwing = false;
+    kinds_run(check_own_frames);
+  }
 }
 
 void use_plugin(const char* path) {
-  void* plugin = nullptr;
-  with_inexact_cfi([&] { plugin = dlopen(path, RTLD_LAZY); });
+  void* plugin = dlopen(path, RTLD_LAZY);
   CHECK(plugin != nullptr);
   reinterpret_cast<decltype(&kinds_run)>(dlsym(plugin, "kinds_run"))(check_own_frames);
-  with_inexact_cfi([&] { dlclose(plugin); });
+  dlclose(plugin);
 }
 
 void fork_child() {
@@ -134,13 +160,11 @@ void fork_child() {
 }
 
 void start_thread() {
-  with_inexact_cfi([] {
-    std::thread([] {
-      sampled([] {
-        for (int round = 0; round < 4; ++round) kinds_run(check_own_frames);
-      });
-    }).join();
-  });
+  std::thread([] {
+    sampled([] {
+      for (int round = 0; round < 4; ++round) kinds_run(check_own_frames);
+    });
+  }).join();
 }
 
 long resident_kib() {
@@ -154,6 +178,8 @@ long resident_kib() {
 int main(int argc, char** argv) {
   CHECK(argc == 4);
   const std::chrono::duration<double> third(std::stod(argv[1]) / 3);
+  // libgcc sets itself up on first use, which it cannot do in a handler that interrupts that.
+  check_against_libgcc();
   handle(SIGPROF, take_sample, 0);
   const std::function<void()> activities[] = {allocate,
                                               throw_and_catch,
@@ -174,9 +200,9 @@ int main(int argc, char** argv) {
   running = false;
   threads.clear();
 
-  printf("%lu samples, %lu cut short in code without exact CFI; %ld KiB, then %ld KiB\n",
-         samples.load(), samples_without_exact_cfi.load(), early, late);
+  printf("%lu samples, %lu guessed, %lu lost at the end of a throw; %ld KiB, then %ld KiB\n",
+         samples.load(), guessed_samples.load(), excused_samples.load(), early, late);
   fflush(stdout);
-  CHECK(samples > 1000 && samples_without_exact_cfi < samples / 100);
+  CHECK(samples > 1000 && excused_samples < samples / 100);
   CHECK(is_emulated || late < early + 4096);
 }
