@@ -65,15 +65,13 @@ class LineInput {
   size_t last_count_ = 0;
 };
 
-int run(const Arguments& arguments) {
+void answer_all(const Arguments& arguments, Writer& out) {
   const Addr2lineFormat& format = arguments.format;
   DebugFiles files(arguments.debug_files, format.json || (format.demangle && format.functions));
   const Result<symbolize::Binary*> binary = files.symbolizer().open(arguments.file.c_str());
   if (!binary) throw Failure(arguments.file + ": " + binary.error().message);
   QueryParser parser(**binary, arguments.section);
   BatchResolver resolver(**binary);
-  std::vector<char> buffer(buffer_size);
-  DescriptorWriter out(STDOUT_FILENO, buffer);
   AnswerPrinter printer(out, isatty(STDOUT_FILENO) != 0, format, **binary);
 
   std::vector<Query> batch;
@@ -83,9 +81,7 @@ int run(const Arguments& arguments) {
       printer.print(query, frames);
     });
     batch.clear();
-    if (const Status status = out.flush(); !status) {
-      throw Failure(std::string("standard output: ") + status.error().message);
-    }
+    flush_output(out);
   };
 
   for (const std::string& address : arguments.addresses) add(address);
@@ -93,7 +89,6 @@ int run(const Arguments& arguments) {
     if (batch.size() >= max_batch_size || !input.has_more()) answer_batch();
   }
   answer_batch();
-  return 0;
 }
 
 Command describe() {
@@ -126,7 +121,11 @@ Command describe() {
       .examples =
           {"unspool addr2line -pfiC -e ./server 0x4a1b2 main+0x1c",
            "unspool addr2line --json -e libshop.so < addresses.txt  # a batch, on all cores"},
-      .run = [arguments] { return run(*arguments); },
+      .run =
+          [arguments] {
+            write_output([&](Writer& out) { answer_all(*arguments, out); });
+            return 0;
+          },
       .imitates_binutils = true,
   };
   arguments->debug_files.add_to(command);

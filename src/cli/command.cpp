@@ -27,6 +27,10 @@ void write_output(const std::function<void(Writer&)>& write) {
   std::vector<char> buffer(size_t{64} << 10);
   DescriptorWriter out(STDOUT_FILENO, buffer);
   write(out);
+  flush_output(out);
+}
+
+void flush_output(Writer& out) {
   if (const Status written = out.flush(); !written) {
     throw Failure(std::string("cannot write the output: ") + written.error().message);
   }

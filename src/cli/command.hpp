@@ -26,6 +26,9 @@ class Failure : public std::runtime_error {
 /// Lends `write` a writer for standard output. Throws `Failure` if that cannot be written.
 void write_output(const std::function<void(Writer&)>& write);
 
+/// Sends what has been written so far, or fails in the same way.
+void flush_output(Writer& out);
+
 /// Prints "unspool: ..." on standard error, made safe for a terminal.
 void print_error(const std::string& message);
 
