@@ -134,8 +134,12 @@ Status LocalTables::find_row(Address address, FoundRow& found) {
   return {};
 }
 
-bool LocalTables::is_in_module(Address address) {
-  return static_cast<bool>(target::find_local_module(address));
+bool LocalTables::is_module_code(Address address) {
+  const Result<target::LocalModule> module = target::find_local_module(address);
+  return module && std::ranges::any_of(module->segments, [&](const Elf64_Phdr& segment) {
+           return segment.p_type == PT_LOAD && (segment.p_flags & PF_X) != 0 &&
+                  module->to_file(address) - segment.p_vaddr < segment.p_memsz;
+         });
 }
 
 bool LocalTables::confirm_another(Address address) {

@@ -25,7 +25,7 @@ void set_registered_tables(UnwindTables* tables);
 class LocalTables final : public UnwindTables {
  public:
   Status find_row(Address address, FoundRow& found) override;
-  bool is_in_module(Address address) override;
+  bool is_module_code(Address address) override;
 
   bool confirm(Address address) override {
     return confirmed_.contains(address) || confirm_another(address);

@@ -13,7 +13,7 @@ class ModuleTables final : public UnwindTables {
   explicit ModuleTables(target::ModuleSet& modules) : modules_(modules) {}
 
   Status find_row(Address address, FoundRow& found) override;
-  bool is_in_module(Address address) override { return modules_.index_at(address).has_value(); }
+  bool is_module_code(Address address) override;
 
   /// The tables of one module of the set, in file addresses; empty if they cannot be had.
   const FileTables& of_module(size_t index);

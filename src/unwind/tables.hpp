@@ -38,8 +38,9 @@ class UnwindTables {
   /// Whether the rules cached for the code at `address` still hold.
   virtual bool confirm(Address /*address*/) { return true; }
 
-  /// Whether the address lies in a loaded file, unlike code that was generated at run time.
-  virtual bool is_in_module(Address /*address*/) { return false; }
+  /// Whether the address lies in an executable segment of a loaded file, unlike data and code that
+  /// was generated at run time.
+  virtual bool is_module_code(Address /*address*/) { return false; }
 
  protected:
   ~UnwindTables() = default;

@@ -21,7 +21,7 @@ bool can_read(target::Memory& memory, Address address) {
 /// Nothing for code that is not analyzed: AArch64 compilers keep frame records, and so do
 /// compilers at run time.
 std::optional<CodePosition> position_in_code(const Walker& walker, const Frame& frame) {
-  if (walker.architecture.elf_machine != EM_X86_64 || !walker.tables.is_in_module(frame.pc))
+  if (walker.architecture.elf_machine != EM_X86_64 || !walker.tables.is_module_code(frame.pc))
     return std::nullopt;
   const Address fp = walker.read(frame.registers[walker.architecture.fp]).value_or(0);
   return CodePosition{frame.pc, frame.sp, fp, frame.exact};

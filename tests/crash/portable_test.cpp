@@ -22,6 +22,7 @@ TEST_P(Portable, TheCauseAndTheStacksAreReportedAndTheSignalKept) {
   } cases[] = {
       {"threads", SIGSEGV, "(null pointer)", {"poke", "shop::add", "idle", "spin", "main"}},
       {"null_call", SIGSEGV, "call through a bad pointer", {"call", "main"}},
+      {"data_call", SIGSEGV, "call through a bad pointer", {"call_data", "main"}},
       {"worker_overflow", SIGSEGV, "stack overflow", {"ping", "pong", "begin_recursion"}},
       {"illegal", SIGILL, "illegal instruction", {"main"}},
       {"free", SIGABRT, "double free", {"free_twice", "main"}},

@@ -19,7 +19,7 @@ class HiddenTables final : public UnwindTables {
   Status find_row(Address /*address*/, FoundRow& /*found*/) override {
     return Error{ErrorKind::not_found, "hidden"};
   }
-  bool is_in_module(Address /*address*/) override { return true; }
+  bool is_module_code(Address /*address*/) override { return true; }
 };
 
 /// Code that is read but never run: `call *callee(%rip)`.

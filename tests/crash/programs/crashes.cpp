@@ -48,6 +48,15 @@ FRAME void add(const std::string& item, const std::map<int, std::vector<int>>& s
 
 FRAME void write_null() { shop::add("hat", {}); }
 
+/// Read as x86-64 code, this would leave its caller's frame and return from there.
+alignas(4) char not_code[] = "\xc9\xc3";
+
+FRAME void call_data() {
+  auto* volatile function = reinterpret_cast<void (*)(void*)>(not_code);
+  function(__builtin_frame_address(0));
+  sink = 0;
+}
+
 FRAME void call(void (*function)()) {
   function();
   sink = 1;
@@ -222,6 +231,7 @@ static const std::map<std::string, void (*)()> kinds = {
      }},
     {"null_call", [] { call(reinterpret_cast<void (*)()>(null_pointer)); }},
     {"wild_call", [] { call(reinterpret_cast<void (*)()>(0x12345678000)); }},
+    {"data_call", call_data},
     {"bus",
      [] {
        sink = *static_cast<int*>(mmap(nullptr, 4096, PROT_READ, MAP_SHARED, fileno(tmpfile()), 0));
