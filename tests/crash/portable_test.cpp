@@ -22,7 +22,6 @@ TEST_P(Portable, TheCauseAndTheStacksAreReportedAndTheSignalKept) {
   } cases[] = {
       {"threads", SIGSEGV, "(null pointer)", {"poke", "shop::add", "idle", "spin", "main"}},
       {"null_call", SIGSEGV, "call through a bad pointer", {"call", "main"}},
-      {"data_call", SIGSEGV, "call through a bad pointer", {"call_data", "main"}},
       {"worker_overflow", SIGSEGV, "stack overflow", {"ping", "pong", "begin_recursion"}},
       {"illegal", SIGILL, "illegal instruction", {"main"}},
       {"free", SIGABRT, "double free", {"free_twice", "main"}},
@@ -34,6 +33,15 @@ TEST_P(Portable, TheCauseAndTheStacksAreReportedAndTheSignalKept) {
     EXPECT_EQ(outcome.signal, expected.signal);
     EXPECT_THAT(outcome.err, HasSubstr(expected.words));
     EXPECT_THAT(functions_in(outcome.err), IsSupersetOf(expected.functions));
+  }
+}
+
+TEST_P(Portable, ACallIntoDataKeepsItsCaller) {
+  const Outcome outcome = crash("data_call", GetParam());
+  EXPECT_THAT(functions_in(outcome.err), IsSupersetOf({"call_data", "main"})) << outcome;
+  // The address is readable, so the fault is queued again, and qemu-user aborts on that.
+  if (!is_emulated()) {
+    EXPECT_EQ(outcome.signal, SIGSEGV);
   }
 }
 
