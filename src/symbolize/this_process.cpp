@@ -10,6 +10,10 @@ namespace {
 
 using target::LocalModule;
 
+Place place_of(const LocalModule& module) {
+  return {module.path, module.range.start, module.bias, module.is_program};
+}
+
 /// Remembers each answer, with text of its own: a warm look-up reads no file, which may have been
 /// cut short since.
 class Answers {
@@ -34,7 +38,8 @@ class Answers {
     if (slot == nullptr) return out_of_memory;
     return slot->get(arena(), [&](Answer& fresh) -> Status {
       UNSPOOL_TRY(path, arena().copy(module.path));
-      fresh.place = {path, module.range.start, module.bias, module.is_program};
+      fresh.place = place_of(module);
+      fresh.place.module_path = path;
       return {};
     });
   }
@@ -129,10 +134,6 @@ class Use {
 
 Status with_room(FunctionRef<void()> work) {
   return arch::run_on_private_stack(Symbolizer::stack_size + (size_t{16} << 10), work);
-}
-
-Place place_of(const LocalModule& module) {
-  return {module.path, module.range.start, module.bias, module.is_program};
 }
 
 /// The value in one of the answer's slots, which `find` fills in if need be. What `find` gives

@@ -73,41 +73,6 @@ static void without_libgcc(char** arguments) {
 }
 
 #ifdef STATIC
-static _Atomic uintptr_t last_loaded;
-static _Atomic int is_done;
-
-static void* open_and_close(void* paths) {
-  for (int round = 0; !is_done; ++round) {
-    void* current = load(((char**)paths)[round % 2]);
-    last_loaded = (uintptr_t)run_kinds;
-    dlclose(current);
-  }
-  return NULL;
-}
-
-static int is_plugins_entry(const unspool_frame* frame, void* unused) {
-  (void)unused;
-  return strcmp(frame->function, "kinds_run") == 0;
-}
-
-static int discard(const char* text, size_t size, void* unused) {
-  (void)text, (void)size, (void)unused;
-  return 0;
-}
-
-static void named_while_another_thread_closes(char** paths) {
-  pthread_t thread;
-  CHECK(pthread_create(&thread, NULL, open_and_close, (void*)paths) == 0);
-  int named = 0;
-  for (int round = 0; round < 20000 || named < 100; ++round) {
-    const uintptr_t address = last_loaded;
-    named += unspool_symbolize(address, UNSPOOL_EXACT_ADDRESS, is_plugins_entry, NULL);
-    CHECK(unspool_format(&address, 1, NULL, discard, NULL) == 0);
-  }
-  is_done = 1;
-  pthread_join(thread, NULL);
-}
-
 RUN_CASES(CASE(linked), CASE(without_libgcc))
 #else
 
