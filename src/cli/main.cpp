@@ -11,6 +11,7 @@
 
 #include "base/text.hpp"
 #include "cli/command.hpp"
+#include "cli/vanishing_files.hpp"
 
 namespace unspool::cli {
 namespace {
@@ -145,6 +146,7 @@ int main(int argc, char** argv) {
   if (argc > 0 && unspool::base_name(argv[0]) == "addr2line") {
     arguments.insert(arguments.begin(), "addr2line");
   }
+  fail_when_files_vanish();
   try {
     return run(std::move(arguments));
   } catch (const Failure& failure) {

@@ -220,5 +220,18 @@ TEST_F(Addr2line, NamesTheFileAndTheCauseOfAFailure) {
   EXPECT_THAT(ours({"-e", "shop"}, std::string(2 << 20, '1')).err, HasSubstr("over 1 MiB"));
 }
 
+TEST_F(Addr2line, NamesAFileThatIsCutShortInTheMiddleOfABatch) {
+  build();
+  write_file(workspace.path("addresses"), lines_for(Lines(20000, "main")));
+  // The answers overfill the pipe, so most are still to be written when the file goes.
+  const Outcome outcome =
+      run({"bash", "-o", "pipefail", "-c",
+           R"("$0" addr2line -f -e shop < addresses | { head -c 1; : > shop; cat; })",
+           staged_path("bin/unspool")},
+          {.directory = workspace.root()});
+  EXPECT_THAT(outcome.err, HasSubstr("/shop: the file was cut short"));
+  EXPECT_EQ(outcome.status, 1);
+}
+
 }  // namespace
 }  // namespace unspool::testing
