@@ -13,6 +13,7 @@ using ::testing::Contains;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::IsSupersetOf;
+using ::testing::Not;
 
 const Words unspool{staged_path("bin/unspool")};
 const Words commands{"addr2line", "core", "pid", "run", "symbolize", "syminfo"};
@@ -142,6 +143,13 @@ TEST_P(Completion, OffersCommandsOptionsAndValues) {
   EXPECT_THAT(offers("unspool core some"), Contains("some_file"));
   EXPECT_THAT(offers("unspool run --deadline 500 -- unspoo"), Contains("unspool"));
   EXPECT_THAT(offers("unspool run -- cat some"), Contains("some_file"));
+}
+
+TEST_P(Completion, OffersTheOptionsOfRunOnlyBeforeTheProgram) {
+  EXPECT_THAT(offers("unspool run --deadline 500 --re"), Contains("--report-dir"));
+  EXPECT_THAT(offers("unspool run --deadline=500 --re"), Contains("--report-dir"));
+  EXPECT_THAT(offers("unspool run cat --re"), Not(Contains("--report-dir")));
+  EXPECT_THAT(offers("unspool run --deadline=500 cat --re"), Not(Contains("--report-dir")));
 }
 
 }  // namespace

@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 #include "cli/manual/manual.hpp"
 
 namespace unspool::cli {
@@ -141,8 +143,14 @@ std::string zsh_case(const Command& command) {
                      fmt::join(specifications, " \\\n      "));
 }
 
+bool is_program(const Option& option) { return value_name_of(option) == "PROGRAM"; }
+
 std::string fish_line(const Command& command, const Option& option) {
-  std::string line = fmt::format("complete -c unspool -n '__unspool_runs {}'", command.name);
+  std::string condition = "__unspool_runs " + command.name;
+  if (!is_positional(option) && std::ranges::any_of(options_of(command), is_program)) {
+    condition += "; and __unspool_lacks_program";
+  }
+  std::string line = "complete -c unspool -n " + quoted(condition);
   if (is_positional(option)) return fmt::format("{} {}\n", line, kind_of(option).fish);
   for (const std::string& name : spellings_of(option)) {
     line += name.starts_with("--") ? " -l " + name.substr(2) : " -s " + name.substr(1);
@@ -183,6 +191,21 @@ std::string fish_completion(std::span<const Command> commands) {
 function __unspool_runs
     set -l words (commandline -opc)
     test "$words[2]" = "$argv[1]"
+end
+
+# The options after a program's name are that program's.
+function __unspool_lacks_program
+    set -l is_value false
+    for word in (commandline -opc)[3..]
+        if $is_value
+            set is_value false
+        else if not string match -qr -- '^--?[^-]' $word
+            return 1
+        else if not string match -q -- '*=*' $word
+            set is_value true
+        end
+    end
+    return 0
 end
 
 complete -c unspool -n __unspool_runs -f -l help -l version
