@@ -1,253 +1,22 @@
 #include "unwind/code_analysis.hpp"
 
-#include <algorithm>
-
 #include "arch/private_stack.hpp"
 #include "arch/x86_64/description.hpp"
-#include "arch/x86_64/instruction.hpp"
+#include "unwind/code_explorer.hpp"
 #include "unwind/code_patterns.hpp"
 
 namespace unspool::unwind {
 namespace {
 
-using arch::x86_64::Instruction;
-using Effect = Instruction::Effect;
+using namespace code_search;
 
 constexpr const arch::Architecture& x86 = arch::x86_64::description;
-constexpr uint64_t word_size = 8;
-constexpr size_t max_instructions = 8192;
-constexpr size_t max_branches = 640;
-constexpr size_t max_callees = 64;
 /// How large a frame may be whose function never returns.
 constexpr uint64_t max_searched_size = 2048;
 constexpr size_t stack_size = size_t{60} << 10;
 
-bool is_call(Effect effect) {
-  return effect == Effect::call || effect == Effect::call_through_pointer ||
-         effect == Effect::call_elsewhere;
-}
-
-/// One way through the code, and the stack along it. An address of 0 is unknown.
-struct Path {
-  Address pc;
-  Address sp;
-  Address fp;
-  Address highest_sp = 0;
-  /// The slot, filled before the path began, from which fp now has its value; or 0.
-  Address fp_origin = 0;
-  /// Where the path has saved fp and not yet restored it, and the origin of what it saved.
-  Address fp_saved_at = 0;
-  Address saved_origin = 0;
-  /// The remainder of sp by 16 at the last call.
-  std::optional<uint8_t> call_alignment;
-  bool is_realigned = false;
-
-  Address above_sp(int64_t distance) const {
-    return sp == 0 ? 0 : sp + static_cast<uint64_t>(distance);
-  }
-
-  uint8_t alignment() const { return static_cast<uint8_t>(sp % 16); }
-
-  void set_sp(Address value) {
-    sp = value;
-    highest_sp = std::max(highest_sp, sp);
-    if (fp_saved_at < sp) fp_saved_at = 0;
-  }
-
-  /// While one copy is on the stack, any other is an argument or a variable.
-  void save_fp(Address slot) {
-    if (fp_saved_at != 0) return;
-    fp_saved_at = slot;
-    saved_origin = fp_origin;
-  }
-
-  void restore_fp(Address slot) {
-    fp = 0;
-    fp_origin = slot == fp_saved_at ? saved_origin : slot;
-    if (slot == fp_saved_at) fp_saved_at = 0;
-  }
-
-  void apply(const Instruction& instruction) {
-    switch (instruction.effect) {
-      case Effect::add_to_sp:
-        return set_sp(above_sp(instruction.operand));
-      case Effect::mask_sp:
-        is_realigned = true;
-        return set_sp(sp & static_cast<uint64_t>(instruction.operand));
-      case Effect::sp_from_fp:
-        sp = fp;
-        return set_sp(above_sp(instruction.operand));
-      case Effect::lose_sp:
-        return set_sp(0);
-      case Effect::fp_from_sp:
-        fp = sp;
-        return;
-      case Effect::push_fp:
-        set_sp(above_sp(-8));
-        return save_fp(sp);
-      case Effect::store_fp:
-        return save_fp(above_sp(instruction.operand));
-      case Effect::load_fp:
-        return restore_fp(above_sp(instruction.operand));
-      case Effect::leave:
-        set_sp(fp);
-        [[fallthrough]];
-      case Effect::pop_fp:
-        restore_fp(sp);
-        return set_sp(above_sp(8));
-      default:
-        if (is_call(instruction.effect) && sp != 0) call_alignment = alignment();
-    }
-  }
-};
-
-using Goal = FunctionRef<bool(const Path&, const Instruction&)>;
-
-/// Which calls a path goes on after. What follows one that never returns is unrelated code.
-enum class Calls : uint8_t { all, seen_to_return };
-
-/// Follows every branch from a starting point, stepping over calls.
-class Explorer {
- public:
-  explicit Explorer(target::Memory& memory) : memory_(memory) {}
-
-  /// The first path for which `is_goal` holds just before one of its instructions.
-  // NOLINTNEXTLINE(misc-no-recursion): one level deep.
-  std::optional<Path> search(const Path& start, Calls calls, Goal is_goal) {
-    const size_t first = fork_count_;
-    std::optional<Path> found;
-    fork(first, 0, start);
-    for (size_t index = first; !found && index < fork_count_; ++index) {
-      for (Path path = forks_[index].path; instructions_left_ != 0;) {
-        --instructions_left_;
-        const std::optional<Instruction> instruction = read(path.pc, Instruction::max_length);
-        if (!instruction) break;
-        if (is_goal(path, *instruction)) found = path;
-        if (found || (calls != Calls::all && !can_pass(*instruction, path))) break;
-        if (!execute(*instruction, path, first)) break;
-      }
-    }
-    fork_count_ = first;
-    return found;
-  }
-
-  /// Whether a function is seen to return, or to end in a jump to another. One that is unknown,
-  /// being called through a register, is taken to.
-  // NOLINTNEXTLINE(misc-no-recursion)
-  bool returns(Address function) {
-    if (function == 0) return true;
-    for (const Callee& known : std::span(callees_, std::min(callee_count_, max_callees))) {
-      if (known.function == function) return known.returns;
-    }
-    constexpr Address slot = (Address{1} << 40) + word_size;
-    const auto leaves = [](const Path& path, const Instruction& next) {
-      return path.sp == slot &&
-             (next.effect == Effect::ret || next.effect == Effect::jump_elsewhere);
-    };
-    const bool result = search({function, slot, 0}, Calls::all, leaves).has_value();
-    callees_[callee_count_++ % max_callees] = {function, result};
-    return result;
-  }
-
-  /// The function that the instruction before `address` calls; 0 if that is unknown.
-  Address callee_before(Address address) {
-    for (const size_t length : {5U, 6U}) {
-      const std::optional<Instruction> call = read(address - length, length);
-      if (!call || call->length != length || !is_call(call->effect)) continue;
-      // The end of a shorter call may look like one of these, to nowhere.
-      const Address callee = target_of(*call, address);
-      if (callee != 0 && read(callee, Instruction::max_length)) return callee;
-    }
-    return 0;
-  }
-
- private:
-  struct Fork {
-    /// The end of the branch instruction.
-    Address from;
-    Path path;
-  };
-
-  struct Callee {
-    Address function;
-    bool returns;
-  };
-
-  /// A callee that can return may still not do so here. The path is then in the next function,
-  /// whose calls are out of alignment with the earlier ones.
-  // NOLINTNEXTLINE(misc-no-recursion)
-  bool can_pass(const Instruction& next, const Path& path) {
-    if (!is_call(next.effect)) return true;
-    if (path.sp != 0 && path.call_alignment && path.call_alignment != path.alignment())
-      return false;
-    return returns(target_of(next, path.pc + next.length));
-  }
-
-  std::optional<Instruction> read(Address pc, size_t size) {
-    uint64_t words[2];
-    const std::span code(reinterpret_cast<uint8_t*>(words), sizeof words);
-    if (!memory_.read_word(pc, words[0]) || !memory_.read_word(pc + word_size, words[1])) {
-      size_t readable = 0;
-      while (readable != size && memory_.read(pc + readable, code.subspan(readable, 1))) ++readable;
-      size = readable;
-    }
-    return arch::x86_64::decode_instruction(code.first(size));
-  }
-
-  /// 0 if unknown.
-  Address target_of(const Instruction& instruction, Address end) {
-    if (instruction.effect == Effect::call_elsewhere) return 0;
-    Address target = end + static_cast<uint64_t>(instruction.operand);
-    const bool is_pointer = instruction.effect == Effect::call_through_pointer ||
-                            instruction.effect == Effect::jump_through_pointer;
-    return !is_pointer || memory_.read_word(target, target) ? target : 0;
-  }
-
-  /// False if the search that began at `first` has been at this branch, or has no room for it.
-  bool fork(size_t first, Address from, const Path& path) {
-    const std::span known(forks_ + first, forks_ + fork_count_);
-    if (fork_count_ == max_branches || std::ranges::find(known, from, &Fork::from) != known.end())
-      return false;
-    forks_[fork_count_++] = {from, path};
-    return true;
-  }
-
-  /// A large frame may be made a page at a time, by a loop whose rounds are not counted here.
-  bool is_probing_loop(const Instruction& branch, Address target) {
-    if (branch.operand >= 0 || branch.operand < -32) return false;
-    const std::optional<Instruction> first = read(target, Instruction::max_length);
-    return first && first->effect == Effect::add_to_sp && first->operand <= -4096;
-  }
-
-  /// Whether the path goes on to the next instruction.
-  bool execute(const Instruction& instruction, Path& path, size_t first_fork) {
-    path.pc += instruction.length;
-    const Effect effect = instruction.effect;
-    if (effect == Effect::branch || effect == Effect::jump ||
-        effect == Effect::jump_through_pointer) {
-      const Address target = target_of(instruction, path.pc);
-      if (effect == Effect::branch && is_probing_loop(instruction, target)) path.set_sp(0);
-      Path taken = path;
-      taken.pc = target;
-      return fork(first_fork, path.pc, taken) && effect == Effect::branch;
-    }
-    path.apply(instruction);
-    return effect != Effect::ret && effect != Effect::jump_elsewhere && effect != Effect::dead_end;
-  }
-
-  target::Memory& memory_;
-  size_t instructions_left_ = max_instructions;
-  size_t callee_count_ = 0;
-  Callee callees_[max_callees];
-  size_t fork_count_ = 0;
-  /// Bare storage, since a search uses few of them. One inside another uses those after its.
-  union {
-    Fork forks_[max_branches];
-  };
-};
-
 bool has_same_pc(const Path& path, const Instruction& next, const CodePosition& at) {
-  return at.exact ? path.pc == at.pc : is_call(next.effect) && path.pc + next.length == at.pc;
+  return at.exact ? path.pc == at.pc : next.is_call() && path.pc + next.length == at.pc;
 }
 
 bool has_same_fp(const Path& path, const CodePosition& at) {
@@ -322,7 +91,7 @@ bool may_lead_to(Explorer& explorer, target::Memory& memory, Address slot, Goal 
   const auto leaves_elsewhere = [&](const Path& path, const Instruction& next) {
     return path.sp != at.sp &&
            (next.effect == Effect::jump_elsewhere || next.effect == Effect::call_elsewhere ||
-            (is_call(next.effect) && explorer.callee_before(path.pc + next.length) != 0));
+            (next.is_call() && explorer.callee_before(path.pc + next.length) != 0));
   };
   return explorer.search({at.pc, at.sp, at.fp}, Calls::all, leaves_elsewhere).has_value();
 }

@@ -67,16 +67,12 @@ class MisleadingStack {
       const Bytes code(to_pointer<const uint8_t>(pc), function.end - pc);
       const std::optional<Instruction> instruction = arch::x86_64::decode_instruction(code);
       if (!instruction) break;
-      const Effect effect = instruction->effect;
       // Some of glibc's assembly has tables that ignore its pushes.
-      const bool pushes = effect == Effect::add_to_sp && instruction->operand < 0;
+      const bool pushes = instruction->effect == Effect::add_to_sp && instruction->operand < 0;
       if (pushes && cfa_from_sp(pc + instruction->length) == 8) break;
       if (!is_padding(code)) judge_at(pc, true, tally);
       pc += instruction->length;
-      if (effect == Effect::call || effect == Effect::call_through_pointer ||
-          effect == Effect::call_elsewhere) {
-        judge_at(pc, false, tally);
-      }
+      if (instruction->is_call()) judge_at(pc, false, tally);
     }
   }
 

@@ -35,6 +35,11 @@ struct Instruction {
     dead_end,
   };
 
+  bool is_call() const {
+    return effect == Effect::call || effect == Effect::call_through_pointer ||
+           effect == Effect::call_elsewhere;
+  }
+
   uint8_t length = 0;
   Effect effect = Effect::none;
   int64_t operand = 0;
