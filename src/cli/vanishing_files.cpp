@@ -26,7 +26,7 @@ namespace {
 
 void on_bus_error(int number, siginfo_t* info, void* /*context*/) {
   if (info->si_code == BUS_ADRERR) {
-    const auto address = reinterpret_cast<uintptr_t>(info->si_addr);
+    const Address address = to_address(info->si_addr);
     static_cast<void>(
         target::for_each_mapping(target::Module::this_process, [&](const target::Mapping& mapping) {
           if (mapping.inode != 0 && mapping.range.contains(address)) fail_for(mapping.path);

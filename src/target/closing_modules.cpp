@@ -1,7 +1,6 @@
 #include "target/closing_modules.hpp"
 
 #include <link.h>
-#include <sys/uio.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -13,6 +12,7 @@
 #include "target/loaded_image.hpp"
 #include "target/loader.hpp"
 #include "target/local_memory.hpp"
+#include "target/process_memory.hpp"
 
 namespace unspool::target {
 namespace {
@@ -25,9 +25,7 @@ class Copier {
   static constexpr size_t max_piece = 1024;
 
   bool copy(Address address, std::span<uint8_t> out) const {
-    const iovec to{out.data(), out.size()};
-    const iovec from{to_pointer(address), out.size()};
-    const long count = sys::call(SYS_process_vm_readv, thread_, &to, 1, &from, 1, 0);
+    const long count = copy_from_process(thread_, address, out);
     const bool is_refused = count < 0 && count != -EFAULT;
     return is_refused ? LocalMemory().read(address, out) : std::cmp_equal(count, out.size());
   }
@@ -52,7 +50,7 @@ class Copier {
   }
 
  private:
-  long thread_ = sys::call(SYS_gettid);
+  int thread_ = static_cast<int>(sys::call(SYS_gettid));
   AddressRange held_;
   uint8_t piece_[max_piece];
 };

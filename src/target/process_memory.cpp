@@ -8,11 +8,15 @@
 
 namespace unspool::target {
 
+long copy_from_process(int thread, Address address, std::span<uint8_t> out) {
+  const iovec local{out.data(), out.size()};
+  const iovec remote{to_pointer(address), out.size()};
+  return sys::call(SYS_process_vm_readv, thread, &local, 1, &remote, 1, 0);
+}
+
 size_t ProcessMemory::fetch(Address address, std::span<uint8_t> out) {
   if (file_.descriptor() < 0) {
-    const iovec local{out.data(), out.size()};
-    const iovec remote{to_pointer(address), out.size()};
-    const long count = sys::call(SYS_process_vm_readv, thread_, &local, 1, &remote, 1, 0);
+    const long count = copy_from_process(thread_, address, out);
     if (count >= 0) return static_cast<size_t>(count);
     if (count != -ENOSYS && count != -EPERM) return 0;
     FixedString<48> path;

@@ -5,6 +5,10 @@
 
 namespace unspool::target {
 
+/// Has the kernel copy from a thread's process. Returns the count or a negated errno. Thread-safe
+/// and signal-safe.
+long copy_from_process(int thread, Address address, std::span<uint8_t> out);
+
 /// The memory of another process, which need not be stopped or traced. For one thread at a time.
 class ProcessMemory final : public BufferedMemory {
  public:
