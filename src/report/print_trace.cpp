@@ -11,8 +11,8 @@ void print_trace(Writer& out, size_t count, FunctionRef<unwind::TraceEntry(size_
   uint64_t number = 0;
   for (size_t index = 0; index < count; ++index) {
     const unwind::TraceEntry entry = entry_at(index);
-    target::with_local_module(entry.lookup_address(), [&](const target::Module* module) {
-      symbolize::this_process::frames_at(entry.lookup_address(),
+    target::with_local_module(entry.lookup_address(), [&](const target::LocalModule* module) {
+      symbolize::this_process::frames_in(module, entry.lookup_address(),
                                          [&](const auto& /*place*/, const symbolize::Frame& frame) {
                                            lines.print_frame(number++, entry, module, frame);
                                          });

@@ -234,6 +234,12 @@ void frames_at(Address address, FunctionRef<void(const Place&, const Frame&)> vi
   for (const Frame& frame : *frames) visit(answer->place, frame);
 }
 
+void frames_in(const LocalModule* module, Address address,
+               FunctionRef<void(const Place&, const Frame&)> visit) {
+  const Use use;
+  visit_new_frames(use.answers, module, address, visit);
+}
+
 void symbol_at(Address address, FunctionRef<void(const Place&, const Symbol&)> visit) {
   visit_symbol<target::with_local_module>(address, visit);
 }

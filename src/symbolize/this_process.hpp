@@ -1,6 +1,7 @@
 #pragma once
 
 #include "symbolize/frame.hpp"
+#include "target/local_modules.hpp"
 
 // The symbolizer that all of this process shares. Addresses are looked up as given: subtract 1
 // from a return address. What a visitor gets is valid during its call only. Everything here is
@@ -20,6 +21,10 @@ struct Place {
 
 /// Visits at least one frame, innermost first.
 void frames_at(Address address, FunctionRef<void(const Place&, const Frame&)> visit);
+
+/// `frames_at` for a caller that already has the address's module, or null for none.
+void frames_in(const target::LocalModule* module, Address address,
+               FunctionRef<void(const Place&, const Frame&)> visit);
 
 /// Calls `visit` once, with an empty name if no symbol covers the address. Reads no DWARF, and
 /// for an address in a permanent module makes a system call only the first time.
