@@ -7,6 +7,8 @@
 
 #include <cerrno>
 
+#include "base/counts.hpp"
+
 namespace unspool::sys {
 namespace {
 
@@ -77,6 +79,7 @@ long call_until_uninterrupted(long number, Args... args) {
 }  // namespace
 
 long raw_call(long number, long a, long b, long c, long d, long e, long f) {
+  ++counts.system_calls;
   const int saved = errno;
   long answer = ::syscall(number, a, b, c, d, e, f);
   if (answer == -1) answer = -errno;
