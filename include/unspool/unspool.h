@@ -46,6 +46,19 @@ UNSPOOL_API size_t unspool_capture(uintptr_t* addresses, size_t capacity, size_t
 UNSPOOL_API size_t unspool_capture_context(const void* context, uintptr_t* addresses,
                                            size_t capacity, unspool_walk* walk);
 
+/* Optional, for a runtime that makes its own stacks: promises that these bytes stay readable until
+   they are withdrawn. Walks there then need no system call, not even the first, or one from a saved
+   context. A page of 4 KiB counts with the stack that holds its first byte. Returns 0, EINVAL for
+   an empty or impossible range, or ENOMEM. Thread-safe and signal-safe. */
+UNSPOOL_API int unspool_register_stack(const void* start, size_t size);
+
+/* Takes the promise back; call it before the stack is freed, and while no walk is on it. Returns 0
+   or EINVAL. Thread-safe and signal-safe. */
+UNSPOOL_API int unspool_withdraw_stack(const void* start, size_t size);
+
+/* Whether each page that has one of these bytes is registered. Thread-safe and signal-safe. */
+UNSPOOL_API int unspool_is_stack_registered(const void* start, size_t size);
+
 /* The reason in words, such as "no unwind information". Thread-safe and signal-safe. */
 UNSPOOL_API const char* unspool_stop_text(unspool_stop stop);
 

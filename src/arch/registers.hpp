@@ -27,4 +27,10 @@ enum class FaultAccess : uint8_t { unknown, read, write, execute };
 /// What the instruction tried, given the `ucontext_t` of a SIGSEGV or SIGBUS in this process.
 FaultAccess fault_access(const void* context);
 
+/// How much of a `ucontext_t` `may_have_faulted` reads.
+inline constexpr size_t fault_mark_end = 184;
+
+/// False if the signal with this `ucontext_t` has not come from a faulting instruction.
+bool may_have_faulted(const void* context);
+
 }  // namespace unspool::arch

@@ -27,6 +27,8 @@ struct AddressRange {
   constexpr bool operator==(const AddressRange&) const = default;
 };
 
+inline constexpr AddressRange all_addresses{0, UINT64_MAX};
+
 template <class T = void>
 T* to_pointer(Address address) {
   return reinterpret_cast<T*>(address);

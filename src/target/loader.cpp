@@ -24,13 +24,6 @@ const Elf64_Dyn* find_entry(const Elf64_Dyn* entry, int64_t tag) {
   return nullptr;
 }
 
-/// Through DT_DEBUG, since a program that names `_r_debug` gets a stale copy of it.
-const r_debug* find_loader_state() {
-  const Address dynamic = describe_program_image().segment_address(PT_DYNAMIC);
-  const Elf64_Dyn* debug = find_entry(to_pointer<const Elf64_Dyn>(dynamic), DT_DEBUG);
-  return debug == nullptr ? nullptr : to_pointer<const r_debug>(debug->d_un.d_ptr);
-}
-
 bool needs(const link_map& map, std::string_view file_name) {
   const Elf64_Dyn* table = find_entry(map.l_ld, DT_STRTAB);
   if (table == nullptr) return false;
@@ -87,9 +80,9 @@ template <class Predicate>
 bool came_with_program(Predicate is_wanted) {
   const link_map* last = last_startup_map.load(std::memory_order_relaxed);
   if (last == nullptr) {
-    const r_debug* loader = find_loader_state();
+    const r_debug* loader = find_rendezvous();
     if (loader == nullptr || loader->r_map == nullptr || loader->r_ldbase == 0) return false;
-    if (&glibc_version == nullptr) return true;  // musl's dlclose does nothing.
+    if (!is_glibc()) return true;  // musl's dlclose does nothing.
     last = find_last_startup_map(*loader);
     last_startup_map.store(last, std::memory_order_relaxed);
   }
@@ -100,6 +93,15 @@ bool came_with_program(Predicate is_wanted) {
 }
 
 }  // namespace
+
+bool is_glibc() { return &glibc_version != nullptr; }
+
+const r_debug* find_rendezvous() {
+  // Through DT_DEBUG, since a program that names `_r_debug` gets a stale copy of it.
+  const Address dynamic = describe_program_image().segment_address(PT_DYNAMIC);
+  const Elf64_Dyn* debug = find_entry(to_pointer<const Elf64_Dyn>(dynamic), DT_DEBUG);
+  return debug == nullptr ? nullptr : to_pointer<const r_debug>(debug->d_un.d_ptr);
+}
 
 bool is_permanent(Address dynamic_section) {
   return came_with_program(

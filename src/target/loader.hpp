@@ -3,6 +3,7 @@
 #include "base/address.hpp"
 
 struct link_map;
+struct r_debug;
 
 // What the dynamic loader tells without taking its lock. Thread-safe and signal-safe.
 
@@ -21,6 +22,11 @@ struct LoadedObject {
     Address address, LoadedObject* object) asm("_dl_find_object");
 
 inline bool loader_can_find_objects() { return &loader_find_object != nullptr; }
+
+bool is_glibc();
+
+/// What the loader keeps for debuggers; null in most static programs.
+const r_debug* find_rendezvous();
 
 /// Whether the module with this dynamic section can never be unloaded: it came with the program,
 /// or the C library never unloads anything.

@@ -2,6 +2,7 @@
 
 #include <cerrno>
 
+#include "base/counts.hpp"
 #include "base/system.hpp"
 
 namespace unspool::target {
@@ -11,8 +12,9 @@ bool is_readable(Address address) {
   // makes this a pure probe. It needs no descriptor, and sandboxes allow it.
   constexpr int no_operation = -1;
   constexpr size_t mask_size = 8;
-  return address >= sys::min_page_size &&
-         sys::call(SYS_rt_sigprocmask, no_operation, align_down(address, mask_size), nullptr,
+  if (address < sys::min_page_size) return false;
+  ++counts.probes;
+  return sys::call(SYS_rt_sigprocmask, no_operation, align_down(address, mask_size), nullptr,
                    mask_size) == -EINVAL;
 }
 
@@ -20,13 +22,14 @@ bool LocalMemory::move_window(Address address, size_t size) {
   AddressRange pages{align_down(address, sys::min_page_size),
                      align_up(address + size, sys::min_page_size)};
   if (size > UINT64_MAX - address || pages.empty()) return false;
-  if (const AddressRange stack = extend_thread_stack(address); stack.contains(address, size)) {
-    open(stack);
+  const AddressRange sure = stack_.contains(address, size) ? stack_ : extend_thread_stack(address);
+  if (sure.contains(address, size)) {
+    open(sure);
     return true;
   }
   const AddressRange known = window();
   for (Address page = pages.start; page != pages.end; page += sys::min_page_size) {
-    if (!known.contains(page) && !is_readable(page)) return false;
+    if (!known.contains(page) && !stack_.contains(page) && !is_readable(page)) return false;
   }
   if (known.contains(pages.start) || known.end == pages.start) pages.start = known.start;
   open(pages);

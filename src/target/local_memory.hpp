@@ -12,9 +12,9 @@ bool is_readable(Address address);
 
 /// This process's memory, for the length of one walk: the calling thread's stack is known to be
 /// there, and any other page is probed before it is read. May be copied as bytes.
-class LocalMemory final : public Memory {
+class LocalMemory : public Memory {
  public:
-  LocalMemory() { open(known_thread_stack()); }
+  LocalMemory() { set_stack(known_thread_stack()); }
 
   bool read(Address address, std::span<uint8_t> out) override;
 
@@ -23,11 +23,22 @@ class LocalMemory final : public Memory {
     return window().contains(address, size) || move_window(address, size);
   }
 
+  /// The part of a stack that is read without a probe: at first, of the thread's own.
+  AddressRange stack() const { return stack_; }
+
+ protected:
+  void set_stack(AddressRange pages) {
+    stack_ = pages;
+    open(pages);
+  }
+
  private:
   bool move_window(Address address, size_t size);
   void open(AddressRange range) {
     set_window(range.start, {to_pointer<const uint8_t>(range.start), range.size()});
   }
+
+  AddressRange stack_;
 };
 
 }  // namespace unspool::target

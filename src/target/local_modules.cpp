@@ -3,6 +3,7 @@
 #include <link.h>
 #include <sys/auxv.h>
 
+#include <algorithm>
 #include <atomic>
 #include <climits>
 
@@ -134,6 +135,14 @@ Result<LocalModule> find_local_module(Address address) {
   if (program_slot.get() == nullptr && is_in(address, describe_program)) return describe_program();
   if (vdso_slot.get() == nullptr && is_in(address, describe_vdso)) return describe_vdso();
   return loader_can_find_objects() ? find_library(address) : find_mapped_module(address);
+}
+
+bool is_module_code(Address address) {
+  const Result<LocalModule> module = find_local_module(address);
+  return module && std::ranges::any_of(module->segments, [&](const Elf64_Phdr& segment) {
+           return segment.p_type == PT_LOAD && (segment.p_flags & PF_X) != 0 &&
+                  module->to_file(address) - segment.p_vaddr < segment.p_memsz;
+         });
 }
 
 bool may_be_unloaded(Address address) {

@@ -33,6 +33,9 @@ struct LocalModule : Module {
 /// loaded. With glibc 2.35 or later, only one that can be unloaded costs a system call each time.
 Result<LocalModule> find_local_module(Address address);
 
+/// Whether the address lies in an executable segment of a module.
+bool is_module_code(Address address);
+
 /// Whether `address` is outside the permanent modules. Only glibc 2.35 or later can tell that
 /// without reading the module, so with any other C library the answer is false.
 bool may_be_unloaded(Address address);

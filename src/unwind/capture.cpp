@@ -8,67 +8,62 @@
 namespace unspool::unwind {
 namespace {
 
-/// A capture that is not ordinary all the way: compact steps wherever they apply, and the walker
-/// for each frame in between.
+/// A capture that is not compact all the way: the walker takes each frame in between.
 class MixedWalk {
  public:
-  MixedWalk(LocalProcess& process, Frame& start, Address fp, CaptureResult& result, size_t stored)
-      : process_(process), result_(result), frame_(start), fp_(fp), stored_(stored) {}
+  explicit MixedWalk(CompactWalk& walk) : walk_(walk) {}
 
-  /// Stores callers' addresses from the front of `room` on, and leaves it as what is still free.
-  /// `walker_first` skips the attempt at a compact step.
-  StopReason fill(std::span<Address>& room, bool is_last_part, bool walker_first = false) {
+  /// Stores callers' addresses while there is room. `walker_first` skips the attempt at a compact
+  /// step.
+  StopReason fill(bool is_last_part, bool walker_first = false) {
     for (;; walker_first = false) {
       if (!walker_first && !frame_.sp_is_estimate) {
-        if (const StepResult stop = step_compactly(room, is_last_part)) return *stop;
+        const Address* const before = walk_.out;
+        const StepResult stop = walk_.run(is_last_part);
+        frame_is_current_ = frame_is_current_ && walk_.out == before;
+        if (stop) return *stop;
       }
-      if (room.empty() && !is_last_part) return StopReason::buffer_full;
+      if (walk_.out == walk_.out_end && !is_last_part) return StopReason::buffer_full;
       if (const StepResult stop = step_by_walker()) return *stop;
-      if (room.empty()) return StopReason::buffer_full;
-      if (frame_.guessed)
-        result_.first_guess = std::min(result_.first_guess, is_last_part ? stored_ : 0);
-      if (is_last_part && stored_ == 0) result_.starts_exact = frame_.exact;
-      room[0] = frame_.pc;
-      consume(room, 1, is_last_part);
+      if (walk_.out == walk_.out_end) return StopReason::buffer_full;
+      if (frame_.guessed && walk_.first_guess == nullptr) walk_.first_guess = walk_.out;
+      if (frame_.exact && walk_.first_exact == nullptr) walk_.first_exact = walk_.out;
+      *walk_.out++ = frame_.pc;
     }
   }
 
  private:
-  void consume(std::span<Address>& room, size_t count, bool is_last_part) {
-    room = room.subspan(count);
-    if (is_last_part) stored_ += count;
-  }
-
-  StepResult step_compactly(std::span<Address>& room, bool is_last_part) {
-    CompactWalk walk{
-        frame_.pc, frame_.sp, fp_, frame_.exact, room.data(), room.data() + room.size(), process_};
-    const StepResult stop = walk.run(is_last_part);
-    if (walk.out != room.data()) {
-      consume(room, static_cast<size_t>(walk.out - room.data()), is_last_part);
-      frame_.move_to(arch::host, walk.pc, walk.sp, walk.fp);
-      fp_ = walk.fp;
-    }
-    return stop;
-  }
-
   StepResult step_by_walker() {
-    const Walker walker = process_.walker();
-    const StepResult stop = walker.step(frame_);
-    if (!stop) fp_ = walker.read(frame_.registers[arch::host.fp]).value_or(0);
-    return stop;
+    if (!frame_is_current_) {
+      frame_.move_to(arch::host, walk_.pc, walk_.sp, walk_.fp);
+      frame_.exact = walk_.exact;
+      if (walk_.exact) frame_.locate_in_context(arch::host, walk_.context);
+      frame_.detours = walk_.detours;
+      frame_is_current_ = true;
+    }
+    const StepResult stop = walk_.process.step(frame_);
+    if (stop) return stop;
+    walk_.pc = frame_.pc;
+    walk_.sp = frame_.sp;
+    walk_.fp = walk_.process.walker().read(frame_.registers[arch::host.fp]).value_or(0);
+    walk_.exact = frame_.exact;
+    walk_.detours = frame_.detours;
+    return std::nullopt;
   }
 
-  LocalProcess& process_;
-  CaptureResult& result_;
-  Frame& frame_;
-  Address fp_;
-  size_t stored_;
+  CompactWalk& walk_;
+  Frame frame_;
+  /// Whether `frame_` is where the walk is, with all that is known of the registers.
+  bool frame_is_current_ = false;
 };
 
-Frame frame_at(const arch::CallSite& at) {
-  Frame frame(arch::host, at.pc, at.sp, false);
-  frame.registers.set(arch::host.fp, {Location::Kind::value, at.fp});
-  return frame;
+/// Returns how many addresses the walk has stored.
+size_t conclude(const CompactWalk& walk, std::span<const Address> addresses,
+                CaptureResult& result) {
+  if (walk.first_guess != nullptr) [[unlikely]]
+    result.first_guess =
+        std::min(result.first_guess, static_cast<size_t>(walk.first_guess - addresses.data()));
+  return static_cast<size_t>(walk.out - addresses.data());
 }
 
 /// Compact steps lose the other registers, on which a rare frame depends: the dynamic linker's
@@ -93,46 +88,70 @@ template <class Start>
   return count;
 }
 
-[[gnu::noinline]] size_t continue_capture(const CompactWalk& start, std::span<Address> addresses,
-                                          CaptureResult& result) {
-  std::span<Address> room(start.out, start.out_end);
-  Frame frame = frame_at({start.pc, start.sp, start.fp});
-  result.stop = MixedWalk(start.process, frame, start.fp, result, addresses.size() - room.size())
-                    .fill(room, true, true);
-  return addresses.size() - room.size();
+[[gnu::noinline]] StopReason continue_with_walker(CompactWalk& walk) {
+  return MixedWalk(walk).fill(true, true);
+}
+
+[[gnu::always_inline]] inline size_t complete(CompactWalk& walk, std::span<Address> addresses,
+                                              CaptureResult& result) {
+  addresses[0] = walk.pc;
+  const StepResult stop = walk.run(true);
+  result.stop = stop ? *stop : continue_with_walker(walk);
+  return conclude(walk, addresses, result);
+}
+
+[[gnu::always_inline]] inline size_t capture_all(const arch::CallSite& site,
+                                                 std::span<Address> addresses,
+                                                 CaptureResult& result) {
+  LocalProcess process;
+  process.memory.start_at_caller(site.sp);
+  CompactWalk walk{
+      site.pc, site.sp, site.fp, false, addresses.data() + 1, addresses.data() + addresses.size(),
+      process};
+  return complete(walk, addresses, result);
 }
 
 [[gnu::noinline]] size_t capture_skipping(const arch::CallSite& site, std::span<Address> addresses,
                                           size_t skip, CaptureResult& result) {
   LocalProcess process;
-  Frame frame = frame_at(site);
-  MixedWalk walk(process, frame, site.fp, result, 0);
+  process.memory.start_at_caller(site.sp);
+  CompactWalk walk{site.pc, site.sp, site.fp, false, nullptr, nullptr, process};
+  MixedWalk mixed(walk);
+  Address unwanted[8];
   // The first address is skipped by not storing it.
   for (--skip; skip != 0;) {
-    Address unwanted[8];
-    std::span<Address> room(unwanted, std::min(skip, std::size(unwanted)));
-    skip -= room.size();
-    result.stop = walk.fill(room, false);
+    const size_t count = std::min(skip, std::size(unwanted));
+    walk.out = unwanted;
+    walk.out_end = unwanted + count;
+    skip -= count;
+    result.stop = mixed.fill(false);
     if (result.stop != StopReason::buffer_full) return 0;
   }
-  std::span<Address> room = addresses;
-  result.stop = walk.fill(room, true);
-  return addresses.size() - room.size();
+  if (walk.first_guess != nullptr) result.first_guess = 0;
+  walk.first_guess = walk.first_exact = nullptr;
+  walk.out = addresses.data();
+  walk.out_end = addresses.data() + addresses.size();
+  result.stop = mixed.fill(true);
+  result.starts_exact = walk.first_exact == addresses.data();
+  return conclude(walk, addresses, result);
 }
 
-[[gnu::noinline]] Frame interrupted_frame(const void* context) {
-  return Frame::interrupted(arch::host, arch::registers_from_context(context));
-}
-
-[[gnu::noinline]] size_t capture_interrupted(const void* context, std::span<Address> addresses,
+[[gnu::noinline]] size_t capture_interrupted(Address context, std::span<Address> addresses,
                                              CaptureResult& result) {
+  const auto saved = [context](uint8_t slot) {
+    return target::peek(context + arch::host.context_offsets[slot]);
+  };
   LocalProcess process;
-  Frame frame = interrupted_frame(context);
-  addresses[0] = frame.pc;
-  std::span<Address> room = addresses.subspan(1);
-  result.stop =
-      MixedWalk(process, frame, frame.registers[arch::host.fp].word, result, 1).fill(room, true);
-  return addresses.size() - room.size();
+  CompactWalk walk{saved(arch::host.pc),
+                   saved(arch::host.sp),
+                   saved(arch::host.fp),
+                   true,
+                   addresses.data() + 1,
+                   addresses.data() + addresses.size(),
+                   process,
+                   context};
+  start_at_context(process, arch::call_site(), walk.sp);
+  return complete(walk, addresses, result);
 }
 
 [[gnu::noinline]] size_t capture_interrupted_again(const void* context,
@@ -143,21 +162,8 @@ template <class Start>
 
 [[gnu::noinline]] size_t capture_by_steps(const arch::CallSite& site, std::span<Address> addresses,
                                           size_t skip, CaptureResult& result) {
-  size_t count = 0;
-  if (skip == 0) [[likely]] {
-    LocalProcess process;
-    addresses[0] = site.pc;
-    CompactWalk walk{
-        site.pc, site.sp, site.fp, false, addresses.data() + 1, addresses.data() + addresses.size(),
-        process};
-    if (const StepResult stop = walk.run(true)) [[likely]] {
-      result.stop = *stop;
-      return static_cast<size_t>(walk.out - addresses.data());
-    }
-    count = continue_capture(walk, addresses, result);
-  } else {
-    count = capture_skipping(site, addresses, skip, result);
-  }
+  const size_t count = skip == 0 ? capture_all(site, addresses, result)
+                                 : capture_skipping(site, addresses, skip, result);
   if (result.stop != StopReason::bad_unwind_info) return count;
   return capture_with_all_registers(site, addresses, skip, result);
 }
@@ -175,7 +181,7 @@ size_t capture(const arch::CallSite& site, std::span<Address> addresses, size_t 
 size_t capture_context(const void* context, std::span<Address> addresses, CaptureResult& result) {
   result = {StopReason::buffer_full, true};
   if (addresses.empty()) return 0;
-  const size_t count = capture_interrupted(context, addresses, result);
+  const size_t count = capture_interrupted(to_address(context), addresses, result);
   if (result.stop != StopReason::bad_unwind_info) return count;
   return capture_interrupted_again(context, addresses, result);
 }

@@ -9,6 +9,7 @@ namespace unspool::unwind {
 namespace {
 
 using namespace code_search;
+using Base = FrameLayout::Base;
 
 constexpr const arch::Architecture& x86 = arch::x86_64::description;
 /// How large a frame may be whose function never returns.
@@ -26,6 +27,12 @@ bool has_same_fp(const Path& path, const CodePosition& at) {
 bool has_same_stack(const Path& path, const CodePosition& at) {
   if (path.sp == 0) return has_same_fp(path, at);
   return path.sp == at.sp && (!path.is_realigned || path.fp == 0 || path.fp == at.fp);
+}
+
+Base base_after_prologue(const Path& path, const CodePosition& at) {
+  // Another way to the same pc may have moved sp by a variable amount.
+  if (has_same_fp(path, at) && !path.is_fp_realigned) return Base::fp;
+  return !path.is_realigned && (path.fp == 0 || at.fp != 0) ? Base::sp : Base::none;
 }
 
 /// Runs on to a return.
@@ -47,7 +54,8 @@ bool has_same_stack(const Path& path, const CodePosition& at) {
   uint64_t caller = 0;
   if (!found || !memory.read_word(found->sp, caller) || !is_return_address(x86, memory, caller))
     return std::nullopt;
-  return FrameLayout{found->sp, found->fp_origin};
+  const Base base = found->has_used_first_fp ? Base::fp : Base::sp;
+  return FrameLayout{found->sp, found->fp_origin, found->is_realigned ? Base::none : base};
 }
 
 /// Tries each word of the stack as the return address. It is the one if the function that was
@@ -70,7 +78,7 @@ bool has_same_stack(const Path& path, const CodePosition& at) {
         explorer.search({callee, slot, 0}, Calls::seen_to_return, arrives);
     if (!found) continue;
     if (layout) return std::nullopt;
-    layout = FrameLayout{slot, found->fp_saved_at};
+    layout = FrameLayout{slot, found->fp_saved_at, base_after_prologue(*found, at)};
     // Realigning leads from several slots to one sp, and a stale word may be in any of them.
     if (!found->is_realigned) break;
   }

@@ -21,9 +21,13 @@ struct CodePosition {
 
 /// Where a frame keeps what belongs to its caller.
 struct FrameLayout {
+  /// The register from which the slots are as far in every frame at this pc.
+  enum class Base : uint8_t { none, sp, fp };
+
   Address return_address_slot;
   /// 0 if the caller's fp is still in the register.
   Address fp_slot;
+  Base base = Base::none;
 };
 
 /// Nothing unless the code shows the layout.

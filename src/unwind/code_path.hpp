@@ -29,6 +29,11 @@ struct Path {
   /// The remainder of sp by 16 at the last call.
   std::optional<uint8_t> call_alignment;
   bool is_realigned = false;
+  /// Whether sp has been set from the fp with which the path began.
+  bool has_used_first_fp = false;
+  bool has_set_fp = false;
+  /// Whether fp was set after sp had been realigned.
+  bool is_fp_realigned = false;
 
   Address above_sp(int64_t distance) const {
     return sp == 0 ? 0 : sp + static_cast<uint64_t>(distance);
@@ -63,11 +68,14 @@ struct Path {
         is_realigned = true;
         return set_sp(sp & static_cast<uint64_t>(instruction.operand));
       case Effect::sp_from_fp:
+        has_used_first_fp = has_used_first_fp || !has_set_fp;
         sp = fp;
         return set_sp(above_sp(instruction.operand));
       case Effect::lose_sp:
         return set_sp(0);
       case Effect::fp_from_sp:
+        has_set_fp = true;
+        is_fp_realigned = is_realigned;
         fp = sp;
         return;
       case Effect::push_fp:
@@ -78,6 +86,7 @@ struct Path {
       case Effect::load_fp:
         return restore_fp(above_sp(instruction.operand));
       case Effect::leave:
+        has_used_first_fp = has_used_first_fp || !has_set_fp;
         set_sp(fp);
         [[fallthrough]];
       case Effect::pop_fp:

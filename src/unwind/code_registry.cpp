@@ -6,14 +6,58 @@
 
 namespace unspool::unwind {
 
-/// Null unless the program was loaded with a libunwind, ours or the original.
-[[gnu::weak, gnu::visibility("default")]] Address registration_list() asm("_U_dyn_info_list_addr");
-
 namespace {
 
 void publish(Address& link, Address place) { __atomic_store_n(&link, place, __ATOMIC_RELEASE); }
 
+__attribute__((no_sanitize("address", "thread"))) uint32_t generation_of(Address list) {
+  return __atomic_load_n(&to_pointer<const RegistrationList>(list)->generation, __ATOMIC_SEQ_CST);
+}
+
 }  // namespace
+
+CodeRegistry* CodeRegistry::owner_of(Address list) {
+  // The original's list is followed by some other variable of its library.
+  const bool is_ours = target::peek(list + sizeof(RegistrationList)) == our_layout;
+  return is_ours ? to_pointer<CodeRegistry>(list) : nullptr;
+}
+
+uint64_t CodeRegistry::read_version() {
+  const Address list = registration_list();
+  const CodeRegistry* registry = owner_of(list);
+  return uint64_t{registry != nullptr ? registry->unknown_changes_.load() : 0} << 32 |
+         generation_of(list);
+}
+
+bool CodeRegistry::for_each_change(uint64_t from, uint64_t to,
+                                   FunctionRef<void(AddressRange)> visit) {
+  const Address list = registration_list();
+  const CodeRegistry* registry = owner_of(list);
+  const Index* index = registry != nullptr ? registry->index_.existing() : nullptr;
+  if (index == nullptr || to - from >= kept_changes) return false;
+  for (uint64_t version = from; version != to; ++version) {
+    const Change& change = index->changes[version % kept_changes];
+    visit({change.start, change.end});
+  }
+  // Later changes may have taken their places meanwhile.
+  return generation_of(list) - static_cast<uint32_t>(from) < kept_changes;
+}
+
+void CodeRegistry::note_unknown_change() {
+  if (&registration_list == nullptr) return;
+  if (CodeRegistry* registry = owner_of(registration_list())) ++registry->unknown_changes_;
+}
+
+void CodeRegistry::note_change(AddressRange range) {
+  if (Index* index = index_.existing()) {
+    Change& change = index->changes[list_.generation % kept_changes];
+    change.start = range.start;
+    change.end = range.end;
+  } else {
+    ++unknown_changes_;
+  }
+  __atomic_add_fetch(&list_.generation, 1, __ATOMIC_SEQ_CST);
+}
 
 bool CodeRegistry::is_indexed(const Registration& registration) const {
   return registration.index_slot < used_slots_ &&
@@ -42,13 +86,14 @@ void CodeRegistry::add(Registration& registration) {
   highest_ = std::max(highest_.load(), registration.range.end);
   if (list_.first != 0) to_pointer<Registration>(list_.first)->previous = to_address(&registration);
   publish(list_.first, to_address(&registration));
-  ++list_.generation;
+  note_change(registration.range);
 }
 
 void CodeRegistry::remove(Registration& registration) {
+  AddressRange range = registration.range;
   if (is_indexed(registration)) {
     Slot& slot = index_.existing()->slots[registration.index_slot];
-    slot.end = 0;
+    range = {slot.start, slot.end.exchange(0)};
     slot.place = std::exchange(first_free_, registration.index_slot + 1);
   } else if (!overflowed_ ||
              (registration.previous == 0 && list_.first != to_address(&registration))) {
@@ -60,7 +105,7 @@ void CodeRegistry::remove(Registration& registration) {
   if (registration.next != 0) {
     to_pointer<Registration>(registration.next)->previous = to_address(previous);
   }
-  ++list_.generation;
+  note_change(range);
 }
 
 Status CodeRegistry::search_index(target::Memory& memory, Address address,
@@ -88,11 +133,9 @@ Status CodeRegistry::find_local(target::Memory& memory, Address address,
   if (&registration_list == nullptr) return dwarf::no_fde;
   const Address list = registration_list();
   if (target::peek(list + offsetof(RegistrationList, first)) == 0) return dwarf::no_fde;
-  // The original's list is followed by some other variable of its library.
-  if (target::peek(list + sizeof(RegistrationList)) == our_layout) {
-    const auto& registry = *to_pointer<const CodeRegistry>(list);
-    if (address < registry.lowest_ || address >= registry.highest_) return dwarf::no_fde;
-    if (!registry.overflowed_) return registry.search_index(memory, address, visit);
+  if (const CodeRegistry* registry = owner_of(list)) {
+    if (address < registry->lowest_ || address >= registry->highest_) return dwarf::no_fde;
+    if (!registry->overflowed_) return registry->search_index(memory, address, visit);
   }
   return find_registration(memory, list, address, visit);
 }

@@ -2,24 +2,56 @@
 
 namespace unspool::unwind {
 
-CompactRule CompactRule::from(const std::optional<WideRule>& wide, bool unloadable) {
-  const uint32_t flags = unloadable ? RuleCache::unloadable_bit : 0;
-  if (wide && wide->kind == WideRule::Kind::outermost) return CompactRule(flags | outermost_code);
-  const CompactRule unfit(flags | needs_walker_code);
-  if (!wide || !wide->saves_return_address || wide->is_doubtful) return unfit;
-
-  const int64_t return_address = wide->return_address_offset;
-  const std::optional<int64_t> saved_fp = wide->offset_of(arch::host.fp);
-  const auto slot = static_cast<uint64_t>(wide->cfa_offset + return_address);
+CompactRule CompactRule::from_offsets(const WideRule& wide) {
+  const int64_t return_address = wide.return_address_offset;
+  const std::optional<int64_t> saved_fp = wide.offset_of(arch::host.fp);
+  const auto slot = static_cast<uint64_t>(wide.cfa_offset + return_address);
   const auto above = static_cast<uint64_t>(-return_address) - word;
   const auto below = static_cast<uint64_t>(return_address - saved_fp.value_or(return_address));
-  const bool based_on_fp = wide->cfa_slot == arch::host.fp;
-  if ((!based_on_fp && wide->cfa_slot != arch::host.sp) || (saved_fp && below == 0) ||
-      !slot_field.fits(slot) || !above_field.fits(above) || !fp_field.fits(below)) {
-    return unfit;
+  const bool based_on_fp = wide.cfa_slot == arch::host.fp;
+  if (!wide.saves_return_address || (!based_on_fp && wide.cfa_slot != arch::host.sp) ||
+      (saved_fp && below == 0) || !slot_field.fits(slot) || !above_field.fits(above) ||
+      !fp_field.fits(below)) {
+    return CompactRule(Oddity::needs_walker);
   }
-  return CompactRule(ordinary_bit | flags | (based_on_fp ? from_fp_bit : 0) |
-                     slot_field.pack(slot) | above_field.pack(above) | fp_field.pack(below));
+  const uint32_t fields = slot_field.pack(slot) | above_field.pack(above) | fp_field.pack(below);
+  const bool is_analyzed = wide.kind == WideRule::Kind::analyzed;
+  if (!wide.is_doubtful && !is_analyzed)
+    return CompactRule(ordinary_bit | (based_on_fp ? from_fp_bit : 0) | fields);
+  if (fields >= checked_from_fp_bit) return CompactRule(Oddity::needs_walker);
+  return CompactRule(checked_bit | (is_analyzed ? guess_bit : 0) |
+                     (based_on_fp ? checked_from_fp_bit : 0) | fields);
+}
+
+CompactRule CompactRule::from_realigned(const WideRule& wide) {
+  const auto distance = static_cast<uint64_t>(-int64_t{wide.cfa_offset});
+  const bool fits = distance % word == 0 && distance <= max_fp_distance - word &&
+                    wide.return_address_offset == -8 && wide.offset_of(arch::host.fp) == 0;
+  return fits ? CompactRule(static_cast<uint32_t>(Oddity::realigned) | cfa_field.pack(distance))
+              : CompactRule(Oddity::needs_walker);
+}
+
+CompactRule CompactRule::without_lifetime(const WideRule& wide) {
+  switch (wide.kind) {
+    case WideRule::Kind::offsets:
+    case WideRule::Kind::analyzed:
+      return from_offsets(wide);
+    case WideRule::Kind::realigned:
+      return from_realigned(wide);
+    case WideRule::Kind::outermost:
+      return CompactRule(Oddity::outermost);
+    case WideRule::Kind::signal_return:
+      return CompactRule(Oddity::signal_return);
+    case WideRule::Kind::no_tables:
+      break;
+  }
+  // After a frame record, only the walker can go on from an sp that is an estimate.
+  return CompactRule(pushed ? Oddity::no_tables : Oddity::needs_walker);
+}
+
+CompactRule CompactRule::from(const std::optional<WideRule>& wide, bool unloadable) {
+  const CompactRule rule = wide ? without_lifetime(*wide) : CompactRule(Oddity::needs_walker);
+  return CompactRule(rule.bits_ | (unloadable ? RuleCache::unloadable_bit : 0));
 }
 
 }  // namespace unspool::unwind

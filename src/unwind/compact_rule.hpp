@@ -16,21 +16,48 @@ class CompactRule {
   /// No ordinary rule reads farther below the return address than this.
   static constexpr uint64_t max_fp_distance = 56;
 
+  /// What a rule that is not ordinary says.
+  enum class Oddity : uint8_t {
+    /// The cache has no rule.
+    unknown,
+    outermost,
+    needs_walker,
+    /// As in `WideRule::Kind`.
+    signal_return,
+    no_tables,
+    /// cfa = *(fp - cfa_distance);   pc = *(cfa - 8);   sp = cfa;   fp = *fp
+    realigned,
+    /// As `unchecked()`, if the caller's address follows a call.
+    checked,
+  };
+
   constexpr CompactRule() = default;
   constexpr explicit CompactRule(uint32_t packed) : bits_(packed) {}
+  constexpr explicit CompactRule(Oddity oddity) : bits_(static_cast<uint32_t>(oddity)) {}
 
   /// Always a known rule: one that does not fit says that the walker is needed.
   static CompactRule from(const std::optional<WideRule>& wide, bool unloadable);
-  static constexpr CompactRule needs_walker() { return CompactRule(needs_walker_code); }
 
   constexpr uint32_t bits() const { return bits_; }
   constexpr bool is_known() const { return bits_ != 0; }
   constexpr bool is_ordinary() const { return (bits_ & ordinary_bit) != 0; }
-  constexpr bool is_outermost() const {
-    return (bits_ & ~RuleCache::unloadable_bit) == outermost_code;
-  }
   constexpr bool is_unloadable() const { return (bits_ & RuleCache::unloadable_bit) != 0; }
+  constexpr bool is(Oddity oddity) const {
+    return (bits_ & (ordinary_bit | checked_bit | oddity_mask)) == static_cast<uint32_t>(oddity);
+  }
 
+  // Of a rule that is not ordinary:
+  constexpr Oddity oddity() const {
+    return (bits_ & checked_bit) != 0 ? Oddity::checked : static_cast<Oddity>(bits_ & oddity_mask);
+  }
+  constexpr uint64_t cfa_distance() const { return cfa_field.unpack(bits_); }
+  constexpr bool is_guess() const { return (bits_ & guess_bit) != 0; }
+  constexpr CompactRule unchecked() const {
+    return CompactRule(ordinary_bit | ((bits_ & checked_from_fp_bit) != 0 ? from_fp_bit : 0) |
+                       bits_ % checked_from_fp_bit);
+  }
+
+  // Of an ordinary one:
   constexpr bool from_fp() const { return (bits_ & from_fp_bit) != 0; }
   constexpr uint64_t slot_offset() const { return slot_field.unpack(bits_); }
   constexpr uint64_t sp_distance() const { return word + above_field.unpack(bits_); }
@@ -39,8 +66,16 @@ class CompactRule {
  private:
   static constexpr uint64_t word = 8;
   static constexpr uint32_t from_fp_bit = 1U << 21;
-  static constexpr uint32_t outermost_code = 1;
-  static constexpr uint32_t needs_walker_code = 2;
+
+  // Without `ordinary_bit`:
+  static constexpr uint32_t checked_bit = 1U << 21;
+  static constexpr uint32_t guess_bit = 1U << 20;
+  static constexpr uint32_t checked_from_fp_bit = 1U << 19;
+  static constexpr uint32_t oddity_mask = 7;
+
+  static CompactRule from_offsets(const WideRule& wide);
+  static CompactRule from_realigned(const WideRule& wide);
+  static CompactRule without_lifetime(const WideRule& wide);
 
   /// A count of words.
   struct Field {
@@ -64,6 +99,7 @@ class CompactRule {
   static constexpr Field slot_field{3, pushed ? 18 : 8};
   static constexpr Field above_field{11, pushed ? 0 : 10};
   static constexpr Field fp_field{0, pushed ? 3 : 1};
+  static constexpr Field cfa_field{3, 3};
 
   uint32_t bits_ = 0;
 };

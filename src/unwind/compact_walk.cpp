@@ -1,12 +1,20 @@
 #include "unwind/compact_walk.hpp"
 
-#include "unwind/module_guard.hpp"
+#include "unwind/known_guesses.hpp"
 #include "unwind/thread_memo.hpp"
 
 namespace unspool::unwind {
 namespace {
 
+using Oddity = CompactRule::Oddity;
+
 constexpr size_t min_room_for_memo = 4;
+/// A stretch of ordinary frames that ends at an odd one takes the memo if it is this long.
+constexpr size_t min_stretch_for_memo = 8;
+constexpr int max_stretches_with_memo = 3;
+
+/// In place of a rule: the memo has led to the outermost frame.
+constexpr CompactRule memo_has_finished;
 
 size_t room_of(const CompactWalk& walk) { return static_cast<size_t>(walk.out_end - walk.out); }
 
@@ -16,43 +24,36 @@ StopReason drop_null_address(CompactWalk& walk) {
   return StopReason::end_of_stack;
 }
 
-StepResult stop_at(CompactWalk& walk, CompactRule rule) {
-  if (rule.is_outermost()) return drop_null_address(walk);
-  return rule.is_ordinary() ? StepResult(StopReason::buffer_full) : std::nullopt;
+[[gnu::noinline]] StepResult stop_at_odd_frame(CompactWalk& walk, CompactRule rule) {
+  const StackMemory& memory = walk.process.memory;
+  StepResult stop;
+  if (rule.is(Oddity::outermost)) {
+    stop = drop_null_address(walk);
+  } else if (rule.is(Oddity::no_tables) && !walk.exact && walk.out != walk.out_end) {
+    stop = recall_dead_end(memory, {walk.pc, walk.sp, walk.fp});
+  }
+  if (stop) memory.note_end(walk.sp);
+  return stop;
 }
 
 [[gnu::noinline]] CompactRule make_rule(const CompactWalk& walk) {
-  if (walk.pc == 0 && !walk.exact)
-    return CompactRule::from(WideRule{WideRule::Kind::outermost}, false);
+  if (walk.pc == 0 && !walk.exact) return CompactRule(Oddity::outermost);
+  const RuleCache::Key key{walk.pc, walk.exact};
+  const Walker walker = walk.process.walker();
   Plan plan;
-  if (!walk.process.walker().plan(walk.pc, walk.exact, plan) ||
-      plan.found.lifetime == Lifetime::this_step) {
-    // Keeps what may not be cached out of the memo too.
-    return CompactRule::needs_walker();
+  if (const Status status = walker.plan(walk.pc, walk.exact, plan); !status) {
+    // The walker keeps what it has made of code without tables.
+    const WideRule* guess =
+        status.error().kind == ErrorKind::not_found ? walker.cached_rule(key) : nullptr;
+    if (guess == nullptr) return CompactRule(Oddity::needs_walker);
+    plan.rule = *guess;
+    plan.found.lifetime = Lifetime::while_confirmed;
   }
+  // This keeps what may not be cached out of the memo too.
+  if (plan.found.lifetime == Lifetime::this_step) return CompactRule(Oddity::needs_walker);
   const CompactRule rule = CompactRule::from(plan.rule, plan.found.lifetime != Lifetime::permanent);
-  local_compact_rules.insert({walk.pc, walk.exact}, rule.bits());
+  walk.process.tables.cache(local_compact_rules, key, rule.bits());
   return rule;
-}
-
-[[gnu::noinline]] CompactRule search_for_rule(const CompactWalk& walk) {
-  const RuleCache::Key key{walk.pc, walk.exact};
-  CompactRule rule(local_compact_rules.view().find(key));
-  if (rule.is_unloadable()) {
-    // Look again afterwards: another thread may have replaced the old module's rules meanwhile.
-    const bool confirmed =
-        walk.process.tables.confirm(TraceEntry{walk.pc, walk.exact}.lookup_address());
-    rule = CompactRule(confirmed ? local_compact_rules.view().find(key) : 0);
-  }
-  return rule.is_known() ? rule : make_rule(walk);
-}
-
-[[gnu::always_inline]] inline CompactRule find_rule(const CompactWalk& walk) {
-  const RuleCache::Key key{walk.pc, walk.exact};
-  const uint64_t entry = local_compact_rules.view().first_choice(key);
-  if (!RuleCache::View::is_first_choice(entry, key, CompactRule::ordinary_bit)) [[unlikely]]
-    return search_for_rule(walk);
-  return CompactRule(RuleCache::View::value_of(entry));
 }
 
 /// Frames of both kinds are mixed at random, so a branch here would often be mispredicted.
@@ -60,14 +61,18 @@ Address choose(bool condition, Address if_true, Address if_false) {
   return __builtin_expect_with_probability(condition, true, 0.5) ? if_true : if_false;
 }
 
+Address last_slot_of(const StackMemory& memory) {
+  return std::max(memory.stack().end, sizeof(Address)) - sizeof(Address);
+}
+
 /// The hot loop: applies `rule` and then each ordinary rule that the cache has ready, until it has
-/// stored up to `limit` or `after_step` says to stop. False if a frame's slot is not in [sp, top).
+/// stored up to `limit` or `after_step` says to stop. False if it stops at a slot outside the known
+/// part of the stack; `rule` is then that frame's.
 template <class AfterStep>
-[[gnu::always_inline]] inline bool step_while_cached(CompactWalk& walk, CompactRule rule,
-                                                     Address top, const Address* limit,
-                                                     AfterStep after_step) {
+[[gnu::always_inline]] inline bool step_while_cached(CompactWalk& walk, CompactRule& rule,
+                                                     const Address* limit, AfterStep after_step) {
   const RuleCache::View rules = local_compact_rules.view();
-  const Address last_slot = top - sizeof(Address);
+  const Address last_slot = last_slot_of(walk.process.memory);
   // Copies, since a store through `out` might change the originals for all the compiler knows.
   Address pc = walk.pc;
   Address sp = walk.sp;
@@ -100,6 +105,7 @@ template <class AfterStep>
         (rule.is_unloadable() && !walk.process.tables.confirmed().contains(pc - 1)))
       break;
   }
+  counts.rule_hits += static_cast<uint32_t>(out - walk.out);
   walk.exact = walk.exact && out == walk.out;
   walk.pc = pc;
   walk.sp = sp;
@@ -108,32 +114,58 @@ template <class AfterStep>
   return is_inside;
 }
 
-[[gnu::noinline]] StepResult run_without_memo(CompactWalk& walk, CompactRule rule, Address top) {
-  for (; rule.is_ordinary() && walk.out != walk.out_end; rule = find_rule(walk)) {
-    if (!step_while_cached(walk, rule, top, walk.out_end, [](auto...) { return true; }))
-      return std::nullopt;
-  }
-  return stop_at(walk, rule);
+/// Extends the known part of the stack to the frame's return address, if that can be trusted.
+bool reach_slot(const CompactWalk& walk, CompactRule rule) {
+  return walk.process.memory.reach_slot(
+      {walk.pc, walk.sp, (rule.from_fp() ? walk.fp : walk.sp) + rule.slot_offset(),
+       rule.from_fp() ? StackStep::Base::other_register : StackStep::Base::stack_pointer});
 }
 
-/// Ends a walk that has not met the memo, at a frame with this rule.
-[[gnu::noinline]] StepResult finish_alone(CompactWalk& walk, Memo& memo, CompactRule rule,
-                                          const Address* first, uint32_t generation, Address top) {
-  if (!rule.is_outermost() && !rule.is_ordinary()) {
+// Each of the following takes a stretch of ordinary steps, starting with `rule`, and returns the
+// rule for the frame at which it stops. That is an ordinary one only if there is no more room.
+
+[[gnu::noinline]] CompactRule run_without_memo(CompactWalk& walk, CompactRule rule) {
+  while (rule.is_ordinary() && walk.out != walk.out_end) {
+    if (step_while_cached(walk, rule, walk.out_end, [](auto...) { return true; })) {
+      rule = walk.find_rule();
+    } else if (!reach_slot(walk, rule)) {
+      return CompactRule(Oddity::needs_walker);
+    }
+  }
+  return rule;
+}
+
+void go_on_from(const Memo::Step& step, CompactWalk& walk) {
+  walk.sp = step.slot + step.rule.sp_distance();
+  walk.fp = step.fp;
+  walk.process.memory.arrive_by_memo(step.slot);
+}
+
+/// For a stretch that has not met the memo. `is_kept` tells whether it has taken its place.
+[[gnu::noinline]] CompactRule finish_alone(CompactWalk& walk, Memo& memo, CompactRule rule,
+                                           const Address* first, uint32_t generation,
+                                           bool& is_kept) {
+  const std::span<const Address> found(first, walk.out);
+  // The memo has no entry by which to confirm the rule of the outermost frame.
+  const Memo::End end = rule.is_ordinary()                                    ? Memo::End::no_room
+                        : rule.is(Oddity::outermost) && !rule.is_unloadable() ? Memo::End::outermost
+                        : rule.is(Oddity::signal_return) ? Memo::End::signal
+                                                         : Memo::End::odd_frame;
+  is_kept = end == Memo::End::no_room
+                ? walk.out == walk.out_end
+                : end == Memo::End::outermost || found.size() >= min_stretch_for_memo;
+  if (is_kept) memo.replace(found, end, generation, walk.process.memory.is_on_own_stack());
+  if (is_kept || end == Memo::End::no_room) {
+    thread_memo.release(false);
+  } else {
     thread_memo.let_go();
-    return std::nullopt;
   }
-  // The memo has no entry by which to confirm the module of the outermost frame.
-  if (rule.is_ordinary() ? walk.out == walk.out_end : !rule.is_unloadable()) {
-    memo.replace({first, walk.out}, rule.is_outermost(), generation);
-  }
-  thread_memo.release(false);
-  return run_without_memo(walk, rule, top);
+  return run_without_memo(walk, rule);
 }
 
-[[gnu::always_inline]] inline StepResult run_with(CompactWalk& walk, Memo& memo, CompactRule rule,
-                                                  Address top) {
-  const uint32_t generation = module_generation.load(std::memory_order_acquire);
+[[gnu::always_inline]] inline CompactRule run_with(CompactWalk& walk, Memo& memo, CompactRule rule,
+                                                   bool& is_kept) {
+  const uint32_t generation = rule_generation.load(std::memory_order_acquire);
   const Address* const first = walk.out;
   const Address* const limit = first + std::min(room_of(walk), Memo::capacity);
   Memo::Step* steps = memo.begin_steps({walk.exact ? 0 : walk.pc, walk.sp, walk.fp});
@@ -144,52 +176,107 @@ template <class AfterStep>
       *steps++ = {slot, fp, used};
       return !memo.has_read(memo.entry_for(slot), slot, pc);
     };
-    if (!step_while_cached(walk, rule, top, limit, record)) [[unlikely]] {
+    if (!step_while_cached(walk, rule, limit, record)) [[unlikely]] {
+      if (reach_slot(walk, rule)) continue;
       thread_memo.let_go();
-      return std::nullopt;
+      return CompactRule(Oddity::needs_walker);
     }
     const Address slot = steps[-1].slot;
     const size_t joined = memo.entry_for(slot);
     const size_t rest = Memo::capacity - 1 - joined;
     if (memo.has_read(joined, slot, walk.pc) && memo.joins(joined, walk.sp, walk.fp) &&
-        joined >= first_useful && (memo.is_complete() || rest >= room_of(walk))) [[likely]] {
+        joined >= first_useful && (memo.end() != Memo::End::no_room || rest >= room_of(walk)))
+        [[likely]] {
       const size_t count = std::min(rest, room_of(walk));
-      const size_t replayed = memo.replay(joined + 1, count, walk.out);
-      if (replayed == count && memo.modules_unchanged(joined, count, walk.process.tables))
-          [[likely]] {
-        const bool is_whole = count == rest && memo.is_complete();
+      const size_t replayed = memo.may_read(slot + sizeof(Address), joined + count)
+                                  ? memo.replay(joined + 1, count, walk.out)
+                                  : 0;
+      if (replayed == count && memo.rules_hold(joined, count, walk.process.tables)) [[likely]] {
         const std::span<const Address> found(first, walk.out);
-        memo.splice(joined, found, generation);
-        thread_memo.release(count * 2 >= found.size());
         walk.out += count;
         walk.pc = walk.out[-1];
-        return is_whole ? drop_null_address(walk) : StopReason::buffer_full;
+        counts.memo_hits += static_cast<uint32_t>(count);
+        const Memo::End end = count == rest ? memo.end() : Memo::End::no_room;
+        if (end > Memo::End::no_room) [[unlikely]]
+          go_on_from(memo.last_step(), walk);
+        memo.splice(joined, found, generation);
+        thread_memo.release(count * 2 >= found.size());
+        is_kept = true;
+        if (end == Memo::End::outermost) [[likely]]
+          return memo_has_finished;
+        if (end == Memo::End::no_room) return CompactRule(CompactRule::ordinary_bit);
+        return run_without_memo(walk, walk.find_rule());
       }
       first_useful = joined + 1 + replayed;
     }
-    rule = find_rule(walk);
+    rule = walk.find_rule();
   } while (rule.is_ordinary() && walk.out != limit);
-  return finish_alone(walk, memo, rule, first, generation, top);
+  return finish_alone(walk, memo, rule, first, generation, is_kept);
+}
+
+bool suits_memo(const CompactWalk& walk) {
+  const StackMemory& memory = walk.process.memory;
+  return room_of(walk) >= min_room_for_memo && walk.sp <= memory.stack().end &&
+         (memory.trust() == StackMemory::Trust::running || memory.is_on_own_stack());
 }
 
 }  // namespace
 
-StepResult CompactWalk::run(bool may_use_memo) {
-  const CompactRule rule = find_rule(*this);
-  if (!rule.is_ordinary() || out == out_end) [[unlikely]]
-    return stop_at(*this, rule);
-  constexpr uint64_t margin = CompactRule::max_fp_distance;
-  if (!process.memory.reach(sp - margin, margin + sizeof(Address))) [[unlikely]]
-    return std::nullopt;
-  const Address top = process.memory.window().end;
-
-  // Any other stack may be gone by the next walk.
-  if (may_use_memo && top == target::known_thread_stack().end &&
-      room_of(*this) >= min_room_for_memo) [[likely]] {
-    if (Memo* memo = thread_memo.acquire()) [[likely]]
-      return run_with(*this, *memo, rule, top);
+[[gnu::noinline]] CompactRule CompactWalk::search_for_rule() const {
+  const RuleCache::Key key{pc, exact};
+  CompactRule rule(local_compact_rules.view().find(key));
+  if (rule.is_unloadable()) {
+    // Look again afterwards: the old code's rules may have been erased meanwhile.
+    const bool confirmed = process.tables.confirm(TraceEntry{pc, exact}.lookup_address());
+    rule = CompactRule(confirmed ? local_compact_rules.view().find(key) : 0);
   }
-  return run_without_memo(*this, rule, top);
+  return rule.is_known() ? rule : make_rule(*this);
+}
+
+StepResult CompactWalk::run(bool may_use_memo) {
+  CompactRule rule = find_rule();
+  for (int memo_tries = may_use_memo ? max_stretches_with_memo : 0;;) {
+    if (!rule.is_ordinary()) [[unlikely]] {
+      if (!rule.is(Oddity::outermost)) rule = step_oddly(rule);
+      if (!rule.is_ordinary()) return stop_at_odd_frame(*this, rule);
+    }
+    if (out == out_end) return StopReason::buffer_full;
+    StackMemory& memory = process.memory;
+    if (sp < memory.stack().start + StackMemory::margin && !memory.move_to(sp)) [[unlikely]]
+      return std::nullopt;
+
+    Memo* memo = memo_tries != 0 && suits_memo(*this) ? thread_memo.acquire() : nullptr;
+    if (memo == nullptr) {
+      rule = run_without_memo(*this, rule);
+      continue;
+    }
+    bool is_kept = false;
+    rule = run_with(*this, *memo, rule, is_kept);
+    if (!rule.is_known()) [[likely]]
+      return drop_null_address(*this);
+    memo_tries = is_kept ? 0 : memo_tries - 1;
+  }
+}
+
+void start_at_context(LocalProcess& process, const arch::CallSite& running, Address sp) {
+  StackMemory& memory = process.memory;
+  const bool is_near = sp >= running.sp && sp <= align_up(running.sp, sys::min_page_size);
+  if (!is_near && memory.start_on_known_stack(sp)) return;
+  memory.start_at_caller(running.sp);
+  if (is_near) return;
+
+  // A handler is seldom far from its signal's frame, or a function from its own context.
+  constexpr int max_distance = 16;
+  Address unwanted = 0;
+  CompactWalk walk{running.pc, running.sp, running.fp, false, nullptr, &unwanted + 1, process};
+  for (int steps = 0; steps < max_distance; ++steps) {
+    walk.out = &unwanted;
+    const bool has_ended =
+        walk.run(false).value_or(StopReason::buffer_full) != StopReason::buffer_full;
+    if (walk.sp == sp) return;
+    if (has_ended || walk.out == &unwanted) break;
+  }
+  memory = StackMemory(StackMemory::Trust::registered);
 }
 
 }  // namespace unspool::unwind

@@ -41,12 +41,37 @@ class RegisterLocations {
   std::array<uint64_t, dwarf::slot_count> words_;
 };
 
+/// Bounds a walk that corrupt data sends in circles, by its detours: the steps that do not both
+/// move up the stack and read from it. Each signal frame is one.
+class Detours {
+ public:
+  static constexpr uint16_t max_count = 4096;
+
+  Detours() = default;
+  explicit Detours(Address first_sp) : run_start_(first_sp) {}
+
+  /// Counts one from a frame with `sp` to a frame with `next_sp`; false if the walk must end.
+  [[nodiscard]] bool take(Address sp, bool is_exact, Address next_sp) {
+    // A leaf may have no frame, and a signal or a switch of stacks may lead anywhere new.
+    const bool revisits = next_sp >= run_start_ && (is_exact ? next_sp < sp : next_sp <= sp);
+    if (revisits || count_ == max_count) return false;
+    ++count_;
+    if (next_sp < sp) run_start_ = next_sp;
+    return true;
+  }
+
+ private:
+  /// The first sp since the walk last moved downwards, to another stack.
+  Address run_start_ = 0;
+  uint16_t count_ = 0;
+};
+
 /// A walk's position: one frame, and what it takes to find the next. May be copied as bytes.
 struct Frame {
   Frame() = default;
   /// Only pc and sp are known at first.
   Frame(const arch::Architecture& architecture, Address instruction, Address stack, bool is_exact)
-      : pc(instruction), sp(stack), exact(is_exact), run_start(stack) {
+      : pc(instruction), sp(stack), exact(is_exact), detours(stack) {
     registers.set(architecture.pc, {Location::Kind::value, instruction});
     registers.set(architecture.sp, {Location::Kind::value, stack});
   }
@@ -65,9 +90,17 @@ struct Frame {
                Address fp) {
     pc = return_address;
     sp = stack;
-    exact = false;
+    exact = sp_is_estimate = false;
     registers.forget_all();
     registers.set(architecture.fp, {Location::Kind::value, fp});
+  }
+
+  /// Takes the general registers to be those in a `ucontext_t`, and forgets the others.
+  void locate_in_context(const arch::Architecture& architecture, Address context) {
+    registers.forget_all();
+    for (size_t slot = 0; slot < architecture.register_count; ++slot) {
+      registers.set(slot, {Location::Kind::memory, context + architecture.context_offsets[slot]});
+    }
   }
 
   TraceEntry entry() const { return {pc, exact, guessed}; }
@@ -79,10 +112,7 @@ struct Frame {
   bool guessed = false;
   /// After a guess from an AArch64 frame record, `sp` is only a lower bound.
   bool sp_is_estimate = false;
-  /// Steps that did not move up the stack or read from it; see `Walker::max_irregular_steps`.
-  uint16_t irregular_steps = 0;
-  /// The first sp since the walk last moved downwards, to another stack.
-  Address run_start = 0;
+  Detours detours;
   RegisterLocations registers;
 };
 

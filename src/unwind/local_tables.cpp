@@ -7,22 +7,22 @@
 
 #include "arch/private_stack.hpp"
 #include "base/atomic_list.hpp"
+#include "base/counts.hpp"
 #include "base/system.hpp"
 #include "target/module_file.hpp"
 #include "unwind/code_registry.hpp"
 #include "unwind/file_tables.hpp"
-#include "unwind/module_guard.hpp"
+#include "unwind/local_rules.hpp"
 
 namespace unspool::unwind {
-
-constinit RuleCache local_compact_rules;
-constinit RuleCache local_wide_rules;
-
 namespace {
 
 using target::LocalModule;
 
 constinit std::atomic<UnwindTables*> registered_tables{nullptr};
+
+/// Counts as not found, but may pass.
+constexpr Error short_of_resources{ErrorKind::not_found, dwarf::no_fde.message, ENOMEM};
 
 /// Tables that had to be read from a module's file.
 struct FileRecord {
@@ -80,7 +80,7 @@ const FileRecord* load_file_record(const LocalModule& module, uint64_t stamp) {
     constexpr size_t stack_size = size_t{256} << 10;
     static_cast<void>(
         arch::run_on_private_stack(stack_size, [&] { record = load_file_record(module, stamp); }));
-    if (record == nullptr) return dwarf::no_fde;
+    if (record == nullptr) return short_of_resources;
   }
   UNSPOOL_TRY(fde, record->tables.find(module.to_file(address)));
   fde.range = {fde.range.start + module.bias, fde.range.end + module.bias};
@@ -91,18 +91,15 @@ const FileRecord* load_file_record(const LocalModule& module, uint64_t stamp) {
   return fde;
 }
 
-[[gnu::noinline]] Status find_module_row(Address address, FoundRow& found,
-                                         AddressRange& confirmed) {
+Lifetime lifetime_of_rules(const LocalModule* module, RuleSource source) {
+  return admit_rules(module, source) ? Lifetime::while_confirmed : Lifetime::this_step;
+}
+
+[[gnu::noinline]] Status find_module_row(Address address, FoundRow& found) {
   UNSPOOL_TRY(module, target::find_local_module(address));
   UNSPOOL_TRY(fde, find_local_fde(module, address));
-  if (module.permanent) {
-    found.lifetime = Lifetime::permanent;
-  } else if (admit_module(module)) {
-    found.lifetime = Lifetime::while_confirmed;
-    confirmed = module.range;
-  } else {
-    found.lifetime = Lifetime::this_step;
-  }
+  found.lifetime = module.permanent ? Lifetime::permanent
+                                    : lifetime_of_rules(&module, RuleSource::module_tables);
   return found.assign(fde, address);
 }
 
@@ -115,18 +112,22 @@ Result<dwarf::Fde> find_local_fde(const LocalModule& module, Address address) {
 }
 
 void set_registered_tables(UnwindTables* tables) {
-  registered_tables.store(tables, std::memory_order_release);
+  if (registered_tables.exchange(tables) != tables) forget_unloadable_rules();
 }
 
 Status LocalTables::find_row(Address address, FoundRow& found) {
-  const Status status = find_module_row(address, found, confirmed_);
+  ++counts.rule_misses;
+  version_ = CodeRegistry::local_version();
+  const Status status = find_module_row(address, found);
   if (status) return status;
   // Failing to learn about modules, say without /proc, is no fault of the tables.
   const ErrorKind kind = status.error().kind;
   if (kind != ErrorKind::not_found && kind != ErrorKind::system && kind != ErrorKind::no_memory)
     return status;
-  if (const Status announced = find_registered_row(address, found); !is_not_found(announced))
+  if (const Status announced = find_registered_row(address, found); !is_not_found(announced)) {
+    if (announced) found.lifetime = lifetime_of_rules(nullptr, RuleSource::registration);
     return announced;
+  }
   UnwindTables* registered = registered_tables.load(std::memory_order_acquire);
   if (registered == nullptr) return dwarf::no_fde;
   UNSPOOL_CHECK(registered->find_row(address, found));
@@ -134,17 +135,28 @@ Status LocalTables::find_row(Address address, FoundRow& found) {
   return {};
 }
 
-bool LocalTables::is_module_code(Address address) {
-  const Result<target::LocalModule> module = target::find_local_module(address);
-  return module && std::ranges::any_of(module->segments, [&](const Elf64_Phdr& segment) {
-           return segment.p_type == PT_LOAD && (segment.p_flags & PF_X) != 0 &&
-                  module->to_file(address) - segment.p_vaddr < segment.p_memsz;
-         });
+Lifetime LocalTables::lifetime_without_row(Address address) {
+  const Result<LocalModule> module = target::find_local_module(address);
+  if (!module) {
+    const bool is_lasting = module.error().kind == ErrorKind::not_found && !registered_tables;
+    return is_lasting ? lifetime_of_rules(nullptr, RuleSource::guess) : Lifetime::this_step;
+  }
+  const Result<dwarf::Fde> fde = find_local_fde(*module, address);
+  const bool is_lasting = !fde && fde.error().code != short_of_resources.code;
+  return is_lasting ? lifetime_of_rules(&*module, RuleSource::guess) : Lifetime::this_step;
+}
+
+void LocalTables::cache(RuleCache& rules, RuleCache::Key key, uint32_t value) {
+  rules.insert(key, value);
+  if ((value & RuleCache::unloadable_bit) == 0) return;
+  // Another thread may have followed a change to this code before the rule was there to erase.
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  if (CodeRegistry::local_version() != version_) rules.erase({key.pc, key.pc + 1});
 }
 
 bool LocalTables::confirm_another(Address address) {
   std::swap(confirmed_, confirmed_before_);
-  if (!confirmed_.contains(address)) confirmed_ = confirm_module(address);
+  if (!confirmed_.contains(address)) confirmed_ = confirm_rules(address);
   return confirmed_.contains(address);
 }
 

@@ -1,30 +1,40 @@
 #include "unwind/memo.hpp"
 
-#include "unwind/module_guard.hpp"
+#include "unwind/local_rules.hpp"
+#include "unwind/stack_memory.hpp"
 
 namespace unspool::unwind {
 
-void Memo::replace(std::span<const Address> pcs, bool complete, uint32_t generation) {
+void Memo::replace(std::span<const Address> pcs, End end, uint32_t generation,
+                   bool is_on_own_stack) {
   clear();
-  complete_ = complete;
-  details_[capacity - 1].fp_is_live = false;
+  end_ = end;
+  is_on_own_stack_ = is_on_own_stack;
+  details_[capacity - 1].fp_is_live = end == End::odd_frame;
   splice(capacity - 1, pcs, generation);
 }
 
-bool Memo::confirm_modules(size_t joined, size_t count, LocalTables& tables) const {
+bool Memo::still_trusts(Address sp, size_t last) const {
+  if (!StackMemory::still_trusts(sp, slots_[last])) return false;
+  // If the replay then fails, this costs a later walk one probe at most.
+  if (end_ == End::outermost && last == capacity - 1)
+    StackMemory::note_top(slots_[last] + last_step().rule.sp_distance());
+  return true;
+}
+
+bool Memo::is_settled() const {
+  return are_rules_settled() && generation_ == rule_generation.load(std::memory_order_acquire);
+}
+
+bool Memo::confirm_rules(size_t joined, size_t count, LocalTables& tables) const {
   // From the inside out: each frame is live only if the rule before it held, and a module that is
   // not in use may be unmapped while we look at it.
   const size_t end = std::min(unloadable_end_, joined + 1 + count);
-  AddressRange confirmed = tables.confirmed();
-  for (size_t index = joined + 1; index < end; ++index) {
+  for (size_t index = joined + 1; index < end && tables.confirmed() != all_addresses; ++index) {
     const Address call = (pcs_[index - 1] & ~checks_fp) - 1;
-    if (call - confirmed.start < confirmed.size() || !details_[index].step.rule.is_unloadable())
-        [[likely]]
-      continue;
-    if (!tables.confirm(call)) return false;
-    confirmed = tables.confirmed();
+    if (details_[index].step.rule.is_unloadable() && !tables.confirm(call)) return false;
   }
-  return generation_ == module_generation.load(std::memory_order_acquire);
+  return generation_ == rule_generation.load(std::memory_order_acquire);
 }
 
 }  // namespace unspool::unwind

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "target/memory.hpp"
 #include "unwind/compact_rule.hpp"
 #include "unwind/local_tables.hpp"
 
@@ -28,17 +29,29 @@ class Memo {
     CompactRule rule;
   };
 
+  /// The kind of frame to which the last entry has led.
+  enum class End : uint8_t {
+    outermost,
+    /// An ordinary one, for which the walk had no room.
+    no_room,
+    // From these a walk goes on by itself.
+    signal,
+    odd_frame,
+  };
+
   void clear() {
     first_ = capacity;
     unloadable_end_ = 0;
-    complete_ = false;
+    end_ = End::no_room;
     follows_origin_ = false;
   }
 
   size_t first() const { return first_; }
 
-  /// Whether the last entry is the stack's outermost frame; otherwise more follow.
-  bool is_complete() const { return complete_; }
+  End end() const { return end_; }
+
+  /// Its `fp` holds only for `End::odd_frame`.
+  const Step& last_step() const { return details_[capacity - 1].step; }
 
   /// Whether the old walk started at this very call, as in a loop, and may hold as a whole.
   bool starts_at(const arch::CallSite& site) const {
@@ -58,6 +71,11 @@ class Memo {
     const Step& step = details_[index].step;
     return index >= first_ && step.slot + step.rule.sp_distance() == sp &&
            (!details_[index].fp_is_live || step.fp == fp);
+  }
+
+  /// Whether `replay` may read as far as an entry, for a running frame that has `sp`.
+  bool may_read(Address sp, size_t last) const {
+    return is_on_own_stack_ || still_trusts(sp, last);
   }
 
   /// Copies the addresses of `count` entries from `start` on, as far as the words that led to them
@@ -81,9 +99,12 @@ class Memo {
   }
 
   /// Whether the rules that led on from a joined entry to `count` replayed ones still hold.
-  bool modules_unchanged(size_t joined, size_t count, LocalTables& tables) const {
-    return unloadable_end_ <= joined + 1 || confirm_modules(joined, count, tables);
+  bool rules_hold(size_t joined, size_t count, LocalTables& tables) const {
+    return unloadable_end_ <= joined + 1 || confirm_rules(joined, count, tables);
   }
+
+  /// Whether all of them do, if that is cheap to tell.
+  bool all_rules_hold() const { return unloadable_end_ == 0 || is_settled(); }
 
   /// Room for the steps of a new walk, which `splice` or `replace` may then take in.
   /// An interrupted pc is given as 0, and `starts_at` never matches it.
@@ -117,11 +138,11 @@ class Memo {
     generation_ = generation;
     origin_fp_is_live_ = fp_is_live != 0;
     follows_origin_ =
-        origin_.pc != 0 && unloadable_end == 0 && (pcs_[capacity - 1] & ~checks_fp) != 0;
+        origin_.pc != 0 && end_ <= End::no_room && (pcs_[capacity - 1] & ~checks_fp) != 0;
   }
 
   /// Makes the new steps, which found `pcs`, the whole memo.
-  void replace(std::span<const Address> pcs, bool complete, uint32_t generation);
+  void replace(std::span<const Address> pcs, End end, uint32_t generation, bool is_on_own_stack);
 
  private:
   /// Set in the address of an entry whose step restored an fp that steered the walk. No code lies
@@ -135,17 +156,20 @@ class Memo {
   };
 
   static size_t hash(Address slot) { return slot / 16 % slot_buckets; }
-  bool confirm_modules(size_t joined, size_t count, LocalTables& tables) const;
+  bool confirm_rules(size_t joined, size_t count, LocalTables& tables) const;
+  bool is_settled() const;
+  bool still_trusts(Address sp, size_t last) const;
 
   static constexpr size_t slot_buckets = 1024;
 
   size_t first_;
-  /// One past the outermost entry whose rule is of an unloadable module; 0 if there is none.
+  /// One past the outermost entry whose rule is unloadable; 0 if there is none.
   size_t unloadable_end_;
   arch::CallSite origin_;
   uint32_t generation_;
-  bool complete_;
-  /// Whether the entries start at `origin_`, with no module to confirm and no null to drop.
+  End end_;
+  bool is_on_own_stack_;
+  /// Whether the entries are a whole walk from `origin_`, with no null to drop.
   bool follows_origin_;
   bool origin_fp_is_live_;
   /// The latest entry for each hash. A walk that misses one joins at the next.

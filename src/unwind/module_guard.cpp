@@ -4,28 +4,29 @@
 
 #include "base/system.hpp"
 #include "target/loader.hpp"
-#include "unwind/local_tables.hpp"
+#include "target/local_memory.hpp"
 
 namespace unspool::unwind {
-
-constinit std::atomic<uint32_t> module_generation{0};
-
 namespace {
+
+using target::LoaderState;
 
 constexpr uint64_t page = sys::min_page_size;
 
-/// The two words are written one after the other. That is harmless, because the second is a hash
-/// over the first: a mixed pair confirms nothing.
+/// The first two words are written one after the other. That is harmless, because the second is a
+/// hash over the first: a mixed pair confirms nothing.
 struct Admission {
   /// The first page's number, then the number of pages in the low `size_bits`.
   std::atomic<uint64_t> place;
   /// The fingerprint, with the offset of the build ID in the first page, or 0, in the low bits.
   std::atomic<uint64_t> identity;
+  std::atomic<LoaderState> confirmed_in;
 };
 
 constexpr unsigned size_bits = 28;
 constexpr size_t ways = 8;
 constinit Admission admissions[128][ways]{};
+constinit std::atomic<uint32_t> evictions{0};
 
 uint64_t place_of(AddressRange range) {
   const uint64_t pages = (align_up(range.end, page) - align_down(range.start, page)) / page;
@@ -62,13 +63,18 @@ uint64_t identity_of(const target::LocalModule& module) {
   return identity_at(place_of(module.range), id, offset <= page - size ? offset : 0);
 }
 
-uint64_t admitted_identity(uint64_t place) {
-  for (const Admission& admission : bucket_of(place)) {
-    if (admission.place.load(std::memory_order_acquire) == place) {
-      return admission.identity.load(std::memory_order_acquire);
-    }
+Admission* admission_at(uint64_t place) {
+  for (Admission& admission : bucket_of(place)) {
+    if (admission.place.load(std::memory_order_acquire) == place) return &admission;
   }
-  return 0;
+  return nullptr;
+}
+
+bool confirm(Admission* admission, uint64_t identity, LoaderState now) {
+  if (admission == nullptr || identity == 0 || admission->identity != identity) return false;
+  // Reading first keeps the line shared among threads.
+  if (admission->confirmed_in != now) admission->confirmed_in = now;
+  return true;
 }
 
 void evict_overlapping(AddressRange range, uint64_t keep) {
@@ -80,26 +86,25 @@ void evict_overlapping(AddressRange range, uint64_t keep) {
   }
 }
 
-[[gnu::noinline]] AddressRange confirm_slowly(Address address) {
+[[gnu::noinline]] AddressRange confirm_slowly(Address address, LoaderState now) {
   const Result<target::LocalModule> module = target::find_local_module(address);
   if (!module) return {};
-  const uint64_t identity = identity_of(*module);
-  return identity != 0 && admitted_identity(place_of(module->range)) == identity ? module->range
-                                                                                 : AddressRange{};
+  return module->permanent ||
+                 confirm(admission_at(place_of(module->range)), identity_of(*module), now)
+             ? module->range
+             : AddressRange{};
 }
 
 }  // namespace
 
-bool admit_module(const target::LocalModule& module) {
+bool list_module(const target::LocalModule& module, FunctionRef<void()> on_new) {
   const uint64_t identity = identity_of(module);
   if (identity == 0) return false;
   const uint64_t place = place_of(module.range);
-  if (admitted_identity(place) == identity) return true;
+  if (confirm(admission_at(place), identity, target::loader_state())) return true;
 
   evict_overlapping(module.range, place);
-  local_compact_rules.erase(module.range);
-  local_wide_rules.erase(module.range);
-  const uint32_t generation = module_generation.fetch_add(1);
+  on_new();
 
   const std::span<Admission> bucket = bucket_of(place);
   const auto holding = [&](uint64_t wanted) {
@@ -107,25 +112,42 @@ bool admit_module(const target::LocalModule& module) {
   };
   auto chosen = holding(place);
   if (chosen == bucket.end()) chosen = holding(0);
-  if (chosen == bucket.end()) chosen = bucket.begin() + static_cast<ptrdiff_t>(generation % ways);
+  if (chosen == bucket.end()) chosen = bucket.begin() + static_cast<ptrdiff_t>(evictions++ % ways);
+  chosen->confirmed_in.store(target::loader_state());
   chosen->identity.store(identity);
   chosen->place.store(place);
   return true;
 }
 
-AddressRange confirm_module(Address address) {
-  if (target::loader_can_find_objects()) {
-    target::LoadedObject object;
-    if (target::loader_find_object(address, &object) != 0) return {};
+AddressRange confirm_module(Address address, LoaderState now) {
+  target::LoadedObject object;
+  if (target::loader_can_find_objects() && target::loader_find_object(address, &object) == 0) {
     // Whatever is loaded there now, its first page is readable.
     const uint64_t place = place_of(object.range);
-    const uint64_t identity = admitted_identity(place);
-    if (const uint64_t offset = identity % page; offset != 0) {
+    Admission* admission = admission_at(place);
+    if (const uint64_t offset = admission ? admission->identity % page : 0; offset != 0) {
       const Address build_id = align_down(object.range.start, page) + offset;
-      return identity == identity_at(place, build_id, offset) ? object.range : AddressRange{};
+      return confirm(admission, identity_at(place, build_id, offset), now) ? object.range
+                                                                           : AddressRange{};
     }
   }
-  return confirm_slowly(address);
+  return confirm_slowly(address, now);
+}
+
+std::span<AddressRange> keep_confirmed_modules(LoaderState state, std::span<AddressRange> room) {
+  size_t count = 0;
+  for (auto& bucket : admissions) {
+    for (Admission& admission : bucket) {
+      const uint64_t place = admission.place.load(std::memory_order_acquire);
+      if (place == 0) continue;
+      if (admission.confirmed_in == state && count < room.size()) {
+        room[count++] = range_of(place);
+      } else {
+        admission.place.store(0);
+      }
+    }
+  }
+  return room.first(count);
 }
 
 }  // namespace unspool::unwind

@@ -1,23 +1,27 @@
 #pragma once
 
-#include <atomic>
+#include <span>
 
+#include "target/loader_state.hpp"
 #include "target/local_modules.hpp"
 
-// Keeps the local caches right while libraries come and go. Another library can take both the
-// address and the link map of one that was closed, so only the build ID tells them apart.
+// The list of libraries whose rules are cached, each known by its place and its build ID. Another
+// library can take both the address and the link map of one that was closed.
 // Everything here is lock-free, thread-safe and signal-safe.
 
 namespace unspool::unwind {
 
-/// Makes sure that the caches hold no other module's rules for this one's addresses, so that its
-/// own may be added. False if they may not, because it has no build ID to be known by.
-bool admit_module(const target::LocalModule& module);
+/// Adds a library to the list in place of any that it overlaps, after calling `on_new` unless it
+/// is there already. False if it has no build ID to be known by.
+bool list_module(const target::LocalModule& module, FunctionRef<void()> on_new);
 
-/// The range of the module at `address` if that is the one that was admitted; otherwise empty.
-AddressRange confirm_module(Address address);
+/// The range of the module at `address` if that is permanent or the one on the list; otherwise
+/// empty. It must be in use by the calling thread. `now` is for `keep_confirmed_modules`.
+AddressRange confirm_module(Address address, target::LoaderState now);
 
-/// Changes whenever cached rules are erased, before a new module is confirmed.
-extern constinit std::atomic<uint32_t> module_generation [[gnu::visibility("hidden")]];
+/// Takes off the list all but those that were confirmed in this state, as far as their ranges fit
+/// in `room`. Returns the ranges.
+std::span<AddressRange> keep_confirmed_modules(target::LoaderState state,
+                                               std::span<AddressRange> room);
 
 }  // namespace unspool::unwind

@@ -64,20 +64,53 @@ void RuleCache::grow(uintptr_t outgrown) {
   sys::call(SYS_madvise, old.table_, size >> growth_bits, MADV_DONTNEED);
 }
 
-void RuleCache::erase(AddressRange range) {
+template <class Predicate>
+void RuleCache::erase_if(Predicate is_unwanted) {
   const View current = view();
   uint32_t erased = 0;
   for (size_t index = 0; index < current.size(); ++index) {
     const uint64_t entry = current.slot(index).load(std::memory_order_relaxed);
-    if (entry == 0) continue;
-    const auto [pc, exact] = View::key_at(index, entry);
-    if (!range.contains(pc) && (exact || !range.contains(pc - 1))) continue;
+    if (entry == 0 || !is_unwanted(View::key_at(index, entry), View::value_of(entry))) continue;
     current.slot(index).store(0, std::memory_order_relaxed);
     ++erased;
   }
-  // Or else a program that keeps reloading a plugin would make the table grow.
+  discount(erased);
+}
+
+void RuleCache::erase_one(Key key) {
+  const View current = view();
+  for (unsigned choice = 1; choice <= choices; ++choice) {
+    std::atomic<uint64_t>& slot = current.slot(View::index_of(key.pc, choice));
+    if (slot.load(std::memory_order_relaxed) >> value_bits != View::label(key, choice)) continue;
+    slot.store(0, std::memory_order_relaxed);
+    discount(1);
+  }
+}
+
+/// Without this, a program that keeps reloading a plugin would make the table grow.
+void RuleCache::discount(uint32_t erased) {
   const uint32_t counted = insertions_.load(std::memory_order_relaxed);
   insertions_.store(counted - std::min(counted, erased), std::memory_order_relaxed);
+}
+
+void RuleCache::erase(AddressRange range) {
+  if (range.empty()) return;
+  if (range.size() >= view().size() / (2 * choices) || range.end >> key_bits != 0) {
+    return erase_if([range](Key key, uint32_t /*value*/) {
+      return range.contains(key.pc) || (!key.exact && range.contains(key.pc - 1));
+    });
+  }
+  for (Address pc = range.start; pc != range.end; ++pc) {
+    erase_one({pc, true});
+    erase_one({pc, false});
+  }
+  erase_one({range.end, false});
+}
+
+void RuleCache::erase_unloadable(FunctionRef<bool(Address)> is_kept) {
+  erase_if([is_kept](Key key, uint32_t value) {
+    return (value & unloadable_bit) != 0 && !is_kept(key.exact ? key.pc : key.pc - 1);
+  });
 }
 
 void RuleCache::release() {

@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "base/address.hpp"
+#include "base/function_ref.hpp"
 
 namespace unspool::unwind {
 
@@ -11,6 +12,7 @@ namespace unspool::unwind {
 /// Lock-free, thread-safe and signal-safe, but for `release`.
 class RuleCache {
  public:
+  static constexpr unsigned key_bits = 48;
   static constexpr unsigned value_bits = 24;
   /// The bit of a value that marks it as `Lifetime::while_confirmed`.
   static constexpr uint32_t unloadable_bit = 1U << 22;
@@ -49,6 +51,9 @@ class RuleCache {
       return 0;
     }
 
+    /// The number of slots.
+    size_t size() const { return offset_mask_ / sizeof(uint64_t) + 1; }
+
    private:
     friend class RuleCache;
 
@@ -56,7 +61,6 @@ class RuleCache {
         : table_(table != 0 ? table & ~size_field : to_address(&no_slot)),
           offset_mask_((sizeof(uint64_t) << (table & size_field)) - sizeof(uint64_t)) {}
 
-    size_t size() const { return offset_mask_ / sizeof(uint64_t) + 1; }
     std::atomic<uint64_t>& slot(size_t index) const {
       return *to_pointer<std::atomic<uint64_t>>(table_ + (index * sizeof(uint64_t) & offset_mask_));
     }
@@ -97,6 +101,9 @@ class RuleCache {
   /// Forgets the addresses in `range`.
   void erase(AddressRange range);
 
+  /// Forgets the values that have `unloadable_bit`, except at addresses that `is_kept` accepts.
+  void erase_unloadable(FunctionRef<bool(Address)> is_kept);
+
   /// Gives the memory back. No other call may be under way.
   void release();
 
@@ -108,7 +115,6 @@ class RuleCache {
   static constexpr unsigned min_index_bits = 12;
   static constexpr unsigned max_index_bits = 20;
   static constexpr unsigned growth_bits = 2;
-  static constexpr unsigned key_bits = 48;
   /// A table is named by its address, with the number of its index bits in these low bits.
   static constexpr uintptr_t size_field = 31;
   static_assert(key_bits - min_index_bits + 4 + value_bits == 64);
@@ -116,6 +122,10 @@ class RuleCache {
   static constinit inline std::atomic<uint64_t> no_slot{0};
 
   void grow(uintptr_t outgrown);
+  template <class Predicate>
+  void erase_if(Predicate is_unwanted);
+  void erase_one(Key key);
+  void discount(uint32_t erased);
 
   std::atomic<uintptr_t> table_{0};
   /// Outgrown tables stay mapped, since a walk may still be reading one.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "dwarf/cfi_row.hpp"
+#include "unwind/rule_cache.hpp"
 
 namespace unspool::unwind {
 
@@ -37,6 +38,14 @@ class UnwindTables {
 
   /// Whether the rules cached for the code at `address` still hold.
   virtual bool confirm(Address /*address*/) { return true; }
+
+  /// For how long it will stay true that there is no row for `address`.
+  virtual Lifetime lifetime_without_row(Address /*address*/) { return Lifetime::this_step; }
+
+  /// Adds to a cache what has come of the last `find_row`.
+  virtual void cache(RuleCache& rules, RuleCache::Key key, uint32_t value) {
+    rules.insert(key, value);
+  }
 
   /// Whether the address lies in an executable segment of a loaded file, unlike data and code that
   /// was generated at run time.

@@ -25,7 +25,10 @@ struct Slot {
 constexpr size_t pool_size = 1024;
 constexpr unsigned address_bits = 48;
 constexpr uint32_t pause_without_memo = 1U << 20;
+/// Each check of whether an owner is gone is a system call, so threads take turns around the pool.
+constexpr size_t max_checks = 8;
 constinit Slot pool[pool_size]{};
+constinit std::atomic<uint32_t> next_to_check{0};
 
 Address ticket_address(uint64_t owner) { return owner & ((uint64_t{1} << address_bits) - 1); }
 uint32_t ticket_for(const Slot& slot) { return 0x6d3e0000 + static_cast<uint32_t>(&slot - pool); }
@@ -39,29 +42,33 @@ bool is_abandoned(const Slot& slot, uint64_t owner) {
   return answer == -EAGAIN || answer == -EFAULT;
 }
 
-template <class Predicate>
-Slot* take_slot(uint32_t& ticket, Predicate is_free) {
-  for (Slot& slot : pool) {
-    uint64_t owner = slot.owner.load(std::memory_order_acquire);
-    ticket = 0;
-    if (!is_free(slot, owner)) continue;
-    ticket = ticket_for(slot);
-    const uint64_t successor = ((owner >> address_bits) + 1) << address_bits | to_address(&ticket);
-    if (slot.owner.compare_exchange_strong(owner, successor)) return &slot;
-  }
+bool take(Slot& slot, uint64_t owner, uint32_t& ticket) {
+  ticket = ticket_for(slot);
+  const uint64_t successor = ((owner >> address_bits) + 1) << address_bits | to_address(&ticket);
+  if (slot.owner.compare_exchange_strong(owner, successor)) return true;
   ticket = 0;
-  return nullptr;
+  return false;
 }
 
 Slot* find_slot(uint32_t& ticket) {
   const Address mine = to_address(&ticket);
   if (ticket_address(mine) != mine) return nullptr;
-  Slot* inherited =
-      take_slot(ticket, [&](const Slot&, uint64_t owner) { return ticket_address(owner) == mine; });
-  if (inherited != nullptr) return inherited;
-  return take_slot(ticket, [](const Slot& slot, uint64_t owner) {
-    return owner == 0 || is_abandoned(slot, owner);
-  });
+  // Slots are first used in order.
+  size_t used = 0;
+  for (; used < pool_size; ++used) {
+    const uint64_t owner = pool[used].owner.load(std::memory_order_acquire);
+    if (owner == 0) break;
+    if (ticket_address(owner) == mine && take(pool[used], owner, ticket)) return &pool[used];
+  }
+  for (size_t checks = 0; checks < std::min(used, max_checks); ++checks) {
+    Slot& slot = pool[next_to_check++ % used];
+    const uint64_t owner = slot.owner.load(std::memory_order_acquire);
+    if (is_abandoned(slot, owner) && take(slot, owner, ticket)) return &slot;
+  }
+  for (Slot& slot : std::span(pool).subspan(used)) {
+    if (take(slot, 0, ticket)) return &slot;
+  }
+  return nullptr;
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "base/counts.hpp"
 #include "unwind/memo.hpp"
 
 namespace unspool::unwind {
@@ -23,18 +24,20 @@ class ThreadMemo {
   /// The whole capture, if it is the same as the last one; otherwise 0. `addresses` is not empty.
   [[gnu::always_inline]] size_t replay(const arch::CallSite& site, std::span<Address> addresses,
                                        StopReason& stop) {
-    if (!take()) return 0;
+    if (addresses.size() == 1 || !take()) return 0;
     size_t stored = 0;
     if (const Memo* memo = memo_; memo != nullptr && memo->starts_at(site)) {
       const size_t size = Memo::capacity - memo->first();
       const size_t count = std::min(size, addresses.size() - 1);
-      const bool fits = count == size && memo->is_complete();
-      if ((fits || count == addresses.size() - 1) &&
+      const bool fits = count == size && memo->end() == Memo::End::outermost;
+      if ((fits || count == addresses.size() - 1) && memo->all_rules_hold() &&
+          memo->may_read(site.sp, memo->first() + count - 1) &&
           memo->replay(memo->first(), count, addresses.data() + 1) == count) {
         addresses[0] = site.pc;
         stored = count + 1;
         stop = fits ? StopReason::end_of_stack : StopReason::buffer_full;
         losses_ = 0;
+        counts.memo_hits += static_cast<uint32_t>(count);
       }
     }
     let_go();

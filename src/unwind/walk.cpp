@@ -3,7 +3,7 @@
 #include "target/closing_modules.hpp"
 #include "unwind/capture.hpp"
 #include "unwind/code_patterns.hpp"
-#include "unwind/local_tables.hpp"
+#include "unwind/local_process.hpp"
 
 namespace unspool::unwind {
 

@@ -2,7 +2,7 @@
 
 #include "unwind/cached_rule.hpp"
 #include "unwind/code_patterns.hpp"
-#include "unwind/local_tables.hpp"
+#include "unwind/local_process.hpp"
 
 namespace unspool::unwind {
 
@@ -34,7 +34,7 @@ Status Walker::plan(Address pc, bool exact, Plan& plan) const {
                           follows_call(architecture, memory, pc) == false;
   const bool may_be_trampoline = !status || is_planted || found.row.is_signal_frame;
   if (may_be_trampoline && is_at_sigreturn(architecture, memory, pc, exact)) {
-    if (!status) found.lifetime = Lifetime::this_step;
+    if (!status) found.lifetime = tables.lifetime_without_row(exact ? pc : pc - 1);
     plan.rule = WideRule{WideRule::Kind::signal_return};
     return {};
   }
@@ -50,28 +50,46 @@ Status Walker::plan(Address pc, bool exact, Plan& plan) const {
   return {};
 }
 
-const WideRule* Walker::cached_rule(const Frame& frame) const {
+const WideRule* Walker::cached_rule(RuleCache::Key key) const {
   if (cache == nullptr) return nullptr;
-  const RuleCache::Key key{frame.pc, frame.exact};
   uint32_t value = cache->view().find(key);
   if ((value & RuleCache::unloadable_bit) != 0) {
-    // Look again afterwards: another thread may have replaced the old module's rules meanwhile.
-    value = tables.confirm(frame.entry().lookup_address()) ? cache->view().find(key) : 0;
+    // Look again afterwards: the old code's rules may have been erased meanwhile.
+    value = tables.confirm(TraceEntry{key.pc, key.exact}.lookup_address()) ? cache->view().find(key)
+                                                                           : 0;
   }
   return value == 0 ? nullptr : &CachedRule(value).rule();
 }
 
-void Walker::remember(const Frame& frame, const Plan& plan) const {
-  if (cache == nullptr || !plan.rule || plan.found.lifetime == Lifetime::this_step) return;
-  const bool unloadable = plan.found.lifetime == Lifetime::while_confirmed;
-  if (const auto cached = CachedRule::from(architecture, *plan.rule, unloadable)) {
-    cache->insert({frame.pc, frame.exact}, cached->bits());
+void Walker::remember(RuleCache::Key key, const WideRule& rule, Lifetime lifetime) const {
+  if (cache == nullptr || lifetime == Lifetime::this_step) return;
+  const bool unloadable = lifetime == Lifetime::while_confirmed;
+  if (const auto cached = CachedRule::from(architecture, rule, unloadable)) {
+    tables.cache(*cache, key, cached->bits());
   }
 }
 
+bool Walker::read_slot(const Frame& frame, Address slot, uint8_t base_slot, uint64_t& word) const {
+  const StackStep::Base base = base_slot == architecture.sp ? StackStep::Base::stack_pointer
+                                                            : StackStep::Base::other_register;
+  if (stack == nullptr || !stack->reach_slot({frame.pc, frame.sp, slot, base}))
+    return memory.read_word(slot, word);
+  word = target::peek(slot);
+  return true;
+}
+
+bool Walker::is_return_address(Address pc) const {
+  return stack != nullptr ? stack->is_return_address(pc)
+                          : unwind::is_return_address(architecture, memory, pc);
+}
+
 StepResult Walker::step(Frame& frame) const {
-  const WideRule* rule = cached_rule(frame);
-  return rule != nullptr ? step_by_rule(frame, *rule) : Walker(*this).step_uncached(frame);
+  const WideRule* rule = cached_rule({frame.pc, frame.exact});
+  if (rule != nullptr) ++counts.rule_hits;
+  const StepResult stop =
+      rule != nullptr ? step_by_rule(frame, *rule) : Walker(*this).step_uncached(frame);
+  if (stop && stack != nullptr) stack->note_end(frame.sp);
+  return stop;
 }
 
 // The rare cases are given a copy of the walker, so that here it dissolves into constants.
@@ -80,18 +98,19 @@ StepResult Walker::step(Frame& frame) const {
 [[gnu::noinline]] StepResult Walker::step_uncached(Frame& frame) const {
   Plan next;
   if (const Status status = plan(frame.pc, frame.exact, next); !status) {
-    if (status.error().kind == ErrorKind::not_found) return step_by_guess(frame);
+    if (status.error().kind == ErrorKind::not_found) return step_without_tables(frame, nullptr);
     return reason_for(status.error());
   }
-  remember(frame, next);
+  if (next.rule) remember({frame.pc, frame.exact}, *next.rule, next.found.lifetime);
   return next.rule ? step_by_rule(frame, *next.rule) : step_by_row(frame, next.found.row);
 }
 
 bool Walker::is_signal_frame(const Frame& frame) const {
-  if (const WideRule* rule = cached_rule(frame)) return rule->kind == WideRule::Kind::signal_return;
+  if (const WideRule* rule = cached_rule({frame.pc, frame.exact}))
+    return rule->kind == WideRule::Kind::signal_return;
   Plan next;
   if (!plan(frame.pc, frame.exact, next)) return false;
-  remember(frame, next);
+  if (next.rule) remember({frame.pc, frame.exact}, *next.rule, next.found.lifetime);
   return next.rule ? next.rule->kind == WideRule::Kind::signal_return
                    : next.found.row.is_signal_frame;
 }
@@ -102,7 +121,7 @@ StopReason Walker::walk(Frame& frame, TraceVisitor visit) const {
     const StepResult stop = step(frame);
     // Neither a trampoline, whose caller is an interrupted frame, nor a fiber's start was called.
     entry.exact = entry.exact || (!stop && frame.exact);
-    if (stop == StopReason::end_of_stack &&
+    if (stop == StopReason::end_of_stack && !is_return_address(entry.address) &&
         follows_call(architecture, memory, entry.address) == false)
       entry.exact = true;
     if (!visit(entry)) return StopReason::buffer_full;
@@ -114,11 +133,7 @@ StepResult Walker::advance(Frame& frame, TraceEntry caller, Address sp,
                            bool read_from_stack) const {
   if (caller.address == 0 && !caller.exact) return StopReason::end_of_stack;
   if (sp <= frame.sp || !read_from_stack) [[unlikely]] {
-    // A leaf may have no frame, and a signal or a switch of stacks may lead anywhere new.
-    const bool revisits = sp >= frame.run_start && (frame.exact ? sp < frame.sp : sp <= frame.sp);
-    if (revisits || frame.irregular_steps == max_irregular_steps) return StopReason::corrupt_stack;
-    ++frame.irregular_steps;
-    if (sp < frame.sp) frame.run_start = sp;
+    if (!frame.detours.take(frame.sp, frame.exact, sp)) return StopReason::corrupt_stack;
   }
   frame.pc = caller.address;
   frame.sp = sp;
@@ -131,7 +146,7 @@ StepResult Walker::advance(Frame& frame, TraceEntry caller, Address sp,
 StepResult Walker::step_by_rule(Frame& frame, const WideRule& rule) const {
   if (rule.kind != WideRule::Kind::offsets) [[unlikely]] {
     if (rule.kind == WideRule::Kind::outermost) return StopReason::end_of_stack;
-    return Walker(*this).step_over_signal(frame);
+    return Walker(*this).step_by_odd_rule(frame, rule);
   }
 
   uint8_t base_slot = rule.cfa_slot;
@@ -154,7 +169,8 @@ StepResult Walker::step_by_rule(Frame& frame, const WideRule& rule) const {
   Location source{Location::Kind::memory, cfa + static_cast<uint64_t>(rule.return_address_offset)};
   uint64_t return_address = 0;
   if (rule.saves_return_address) [[likely]] {
-    if (!memory.read_word(source.word, return_address)) return StopReason::unreadable_memory;
+    if (!read_slot(frame, source.word, base_slot, return_address))
+      return StopReason::unreadable_memory;
   } else {
     // Only an interrupted function can still have its return address in the link register.
     if (!frame.exact || !architecture.has_link_register()) return StopReason::bad_unwind_info;
@@ -163,8 +179,8 @@ StepResult Walker::step_by_rule(Frame& frame, const WideRule& rule) const {
     if (!link) return reason_for(link.error());
     return_address = *link;
   }
-  if (rule.is_doubtful && return_address != 0 &&
-      !is_return_address(architecture, memory, return_address & code_mask)) [[unlikely]] {
+  if (rule.is_doubtful && return_address != 0 && !is_return_address(return_address & code_mask))
+      [[unlikely]] {
     return StopReason::no_unwind_info;
   }
   if (const StepResult stop =
@@ -172,12 +188,35 @@ StepResult Walker::step_by_rule(Frame& frame, const WideRule& rule) const {
     return stop;
   }
 
-  rule.locate_registers(architecture, cfa, source, frame.registers);
+  rule.locate_registers(architecture, cfa, cfa, source, frame.registers);
   return std::nullopt;
 }
 
-[[gnu::noinline]] StepResult Walker::step_over_signal(Frame& frame) const {
+[[gnu::noinline]] StepResult Walker::step_by_odd_rule(Frame& frame, const WideRule& rule) const {
+  if (rule.kind == WideRule::Kind::signal_return) return step_over_signal(frame);
+  if (rule.kind == WideRule::Kind::realigned) return step_realigned(frame, rule);
+  return step_without_tables(frame, &rule);
+}
+
+StepResult Walker::step_realigned(Frame& frame, const WideRule& rule) const {
+  const Result<uint64_t> fp = read(frame.registers[architecture.fp]);
+  if (!fp) return reason_for(fp.error());
+  if (stack != nullptr)
+    stack->reach_slot({frame.pc, frame.sp, *fp + sizeof(Address), StackStep::Base::other_register});
+  uint64_t cfa = 0;
+  uint64_t caller = 0;
+  if (!memory.read_word(*fp + static_cast<uint64_t>(rule.cfa_offset), cfa))
+    return StopReason::unreadable_memory;
+  const Address slot = cfa + static_cast<uint64_t>(rule.return_address_offset);
+  if (!read_slot(frame, slot, architecture.fp, caller)) return StopReason::unreadable_memory;
+  if (const StepResult stop = advance(frame, {caller & code_mask}, cfa, true)) return stop;
+  rule.locate_registers(architecture, *fp, cfa, {Location::Kind::memory, slot}, frame.registers);
+  return std::nullopt;
+}
+
+StepResult Walker::step_over_signal(Frame& frame) const {
   const Address context = frame.sp + architecture.signal_context_offset;
+  if (stack != nullptr) stack->reach_signal_context(frame.pc, frame.sp);
   uint64_t pc = 0;
   uint64_t sp = 0;
   if (!memory.read_word(context + architecture.context_offsets[architecture.pc], pc) ||
@@ -185,12 +224,8 @@ StepResult Walker::step_by_rule(Frame& frame, const WideRule& rule) const {
     return StopReason::unreadable_memory;
   }
   if (const StepResult stop = advance(frame, {pc, true}, sp, false)) return stop;
-  for (size_t slot = 0; slot < dwarf::slot_count; ++slot) {
-    frame.registers.set(
-        slot, slot < architecture.register_count
-                  ? Location{Location::Kind::memory, context + architecture.context_offsets[slot]}
-                  : Location{});
-  }
+  frame.locate_in_context(architecture, context);
+  if (stack != nullptr) stack->pass_signal(context, sp);
   return std::nullopt;
 }
 

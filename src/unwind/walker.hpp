@@ -10,6 +10,9 @@
 
 namespace unspool::unwind {
 
+class StackMemory;
+struct FrameLayout;
+
 /// The registers of a stopped thread, for a caller who would rather not read them all at once.
 class ThreadRegisters {
  public:
@@ -32,9 +35,6 @@ struct Plan {
 /// The one walker, for any architecture, memory and tables. It holds no state and is cheap to make.
 /// It is as thread-safe and signal-safe as what it is given.
 struct Walker {
-  /// Bounds a walk that corrupt data sends in circles. Each signal frame is one such step.
-  static constexpr uint16_t max_irregular_steps = 4096;
-
   const arch::Architecture& architecture;
   target::Memory& memory;
   UnwindTables& tables;
@@ -43,6 +43,8 @@ struct Walker {
   uint64_t code_mask = architecture.default_code_mask;
   /// Needed only for `Location::Kind::thread_register`.
   ThreadRegisters* thread = nullptr;
+  /// `memory` again, if it is this process's.
+  StackMemory* stack = nullptr;
 
   StepResult step(Frame& frame) const;
 
@@ -58,6 +60,9 @@ struct Walker {
   /// Consults the tables and the code, and not the cache. `ErrorKind::not_found` calls for a guess.
   Status plan(Address pc, bool exact, Plan& plan) const;
 
+  /// Null if the cache has none that holds.
+  const WideRule* cached_rule(RuleCache::Key key) const;
+
   /// `ErrorKind::not_found` if the location is unknown, `ErrorKind::unreadable` if reading fails.
   Result<uint64_t> read(Location location) const;
 
@@ -67,15 +72,23 @@ struct Walker {
                                                : StopReason::bad_unwind_info;
   }
 
-  const WideRule* cached_rule(const Frame& frame) const;
-  void remember(const Frame& frame, const Plan& plan) const;
+  void remember(RuleCache::Key key, const WideRule& rule, Lifetime lifetime) const;
+  /// Reads the word in a slot whose address was counted from the register `base_slot`.
+  bool read_slot(const Frame& frame, Address slot, uint8_t base_slot, uint64_t& word) const;
+  bool is_return_address(Address pc) const;
   StepResult step_uncached(Frame& frame) const;
   StepResult step_by_rule(Frame& frame, const WideRule& rule) const;
+  StepResult step_by_odd_rule(Frame& frame, const WideRule& rule) const;
+  StepResult step_realigned(Frame& frame, const WideRule& rule) const;
   StepResult step_over_signal(Frame& frame) const;
-  StepResult step_by_guess(Frame& frame) const;
-  StepResult step_by_analysis(Frame& frame) const;
+  StepResult step_without_tables(Frame& frame, const WideRule* known) const;
+  StepResult step_as_before(Frame& frame, const WideRule& analyzed) const;
+  StepResult step_by_guess(Frame& frame, WideRule& learnt) const;
+  StepResult step_by_analysis(Frame& frame, WideRule& learnt) const;
+  StepResult step_by_layout(Frame& frame, const FrameLayout& layout, Address caller) const;
   StepResult step_out_of_leaf(Frame& frame) const;
   StepResult step_by_frame_pointer(Frame& frame) const;
+  StepResult step_by_frame_record(Frame& frame, Address fp, Address caller) const;
   /// Checks that the caller is progress, and moves the frame's pc and sp there.
   StepResult advance(Frame& frame, TraceEntry caller, Address sp, bool read_from_stack) const;
 };

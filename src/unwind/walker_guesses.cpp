@@ -2,15 +2,15 @@
 
 #include <elf.h>
 
+#include "base/counts.hpp"
 #include "unwind/code_analysis.hpp"
 #include "unwind/code_patterns.hpp"
+#include "unwind/known_guesses.hpp"
 #include "unwind/walker.hpp"
 
 namespace unspool::unwind {
 namespace {
 
-/// A frame pointer farther than this from sp is taken for an ordinary value.
-constexpr uint64_t max_guessed_frame_size = uint64_t{1} << 20;
 constexpr uint64_t word_size = sizeof(uint64_t);
 
 bool can_read(target::Memory& memory, Address address) {
@@ -33,10 +33,71 @@ std::optional<CodePosition> position_in_code(const Walker& walker, const Frame& 
   return at && !may_be_return_slot(walker.memory, *at, slot);
 }
 
+/// The layout as a rule for every frame at this pc, if it can be one.
+std::optional<WideRule> rule_for(const arch::Architecture& architecture, const CodePosition& at,
+                                 const FrameLayout& layout) {
+  const bool is_from_fp = layout.base == FrameLayout::Base::fp;
+  const Address cfa = layout.return_address_slot + word_size;
+  const uint64_t offset = cfa - (is_from_fp ? at.fp : at.sp);
+  WideRule rule{.kind = WideRule::Kind::analyzed,
+                .cfa_slot = is_from_fp ? architecture.fp : architecture.sp,
+                .saves_return_address = true,
+                .cfa_offset = static_cast<int32_t>(offset),
+                .return_address_offset = -static_cast<int32_t>(word_size)};
+  if (layout.base == FrameLayout::Base::none || offset > INT32_MAX ||
+      (layout.fp_slot != 0 &&
+       !rule.save(architecture.fp, static_cast<int64_t>(layout.fp_slot - cfa)))) {
+    return std::nullopt;
+  }
+  return rule;
+}
+
 }  // namespace
 
-StepResult Walker::step_by_guess(Frame& frame) const {
-  if (!step_by_analysis(frame)) return std::nullopt;
+/// `known` is the cached rule, if there is one. Only walks of this process remember guesses.
+[[gnu::noinline]] StepResult Walker::step_without_tables(Frame& frame,
+                                                         const WideRule* known) const {
+  if (known != nullptr && known->kind == WideRule::Kind::analyzed && !step_as_before(frame, *known))
+    return std::nullopt;
+  WideRule learnt{WideRule::Kind::no_tables};
+  if (stack == nullptr) return step_by_guess(frame, learnt);
+
+  const arch::CallSite at{frame.pc, frame.sp, read(frame.registers[architecture.fp]).value_or(0)};
+  if (known != nullptr && !frame.exact) {
+    if (const Address caller = recall_frame_record(*stack, at))
+      return step_by_frame_record(frame, at.fp, caller);
+    if (const StepResult stop = recall_dead_end(*stack, at)) return stop;
+  }
+  ++counts.guesses;
+  const RuleCache::Key key{frame.pc, frame.exact};
+  const StepResult stop = step_by_guess(frame, learnt);
+  if (stop && !key.exact) note_dead_end(*stack, at, *stop);
+  const bool is_news =
+      known == nullptr || (learnt.kind == WideRule::Kind::analyzed && learnt != *known);
+  const Address code = TraceEntry{key.pc, key.exact}.lookup_address();
+  if (is_news && can_read(memory, code)) remember(key, learnt, tables.lifetime_without_row(code));
+  return stop;
+}
+
+StepResult Walker::step_as_before(Frame& frame, const WideRule& analyzed) const {
+  const Address base = analyzed.cfa_slot == architecture.sp
+                           ? frame.sp
+                           : read(frame.registers[architecture.fp]).value_or(0);
+  const Address cfa = base + static_cast<uint64_t>(analyzed.cfa_offset);
+  const std::optional<int64_t> fp_offset = analyzed.offset_of(architecture.fp);
+  const FrameLayout layout{cfa - word_size,
+                           fp_offset ? cfa + static_cast<uint64_t>(*fp_offset) : 0};
+  uint64_t caller = 0;
+  if (layout.return_address_slot < frame.sp ||
+      !read_slot(frame, layout.return_address_slot, analyzed.cfa_slot, caller) ||
+      !is_return_address(caller)) {
+    return StopReason::no_unwind_info;
+  }
+  return step_by_layout(frame, layout, caller);
+}
+
+StepResult Walker::step_by_guess(Frame& frame, WideRule& learnt) const {
+  if (!step_by_analysis(frame, learnt)) return std::nullopt;
   if (frame.exact && !step_out_of_leaf(frame)) return std::nullopt;
   if (!frame.exact && !can_read(memory, frame.pc - 1)) return StopReason::bad_return_address;
   const StepResult stop = step_by_frame_pointer(frame);
@@ -45,22 +106,30 @@ StepResult Walker::step_by_guess(Frame& frame) const {
   return stop;
 }
 
-[[gnu::noinline]] StepResult Walker::step_by_analysis(Frame& frame) const {
+[[gnu::noinline]] StepResult Walker::step_by_analysis(Frame& frame, WideRule& learnt) const {
   const std::optional<CodePosition> at = position_in_code(*this, frame);
   const std::optional<FrameLayout> layout = at ? analyze_code(memory, *at) : std::nullopt;
+  if (!layout) return StopReason::no_unwind_info;
+  const uint8_t base_slot =
+      layout->base == FrameLayout::Base::sp ? architecture.sp : architecture.fp;
   uint64_t caller = 0;
-  if (!layout || !memory.read_word(layout->return_address_slot, caller)) {
+  if (!read_slot(frame, layout->return_address_slot, base_slot, caller) ||
+      !is_return_address(caller))
     return StopReason::no_unwind_info;
-  }
-  const Address sp = layout->return_address_slot + word_size;
-  const bool may_have_saved = layout->return_address_slot != frame.sp;
+  learnt = rule_for(architecture, *at, *layout).value_or(learnt);
+  return step_by_layout(frame, *layout, caller);
+}
+
+StepResult Walker::step_by_layout(Frame& frame, const FrameLayout& layout, Address caller) const {
+  const Address sp = layout.return_address_slot + word_size;
+  const bool may_have_saved = layout.return_address_slot != frame.sp;
   if (const StepResult stop = advance(frame, {caller, false, true}, sp, true)) return stop;
-  const Location fp = layout->fp_slot != 0 ? Location{Location::Kind::memory, layout->fp_slot}
-                                           : frame.registers[architecture.fp];
+  const Location fp = layout.fp_slot != 0 ? Location{Location::Kind::memory, layout.fp_slot}
+                                          : frame.registers[architecture.fp];
   if (may_have_saved) frame.registers.forget_all();
   frame.registers.set(architecture.fp, fp);
   frame.registers.set(architecture.sp, {Location::Kind::value, sp});
-  frame.registers.set(architecture.pc, {Location::Kind::memory, layout->return_address_slot});
+  frame.registers.set(architecture.pc, {Location::Kind::memory, layout.return_address_slot});
   return std::nullopt;
 }
 
@@ -70,7 +139,7 @@ StepResult Walker::step_out_of_leaf(Frame& frame) const {
   const Location source = in_register ? frame.registers[architecture.return_address]
                                       : Location{Location::Kind::memory, frame.sp};
   const Address caller = read(source).value_or(0) & code_mask;
-  if (!is_return_address(architecture, memory, caller) || is_refuted(*this, frame, frame.sp))
+  if (!is_return_address(caller) || is_refuted(*this, frame, frame.sp))
     return StopReason::no_unwind_info;
 
   const bool pc_is_readable = can_read(memory, frame.pc);
@@ -93,26 +162,29 @@ StepResult Walker::step_out_of_leaf(Frame& frame) const {
   return std::nullopt;
 }
 
-/// Both architectures keep the caller's fp at fp, and the return address above it.
 StepResult Walker::step_by_frame_pointer(Frame& frame) const {
-  const Result<uint64_t> fp = read(frame.registers[architecture.fp]);
-  uint64_t caller = 0;
-  if (!fp || *fp - frame.sp > max_guessed_frame_size || *fp % word_size != 0 ||
-      !memory.read_word(*fp + word_size, caller) ||
-      !is_return_address(architecture, memory, caller & code_mask) ||
-      is_refuted(*this, frame, *fp + word_size)) {
+  const Address fp = read(frame.registers[architecture.fp]).value_or(0);
+  uint64_t word = 0;
+  if (!may_have_frame_record(frame.sp, fp) ||
+      !read_slot(frame, fp + word_size, architecture.fp, word))
     return StopReason::no_unwind_info;
-  }
-  const Address sp = *fp + 2 * word_size;
-  if (const StepResult stop = advance(frame, {caller & code_mask, false, true}, sp, true))
-    return stop;
+  const Address caller = word & code_mask;
+  if (!is_return_address(caller) || is_refuted(*this, frame, fp + word_size))
+    return StopReason::no_unwind_info;
+  if (stack != nullptr && !frame.exact) frame_record_fact({frame.pc, frame.sp, fp}, caller).note();
+  return step_by_frame_record(frame, fp, caller);
+}
+
+StepResult Walker::step_by_frame_record(Frame& frame, Address fp, Address caller) const {
+  const Address sp = fp + 2 * word_size;
+  if (const StepResult stop = advance(frame, {caller, false, true}, sp, true)) return stop;
   // An AArch64 frame record may lie anywhere in its frame.
   frame.sp_is_estimate = architecture.has_link_register();
   frame.registers.forget_all();
-  frame.registers.set(architecture.fp, {Location::Kind::memory, *fp});
+  frame.registers.set(architecture.fp, {Location::Kind::memory, fp});
   frame.registers.set(architecture.sp, {Location::Kind::value, sp});
-  frame.registers.set(architecture.return_address, {Location::Kind::memory, *fp + word_size});
-  frame.registers.set(architecture.pc, {Location::Kind::memory, *fp + word_size});
+  frame.registers.set(architecture.return_address, {Location::Kind::memory, fp + word_size});
+  frame.registers.set(architecture.pc, {Location::Kind::memory, fp + word_size});
   return std::nullopt;
 }
 

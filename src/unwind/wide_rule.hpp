@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <atomic>
 #include <optional>
 #include <span>
 
@@ -22,6 +21,14 @@ struct WideRule {
     outermost,
     /// Every register comes from the `ucontext_t` on the stack.
     signal_return,
+    /// A frame that gcc has realigned on x86-64:
+    ///   cfa = *(fp + cfa_offset);  sp = cfa;  saved register = *(fp + 8 * offset)
+    realigned,
+    /// The code has no tables, but reading it has shown a layout as for `offsets`. Of the saved
+    /// registers only fp is known.
+    analyzed,
+    /// The code has no tables, and its callers are guessed from the stack.
+    no_tables,
   };
 
   struct Saved {
@@ -40,16 +47,19 @@ struct WideRule {
   /// From the CFA to where a register is saved, in bytes.
   std::optional<int64_t> offset_of(uint8_t slot) const;
 
-  /// Makes `registers` the caller's.
-  void locate_registers(const arch::Architecture& architecture, Address cfa,
+  /// Makes `registers` the caller's. The offsets of saved ones count from `base`.
+  void locate_registers(const arch::Architecture& architecture, Address base, Address cfa,
                         Location return_address, RegisterLocations& registers) const {
     for (const Saved entry : std::span(saved).first(saved_count)) {
       registers.set(entry.slot,
-                    {Location::Kind::memory, cfa + static_cast<uint64_t>(entry.offset * 8)});
+                    {Location::Kind::memory, base + static_cast<uint64_t>(entry.offset * 8)});
     }
     registers.set(architecture.sp, {Location::Kind::value, cfa});
     registers.set(architecture.pc, return_address);
   }
+
+  /// Adds a saved register; false if it does not fit.
+  [[nodiscard]] bool save(uint8_t slot, int64_t offset);
 
   bool operator==(const WideRule&) const = default;
 
@@ -64,18 +74,5 @@ struct WideRule {
   int32_t return_address_offset = 0;
   std::array<Saved, max_saved> saved{};
 };
-
-inline constexpr uint32_t max_interned_rules = 1U << 14;
-
-/// Numbers the distinct rules, of which even large programs have only a few thousand, so that a
-/// cache entry can name one. Nothing when out of room.
-std::optional<uint16_t> intern(const WideRule& rule);
-
-/// Set before the first number is given out.
-extern constinit std::atomic<const WideRule*> interned_rules [[gnu::visibility("hidden")]];
-
-inline const WideRule& interned(uint16_t number) {
-  return interned_rules.load(std::memory_order_relaxed)[number];
-}
 
 }  // namespace unspool::unwind

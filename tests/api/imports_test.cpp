@@ -30,6 +30,8 @@ const Words safe =
     // Weak: ThreadSanitizer's hooks, libunwind's list of registered code, and the sign of glibc.
     Words{"AnnotateIgnoreWritesBegin", "AnnotateIgnoreWritesEnd", "_U_dyn_info_list_addr",
           "gnu_get_libc_version"} +
+    // Once, while the library is loaded.
+    Words{"dl_iterate_phdr"} +
     // The compiler's and the C run time's own.
     Words{"__cxa_finalize",
           "__cxa_pure_virtual",

@@ -11,7 +11,7 @@
 #include <stdexcept>
 
 #include "unwind/capture.hpp"
-#include "unwind/local_tables.hpp"
+#include "unwind/local_process.hpp"
 
 extern "C" {
 #include "programs/frame_kinds.h"

@@ -33,6 +33,10 @@ FaultAccess fault_access(const void* context) {
   }
 }
 
+bool may_have_faulted(const void* context) {
+  return static_cast<const ucontext_t*>(context)->uc_mcontext.fault_address != 0;
+}
+
 }  // namespace unspool::arch
 
 #endif

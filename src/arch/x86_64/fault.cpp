@@ -16,6 +16,12 @@ FaultAccess fault_access(const void* context) {
   return (saved[REG_ERR] & write_bit) != 0 ? FaultAccess::write : FaultAccess::read;
 }
 
+bool may_have_faulted(const void* context) {
+  // The processor sets this flag in the state that it saves for a fault.
+  constexpr greg_t resume_flag = 1 << 16;
+  return (static_cast<const ucontext_t*>(context)->uc_mcontext.gregs[REG_EFL] & resume_flag) != 0;
+}
+
 }  // namespace unspool::arch
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "compat/libunwind/address_space.hpp"
 #include "compat/libunwind/register_numbers.hpp"
+#include "unwind/code_registry.hpp"
 
 using namespace unspool;
 using namespace unspool::libunwind;
@@ -40,8 +41,8 @@ constexpr std::array<RegisterName, UNW_REG_LAST + 1> register_names = [] {
 }  // namespace
 
 void unw_flush_cache(unw_addr_space_t space, unw_word_t low, unw_word_t high) {
-  // Local rules are checked against the loaded modules as they are used.
-  if (space->is_local) return;
+  // Local rules follow the loaded modules by themselves, but not a registration that is edited.
+  if (space->is_local) return unwind::CodeRegistry::note_unknown_change();
   space->generation = ++shared().generations;
   space->rules.erase({low, low == 0 && high == 0 ? UINT64_MAX : high});
 }

@@ -4,6 +4,7 @@
 
 #include "arch/resume.hpp"
 #include "unwind/code_patterns.hpp"
+#include "unwind/compact_walk.hpp"
 #include "unwind/plt.hpp"
 #include "unwind/portable_row.hpp"
 
@@ -47,16 +48,16 @@ bool is_interrupted(Cursor& cursor) {
   return unwind::follows_call(host, cursor.local.memory, cursor.frame.pc) != true;
 }
 
-int init_local(unw_cursor_t* opaque, const void* registers, bool exact) {
+[[gnu::noinline]] int init_local(unw_cursor_t* opaque, const void* registers, bool exact) {
   Cursor& cursor = *new (opaque) Cursor;
   const Address context = cursor.context = to_address(registers);
   Frame& frame = cursor.frame;
   frame.pc = target::peek(context + host.context_offsets[host.pc]);
-  frame.run_start = frame.sp = target::peek(context + host.context_offsets[host.sp]);
+  frame.sp = target::peek(context + host.context_offsets[host.sp]);
+  frame.detours = unwind::Detours(frame.sp);
+  unwind::start_at_context(cursor.local, arch::call_site(), frame.sp);
   frame.exact = exact || is_interrupted(cursor);
-  for (size_t slot = 0; slot < host.register_count; ++slot) {
-    frame.registers.set(slot, {Location::Kind::memory, context + host.context_offsets[slot]});
-  }
+  frame.locate_in_context(host, context);
   if (is_aarch64) start_vectors(frame, context);
   return 0;
 }
@@ -147,7 +148,7 @@ int init_remote(unw_cursor_t* opaque, unw_addr_space_t space, void* arg) {
   if (!process.read(host.pc, frame.pc) || !process.read(host.sp, frame.sp)) {
     return process.explain(-UNW_EBADREG);
   }
-  frame.run_start = frame.sp;
+  frame.detours = unwind::Detours(frame.sp);
   frame.exact = true;
   for (size_t slot = 0; slot < dwarf::slot_count; ++slot) {
     if ((host.tracked_slots >> slot & 1) == 0) continue;

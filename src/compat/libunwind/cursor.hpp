@@ -4,7 +4,7 @@
 
 #include "compat/libunwind/register_numbers.hpp"
 #include "compat/libunwind/remote.hpp"
-#include "unwind/local_tables.hpp"
+#include "unwind/local_process.hpp"
 
 namespace unspool::libunwind {
 

@@ -119,7 +119,8 @@ int unw_set_reg(unw_cursor_t* opaque, unw_regnum_t reg, unw_word_t value) {
     if (cursor.left_call == 0 && !frame.exact) cursor.left_call = frame.pc;
     frame.pc = value;
   } else if (slot == host.sp) {
-    frame.run_start = frame.sp = value;
+    frame.sp = value;
+    frame.detours = unwind::Detours(value);
     frame.sp_is_estimate = false;
   }
   return 0;

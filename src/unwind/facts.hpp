@@ -1,0 +1,59 @@
+#pragma once
+
+#include "unwind/rule_cache.hpp"
+
+namespace unspool::unwind {
+
+/// Something that a walk of this process has found out with a system call or by reading code, so
+/// that later ones need not. Any fact may be forgotten. Lock-free, thread-safe and signal-safe.
+class Fact {
+ public:
+  enum class Topic : uint8_t {
+    /// A call site has had a frame of this size.
+    frame_size = 1,
+    /// A signal has interrupted code whose stack was on these pages.
+    interrupted_stack,
+    /// The frame pointer has led from a call site, over this distance, to this caller.
+    frame_record,
+    /// No caller was found from this place with these words on the stack; the value tells why.
+    dead_end,
+    /// The value tells what the code around an address is.
+    code_kind,
+  };
+
+  /// That this address follows a call, or is where a signal handler returns to.
+  static Fact return_address(Address pc) { return Fact({pc, false}); }
+
+  /// One that holds for these words.
+  template <class... Words>
+  static Fact about(Topic topic, Words... words) {
+    auto hash = static_cast<uint64_t>(topic) << 56;
+    ((hash = absorb(hash, words)), ...);
+    return Fact({hash * multiplier >> (64 - RuleCache::key_bits), true});
+  }
+
+  /// Folds one more word into a hash.
+  static uint64_t absorb(uint64_t hash, uint64_t word) {
+    hash = (hash ^ word) * multiplier;
+    return hash ^ hash >> 32;
+  }
+
+  /// 0 if the fact is not known.
+  uint32_t value() const { return all.view().find(key_); }
+  bool is_known() const { return value() != 0; }
+
+  void note(uint8_t noted = 1) const {
+    if (value() != noted) all.insert(key_, noted);
+  }
+
+ private:
+  static constexpr uint64_t multiplier = 0x9e3779b97f4a7c15;
+
+  explicit Fact(RuleCache::Key key) : key_(key) {}
+
+  static constinit inline RuleCache all;
+
+  RuleCache::Key key_;
+};
+
+}  // namespace unspool::unwind

@@ -1,0 +1,143 @@
+#include "unwind/stack_memory.hpp"
+
+#include "arch/registers.hpp"
+#include "base/page_set.hpp"
+#include "target/local_modules.hpp"
+#include "unwind/code_patterns.hpp"
+
+namespace unspool::unwind {
+
+/// In libunspool, where every copy of the engine finds it. Null in a program without that library.
+[[gnu::weak, gnu::visibility("default")]] int is_stack_registered(
+    const void* start, size_t size) asm("unspool_is_stack_registered");
+
+namespace {
+
+constexpr uint64_t page = sys::min_page_size;
+/// A register that leads farther may point into a neighbouring stack, which can be freed.
+constexpr uint64_t max_trusted_frame_size = uint64_t{16} << 10;
+/// A walk that has been led farther up by a step that was probed is taken to be on another stack.
+constexpr uint64_t max_frame_size = uint64_t{1} << 20;
+
+/// The pages to which a walk has stepped from the one below, as far as is known on the same stack.
+constinit PageSet continuing_pages;
+
+bool is_registered(AddressRange range) {
+  return &is_stack_registered != nullptr &&
+         is_stack_registered(to_pointer(range.start), range.size()) != 0;
+}
+
+AddressRange pages_below(Address end, uint64_t size) {
+  return {align_down(end - size, page), align_up(end, page)};
+}
+
+}  // namespace
+
+bool StackMemory::enter_known_stack(Address sp) {
+  const AddressRange own = target::extend_thread_stack(sp - margin);
+  const bool is_own = own.contains(sp - margin, margin);
+  is_registered_ = !is_own && trust_ != Trust::none && is_registered({sp - margin, sp});
+  if (is_own || is_registered_) set_stack(is_own ? own : pages_below(sp, margin));
+  return is_own || is_registered_;
+}
+
+void StackMemory::enter_running(Address sp) {
+  // Our own frames lie in the margin.
+  if (!enter_known_stack(sp)) set_stack(pages_below(sp, margin));
+}
+
+void StackMemory::pass_signal(Address context, Address sp) {
+  if (trust_ != Trust::running) return;
+  // The fault may have come from running on a stack that is gone.
+  if (!reach(context, arch::fault_mark_end) || arch::may_have_faulted(to_pointer(context)))
+    trust_ = Trust::registered;
+  if (is_at(sp) || enter_known_stack(sp) || trust_ != Trust::running) return;
+  const AddressRange pages = pages_below(sp, margin);
+  const Fact was_stack = Fact::about(Fact::Topic::interrupted_stack, pages.start, pages.end);
+  if (!was_stack.is_known()) {
+    if (!reach(sp - margin, margin)) return;
+    was_stack.note();
+  }
+  set_stack(pages);
+}
+
+bool StackMemory::move_elsewhere(Address sp) {
+  if (enter_known_stack(sp)) return true;
+  if (trust_ == Trust::running && (is_on_own_stack() || sp - stack().end > max_frame_size))
+    trust_ = Trust::registered;
+  if (!reach(sp - margin, margin)) return false;
+  set_stack(pages_below(sp, margin));
+  return true;
+}
+
+bool StackMemory::reach_higher(const StackStep& step) {
+  // On AArch64 a frame may reach far above its return address, so sp may be past `stack()`.
+  const bool starts_here = step.sp - stack().start < stack().size() + 2 * page;
+  if (trust_ == Trust::none || step.slot < step.sp || step.slot >= PageSet::address_limit ||
+      (!starts_here && !move_elsewhere(step.sp))) {
+    return false;
+  }
+  const AddressRange known = stack();
+  const AddressRange needed = pages_below(step.slot + word, margin + word);
+  if (needed.start < known.start) return false;
+  if (needed.end <= known.end) return true;
+  if (is_on_own_stack()) return false;
+
+  const AddressRange added{known.end, needed.end};
+  const bool is_next_page = added.size() == page;
+  if (is_registered(added)) {
+    is_registered_ = true;
+  } else {
+    if (is_registered_ || trust_ != Trust::running) return false;
+    // A wrong return address in a function with a large frame would lead far, so a step that skips
+    // a page must have been seen at this very place.
+    const Fact size_was_seen = Fact::about(
+        Fact::Topic::frame_size, step.pc, step.slot - step.sp + (is_next_page ? 0 : step.sp << 16));
+    if (!continuing_pages.contains(added) || !size_was_seen.is_known()) [[unlikely]] {
+      if (!is_sound(step)) return false;
+      continuing_pages.insert(added);
+      size_was_seen.note();
+    }
+  }
+  set_stack({is_next_page ? known.start : needed.start, needed.end});
+  return true;
+}
+
+/// Probes the slot, and judges whether the step has stayed on its stack.
+[[gnu::noinline]] bool StackMemory::is_sound(const StackStep& step) {
+  const bool is_from_sp = step.base == StackStep::Base::stack_pointer;
+  if ((!is_from_sp && step.slot - step.sp >= max_trusted_frame_size) ||
+      !reach(step.slot - margin, margin + word)) {
+    return false;
+  }
+  // The outermost slot may hold anything. A fiber's entry whose tables do not say that it is the
+  // outermost frame points just past the stack instead, which no call is aligned for.
+  if (is_from_sp && (arch::host.has_link_register() || step.slot % 16 == word)) return true;
+  const Address caller = target::peek(step.slot) & arch::host_code_mask();
+  return caller != 0 && (is_return_address(caller) || target::is_module_code(caller));
+}
+
+bool StackMemory::still_trusts(Address sp, Address slot) {
+  const AddressRange above{align_up(sp, page), slot + word};
+  if (above.empty() || is_registered(above)) return true;
+  return continuing_pages.contains(above) && !is_registered({above.start - 1, above.start}) &&
+         !is_registered({above.start, above.start + 1});
+}
+
+void StackMemory::arrive_by_memo(Address slot) {
+  if (slot >= stack().end)
+    set_stack({align_down(slot - margin, page), align_up(slot + word, page)});
+}
+
+void StackMemory::note_top(Address sp) {
+  const Address next = align_up(sp, page);
+  continuing_pages.erase({next, next + page});
+}
+
+bool StackMemory::is_new_return_address(Address pc) {
+  if (stack().contains(pc) || !unwind::is_return_address(arch::host, *this, pc)) return false;
+  Fact::return_address(pc).note();
+  return true;
+}
+
+}  // namespace unspool::unwind
