@@ -40,19 +40,18 @@ thread_local const void* outermost_frame = nullptr;
   return (now_ns() - start) / static_cast<double>(workload.stacks());
 }
 
-/// The best of several rounds, in which the tracers take turns. Each must find the same frames.
+/// The median of several rounds, in which the tracers take turns. Each must find the same frames.
 [[gnu::always_inline]] inline std::vector<double> per_frame(const Workload& workload,
                                                             const std::vector<Tracer>& tracers,
                                                             int rounds,
                                                             std::barrier<>* together = nullptr) {
-  std::vector<double> best(tracers.size(), 1e18);
+  std::vector<std::vector<double>> times(tracers.size());
   std::vector<void*> expected;
-  double calls = 1e18;
   for (int round = 0; round < rounds; ++round) {
-    calls = std::min(calls, time_once(workload, trace_nothing));
+    const double calls = time_once(workload, trace_nothing);
     for (size_t index = 0; index < tracers.size(); ++index) {
       if (together != nullptr) together->arrive_and_wait();
-      best[index] = std::min(best[index], time_once(workload, tracers[index]));
+      times[index].push_back(time_once(workload, tracers[index]) - calls);
       if (index == 0) expected.assign(last_trace, last_trace + last_count);
       if (!std::equal(expected.begin(), expected.end(), last_trace, last_trace + last_count)) {
         std::fprintf(stderr, "the tracers disagree\n");
@@ -60,8 +59,11 @@ thread_local const void* outermost_frame = nullptr;
       }
     }
   }
-  for (double& time : best) time = (time - calls) / static_cast<double>(expected.size());
-  return best;
+  std::vector<double> medians(tracers.size());
+  for (size_t index = 0; index < tracers.size(); ++index) {
+    medians[index] = median(times[index]) / static_cast<double>(expected.size());
+  }
+  return medians;
 }
 
 struct Shape {

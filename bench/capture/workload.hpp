@@ -1,17 +1,11 @@
 #pragma once
 
-#include <chrono>
 #include <random>
 #include <vector>
 
 #include "chain.hpp"
+#include "timing.hpp"
 #include "tracers.hpp"
-
-inline double now_ns() {
-  return std::chrono::duration<double, std::nano>(
-             std::chrono::steady_clock::now().time_since_epoch())
-      .count();
-}
 
 /// A sequence of stacks, too long for a branch predictor to learn.
 class Workload {
