@@ -1,14 +1,15 @@
-// 300,000 functions like those of chain.cpp, which would take a compiler too long.
+// LINK_COUNT functions like those of chain.cpp, which would take a compiler too long. Their frames
+// come in FRAME_SIZES sizes. LINK_SET names the build.
 
 .section .data.rel.ro, "aw"
 .p2align 3
-.globl many_links
-many_links:
-  .quad links, 300000
+.globl LINK_SET
+LINK_SET:
+  .quad links, LINK_COUNT
 links:
 
 .macro LINK
-  .set size, (\@ * 37 % 61) * 16 + 8
+  .set size, (\@ * 37 % FRAME_SIZES) * 16 + 8
   .text
   .p2align 4
 0:
@@ -35,7 +36,7 @@ links:
   .quad 0b
 .endm
 
-.rept 300000
+.rept LINK_COUNT
   LINK
 .endr
 

@@ -24,6 +24,7 @@ class Workload {
   }
 
   size_t stacks() const { return links_.size() / stride_; }
+  const Link* stack(size_t index) const { return &links_[index * stride_]; }
 
   [[gnu::always_inline]] void run() const {
     for (size_t start = 0; start < links_.size(); start += stride_)
