@@ -11,15 +11,15 @@ void print_trace(Writer& out, size_t count, FunctionRef<unwind::TraceEntry(size_
   uint64_t number = 0;
   for (size_t index = 0; index < count; ++index) {
     const unwind::TraceEntry entry = entry_at(index);
-    target::with_local_module(entry.lookup_address(), [&](const target::LocalModule* module) {
-      symbolize::this_process::frames_in(module, entry.lookup_address(),
-                                         [&](const auto& /*place*/, const symbolize::Frame& frame) {
-                                           lines.print_frame(number++, entry, module, frame);
-                                         });
-      if (index + 1 == count) lines.print_stop(stop, module);
-    });
+    symbolize::this_process::frames_at(entry.lookup_address(),
+                                       [&](const auto& place, const symbolize::Frame& frame) {
+                                         lines.print_frame(number++, entry, place.module, frame);
+                                       });
   }
-  if (count == 0) lines.print_stop(stop, nullptr);
+  if (count == 0 || stop == unwind::StopReason::end_of_stack)
+    return lines.print_stop(stop, nullptr);
+  target::with_local_module(entry_at(count - 1).lookup_address(),
+                            [&](const target::Module* module) { lines.print_stop(stop, module); });
 }
 
 }  // namespace unspool::report

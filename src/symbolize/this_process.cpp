@@ -4,44 +4,66 @@
 #include "base/scratch_vector.hpp"
 #include "symbolize/symbolizer.hpp"
 #include "target/closing_modules.hpp"
+#include "target/loader_state.hpp"
 
 namespace unspool::symbolize::this_process {
 namespace {
 
+using target::LoaderState;
 using target::LocalModule;
 
 Place place_of(const LocalModule& module) {
-  return {module.path, module.range.start, module.bias, module.is_program};
+  return {module.path, module.range.start, module.bias, module.is_program, &module};
 }
 
 /// Remembers each answer, with text of its own: a warm look-up reads no file, which may have been
 /// cut short since.
 class Answers {
  public:
-  struct Answer {
+  /// A module at one place, described by memory of our own.
+  struct KeptModule {
+    target::Module module;
     Place place;
+    bool is_permanent = false;
+    /// The last state in which it was seen there.
+    std::atomic<LoaderState> seen_in{LoaderState::unknown};
+  };
+
+  struct Answer {
+    const KeptModule* kept = nullptr;
     Lazy<Symbol> symbol;
     Lazy<std::span<const Frame>> frames;
   };
 
-  /// What is known of an address in a module that stays loaded; or null.
-  Answer* permanent(Address address) const {
-    const Lazy<Answer>* slot = permanent_.find(address);
-    return slot == nullptr ? nullptr : slot->peek();
+  /// What is known of an address, if its module is sure to be the same as last time; or null.
+  const Answer* recall(Address address) const {
+    const std::atomic<const Answer*>* latest = latest_.find(address);
+    const Answer* answer = latest ? latest->load(std::memory_order_acquire) : nullptr;
+    if (answer == nullptr || answer->kept->is_permanent) return answer;
+    const LoaderState now = target::loader_state();
+    return now != LoaderState::unknown && now == answer->kept->seen_in ? answer : nullptr;
   }
 
-  Result<Answer*> answer(const LocalModule& module, Address address) {
-    Lazy<Answer>* slot =
-        module.permanent
-            ? permanent_.at(arena(), address)
-            : unloadable_.at(arena(), mix(mix(identity_of(module) ^ module.bias) ^ address));
-    if (slot == nullptr) return out_of_memory;
-    return slot->get(arena(), [&](Answer& fresh) -> Status {
+  /// `state` is from before the module was found.
+  Result<Answer*> answer(const LocalModule& module, LoaderState state, Address address) {
+    const uint64_t key =
+        mix(module.permanent ? module.range.start : identity_of(module) ^ module.bias);
+    UNSPOOL_TRY(kept, modules_.get(arena(), key, [&](KeptModule& fresh) -> Status {
       UNSPOOL_TRY(path, arena().copy(module.path));
+      fresh.module = module;
       fresh.place = place_of(module);
-      fresh.place.module_path = path;
+      fresh.place.module_path = fresh.module.path = path;
+      fresh.place.module = &fresh.module;
+      fresh.is_permanent = module.permanent;
       return {};
-    });
+    }));
+    kept->seen_in = state;
+    UNSPOOL_TRY(found, answers_.get(arena(), mix(key ^ address), [&](Answer& fresh) {
+      fresh.kept = kept;
+      return Status();
+    }));
+    if (std::atomic<const Answer*>* latest = latest_.at(arena(), address)) *latest = found;
+    return found;
   }
 
   Status find_symbol(const LocalModule& module, Address address, Symbol& result) {
@@ -81,8 +103,9 @@ class Answers {
     return {};
   }
 
-  ConcurrentMap<Lazy<Answer>, 12> permanent_;
-  ConcurrentMap<Lazy<Answer>, 9> unloadable_;
+  LazyMap<KeptModule, 6> modules_;
+  LazyMap<Answer, 9> answers_;
+  ConcurrentMap<std::atomic<const Answer*>, 12> latest_;
   LazyMap<std::string_view, 9> texts_;
 };
 
@@ -139,11 +162,11 @@ Status with_room(FunctionRef<void()> work) {
 /// The value in one of the answer's slots, which `find` fills in if need be. What `find` gives
 /// is returned even if it fails, and is then not remembered.
 template <class T>
-T look_up(Answers& answers, const LocalModule& module, Address address,
+T look_up(Answers& answers, const LocalModule& module, LoaderState state, Address address,
           Lazy<T> Answers::Answer::* slot,
           Status (Answers::*find)(const LocalModule&, Address, T&)) {
   T result{};
-  const Result<Answers::Answer*> answer = answers.answer(module, address);
+  const Result<Answers::Answer*> answer = answers.answer(module, state, address);
   if (!answer) return result;
   if (const T* known = ((*answer)->*slot).peek()) return *known;
   static_cast<void>(with_room([&] {
@@ -158,12 +181,13 @@ T look_up(Answers& answers, const LocalModule& module, Address address,
 }
 
 [[gnu::noinline]] void visit_new_frames(Answers* answers, const LocalModule* module,
-                                        Address address,
+                                        LoaderState state, Address address,
                                         FunctionRef<void(const Place&, const Frame&)> visit) {
   Frame only{.problem = out_of_memory.message};
   std::span<const Frame> frames;
   if (answers != nullptr && module) {
-    frames = look_up(*answers, *module, address, &Answers::Answer::frames, &Answers::find_frames);
+    frames =
+        look_up(*answers, *module, state, address, &Answers::Answer::frames, &Answers::find_frames);
   } else if (answers != nullptr) {
     static_cast<void>(with_room([&] {
       answers->symbolizer.jit_frames_at(target::Module::this_process, address,
@@ -176,11 +200,12 @@ T look_up(Answers& answers, const LocalModule& module, Address address,
 }
 
 [[gnu::noinline]] void visit_new_symbol(Answers* answers, const LocalModule* module,
-                                        Address address,
+                                        LoaderState state, Address address,
                                         FunctionRef<void(const Place&, const Symbol&)> visit) {
   Symbol symbol;
   if (answers != nullptr && module) {
-    symbol = look_up(*answers, *module, address, &Answers::Answer::symbol, &Answers::find_symbol);
+    symbol =
+        look_up(*answers, *module, state, address, &Answers::Answer::symbol, &Answers::find_symbol);
   } else if (answers != nullptr) {
     static_cast<void>(with_room([&] {
       symbol =
@@ -193,14 +218,15 @@ T look_up(Answers& answers, const LocalModule& module, Address address,
 template <auto with_module>
 void visit_symbol(Address address, FunctionRef<void(const Place&, const Symbol&)> visit) {
   const Use use;
-  const Answers::Answer* answer = use.answers ? use.answers->permanent(address) : nullptr;
+  const Answers::Answer* answer = use.answers ? use.answers->recall(address) : nullptr;
   const Symbol* symbol = answer != nullptr ? answer->symbol.peek() : nullptr;
   if (symbol == nullptr) {
+    const LoaderState state = target::loader_state();
     return with_module(address, [&](const LocalModule* module) {
-      visit_new_symbol(use.answers, module, address, visit);
+      visit_new_symbol(use.answers, module, state, address, visit);
     });
   }
-  visit(answer->place, *symbol);
+  visit(answer->kept->place, *symbol);
 }
 
 bool all_users_have_left() {
@@ -224,20 +250,15 @@ void retire(Answers* answers) {
 
 void frames_at(Address address, FunctionRef<void(const Place&, const Frame&)> visit) {
   const Use use;
-  const Answers::Answer* answer = use.answers ? use.answers->permanent(address) : nullptr;
+  const Answers::Answer* answer = use.answers ? use.answers->recall(address) : nullptr;
   const std::span<const Frame>* frames = answer != nullptr ? answer->frames.peek() : nullptr;
   if (frames == nullptr) {
+    const LoaderState state = target::loader_state();
     return target::with_local_module(address, [&](const LocalModule* module) {
-      visit_new_frames(use.answers, module, address, visit);
+      visit_new_frames(use.answers, module, state, address, visit);
     });
   }
-  for (const Frame& frame : *frames) visit(answer->place, frame);
-}
-
-void frames_in(const LocalModule* module, Address address,
-               FunctionRef<void(const Place&, const Frame&)> visit) {
-  const Use use;
-  visit_new_frames(use.answers, module, address, visit);
+  for (const Frame& frame : *frames) visit(answer->kept->place, frame);
 }
 
 void symbol_at(Address address, FunctionRef<void(const Place&, const Symbol&)> visit) {

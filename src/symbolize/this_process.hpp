@@ -6,6 +6,8 @@
 // The symbolizer that all of this process shares. Addresses are looked up as given: subtract 1
 // from a return address. What a visitor gets is valid during its call only. Everything here is
 // lock-free, thread-safe and signal-safe and needs about 3 KiB of stack, on which visitors run.
+// An address in a module costs system calls the first time, and if the module can be unloaded, the
+// first time after any library has been loaded or unloaded.
 
 namespace unspool::symbolize::this_process {
 
@@ -17,20 +19,18 @@ struct Place {
   Address module_start = 0;
   uint64_t bias = 0;
   bool is_program = false;
+  /// Null if there is none.
+  const target::Module* module = nullptr;
 };
 
 /// Visits at least one frame, innermost first.
 void frames_at(Address address, FunctionRef<void(const Place&, const Frame&)> visit);
 
-/// `frames_at` for a caller that already has the address's module, or null for none.
-void frames_in(const target::LocalModule* module, Address address,
-               FunctionRef<void(const Place&, const Frame&)> visit);
-
-/// Calls `visit` once, with an empty name if no symbol covers the address. Reads no DWARF, and
-/// for an address in a permanent module makes a system call only the first time.
+/// Calls `visit` once, with an empty name if no symbol covers the address. Reads no DWARF.
 void symbol_at(Address address, FunctionRef<void(const Place&, const Symbol&)> visit);
 
-/// `symbol_at` for a frame that is live, and so keeps its module loaded. Faster in a plugin.
+/// `symbol_at` for a frame that is live, and so keeps its module loaded. Faster in a plugin
+/// that has not been seen yet.
 void symbol_of_frame(Address address, FunctionRef<void(const Place&, const Symbol&)> visit);
 
 /// Forgets everything and unmaps the files. Returns false if a look-up is under way, in which case

@@ -6,6 +6,28 @@
 #include "unwind/local_process.hpp"
 
 namespace unspool::unwind {
+namespace {
+
+enum class CodeKind : uint8_t { unreadable, after_call, trampoline, not_after_call };
+
+CodeKind kind_of(Address address) {
+  const Fact fact = Fact::about(Fact::Topic::code_kind, address);
+  if (const uint32_t known = fact.value()) return static_cast<CodeKind>(known);
+  target::CodeMemory memory;
+  CodeKind kind = CodeKind::trampoline;
+  if (!is_at_sigreturn(arch::host, memory, address, false)) {
+    const std::optional<bool> is_after_call = follows_call(arch::host, memory, address);
+    if (is_after_call != true)
+      return is_after_call ? CodeKind::not_after_call : CodeKind::unreadable;
+    kind = CodeKind::after_call;
+  }
+  // If other code takes this place, a return address there is still after a call.
+  if (kind == CodeKind::after_call || !target::may_be_unloaded(address))
+    fact.note(static_cast<uint8_t>(kind));
+  return kind;
+}
+
+}  // namespace
 
 StopReason walk_from(const arch::Registers& registers, TraceVisitor visit) {
   Frame frame = Frame::interrupted(arch::host, registers);
@@ -29,12 +51,9 @@ StopReason walk_from(const arch::Registers& registers, TraceVisitor visit) {
 }
 
 bool is_exact(std::span<const Address> addresses, size_t index) {
-  target::CodeMemory memory;
-  const auto is_trampoline = [&](size_t at) {
-    return is_at_sigreturn(arch::host, memory, addresses[at], false);
-  };
-  return is_trampoline(index) || (index != 0 && is_trampoline(index - 1)) ||
-         follows_call(arch::host, memory, addresses[index]) == false;
+  const CodeKind kind = kind_of(addresses[index]);
+  return kind == CodeKind::trampoline || kind == CodeKind::not_after_call ||
+         (index != 0 && kind_of(addresses[index - 1]) == CodeKind::trampoline);
 }
 
 }  // namespace unspool::unwind
