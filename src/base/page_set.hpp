@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <bit>
 
 #include "base/address.hpp"
 #include "base/lazy_pages.hpp"
@@ -23,6 +24,21 @@ class PageSet {
       const Word* word = find(index);
       return word != nullptr && (word->load(std::memory_order_acquire) & bits) == bits;
     });
+  }
+
+  /// The end of a run of its pages from the aligned `start` on, which need not be all of the run.
+  Address end_of_run(Address start) const {
+    const uint64_t first = start / page;
+    uint64_t length = 0;
+    // Two words, so that the answer is whole for 64 pages at least.
+    for (int turn = 0; turn < 2 && start + length * page < address_limit; ++turn) {
+      const Word* word = find((first + length) / word_bits);
+      if (word == nullptr) break;
+      const uint64_t bits = word->load(std::memory_order_acquire) >> (first + length) % word_bits;
+      length += static_cast<uint64_t>(std::countr_one(bits));
+      if (bits % 2 == 0 || (first + length) % word_bits != 0) break;
+    }
+    return start + length * page;
   }
 
  private:

@@ -10,7 +10,7 @@ namespace unspool::unwind {
 ///   pc = *(sp + slot_offset)
 class CachedRule {
  public:
-  static constexpr uint32_t plain_bit = 1U << 23;
+  static constexpr uint32_t plain_bit = 1U << 31;
 
   constexpr explicit CachedRule(uint32_t packed) : bits_(packed) {}
 
@@ -26,28 +26,28 @@ class CachedRule {
         offset % word == 0 && offset / word <= UINT8_MAX && *number < InternedRules::chunk_size;
     // Any other holds its number plus one, since a cached value is never 0.
     const uint32_t name =
-        is_plain ? plain_bit | *number << number_shift | static_cast<uint32_t>(offset / word)
-                 : *number + 1;
-    return CachedRule(name | (unloadable ? RuleCache::unloadable_bit : 0));
+        is_plain ? *number << number_shift | static_cast<uint32_t>(offset / word) : *number + 1;
+    return CachedRule(RuleCache::spread(name) | (is_plain ? plain_bit : 0) |
+                      (unloadable ? RuleCache::unloadable_bit : 0));
   }
 
   constexpr uint32_t bits() const { return bits_; }
   const WideRule& rule() const {
-    return (bits_ & plain_bit) != 0 ? plain_rule()
-                                    : interned_rules[bits_ % RuleCache::unloadable_bit - 1];
+    return (bits_ & plain_bit) != 0 ? plain_rule() : interned_rules[name() - 1];
   }
 
   /// These two are for a rule that has `plain_bit`.
-  const WideRule& plain_rule() const {
-    return interned_rules[(bits_ >> number_shift) % InternedRules::chunk_size];
-  }
+  const WideRule& plain_rule() const { return interned_rules[name() >> number_shift]; }
   constexpr uint64_t slot_offset() const { return uint64_t{static_cast<uint8_t>(bits_)} * word; }
 
  private:
   static constexpr int word = 8;
   static constexpr unsigned number_shift = 8;
-  static_assert(InternedRules::chunk_size << number_shift <= RuleCache::unloadable_bit &&
-                InternedRules::chunk_size * InternedRules::max_chunks < RuleCache::unloadable_bit);
+  static constexpr uint32_t name_limit = 1U << 22;
+  static_assert(InternedRules::chunk_size << number_shift <= name_limit &&
+                InternedRules::chunk_size * InternedRules::max_chunks < name_limit);
+
+  constexpr uint32_t name() const { return RuleCache::gather(bits_) % name_limit; }
 
   uint32_t bits_;
 };

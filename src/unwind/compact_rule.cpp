@@ -1,5 +1,9 @@
 #include "unwind/compact_rule.hpp"
 
+#include <utility>
+
+#include "base/system.hpp"
+
 namespace unspool::unwind {
 
 CompactRule CompactRule::from_offsets(const WideRule& wide) {
@@ -14,13 +18,13 @@ CompactRule CompactRule::from_offsets(const WideRule& wide) {
       !fp_field.fits(below)) {
     return CompactRule(Oddity::needs_walker);
   }
-  const uint32_t fields = slot_field.pack(slot) | above_field.pack(above) | fp_field.pack(below);
-  const bool is_analyzed = wide.kind == WideRule::Kind::analyzed;
-  if (!wide.is_doubtful && !is_analyzed)
-    return CompactRule(ordinary_bit | (based_on_fp ? from_fp_bit : 0) | fields);
-  if (fields >= checked_from_fp_bit) return CompactRule(Oddity::needs_walker);
-  return CompactRule(checked_bit | (is_analyzed ? guess_bit : 0) |
-                     (based_on_fp ? checked_from_fp_bit : 0) | fields);
+  const uint32_t fields = slot_field.pack(slot) | above_field.pack(above) | fp_field.pack(below) |
+                          (based_on_fp ? from_fp_bit : 0);
+  if (wide.kind == WideRule::Kind::analyzed) return CompactRule(checked_bit | guess_bit | fields);
+  if (wide.is_doubtful) return CompactRule(checked_bit | fields);
+  const bool is_regular = !based_on_fp && wide.cfa_offset % 16 == 0 &&
+                          std::cmp_less_equal(wide.cfa_offset, sys::min_page_size);
+  return CompactRule(ordinary_bit | (is_regular ? regular_bit : 0) | fields);
 }
 
 CompactRule CompactRule::from_realigned(const WideRule& wide) {

@@ -12,7 +12,7 @@ namespace unspool::unwind {
 ///   fp = fp_distance != 0 ? *(slot - fp_distance) : fp
 class CompactRule {
  public:
-  static constexpr uint32_t ordinary_bit = 1U << 23;
+  static constexpr uint32_t ordinary_bit = 1U << 31;
   /// No ordinary rule reads farther below the return address than this.
   static constexpr uint64_t max_fp_distance = 56;
 
@@ -27,7 +27,7 @@ class CompactRule {
     no_tables,
     /// cfa = *(fp - cfa_distance);   pc = *(cfa - 8);   sp = cfa;   fp = *fp
     realigned,
-    /// As `unchecked()`, if the caller's address follows a call.
+    /// As an ordinary rule, if the caller's address follows a call.
     checked,
   };
 
@@ -52,25 +52,23 @@ class CompactRule {
   }
   constexpr uint64_t cfa_distance() const { return cfa_field.unpack(bits_); }
   constexpr bool is_guess() const { return (bits_ & guess_bit) != 0; }
-  constexpr CompactRule unchecked() const {
-    return CompactRule(ordinary_bit | ((bits_ & checked_from_fp_bit) != 0 ? from_fp_bit : 0) |
-                       bits_ % checked_from_fp_bit);
-  }
 
-  // Of an ordinary one:
+  // Of an ordinary or a checked one:
   constexpr bool from_fp() const { return (bits_ & from_fp_bit) != 0; }
+  /// See `StackMemory::regular_end`. Of an ordinary rule only.
+  constexpr bool is_regular() const { return (bits_ & regular_bit) != 0; }
   constexpr uint64_t slot_offset() const { return slot_field.unpack(bits_); }
   constexpr uint64_t sp_distance() const { return word + above_field.unpack(bits_); }
   constexpr uint64_t fp_distance() const { return fp_field.unpack(bits_); }
 
  private:
   static constexpr uint64_t word = 8;
-  static constexpr uint32_t from_fp_bit = 1U << 21;
+  static constexpr uint32_t from_fp_bit = 1U << 29;
+  static constexpr uint32_t regular_bit = 1U << 28;
 
   // Without `ordinary_bit`:
-  static constexpr uint32_t checked_bit = 1U << 21;
-  static constexpr uint32_t guess_bit = 1U << 20;
-  static constexpr uint32_t checked_from_fp_bit = 1U << 19;
+  static constexpr uint32_t guess_bit = 1U << 28;
+  static constexpr uint32_t checked_bit = 1U << 27;
   static constexpr uint32_t oddity_mask = 7;
 
   static CompactRule from_offsets(const WideRule& wide);
@@ -83,22 +81,26 @@ class CompactRule {
     unsigned width;
 
     constexpr uint64_t unpack(uint32_t bits) const {
-      return (bits >> shift & ((1U << width) - 1)) * word;
+      // Only a field that has the value's gap in it needs gathering.
+      const uint32_t low = shift >= 16
+                               ? bits >> (shift + 8)
+                               : (shift + width > 16 ? RuleCache::gather(bits) : bits) >> shift;
+      return (low & ((1U << width) - 1)) * word;
     }
     constexpr bool fits(uint64_t bytes) const {
       return bytes % word == 0 && bytes / word >> width == 0;
     }
     constexpr uint32_t pack(uint64_t bytes) const {
-      return static_cast<uint32_t>(bytes / word << shift);
+      return RuleCache::spread(static_cast<uint32_t>(bytes / word << shift));
     }
   };
 
   // A pushed return address tops its frame. A saved link register has fp right below it, and may
   // have the whole frame above.
   static constexpr bool pushed = !arch::host.has_link_register();
-  static constexpr Field slot_field{3, pushed ? 18 : 8};
-  static constexpr Field above_field{11, pushed ? 0 : 10};
-  static constexpr Field fp_field{0, pushed ? 3 : 1};
+  static constexpr Field slot_field{0, pushed ? 16 : 8};
+  static constexpr Field above_field{8, pushed ? 0 : 10};
+  static constexpr Field fp_field{pushed ? 16 : 18, pushed ? 3 : 1};
   static constexpr Field cfa_field{3, 3};
 
   uint32_t bits_ = 0;

@@ -8,6 +8,7 @@ namespace {
 
 using Oddity = CompactRule::Oddity;
 
+constexpr uint64_t word = sizeof(Address);
 constexpr size_t min_room_for_memo = 4;
 /// A stretch of ordinary frames that ends at an odd one takes the memo if it is this long.
 constexpr size_t min_stretch_for_memo = 8;
@@ -61,30 +62,35 @@ Address choose(bool condition, Address if_true, Address if_false) {
   return __builtin_expect_with_probability(condition, true, 0.5) ? if_true : if_false;
 }
 
-Address last_slot_of(const StackMemory& memory) {
-  return std::max(memory.stack().end, sizeof(Address)) - sizeof(Address);
-}
+enum class Stack : uint8_t { own, foreign };
 
 /// The hot loop: applies `rule` and then each ordinary rule that the cache has ready, until it has
-/// stored up to `limit` or `after_step` says to stop. False if it stops at a slot outside the known
-/// part of the stack; `rule` is then that frame's.
-template <class AfterStep>
+/// stored up to `limit` or `after_step` says to stop. False if it stops at a step that it cannot
+/// trust by itself; `rule` is then that frame's.
+template <Stack stack, class AfterStep>
 [[gnu::always_inline]] inline bool step_while_cached(CompactWalk& walk, CompactRule& rule,
                                                      const Address* limit, AfterStep after_step) {
+  StackMemory& memory = walk.process.memory;
+  const Address last_regular_slot = stack == Stack::foreign ? memory.regular_end() - word : 0;
+  Address last_slot = memory.stack().end - word;
+  // This comes before the view, which might otherwise be older than what was confirmed.
+  const uint32_t unconfirmed =
+      walk.process.tables.has_confirmed_all() ? 0 : RuleCache::unloadable_bit;
   const RuleCache::View rules = local_compact_rules.view();
-  const Address last_slot = last_slot_of(walk.process.memory);
   // Copies, since a store through `out` might change the originals for all the compiler knows.
   Address pc = walk.pc;
   Address sp = walk.sp;
   Address fp = walk.fp;
   Address* out = walk.out;
-  bool is_inside = true;
+  bool is_trusted = true;
   while (true) {
     const Address slot = choose(rule.from_fp(), fp, sp) + rule.slot_offset();
-    if (slot < sp || slot > last_slot) [[unlikely]] {
-      is_inside = false;
+    const bool is_regular = stack == Stack::foreign && rule.is_regular();
+    if (slot < sp || slot > choose(is_regular, last_regular_slot, last_slot)) [[unlikely]] {
+      is_trusted = false;
       break;
     }
+    if (stack == Stack::foreign) last_slot = (slot | (sys::min_page_size - 1)) - (word - 1);
     pc = target::peek(slot) & arch::host_code_mask();
     fp = choose(rule.fp_distance() != 0, target::peek(slot - rule.fp_distance()), fp);
     sp = slot + rule.sp_distance();
@@ -95,23 +101,22 @@ template <class AfterStep>
     const RuleCache::Key key{pc, false};
     const uint64_t entry = rules.first_choice(key);
     rule = CompactRule(static_cast<uint32_t>(entry));
-    if (RuleCache::View::is_first_choice(entry, key, CompactRule::ordinary_bit)) [[likely]]
+    if (RuleCache::View::is_first_choice(entry, key, CompactRule::ordinary_bit, unconfirmed))
+        [[likely]]
       continue;
-    if (!RuleCache::View::is_first_choice(entry, key,
-                                          CompactRule::ordinary_bit | RuleCache::unloadable_bit)) {
-      rule = CompactRule(rules.find(key));
-    }
+    rule = CompactRule(rules.find(key, entry));
     if (!rule.is_ordinary() ||
         (rule.is_unloadable() && !walk.process.tables.confirmed().contains(pc - 1)))
       break;
   }
+  if (stack == Stack::foreign) memory.arrive_at(last_slot);
   counts.rule_hits += static_cast<uint32_t>(out - walk.out);
   walk.exact = walk.exact && out == walk.out;
   walk.pc = pc;
   walk.sp = sp;
   walk.fp = fp;
   walk.out = out;
-  return is_inside;
+  return is_trusted;
 }
 
 /// Extends the known part of the stack to the frame's return address, if that can be trusted.
@@ -124,9 +129,10 @@ bool reach_slot(const CompactWalk& walk, CompactRule rule) {
 // Each of the following takes a stretch of ordinary steps, starting with `rule`, and returns the
 // rule for the frame at which it stops. That is an ordinary one only if there is no more room.
 
+template <Stack stack>
 [[gnu::noinline]] CompactRule run_without_memo(CompactWalk& walk, CompactRule rule) {
   while (rule.is_ordinary() && walk.out != walk.out_end) {
-    if (step_while_cached(walk, rule, walk.out_end, [](auto...) { return true; })) {
+    if (step_while_cached<stack>(walk, rule, walk.out_end, [](auto...) { return true; })) {
       rule = walk.find_rule();
     } else if (!reach_slot(walk, rule)) {
       return CompactRule(Oddity::needs_walker);
@@ -135,10 +141,15 @@ bool reach_slot(const CompactWalk& walk, CompactRule rule) {
   return rule;
 }
 
+CompactRule run_without_memo(CompactWalk& walk, CompactRule rule) {
+  return walk.process.memory.is_on_own_stack() ? run_without_memo<Stack::own>(walk, rule)
+                                               : run_without_memo<Stack::foreign>(walk, rule);
+}
+
 void go_on_from(const Memo::Step& step, CompactWalk& walk) {
   walk.sp = step.slot + step.rule.sp_distance();
   walk.fp = step.fp;
-  walk.process.memory.arrive_by_memo(step.slot);
+  walk.process.memory.arrive_at(step.slot);
 }
 
 /// For a stretch that has not met the memo. `is_kept` tells whether it has taken its place.
@@ -163,8 +174,9 @@ void go_on_from(const Memo::Step& step, CompactWalk& walk) {
   return run_without_memo(walk, rule);
 }
 
-[[gnu::always_inline]] inline CompactRule run_with(CompactWalk& walk, Memo& memo, CompactRule rule,
-                                                   bool& is_kept) {
+template <Stack stack>
+[[gnu::noinline]] CompactRule run_with(CompactWalk& walk, Memo& memo, CompactRule rule,
+                                       bool& is_kept) {
   const uint32_t generation = rule_generation.load(std::memory_order_acquire);
   const Address* const first = walk.out;
   const Address* const limit = first + std::min(room_of(walk), Memo::capacity);
@@ -176,7 +188,7 @@ void go_on_from(const Memo::Step& step, CompactWalk& walk) {
       *steps++ = {slot, fp, used};
       return !memo.has_read(memo.entry_for(slot), slot, pc);
     };
-    if (!step_while_cached(walk, rule, limit, record)) [[unlikely]] {
+    if (!step_while_cached<stack>(walk, rule, limit, record)) [[unlikely]] {
       if (reach_slot(walk, rule)) continue;
       thread_memo.let_go();
       return CompactRule(Oddity::needs_walker);
@@ -188,9 +200,8 @@ void go_on_from(const Memo::Step& step, CompactWalk& walk) {
         joined >= first_useful && (memo.end() != Memo::End::no_room || rest >= room_of(walk)))
         [[likely]] {
       const size_t count = std::min(rest, room_of(walk));
-      const size_t replayed = memo.may_read(slot + sizeof(Address), joined + count)
-                                  ? memo.replay(joined + 1, count, walk.out)
-                                  : 0;
+      const size_t replayed =
+          memo.may_read(slot + word, joined + count) ? memo.replay(joined + 1, count, walk.out) : 0;
       if (replayed == count && memo.rules_hold(joined, count, walk.process.tables)) [[likely]] {
         const std::span<const Address> found(first, walk.out);
         walk.out += count;
@@ -242,7 +253,8 @@ StepResult CompactWalk::run(bool may_use_memo) {
     }
     if (out == out_end) return StopReason::buffer_full;
     StackMemory& memory = process.memory;
-    if (sp < memory.stack().start + StackMemory::margin && !memory.move_to(sp)) [[unlikely]]
+    if ((sp < memory.stack().start + StackMemory::margin || memory.stack().end == 0) &&
+        !memory.move_to(sp)) [[unlikely]]
       return std::nullopt;
 
     Memo* memo = memo_tries != 0 && suits_memo(*this) ? thread_memo.acquire() : nullptr;
@@ -251,7 +263,8 @@ StepResult CompactWalk::run(bool may_use_memo) {
       continue;
     }
     bool is_kept = false;
-    rule = run_with(*this, *memo, rule, is_kept);
+    rule = memory.is_on_own_stack() ? run_with<Stack::own>(*this, *memo, rule, is_kept)
+                                    : run_with<Stack::foreign>(*this, *memo, rule, is_kept);
     if (!rule.is_known()) [[likely]]
       return drop_null_address(*this);
     memo_tries = is_kept ? 0 : memo_tries - 1;

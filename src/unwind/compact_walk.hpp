@@ -16,7 +16,8 @@ struct CompactWalk {
   [[gnu::always_inline]] CompactRule find_rule() const {
     const RuleCache::Key key{pc, exact};
     const uint64_t entry = local_compact_rules.view().first_choice(key);
-    if (!RuleCache::View::is_first_choice(entry, key, CompactRule::ordinary_bit)) [[unlikely]]
+    if (!RuleCache::View::is_first_choice(entry, key, CompactRule::ordinary_bit,
+                                          RuleCache::unloadable_bit)) [[unlikely]]
       return search_for_rule();
     return CompactRule(RuleCache::View::value_of(entry));
   }

@@ -25,8 +25,10 @@ struct LocalProcess {
     const uint64_t entry = local_wide_rules.view().first_choice(key);
     const CachedRule cached(static_cast<uint32_t>(entry));
     const Address slot = frame.sp + cached.slot_offset();
-    if (!RuleCache::View::is_first_choice(entry, key, CachedRule::plain_bit) || frame.exact ||
-        frame.sp_is_estimate || !memory.stack().contains(slot, sizeof(Address))) [[unlikely]]
+    if (!RuleCache::View::is_first_choice(entry, key, CachedRule::plain_bit,
+                                          RuleCache::unloadable_bit) ||
+        frame.exact || frame.sp_is_estimate || !memory.stack().contains(slot, sizeof(Address)))
+        [[unlikely]]
       return false;
     const Address pc = target::peek(slot) & arch::host_code_mask();
     if (pc == 0) [[unlikely]]

@@ -31,6 +31,7 @@ class LocalTables final : public UnwindTables {
 
   /// What was confirmed last: usually all addresses, or else one module.
   AddressRange confirmed() const { return confirmed_; }
+  bool has_confirmed_all() const { return confirmed_.end == all_addresses.end; }
 
  private:
   bool confirm_another(Address address);

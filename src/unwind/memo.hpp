@@ -59,6 +59,15 @@ class Memo {
            (!origin_fp_is_live_ || site.fp == origin_.fp);
   }
 
+  /// Whether the old walk started at this call on some other stack, both of them foreign.
+  bool may_start_moved_to(const arch::CallSite& site) const {
+    return site.pc == origin_.pc && follows_origin_ && !is_on_own_stack_;
+  }
+
+  /// Whether the first `count` entries hold there too, as on fibers that run the same code; if so,
+  /// their addresses have been copied.
+  bool replay_moved(const arch::CallSite& site, size_t count, Address* out) const;
+
   /// The entry that may have been read from `slot`: `has_read` and `joins` tell whether it was.
   size_t entry_for(Address slot) const { return entries_by_slot_[hash(slot)]; }
 
@@ -159,6 +168,7 @@ class Memo {
   bool confirm_rules(size_t joined, size_t count, LocalTables& tables) const;
   bool is_settled() const;
   bool still_trusts(Address sp, size_t last) const;
+  void note_top(size_t last, uint64_t shift) const;
 
   static constexpr size_t slot_buckets = 1024;
 

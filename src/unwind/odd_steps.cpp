@@ -72,7 +72,7 @@ bool step_along_stack(CompactWalk& walk, CompactRule rule) {
   const Address* first_guess = walk.first_guess;
   while (true) {
     const Oddity oddity = rule.oddity();
-    const bool has_stepped = oddity == Oddity::checked ? step_checked(memory, at, rule.unchecked())
+    const bool has_stepped = oddity == Oddity::checked ? step_checked(memory, at, rule)
                              : oddity == Oddity::realigned
                                  ? step_realigned(memory, at, rule)
                                  : oddity == Oddity::no_tables && step_by_frame_record(memory, at);

@@ -9,12 +9,11 @@
 namespace unspool::unwind {
 
 RuleCache::Key RuleCache::View::key_at(size_t index, uint64_t entry) {
-  const uint64_t tag = entry >> (value_bits + 4);
-  const uint64_t choice = entry >> (value_bits + 1) & choices;
+  const uint64_t label = entry >> label_shift;
+  const uint64_t tag = tag_of(label);
+  const uint64_t choice = label >> (granule_bits + 1) & choices;
   const uint64_t granules = choice == 1 ? index : (index ^ choice) - scatter(tag);
-  const uint64_t middle = granules % (1U << min_index_bits);
-  return {(tag / granule << min_index_bits | middle) * granule | tag % granule,
-          (entry >> value_bits & 1) != 0};
+  return {tag | granules % (1U << min_index_bits) * granule, (label >> granule_bits & 1) != 0};
 }
 
 void RuleCache::View::store(Key key, uint32_t value) const {
@@ -22,10 +21,10 @@ void RuleCache::View::store(Key key, uint32_t value) const {
   // With every choice taken, the last one's occupant has to go.
   for (; choice < choices; ++choice) {
     const uint64_t entry = slot(index_of(key.pc, choice)).load(std::memory_order_relaxed);
-    if (entry == 0 || entry >> value_bits == label(key, choice)) break;
+    if (entry == 0 || matches(entry, label(key, choice))) break;
   }
   slot(index_of(key.pc, choice))
-      .store(label(key, choice) << value_bits | value, std::memory_order_release);
+      .store(label(key, choice) << label_shift | value, std::memory_order_release);
 }
 
 void RuleCache::insert(Key key, uint32_t value) {
@@ -81,7 +80,7 @@ void RuleCache::erase_one(Key key) {
   const View current = view();
   for (unsigned choice = 1; choice <= choices; ++choice) {
     std::atomic<uint64_t>& slot = current.slot(View::index_of(key.pc, choice));
-    if (slot.load(std::memory_order_relaxed) >> value_bits != View::label(key, choice)) continue;
+    if (!View::matches(slot.load(std::memory_order_relaxed), View::label(key, choice))) continue;
     slot.store(0, std::memory_order_relaxed);
     discount(1);
   }

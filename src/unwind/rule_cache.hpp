@@ -10,12 +10,24 @@ namespace unspool::unwind {
 /// Maps code addresses to 24-bit values. Tag and value share one atomic word, so a reader never
 /// sees half an entry, and a hit writes nothing. It starts empty and grows with use, to 8 MiB.
 /// Lock-free, thread-safe and signal-safe, but for `release`.
+///
+/// An entry holds its address shifted up by 16, which is cheap to compare. The value lies below
+/// that, and in place of those bits of the address that the slot's index tells:
+///   | address / 65536 : 32 | value : 8 | choice of slot : 3 | exact : 1 | address % 16 : 4 | value
+///   : 16 |
 class RuleCache {
  public:
   static constexpr unsigned key_bits = 48;
-  static constexpr unsigned value_bits = 24;
+  /// The bits that a value may have.
+  static constexpr uint32_t value_mask = 0xff00ffff;
   /// The bit of a value that marks it as `Lifetime::while_confirmed`.
-  static constexpr uint32_t unloadable_bit = 1U << 22;
+  static constexpr uint32_t unloadable_bit = 1U << 30;
+
+  /// From a number of 24 bits to a value, and back.
+  static constexpr uint32_t spread(uint32_t number) {
+    return (number & 0xffff) | number >> 16 << 24;
+  }
+  static constexpr uint32_t gather(uint32_t value) { return (value & 0xffff) | value >> 24 << 16; }
 
   struct Key {
     Address pc;
@@ -33,20 +45,22 @@ class RuleCache {
       return to_pointer<std::atomic<uint64_t>>(table_ + offset)->load(std::memory_order_acquire);
     }
 
-    /// Whether that entry is the key's and has `top_bits` as the top two bits of its value.
-    static bool is_first_choice(uint64_t entry, Key key, uint32_t top_bits) {
-      return entry >> (value_bits - 2) == (label(key, 1) << 2) + (top_bits >> (value_bits - 2));
+    /// Whether that entry is the key's, and its value has the flags `wanted` and not `unwanted`.
+    /// Flags are bits of the value's top byte.
+    static bool is_first_choice(uint64_t entry, Key key, uint32_t wanted, uint32_t unwanted) {
+      return matches(entry, label(key, 1) | wanted >> label_shift, wanted | unwanted);
     }
 
-    static uint32_t value_of(uint64_t entry) { return entry & ((1U << value_bits) - 1); }
+    static uint32_t value_of(uint64_t entry) { return entry & value_mask; }
 
     /// 0 if the key is absent.
-    uint32_t find(Key key) const {
-      if (const uint64_t entry = first_choice(key); entry >> value_bits == label(key, 1))
-        return value_of(entry);
+    uint32_t find(Key key) const { return find(key, first_choice(key)); }
+
+    uint32_t find(Key key, uint64_t first) const {
+      if (matches(first, label(key, 1))) return value_of(first);
       for (unsigned choice = 2; choice <= choices; ++choice) {
         const uint64_t entry = slot(index_of(key.pc, choice)).load(std::memory_order_acquire);
-        if (entry >> value_bits == label(key, choice)) return value_of(entry);
+        if (matches(entry, label(key, choice))) return value_of(entry);
       }
       return 0;
     }
@@ -66,9 +80,7 @@ class RuleCache {
     }
 
     /// The bits of an address that its index in the smallest table does not tell.
-    static uint64_t tag_of(Address pc) {
-      return pc >> (granule_bits + min_index_bits) << granule_bits | pc % granule;
-    }
+    static uint64_t tag_of(Address pc) { return pc & ~((granule << min_index_bits) - granule); }
     static uint64_t scatter(uint64_t tag) { return tag * 0x9e3779b97f4a7c15 >> 40; }
 
     /// The first choice follows the code's layout, so that neighbours share cache lines. The others
@@ -77,9 +89,14 @@ class RuleCache {
       return choice == 1 ? pc / granule : (pc / granule + scatter(tag_of(pc))) ^ choice;
     }
 
-    /// Everything in an entry above its value. No choice is 0, so no key matches an empty slot.
+    /// Everything in an entry but its value. No choice is 0, so no key matches an empty slot.
     static uint64_t label(Key key, unsigned choice) {
-      return (tag_of(key.pc) << 4) + (choice << 1 | (key.exact ? 1 : 0));
+      return tag_of(key.pc) | (choice << 1 | (key.exact ? 1 : 0)) << granule_bits;
+    }
+
+    static bool matches(uint64_t entry, uint64_t expected, uint32_t flags = 0) {
+      return ((entry >> label_shift ^ expected) & ~uint64_t{(value_mask ^ flags) >> label_shift}) ==
+             0;
     }
 
     static Key key_at(size_t index, uint64_t entry);
@@ -117,7 +134,7 @@ class RuleCache {
   static constexpr unsigned growth_bits = 2;
   /// A table is named by its address, with the number of its index bits in these low bits.
   static constexpr uintptr_t size_field = 31;
-  static_assert(key_bits - min_index_bits + 4 + value_bits == 64);
+  static constexpr unsigned label_shift = 64 - key_bits;
 
   static constinit inline std::atomic<uint64_t> no_slot{0};
 

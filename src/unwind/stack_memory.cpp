@@ -87,6 +87,7 @@ bool StackMemory::reach_higher(const StackStep& step) {
   const bool is_next_page = added.size() == page;
   if (is_registered(added)) {
     is_registered_ = true;
+    if (!continuing_pages.contains(added)) continuing_pages.insert(added);
   } else {
     if (is_registered_ || trust_ != Trust::running) return false;
     // A wrong return address in a function with a large frame would lead far, so a step that skips
@@ -124,9 +125,12 @@ bool StackMemory::still_trusts(Address sp, Address slot) {
          !is_registered({above.start, above.start + 1});
 }
 
-void StackMemory::arrive_by_memo(Address slot) {
-  if (slot >= stack().end)
-    set_stack({align_down(slot - margin, page), align_up(slot + word, page)});
+Address StackMemory::regular_end() {
+  const AddressRange known = stack();
+  const Address end = continuing_pages.end_of_run(known.end);
+  if (!is_registered_) return trust_ == Trust::running ? end : known.end;
+  if (end != known.end && is_registered({known.end, end})) set_stack({known.start, end});
+  return stack().end;
 }
 
 void StackMemory::note_top(Address sp) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "arch/host.hpp"
+#include "base/system.hpp"
 #include "target/local_memory.hpp"
 #include "unwind/facts.hpp"
 
@@ -81,8 +82,15 @@ class StackMemory final : public target::LocalMemory {
            reach_higher(step);
   }
 
-  /// Goes on from the slot to which steps have led that `still_trusts`.
-  void arrive_by_memo(Address slot);
+  /// How far regular steps are trusted from the top of `stack()`, which it may extend. Those are
+  /// the steps from sp, by no more than a page, that keep sp aligned for a call.
+  Address regular_end();
+
+  /// Goes on from a slot to which trusted steps have led.
+  void arrive_at(Address slot) {
+    if (slot + word > stack().end)
+      set_stack({stack().start, align_up(slot + word, sys::min_page_size)});
+  }
 
   /// Notes that the stack ends with the frame at `sp`, though an earlier one there may not have.
   void note_end(Address sp) const {

@@ -26,13 +26,18 @@ class ThreadMemo {
                                        StopReason& stop) {
     if (addresses.size() == 1 || !take()) return 0;
     size_t stored = 0;
-    if (const Memo* memo = memo_; memo != nullptr && memo->starts_at(site)) {
+    const Memo* memo = memo_;
+    const bool is_in_place = memo != nullptr && memo->starts_at(site);
+    if (is_in_place ||
+        (memo != nullptr && memo->may_start_moved_to(site) && pause_.load(relaxed) == 0)) {
       const size_t size = Memo::capacity - memo->first();
       const size_t count = std::min(size, addresses.size() - 1);
       const bool fits = count == size && memo->end() == Memo::End::outermost;
+      Address* const out = addresses.data() + 1;
       if ((fits || count == addresses.size() - 1) && memo->all_rules_hold() &&
-          memo->may_read(site.sp, memo->first() + count - 1) &&
-          memo->replay(memo->first(), count, addresses.data() + 1) == count) {
+          (is_in_place ? memo->may_read(site.sp, memo->first() + count - 1) &&
+                             memo->replay(memo->first(), count, out) == count
+                       : memo->replay_moved(site, count, out))) {
         addresses[0] = site.pc;
         stored = count + 1;
         stop = fits ? StopReason::end_of_stack : StopReason::buffer_full;

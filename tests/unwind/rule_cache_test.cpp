@@ -11,7 +11,8 @@ namespace {
 constexpr Address text = 0x7f12'3400'0000;
 
 uint32_t value_for(Address pc, bool exact) {
-  return static_cast<uint32_t>((pc * 2 + (exact ? 1 : 0)) * 0x9e3779b97f4a7c15 >> 43) | 1U << 23;
+  const auto hash = static_cast<uint32_t>((pc * 2 + (exact ? 1 : 0)) * 0x9e3779b97f4a7c15 >> 42);
+  return RuleCache::spread(hash | 1U << 23);
 }
 
 class RuleCacheTest : public testing::Test {
