@@ -168,14 +168,21 @@ template <class Start>
   return capture_with_all_registers(site, addresses, skip, result);
 }
 
+[[gnu::noinline]] size_t capture_by_replay(const arch::CallSite& site, std::span<Address> addresses,
+                                           CaptureResult& result) {
+  const size_t replayed = thread_memo.replay(site, addresses, result.stop);
+  return replayed != 0 ? replayed : capture_by_steps(site, addresses, 0, result);
+}
+
 }  // namespace
 
 size_t capture(const arch::CallSite& site, std::span<Address> addresses, size_t skip,
                CaptureResult& result) {
   result = {StopReason::buffer_full};
   if (addresses.empty()) return 0;
-  const size_t replayed = skip == 0 ? thread_memo.replay(site, addresses, result.stop) : 0;
-  return replayed != 0 ? replayed : capture_by_steps(site, addresses, skip, result);
+  return skip == 0 && thread_memo.may_replay(site)
+             ? capture_by_replay(site, addresses, result)
+             : capture_by_steps(site, addresses, skip, result);
 }
 
 size_t capture_context(const void* context, std::span<Address> addresses, CaptureResult& result) {

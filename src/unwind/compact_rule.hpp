@@ -2,6 +2,7 @@
 
 #include "arch/host.hpp"
 #include "unwind/rule_cache.hpp"
+#include "unwind/stack_memory.hpp"
 #include "unwind/wide_rule.hpp"
 
 namespace unspool::unwind {
@@ -60,6 +61,11 @@ class CompactRule {
   constexpr uint64_t slot_offset() const { return slot_field.unpack(bits_); }
   constexpr uint64_t sp_distance() const { return word + above_field.unpack(bits_); }
   constexpr uint64_t fp_distance() const { return fp_field.unpack(bits_); }
+
+  StackStep step_from(const arch::CallSite& frame) const {
+    return {frame.pc, frame.sp, (from_fp() ? frame.fp : frame.sp) + slot_offset(),
+            from_fp() ? StackStep::Base::other_register : StackStep::Base::stack_pointer};
+  }
 
  private:
   static constexpr uint64_t word = 8;

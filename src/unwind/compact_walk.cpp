@@ -1,23 +1,15 @@
 #include "unwind/compact_walk.hpp"
 
 #include "unwind/known_guesses.hpp"
-#include "unwind/thread_memo.hpp"
+#include "unwind/memo_steps.hpp"
 
 namespace unspool::unwind {
 namespace {
 
 using Oddity = CompactRule::Oddity;
 
-constexpr uint64_t word = sizeof(Address);
 constexpr size_t min_room_for_memo = 4;
-/// A stretch of ordinary frames that ends at an odd one takes the memo if it is this long.
-constexpr size_t min_stretch_for_memo = 8;
 constexpr int max_stretches_with_memo = 3;
-
-/// In place of a rule: the memo has led to the outermost frame.
-constexpr CompactRule memo_has_finished;
-
-size_t room_of(const CompactWalk& walk) { return static_cast<size_t>(walk.out_end - walk.out); }
 
 /// Some threads start with a null return address. The hot loop saves a test by storing it.
 StopReason drop_null_address(CompactWalk& walk) {
@@ -25,15 +17,10 @@ StopReason drop_null_address(CompactWalk& walk) {
   return StopReason::end_of_stack;
 }
 
-[[gnu::noinline]] StepResult stop_at_odd_frame(CompactWalk& walk, CompactRule rule) {
-  const StackMemory& memory = walk.process.memory;
-  StepResult stop;
-  if (rule.is(Oddity::outermost)) {
-    stop = drop_null_address(walk);
-  } else if (rule.is(Oddity::no_tables) && !walk.exact && walk.out != walk.out_end) {
-    stop = recall_dead_end(memory, {walk.pc, walk.sp, walk.fp});
-  }
-  if (stop) memory.note_end(walk.sp);
+[[gnu::noinline]] StepResult stop_at_odd_frame(const CompactWalk& walk, CompactRule rule) {
+  if (!rule.is(Oddity::no_tables) || walk.exact || walk.room() == 0) return std::nullopt;
+  const StepResult stop = recall_dead_end(walk.process.memory, {walk.pc, walk.sp, walk.fp});
+  if (stop) walk.process.memory.note_end(walk.sp);
   return stop;
 }
 
@@ -57,178 +44,32 @@ StopReason drop_null_address(CompactWalk& walk) {
   return rule;
 }
 
-/// Frames of both kinds are mixed at random, so a branch here would often be mispredicted.
-Address choose(bool condition, Address if_true, Address if_false) {
-  return __builtin_expect_with_probability(condition, true, 0.5) ? if_true : if_false;
-}
-
-enum class Stack : uint8_t { own, foreign };
-
-/// The hot loop: applies `rule` and then each ordinary rule that the cache has ready, until it has
-/// stored up to `limit` or `after_step` says to stop. False if it stops at a step that it cannot
-/// trust by itself; `rule` is then that frame's.
-template <Stack stack, class AfterStep>
-[[gnu::always_inline]] inline bool step_while_cached(CompactWalk& walk, CompactRule& rule,
-                                                     const Address* limit, AfterStep after_step) {
-  StackMemory& memory = walk.process.memory;
-  const Address last_regular_slot = stack == Stack::foreign ? memory.regular_end() - word : 0;
-  Address last_slot = memory.stack().end - word;
-  // This comes before the view, which might otherwise be older than what was confirmed.
-  const uint32_t unconfirmed =
-      walk.process.tables.has_confirmed_all() ? 0 : RuleCache::unloadable_bit;
-  const RuleCache::View rules = local_compact_rules.view();
-  // Copies, since a store through `out` might change the originals for all the compiler knows.
-  Address pc = walk.pc;
-  Address sp = walk.sp;
-  Address fp = walk.fp;
-  Address* out = walk.out;
-  bool is_trusted = true;
-  while (true) {
-    const Address slot = choose(rule.from_fp(), fp, sp) + rule.slot_offset();
-    const bool is_regular = stack == Stack::foreign && rule.is_regular();
-    if (slot < sp || slot > choose(is_regular, last_regular_slot, last_slot)) [[unlikely]] {
-      is_trusted = false;
-      break;
-    }
-    if (stack == Stack::foreign) last_slot = (slot | (sys::min_page_size - 1)) - (word - 1);
-    pc = target::peek(slot) & arch::host_code_mask();
-    fp = choose(rule.fp_distance() != 0, target::peek(slot - rule.fp_distance()), fp);
-    sp = slot + rule.sp_distance();
-    *out++ = pc;
-    if (!after_step(slot, pc, fp, rule) || out == limit) [[unlikely]]
-      break;
-
-    const RuleCache::Key key{pc, false};
-    const uint64_t entry = rules.first_choice(key);
-    rule = CompactRule(static_cast<uint32_t>(entry));
-    if (RuleCache::View::is_first_choice(entry, key, CompactRule::ordinary_bit, unconfirmed))
-        [[likely]]
-      continue;
-    rule = CompactRule(rules.find(key, entry));
-    if (!rule.is_ordinary() ||
-        (rule.is_unloadable() && !walk.process.tables.confirmed().contains(pc - 1)))
-      break;
-  }
-  if (stack == Stack::foreign) memory.arrive_at(last_slot);
-  counts.rule_hits += static_cast<uint32_t>(out - walk.out);
-  walk.exact = walk.exact && out == walk.out;
-  walk.pc = pc;
-  walk.sp = sp;
-  walk.fp = fp;
-  walk.out = out;
-  return is_trusted;
-}
-
-/// Extends the known part of the stack to the frame's return address, if that can be trusted.
-bool reach_slot(const CompactWalk& walk, CompactRule rule) {
-  return walk.process.memory.reach_slot(
-      {walk.pc, walk.sp, (rule.from_fp() ? walk.fp : walk.sp) + rule.slot_offset(),
-       rule.from_fp() ? StackStep::Base::other_register : StackStep::Base::stack_pointer});
-}
-
-// Each of the following takes a stretch of ordinary steps, starting with `rule`, and returns the
-// rule for the frame at which it stops. That is an ordinary one only if there is no more room.
-
-template <Stack stack>
-[[gnu::noinline]] CompactRule run_without_memo(CompactWalk& walk, CompactRule rule) {
-  while (rule.is_ordinary() && walk.out != walk.out_end) {
-    if (step_while_cached<stack>(walk, rule, walk.out_end, [](auto...) { return true; })) {
-      rule = walk.find_rule();
-    } else if (!reach_slot(walk, rule)) {
-      return CompactRule(Oddity::needs_walker);
-    }
-  }
-  return rule;
-}
-
-CompactRule run_without_memo(CompactWalk& walk, CompactRule rule) {
-  return walk.process.memory.is_on_own_stack() ? run_without_memo<Stack::own>(walk, rule)
-                                               : run_without_memo<Stack::foreign>(walk, rule);
-}
-
-void go_on_from(const Memo::Step& step, CompactWalk& walk) {
-  walk.sp = step.slot + step.rule.sp_distance();
-  walk.fp = step.fp;
-  walk.process.memory.arrive_at(step.slot);
-}
-
-/// For a stretch that has not met the memo. `is_kept` tells whether it has taken its place.
-[[gnu::noinline]] CompactRule finish_alone(CompactWalk& walk, Memo& memo, CompactRule rule,
-                                           const Address* first, uint32_t generation,
-                                           bool& is_kept) {
-  const std::span<const Address> found(first, walk.out);
-  // The memo has no entry by which to confirm the rule of the outermost frame.
-  const Memo::End end = rule.is_ordinary()                                    ? Memo::End::no_room
-                        : rule.is(Oddity::outermost) && !rule.is_unloadable() ? Memo::End::outermost
-                        : rule.is(Oddity::signal_return) ? Memo::End::signal
-                                                         : Memo::End::odd_frame;
-  is_kept = end == Memo::End::no_room
-                ? walk.out == walk.out_end
-                : end == Memo::End::outermost || found.size() >= min_stretch_for_memo;
-  if (is_kept) memo.replace(found, end, generation, walk.process.memory.is_on_own_stack());
-  if (is_kept || end == Memo::End::no_room) {
-    thread_memo.release(false);
-  } else {
-    thread_memo.let_go();
-  }
-  return run_without_memo(walk, rule);
-}
-
-template <Stack stack>
-[[gnu::noinline]] CompactRule run_with(CompactWalk& walk, Memo& memo, CompactRule rule,
-                                       bool& is_kept) {
-  const uint32_t generation = rule_generation.load(std::memory_order_acquire);
-  const Address* const first = walk.out;
-  const Address* const limit = first + std::min(room_of(walk), Memo::capacity);
-  Memo::Step* steps = memo.begin_steps({walk.exact ? 0 : walk.pc, walk.sp, walk.fp});
-  // No entry before this is worth replaying: one between it and here has changed.
-  size_t first_useful = 0;
-  do {
-    const auto record = [&](Address slot, Address pc, Address fp, CompactRule used) {
-      *steps++ = {slot, fp, used};
-      return !memo.has_read(memo.entry_for(slot), slot, pc);
-    };
-    if (!step_while_cached<stack>(walk, rule, limit, record)) [[unlikely]] {
-      if (reach_slot(walk, rule)) continue;
-      thread_memo.let_go();
-      return CompactRule(Oddity::needs_walker);
-    }
-    const Address slot = steps[-1].slot;
-    const size_t joined = memo.entry_for(slot);
-    const size_t rest = Memo::capacity - 1 - joined;
-    if (memo.has_read(joined, slot, walk.pc) && memo.joins(joined, walk.sp, walk.fp) &&
-        joined >= first_useful && (memo.end() != Memo::End::no_room || rest >= room_of(walk)))
-        [[likely]] {
-      const size_t count = std::min(rest, room_of(walk));
-      const size_t replayed =
-          memo.may_read(slot + word, joined + count) ? memo.replay(joined + 1, count, walk.out) : 0;
-      if (replayed == count && memo.rules_hold(joined, count, walk.process.tables)) [[likely]] {
-        const std::span<const Address> found(first, walk.out);
-        walk.out += count;
-        walk.pc = walk.out[-1];
-        counts.memo_hits += static_cast<uint32_t>(count);
-        const Memo::End end = count == rest ? memo.end() : Memo::End::no_room;
-        if (end > Memo::End::no_room) [[unlikely]]
-          go_on_from(memo.last_step(), walk);
-        memo.splice(joined, found, generation);
-        thread_memo.release(count * 2 >= found.size());
-        is_kept = true;
-        if (end == Memo::End::outermost) [[likely]]
-          return memo_has_finished;
-        if (end == Memo::End::no_room) return CompactRule(CompactRule::ordinary_bit);
-        return run_without_memo(walk, walk.find_rule());
-      }
-      first_useful = joined + 1 + replayed;
-    }
-    rule = walk.find_rule();
-  } while (rule.is_ordinary() && walk.out != limit);
-  return finish_alone(walk, memo, rule, first, generation, is_kept);
-}
-
 bool suits_memo(const CompactWalk& walk) {
   const StackMemory& memory = walk.process.memory;
-  return room_of(walk) >= min_room_for_memo && walk.sp <= memory.stack().end &&
-         (memory.trust() == StackMemory::Trust::running || memory.is_on_own_stack());
+  return walk.room() >= min_room_for_memo && walk.sp <= memory.stack().end &&
+         (memory.is_on_own_stack() || memory.trust() == StackMemory::Trust::running);
+}
+
+/// Takes a stretch of ordinary steps from `rule` on, with the memo if `memo_tries` allows. Unless
+/// the walk has ended, `rule` is then that of the frame at which it stands.
+template <StackKind stack>
+[[gnu::always_inline]] inline StepResult take_stretch(CompactWalk& walk, CompactRule& rule,
+                                                      int& memo_tries) {
+  if (Memo* memo = memo_tries != 0 && suits_memo(walk) ? thread_memo.acquire() : nullptr) {
+    const MemoStretch::Outcome outcome = MemoStretch(walk, *memo).run<stack>(rule);
+    if (outcome == MemoStretch::Outcome::whole_walk) [[likely]]
+      return drop_null_address(walk);
+    if (outcome == MemoStretch::Outcome::full_buffer) return StopReason::buffer_full;
+    memo_tries = outcome == MemoStretch::Outcome::kept ? 0 : memo_tries - 1;
+  } else {
+    rule = walk_stretch<stack>(walk, rule);
+  }
+  return std::nullopt;
+}
+
+[[gnu::noinline]] StepResult take_foreign_stretch(CompactWalk& walk, CompactRule& rule,
+                                                  int& memo_tries) {
+  return take_stretch<StackKind::foreign>(walk, rule, memo_tries);
 }
 
 }  // namespace
@@ -246,28 +87,33 @@ bool suits_memo(const CompactWalk& walk) {
 
 StepResult CompactWalk::run(bool may_use_memo) {
   CompactRule rule = find_rule();
+  StackMemory& memory = process.memory;
   for (int memo_tries = may_use_memo ? max_stretches_with_memo : 0;;) {
-    if (!rule.is_ordinary()) [[unlikely]] {
-      if (!rule.is(Oddity::outermost)) rule = step_oddly(rule);
+    if (!rule.is_ordinary()) {
+      if (rule.is(Oddity::outermost)) [[likely]] {
+        memory.note_end(sp);
+        return drop_null_address(*this);
+      }
+      rule = step_oddly(rule);
+      if (rule.is(Oddity::outermost)) continue;
       if (!rule.is_ordinary()) return stop_at_odd_frame(*this, rule);
     }
     if (out == out_end) return StopReason::buffer_full;
-    StackMemory& memory = process.memory;
     if ((sp < memory.stack().start + StackMemory::margin || memory.stack().end == 0) &&
         !memory.move_to(sp)) [[unlikely]]
       return std::nullopt;
 
-    Memo* memo = memo_tries != 0 && suits_memo(*this) ? thread_memo.acquire() : nullptr;
-    if (memo == nullptr) {
-      rule = run_without_memo(*this, rule);
-      continue;
+    if (memory.is_on_own_stack()) [[likely]] {
+      if (const StepResult stop = take_stretch<StackKind::own>(*this, rule, memo_tries))
+        return stop;
+    } else {
+      // Copies, so that the originals can stay in registers.
+      CompactRule next = rule;
+      int tries = memo_tries;
+      if (const StepResult stop = take_foreign_stretch(*this, next, tries)) return stop;
+      rule = next;
+      memo_tries = tries;
     }
-    bool is_kept = false;
-    rule = memory.is_on_own_stack() ? run_with<Stack::own>(*this, *memo, rule, is_kept)
-                                    : run_with<Stack::foreign>(*this, *memo, rule, is_kept);
-    if (!rule.is_known()) [[likely]]
-      return drop_null_address(*this);
-    memo_tries = is_kept ? 0 : memo_tries - 1;
   }
 }
 

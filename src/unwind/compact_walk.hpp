@@ -12,6 +12,8 @@ struct CompactWalk {
   /// walk has ended, only `out` and the marks mean anything.
   StepResult run(bool may_use_memo);
 
+  size_t room() const { return static_cast<size_t>(out_end - out); }
+
   /// The rule for the current frame.
   [[gnu::always_inline]] CompactRule find_rule() const {
     const RuleCache::Key key{pc, exact};

@@ -37,14 +37,8 @@ bool Memo::replay_moved(const arch::CallSite& site, size_t count, Address* out) 
   for (size_t index = first_; index <= last; previous = slots_[index++]) {
     // A larger step is trusted only where it has been seen.
     if (slots_[index] - previous > sys::min_page_size) return false;
-    const Address slot = slots_[index] + shift;
-    const Address pc = target::peek(slot) & arch::host_code_mask();
-    if (pc != pcs_[index]) [[unlikely]] {
-      const Step& step = details_[index].step;
-      if (pc != (pcs_[index] & ~checks_fp) ||
-          target::peek(slot - step.rule.fp_distance()) != step.fp + shift)
-        return false;
-    }
+    const Address pc = target::peek(slots_[index] + shift) & arch::host_code_mask();
+    if (pc != pcs_[index] && !has_same_fp(index, pc, shift)) return false;
     *out++ = pc;
   }
   note_top(last, shift);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <span>
+#include <utility>
 
 #include "target/memory.hpp"
 #include "unwind/compact_rule.hpp"
@@ -38,6 +39,14 @@ class Memo {
     signal,
     odd_frame,
   };
+
+  static End end_at(CompactRule rule) {
+    if (rule.is_ordinary()) return End::no_room;
+    if (rule.is(CompactRule::Oddity::signal_return)) return End::signal;
+    // There is no entry by which to confirm the rule of the outermost frame.
+    return rule.is(CompactRule::Oddity::outermost) && !rule.is_unloadable() ? End::outermost
+                                                                            : End::odd_frame;
+  }
 
   void clear() {
     first_ = capacity;
@@ -90,21 +99,21 @@ class Memo {
   /// Copies the addresses of `count` entries from `start` on, as far as the words that led to them
   /// are unchanged, and returns how many. It reads no word that a fresh walk would not.
   [[gnu::always_inline]] size_t replay(size_t start, size_t count, Address* out) const {
-    const Address* slots = slots_ + start;
-    const Address* pcs = pcs_ + start;
-    size_t done = 0;
-#pragma GCC unroll 4
-    for (; done != count; ++done) {
-      const Address pc = target::peek(slots[done]) & arch::host_code_mask();
-      if (pc != pcs[done]) [[unlikely]] {
-        const Step& step = details_[start + done].step;
-        if (pc != (pcs[done] & ~checks_fp) ||
-            target::peek(step.slot - step.rule.fp_distance()) != step.fp)
-          break;
-      }
-      out[done] = pc;
+    size_t index = start;
+    const size_t end = start + count;
+    const auto pc_at = [&](size_t at) { return target::peek(slots_[at]) & arch::host_code_mask(); };
+    const auto copy = [&](size_t ahead) {
+      return (out[ahead] = pc_at(index + ahead)) == pcs_[index + ahead];
+    };
+    while (index != end) {
+      // Unrolled by hand, so that an entry takes only three loads and a store.
+      for (; index + 4 <= end && copy(0) && copy(1) && copy(2) && copy(3); out += 4) index += 4;
+      for (; index != end && copy(0); ++out) ++index;
+      const size_t mismatch = index;
+      for (; index != end && has_same_fp(index, *out = pc_at(index), 0); ++out) ++index;
+      if (index == mismatch) break;
     }
-    return done;
+    return index - start;
   }
 
   /// Whether the rules that led on from a joined entry to `count` replayed ones still hold.
@@ -118,9 +127,18 @@ class Memo {
   /// Room for the steps of a new walk, which `splice` or `replace` may then take in.
   /// An interrupted pc is given as 0, and `starts_at` never matches it.
   Step* begin_steps(const arch::CallSite& origin) {
+    repeats_origin_ = origin.sp == origin_.sp && origin.pc == origin_.pc;
     origin_ = origin;
     follows_origin_ = false;
     return new_steps_;
+  }
+
+  /// Whether the new steps, which have joined an entry, are likely to serve the next walk. They are
+  /// not if they are few, and the last walk's have not served this one.
+  bool is_worth_splicing(size_t joined, size_t step_count) {
+    constexpr size_t few_steps = 8;
+    return std::exchange(last_joined_, static_cast<uint16_t>(joined)) != joined ||
+           step_count > few_steps || repeats_origin_;
   }
 
   /// Puts the new steps, which found `pcs`, in place of the entries up to and including `index`.
@@ -164,6 +182,14 @@ class Memo {
     bool fp_is_live;
   };
 
+  /// For an entry whose address does not compare equal: whether that is only for `checks_fp`, and
+  /// the fp is as it was, on a stack that lies `shift` higher.
+  bool has_same_fp(size_t index, Address pc, uint64_t shift) const {
+    const Step& step = details_[index].step;
+    return (pc ^ pcs_[index]) == checks_fp && pc < checks_fp &&
+           target::peek(step.slot + shift - step.rule.fp_distance()) == step.fp + shift;
+  }
+
   static size_t hash(Address slot) { return slot / 16 % slot_buckets; }
   bool confirm_rules(size_t joined, size_t count, LocalTables& tables) const;
   bool is_settled() const;
@@ -182,6 +208,8 @@ class Memo {
   /// Whether the entries are a whole walk from `origin_`, with no null to drop.
   bool follows_origin_;
   bool origin_fp_is_live_;
+  bool repeats_origin_;
+  uint16_t last_joined_;
   /// The latest entry for each hash. A walk that misses one joins at the next.
   uint16_t entries_by_slot_[slot_buckets];
   Step new_steps_[capacity];

@@ -14,10 +14,9 @@ using target::peek;
 constexpr uint64_t word = sizeof(Address);
 
 bool step_checked(StackMemory& memory, CallSite& at, CompactRule rule) {
-  const Address slot = (rule.from_fp() ? at.fp : at.sp) + rule.slot_offset();
-  const StackStep::Base base =
-      rule.from_fp() ? StackStep::Base::other_register : StackStep::Base::stack_pointer;
-  if (!memory.reach_slot({at.pc, at.sp, slot, base})) return false;
+  const StackStep step = rule.step_from(at);
+  const Address slot = step.slot;
+  if (!memory.reach_slot(step)) return false;
   const Address caller = peek(slot) & arch::host_code_mask();
   if (!Fact::return_address(caller).is_known()) return false;
   at = {caller, slot + rule.sp_distance(),

@@ -21,23 +21,28 @@ class ThreadMemo {
     return memo_ != nullptr ? memo_ : claim();
   }
 
+  /// Whether `replay` is worth a try.
+  bool may_replay(const arch::CallSite& site) const {
+    const Memo* memo = memo_;
+    return memo != nullptr &&
+           (memo->starts_at(site) || (memo->may_start_moved_to(site) && pause_.load(relaxed) == 0));
+  }
+
   /// The whole capture, if it is the same as the last one; otherwise 0. `addresses` is not empty.
   [[gnu::always_inline]] size_t replay(const arch::CallSite& site, std::span<Address> addresses,
                                        StopReason& stop) {
     if (addresses.size() == 1 || !take()) return 0;
     size_t stored = 0;
-    const Memo* memo = memo_;
-    const bool is_in_place = memo != nullptr && memo->starts_at(site);
-    if (is_in_place ||
-        (memo != nullptr && memo->may_start_moved_to(site) && pause_.load(relaxed) == 0)) {
+    // A signal's walk may have changed the memo since the caller asked.
+    if (const Memo* memo = memo_; may_replay(site)) {
       const size_t size = Memo::capacity - memo->first();
       const size_t count = std::min(size, addresses.size() - 1);
       const bool fits = count == size && memo->end() == Memo::End::outermost;
       Address* const out = addresses.data() + 1;
       if ((fits || count == addresses.size() - 1) && memo->all_rules_hold() &&
-          (is_in_place ? memo->may_read(site.sp, memo->first() + count - 1) &&
-                             memo->replay(memo->first(), count, out) == count
-                       : memo->replay_moved(site, count, out))) {
+          (memo->starts_at(site) ? memo->may_read(site.sp, memo->first() + count - 1) &&
+                                       memo->replay(memo->first(), count, out) == count
+                                 : memo->replay_moved(site, count, out))) {
         addresses[0] = site.pc;
         stored = count + 1;
         stop = fits ? StopReason::end_of_stack : StopReason::buffer_full;
