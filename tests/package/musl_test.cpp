@@ -1,6 +1,7 @@
 // Programs that use musl: with the same archives, and under the command.
 
 #include "package/programs.hpp"
+#include "unwind/route_programs.hpp"
 
 namespace unspool::testing {
 namespace {
@@ -43,6 +44,14 @@ TEST_P(Musl, WalksGoThroughItsOwnCode) {
     const Outcome outcome = run({built, name});
     EXPECT_EQ(outcome.status, 0) << name << ": " << outcome;
   }
+}
+
+TEST_P(Musl, AWarmWalkThroughItsOwnCodeMakesNoSystemCall) {
+  const Words sources = route_sources() + Words{source_path("tests/package/programs/warm_qsort.c"),
+                                                staged_path("lib/libunspool.a")};
+  const Outcome outcome =
+      run({build(Words{"-O2", "-DWITHOUT_LIBUNWIND"} + sources, "lib/unspool/libexecinfo.a")});
+  EXPECT_EQ(outcome.status, 0) << outcome;
 }
 
 TEST_P(Musl, ACrashIsReported) {

@@ -1,6 +1,7 @@
 // Fully static programs, with glibc.
 
 #include "package/programs.hpp"
+#include "unwind/route_programs.hpp"
 
 namespace unspool::testing {
 namespace {
@@ -26,6 +27,15 @@ TEST_P(Static, TracesEqualLibgccs) {
       target_gcc() + Words{"-O2", "-DSTATIC", programs + "ordinary.c", programs + "frame_kinds.c"},
       {"-lunspool"});
   const Outcome outcome = run(on_target({built, "linked"}));
+  EXPECT_EQ(outcome.status, 0) << outcome;
+}
+
+TEST_P(Static, AWarmWalkThroughLibcMakesNoSystemCall) {
+  const std::string built = build(
+      target_gcc() + route_sources() +
+          Words{"-O2", "-DWITHOUT_LIBUNWIND", source_path("tests/package/programs/warm_qsort.c")},
+      {"-lunspool", "-lexecinfo"});
+  const Outcome outcome = run(on_target({built}));
   EXPECT_EQ(outcome.status, 0) << outcome;
 }
 
