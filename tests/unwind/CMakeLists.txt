@@ -7,7 +7,8 @@ unspool_add_test(walk_test SOURCES rule_cache_test.cpp memo_test.cpp call_tree.c
                  LABELS unit concurrent)
 unspool_add_test(unwind_programs_test SOURCES programs_test.cpp NEEDS unspool LABELS portable)
 unspool_add_test(unwind_routes_test NEEDS unspool unspool_execinfo unspool_unwind LABELS portable
-                 SOURCES warm_walks_test.cpp registered_stacks_test.cpp damaged_stacks_test.cpp)
+                 SOURCES warm_walks_test.cpp registered_stacks_test.cpp damaged_stacks_test.cpp
+                         replaced_code_test.cpp)
 
 if(UNSPOOL_ARCH STREQUAL "x86_64")
   add_library(frame_kinds OBJECT programs/frame_kinds.c)
