@@ -1,7 +1,8 @@
 // storm SECONDS PLUGIN OTHER_PLUGIN: samples, ten thousand times a second each, threads that
-// allocate, throw, load and unload plugins, fork, and start and end. Each sample must reach the
-// frame that the thread has announced, and the same addresses must come from the handler's own
-// frame, from its context and from libgcc. Memory must not grow after the first third of the run.
+// allocate, throw, load and unload plugins, fork, start and end, and make and free fibers, with and
+// without an alternate stack. Each sample must reach the frame that the thread has announced, and
+// the same addresses must come from the handler's own frame, from its context and from libgcc.
+// Memory must not grow after the first third of the run.
 
 #include <dlfcn.h>
 #include <sys/wait.h>
@@ -16,7 +17,7 @@
 #include <thread>
 #include <vector>
 
-#include "check.h"
+#include "fiber.h"
 extern "C" {
 #include "frame_kinds.h"
 }
@@ -41,7 +42,10 @@ std::atomic<bool> running{true};
 std::atomic<uint64_t> samples{0};
 std::atomic<uint64_t> guessed_samples{0};
 std::atomic<uint64_t> excused_samples{0};
+std::atomic<uint64_t> samples_on_fibers{0};
+std::atomic<uint64_t> samples_on_alternate_stacks{0};
 thread_local volatile uintptr_t landmark = 0;
+thread_local volatile bool is_on_fiber = false;
 thread_local volatile bool is_throwing = false;
 
 /// Just before it jumps to a handler, libgcc overwrites the registers that its own frame has saved,
@@ -59,11 +63,14 @@ bool may_be_installing_handler(const trace& interrupted) {
 }
 
 void take_sample(int /*signal*/, siginfo_t* /*info*/, void* context) {
-  if (landmark == 0) return;
   trace whole, interrupted, libgccs;
   CAPTURE(&whole);
   capture_context(&interrupted, context);
+  // In the middle of a switch of stacks, it is enough that the walks have returned.
+  if (landmark == 0) return;
   ++samples;
+  if (is_on_fiber) ++samples_on_fibers;
+  if (static_cast<ucontext_t*>(context)->uc_stack.ss_size != 0) ++samples_on_alternate_stacks;
   const auto require = [&](bool condition, const char* what) {
     if (condition) return;
     unspool_print(STDERR_FILENO, whole.addresses, whole.count, &whole.walk);
@@ -167,6 +174,44 @@ void start_thread() {
   }).join();
 }
 
+/// Fresh memory for a stack, which is unmapped afterwards so that others can take its place.
+class Stack {
+ public:
+  explicit Stack(size_t size) : start(map_stack(size)), size(size) {}
+  ~Stack() { munmap(start - granule, size + 2 * granule); }
+
+  char* const start;
+  const size_t size;
+};
+
+[[gnu::noinline]] void work_on_fiber(void* work) {
+  is_on_fiber = true;
+  landmark = RETURN_ADDRESS();
+  (*static_cast<std::function<void()>*>(work))();
+  landmark = 0;
+  is_on_fiber = false;
+}
+
+/// Each fiber has another size than the last. The smallest has room for `kinds_run`.
+void run_on_new_fiber(std::function<void()> work) {
+  thread_local size_t made = 0;
+  const Stack stack((12 + made++ % 5) * granule);
+  fiber running_fiber;
+  make_fiber(&running_fiber, stack.start, stack.size, work_on_fiber, &work);
+  const uintptr_t threads_landmark = landmark;
+  landmark = 0;
+  resume_fiber(&running_fiber);
+  landmark = threads_landmark;
+}
+
+void run_with_alternate_stack(const std::function<void()>& work) {
+  const Stack stack(granule);
+  use_alternate_stack(stack.start, stack.size);
+  work();
+  const stack_t none{.ss_sp = nullptr, .ss_flags = SS_DISABLE, .ss_size = 0};
+  CHECK(sigaltstack(&none, nullptr) == 0);
+}
+
 long resident_kib() {
   long total = 0, resident = 0;
   std::ifstream("/proc/self/statm") >> total >> resident;
@@ -180,17 +225,26 @@ int main(int argc, char** argv) {
   const std::chrono::duration<double> third(std::stod(argv[1]) / 3);
   // libgcc sets itself up on first use, which it cannot do in a handler that interrupts that.
   check_against_libgcc();
-  handle(SIGPROF, take_sample, 0);
-  const std::function<void()> activities[] = {allocate,
-                                              throw_and_catch,
-                                              fork_child,
-                                              start_thread,
-                                              [&] { use_plugin(argv[2]); },
-                                              [&] { use_plugin(argv[3]); }};
+  handle(SIGPROF, take_sample, SA_ONSTACK);
+  const std::function<void()> activities[] = {
+      allocate,
+      throw_and_catch,
+      fork_child,
+      start_thread,
+      [&] { use_plugin(argv[2]); },
+      [&] { use_plugin(argv[3]); },
+      [] {
+        run_on_new_fiber(allocate);
+        run_on_new_fiber(throw_and_catch);
+      },
+      [&] { run_on_new_fiber([&] { use_plugin(argv[2]); }); }};
   std::vector<std::jthread> threads;
   for (const auto& activity : activities) {
     threads.emplace_back(sampled, [&] {
-      while (running) activity();
+      while (running) {
+        activity();
+        run_with_alternate_stack(activity);
+      }
     });
   }
   std::this_thread::sleep_for(third);
@@ -202,7 +256,10 @@ int main(int argc, char** argv) {
 
   printf("%lu samples, %lu guessed, %lu lost at the end of a throw; %ld KiB, then %ld KiB\n",
          samples.load(), guessed_samples.load(), excused_samples.load(), early, late);
+  printf("%lu on fibers, %lu on alternate stacks\n", samples_on_fibers.load(),
+         samples_on_alternate_stacks.load());
   fflush(stdout);
+  CHECK(samples_on_fibers > 0 && samples_on_alternate_stacks > 0);
   CHECK(samples > 1000 && excused_samples < samples / 100);
   CHECK(is_emulated || late < early + 4096);
 }
