@@ -34,7 +34,7 @@ TEST_F(WarmWalks, OnAFiber) {
     SCOPED_TRACE(frames);
     const std::string built = build({"warm_stacks.c"}, {frames});
     for (const char* name : {"small_frames", "frames_that_skip_pages", "huge_frames",
-                             "realigned_frames", "changing_depths"}) {
+                             "realigned_frames", "changing_depths", "every_alignment"}) {
       passes({built, name});
     }
   }
@@ -61,7 +61,7 @@ TEST_F(WarmWalks, OnBoostFibers) {
 TEST_F(WarmWalks, OnAnAlternateStack) {
   const std::string built = build({"warm_stacks.c"});
   for (const char* name : {"handler_above_thread", "handler_above_fiber", "handlers_context",
-                           "handlers_context_by_libunwind"}) {
+                           "handlers_context_by_libunwind", "handler_at_every_alignment"}) {
     passes({built, name});
   }
 }

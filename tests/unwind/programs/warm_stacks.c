@@ -62,6 +62,20 @@ static void changing_depths(char** arguments) {
   run_cold_then_warm(&task.route, start_at_each_depth, NULL);
 }
 
+/* Moves the frames until a page's edge has cut through each of them. */
+static void every_alignment(char** arguments) {
+  (void)arguments;
+  add_links(&task.route, plain_link, 2);
+  add_links(&task.route, realigned_link, 1);
+  add_links(&task.route, alloca_link, 1);
+  add_links(&task.route, plain_link, 10);
+  for (size_t shift = 0; shift < 4096; shift += 16) {
+    give_new_stack(&task, granule);
+    task.size -= shift;
+    run_cold_then_warm(&task.route, start_on_fiber, &task);
+  }
+}
+
 static void many_fibers(char** arguments) {
   const size_t count = (size_t)atoi(arguments[0]);
   struct fiber_route* tasks = calloc(count, sizeof *tasks);
@@ -181,7 +195,25 @@ static void handlers_context_by_libunwind(char** arguments) {
   handler_above_fiber(arguments);
 }
 
+/* Moves both stacks until a page's edge has cut through the signal's frame and the interrupted one.
+ */
+static void handler_at_every_alignment(char** arguments) {
+  (void)arguments;
+  context_apis = context_api_count;
+  handle(SIGALRM, on_signal, SA_ONSTACK);
+  task.route.has_long_links = 1;
+  add_links(&task.route, plain_link, 10);
+  add_links(&task.route, raising_link, 1);
+  for (size_t shift = 0; shift < 4096; shift += 32) {
+    use_alternate_stack(map_stack(2 * granule), 2 * granule - shift);
+    give_new_stack(&task, granule);
+    task.size -= shift;
+    run_cold_then_warm(&task.route, start_on_fiber, &task);
+  }
+}
+
 RUN_CASES(CASE(small_frames), CASE(frames_that_skip_pages), CASE(huge_frames),
-          CASE(realigned_frames), CASE(changing_depths), CASE(many_fibers), CASE(moving_fiber),
-          CASE(handler_above_thread), CASE(handler_above_fiber), CASE(handlers_context),
-          CASE(handlers_context_by_libunwind))
+          CASE(realigned_frames), CASE(changing_depths), CASE(every_alignment), CASE(many_fibers),
+          CASE(moving_fiber), CASE(handler_above_thread), CASE(handler_above_fiber),
+          CASE(handlers_context), CASE(handlers_context_by_libunwind),
+          CASE(handler_at_every_alignment))
