@@ -22,7 +22,9 @@ bool LocalMemory::move_window(Address address, size_t size) {
   AddressRange pages{align_down(address, sys::min_page_size),
                      align_up(address + size, sys::min_page_size)};
   if (size > UINT64_MAX - address || pages.empty()) return false;
-  const AddressRange sure = stack_.contains(address, size) ? stack_ : extend_thread_stack(address);
+  const AddressRange sure = stack_.contains(address, size)   ? stack_
+                            : other_.contains(address, size) ? other_
+                                                             : extend_thread_stack(address);
   if (sure.contains(address, size)) {
     open(sure);
     return true;

@@ -32,6 +32,9 @@ class LocalMemory : public Memory {
     open(pages);
   }
 
+  /// Some other memory that is read without a probe.
+  void set_other(AddressRange range) { other_ = range; }
+
  private:
   bool move_window(Address address, size_t size);
   void open(AddressRange range) {
@@ -39,6 +42,7 @@ class LocalMemory : public Memory {
   }
 
   AddressRange stack_;
+  AddressRange other_;
 };
 
 }  // namespace unspool::target

@@ -1,5 +1,8 @@
 #include "target/mapped_modules.hpp"
 
+#include <algorithm>
+#include <utility>
+
 #include "base/atomic_list.hpp"
 #include "target/loaded_image.hpp"
 #include "target/loader.hpp"
@@ -24,6 +27,16 @@ bool is_still_loaded(const LocalModule& module) {
   return LocalMemory().read(module.build_id_address, id) && elf::BuildId(id) == module.build_id;
 }
 
+/// Whether the module has at `address` the part of its file that the mapping has there.
+bool accounts_for(const LocalModule& module, const Mapping& mapping, Address address) {
+  const uint64_t shift = mapping.range.start - mapping.offset;
+  return module.range.contains(address) &&
+         std::ranges::any_of(module.segments, [&](const Elf64_Phdr& segment) {
+           return segment.p_type == PT_LOAD &&
+                  module.bias + segment.p_vaddr - segment.p_offset == shift;
+         });
+}
+
 const LocalModule* remember(LocalModule module, std::string_view path) {
   const LocalModule* known = seen.find(
       [&](const LocalModule& other) { return is_same_image(module, other) && other.path == path; });
@@ -43,18 +56,23 @@ Result<LocalModule> find_mapped_module(Address address) {
   });
   if (found != nullptr) return *found;
 
-  // The header is in the first of the adjoining mappings of the same file. No other is read:
-  // a data file may be shorter than its mapping.
-  Mapping first;
+  // The header is in one of the adjoining mappings of the same file's start, of which the program
+  // may have made some itself. No other is read: a data file may be shorter than its mapping.
+  uint64_t inode = 0;
+  Address starts[8]{};
+  size_t start_count = 0;
   UNSPOOL_CHECK(for_each_mapping(Module::this_process, [&](const Mapping& mapping) {
-    if (mapping.inode != first.inode && mapping.inode != 0) first = mapping;
+    if (mapping.inode != 0 && std::exchange(inode, mapping.inode) != mapping.inode) start_count = 0;
+    if (mapping.inode != 0 && mapping.offset == 0)
+      starts[start_count++ % std::size(starts)] = mapping.range.start;
     if (mapping.range.end <= address) return true;
-    if (!mapping.range.contains(address) || mapping.inode == 0 || first.offset != 0 ||
-        !is_readable(first.range.start)) {
-      return false;
+    if (!mapping.range.contains(address) || mapping.inode == 0) return false;
+    for (const Address header : std::span(starts, std::min(start_count, std::size(starts)))) {
+      if (found != nullptr || !is_readable(header)) continue;
+      const std::optional<LocalModule> module = describe_loaded_image(header);
+      if (module && accounts_for(*module, mapping, address))
+        found = remember(*module, mapping.path);
     }
-    const std::optional<LocalModule> module = describe_loaded_image(first.range.start);
-    if (module && module->range.contains(address)) found = remember(*module, mapping.path);
     return false;
   }));
   if (found == nullptr) return no_module;

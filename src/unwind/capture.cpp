@@ -100,9 +100,8 @@ template <class Start>
   return conclude(walk, addresses, result);
 }
 
-[[gnu::always_inline]] inline size_t capture_all(const arch::CallSite& site,
-                                                 std::span<Address> addresses,
-                                                 CaptureResult& result) {
+[[gnu::noinline]] size_t capture_all(const arch::CallSite& site, std::span<Address> addresses,
+                                     CaptureResult& result) {
   LocalProcess process;
   process.memory.start_at_caller(site.sp);
   CompactWalk walk{
@@ -151,6 +150,7 @@ template <class Start>
                    process,
                    context};
   start_at_context(process, arch::call_site(), walk.sp);
+  process.memory.use_context(context);
   return complete(walk, addresses, result);
 }
 
@@ -160,8 +160,10 @@ template <class Start>
   return capture_with_all_registers(arch::registers_from_context(context), addresses, 0, result);
 }
 
-[[gnu::noinline]] size_t capture_by_steps(const arch::CallSite& site, std::span<Address> addresses,
-                                          size_t skip, CaptureResult& result) {
+/// Keeps little on the stack, since both walks need much.
+[[gnu::always_inline]] inline size_t capture_by_steps(const arch::CallSite& site,
+                                                      std::span<Address> addresses, size_t skip,
+                                                      CaptureResult& result) {
   const size_t count = skip == 0 ? capture_all(site, addresses, result)
                                  : capture_skipping(site, addresses, skip, result);
   if (result.stop != StopReason::bad_unwind_info) return count;

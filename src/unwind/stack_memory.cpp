@@ -47,6 +47,7 @@ void StackMemory::enter_running(Address sp) {
 }
 
 void StackMemory::pass_signal(Address context, Address sp) {
+  if (stack().contains(context, general_registers_end)) use_context(context);
   if (trust_ != Trust::running) return;
   // The fault may have come from running on a stack that is gone.
   if (!reach(context, arch::fault_mark_end) || arch::may_have_faulted(to_pointer(context)))
@@ -72,7 +73,8 @@ bool StackMemory::move_elsewhere(Address sp) {
 
 bool StackMemory::reach_higher(const StackStep& step) {
   // On AArch64 a frame may reach far above its return address, so sp may be past `stack()`.
-  const bool starts_here = step.sp - stack().start < stack().size() + 2 * page;
+  const uint64_t slack = arch::host.has_link_register() && !is_on_own_stack() ? max_frame_size : 0;
+  const bool starts_here = step.sp - stack().start <= stack().size() + slack;
   if (trust_ == Trust::none || step.slot < step.sp || step.slot >= PageSet::address_limit ||
       (!starts_here && !move_elsewhere(step.sp))) {
     return false;
@@ -81,39 +83,41 @@ bool StackMemory::reach_higher(const StackStep& step) {
   const AddressRange needed = pages_below(step.slot + word, margin + word);
   if (needed.start < known.start) return false;
   if (needed.end <= known.end) return true;
-  if (is_on_own_stack()) return false;
-
   const AddressRange added{known.end, needed.end};
-  const bool is_next_page = added.size() == page;
+  if (is_on_own_stack() || added.size() > max_frame_size) return false;
+
   if (is_registered(added)) {
     is_registered_ = true;
-    if (!continuing_pages.contains(added)) continuing_pages.insert(added);
   } else {
     if (is_registered_ || trust_ != Trust::running) return false;
     // A wrong return address in a function with a large frame would lead far, so a step that skips
     // a page must have been seen at this very place.
-    const Fact size_was_seen = Fact::about(
-        Fact::Topic::frame_size, step.pc, step.slot - step.sp + (is_next_page ? 0 : step.sp << 16));
+    const Fact size_was_seen =
+        Fact::about(Fact::Topic::frame_size, step.pc,
+                    step.slot - step.sp + (added.size() == page ? 0 : step.sp << 16));
     if (!continuing_pages.contains(added) || !size_was_seen.is_known()) [[unlikely]] {
-      if (!is_sound(step)) return false;
+      if (!is_sound(step, added)) return false;
       continuing_pages.insert(added);
       size_was_seen.note();
     }
   }
-  set_stack({is_next_page ? known.start : needed.start, needed.end});
+  set_stack({known.start, needed.end});
   return true;
 }
 
-/// Probes the slot, and judges whether the step has stayed on its stack.
-[[gnu::noinline]] bool StackMemory::is_sound(const StackStep& step) {
+/// Probes the added pages, and judges whether the step has stayed on its stack.
+[[gnu::noinline]] bool StackMemory::is_sound(const StackStep& step, AddressRange added) {
   const bool is_from_sp = step.base == StackStep::Base::stack_pointer;
   if ((!is_from_sp && step.slot - step.sp >= max_trusted_frame_size) ||
-      !reach(step.slot - margin, margin + word)) {
+      !reach(added.start, added.size())) {
     return false;
   }
-  // The outermost slot may hold anything. A fiber's entry whose tables do not say that it is the
-  // outermost frame points just past the stack instead, which no call is aligned for.
-  if (is_from_sp && (arch::host.has_link_register() || step.slot % 16 == word)) return true;
+  if (is_from_sp) {
+    // The outermost slot may hold anything. A fiber's entry whose tables do not say that it is the
+    // outermost frame points just past the stack instead, which no call is aligned for.
+    if (arch::host.has_link_register() || step.slot % 16 == word) return true;
+    if (step.slot == added.start) return false;
+  }
   const Address caller = target::peek(step.slot) & arch::host_code_mask();
   return caller != 0 && (is_return_address(caller) || target::is_module_code(caller));
 }
@@ -126,10 +130,12 @@ bool StackMemory::still_trusts(Address sp, Address slot) {
 }
 
 Address StackMemory::regular_end() {
-  const AddressRange known = stack();
-  const Address end = continuing_pages.end_of_run(known.end);
-  if (!is_registered_) return trust_ == Trust::running ? end : known.end;
-  if (end != known.end && is_registered({known.end, end})) set_stack({known.start, end});
+  if (!is_registered_)
+    return trust_ == Trust::running ? continuing_pages.end_of_run(stack().end) : stack().end;
+  for (uint64_t size = 4 * page; size >= page; size /= 2) {
+    const AddressRange known = stack();
+    if (is_registered({known.end, known.end + size})) set_stack({known.start, known.end + size});
+  }
   return stack().end;
 }
 

@@ -62,12 +62,13 @@ class StackMemory final : public target::LocalMemory {
 
   /// `reach_slot` for the registers that a walk takes from the frame of a signal's trampoline.
   bool reach_signal_context(Address pc, Address sp) {
-    // The word after these is aligned as the slot of a return address is.
-    const uint64_t end =
-        arch::host.signal_context_offset + arch::host.context_offsets[arch::host.pc];
-    return reach_slot({pc, sp, sp + end + 2 * word, StackStep::Base::stack_pointer}) &&
-           sp >= stack().start;
+    // This slot is aligned as that of a return address is.
+    const Address slot = sp + arch::host.signal_context_offset + general_registers_end + word;
+    return reach_slot({pc, sp, slot, StackStep::Base::stack_pointer}) && sp >= stack().start;
   }
+
+  /// Takes the caller's word that a `ucontext_t` can be read for as long as the walk lasts.
+  void use_context(Address context) { set_other({context, context + general_registers_end}); }
 
   /// Goes on at the frame that a signal has interrupted, whose `ucontext_t` is given.
   void pass_signal(Address context, Address sp);
@@ -112,13 +113,16 @@ class StackMemory final : public target::LocalMemory {
 
  private:
   static constexpr uint64_t word = sizeof(Address);
+  /// In a `ucontext_t`.
+  static constexpr uint64_t general_registers_end =
+      arch::host.context_offsets[arch::host.pc] + word;
 
   bool is_at(Address sp) const { return sp - margin >= stack().start && sp <= stack().end; }
   bool enter_known_stack(Address sp);
   void enter_running(Address sp);
   bool move_elsewhere(Address sp);
   bool reach_higher(const StackStep& step);
-  bool is_sound(const StackStep& step);
+  bool is_sound(const StackStep& step, AddressRange added);
   bool is_new_return_address(Address pc);
 
   Trust trust_ = Trust::none;

@@ -96,9 +96,16 @@ StepResult Walker::step(Frame& frame) const {
 [[gnu::flatten]] StepResult LocalProcess::step(Frame& frame) { return walker().step(frame); }
 
 [[gnu::noinline]] StepResult Walker::step_uncached(Frame& frame) const {
+  // Two calls, so that a plan and a guess never take up the stack at once.
+  bool has_tables = true;
+  const StepResult stop = step_by_tables(frame, has_tables);
+  return has_tables ? stop : step_without_tables(frame, nullptr);
+}
+
+[[gnu::noinline]] StepResult Walker::step_by_tables(Frame& frame, bool& has_tables) const {
   Plan next;
   if (const Status status = plan(frame.pc, frame.exact, next); !status) {
-    if (status.error().kind == ErrorKind::not_found) return step_without_tables(frame, nullptr);
+    has_tables = status.error().kind != ErrorKind::not_found;
     return reason_for(status.error());
   }
   if (next.rule) remember({frame.pc, frame.exact}, *next.rule, next.found.lifetime);

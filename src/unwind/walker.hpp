@@ -77,6 +77,7 @@ struct Walker {
   bool read_slot(const Frame& frame, Address slot, uint8_t base_slot, uint64_t& word) const;
   bool is_return_address(Address pc) const;
   StepResult step_uncached(Frame& frame) const;
+  StepResult step_by_tables(Frame& frame, bool& has_tables) const;
   StepResult step_by_rule(Frame& frame, const WideRule& rule) const;
   StepResult step_by_odd_rule(Frame& frame, const WideRule& rule) const;
   StepResult step_realigned(Frame& frame, const WideRule& rule) const;

@@ -37,8 +37,10 @@ TEST_F(DamagedFibers, AFramePointerMayLeadAnywhere) {
 }
 
 TEST_F(DamagedFibers, AFramePointerMayLeadToANeighbourThatIsFreedLater) {
+  passes({built, "frame_pointer_into_neighbour", "40000"});
+  // Only the registration tells a neighbour this near from a frame with a large array.
   for (const char* distance : {"2000", "8000", "40000"})
-    passes({built, "frame_pointer_into_neighbour", distance});
+    passes({built, "frame_pointer_into_neighbour", distance, "registered"});
 }
 
 TEST_F(DamagedFibers, AReturnAddressMayBeWrong) {

@@ -33,10 +33,12 @@ TEST_F(WarmWalks, OnAFiber) {
   for (const std::string frames : {"-fomit-frame-pointer", "-fno-omit-frame-pointer"}) {
     SCOPED_TRACE(frames);
     const std::string built = build({"warm_stacks.c"}, {frames});
-    for (const char* name : {"small_frames", "frames_that_skip_pages", "huge_frames",
-                             "realigned_frames", "changing_depths", "every_alignment"}) {
+    for (const char* name : {"small_frames", "frames_that_skip_pages", "realigned_frames",
+                             "changing_depths", "every_alignment"}) {
       passes({built, name});
     }
+    // A frame pointer that leads that far is probed, unless the stack is registered.
+    if (frames == "-fomit-frame-pointer") passes({built, "huge_frames"});
   }
 }
 

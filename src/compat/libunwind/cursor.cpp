@@ -56,6 +56,7 @@ bool is_interrupted(Cursor& cursor) {
   frame.sp = target::peek(context + host.context_offsets[host.sp]);
   frame.detours = unwind::Detours(frame.sp);
   unwind::start_at_context(cursor.local, arch::call_site(), frame.sp);
+  cursor.local.memory.use_context(context);
   frame.exact = exact || is_interrupted(cursor);
   frame.locate_in_context(host, context);
   if (is_aarch64) start_vectors(frame, context);

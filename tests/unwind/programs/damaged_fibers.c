@@ -210,12 +210,14 @@ static void sinking_link(void* argument, next_function next) {
   __asm__ volatile("" : : "r"(block) : "memory");
 }
 
-/* The damaged walk goes on through a neighbour's real frames, until that fiber is freed. */
+/* The damaged walk goes on through a neighbour's real frames, until that fiber is freed. With a
+   second argument the damaged stack is registered. */
 static void frame_pointer_into_neighbour(char** arguments) {
   room_beneath_neighbour = (size_t)atoi(arguments[0]);
   give_new_stack(&small, 2 * granule);
   small.size = tall.size = granule;
   tall.stack = small_top();
+  if (arguments[1] != NULL) register_small_stack(0);
   tall.route = (struct route){.at_end = suspend_route};
   add_links(&tall.route, plain_link, 4);
   add_links(&tall.route, sinking_link, 1);
@@ -257,7 +259,8 @@ static uintptr_t random_value(int may_be_call_site) {
     case 2:
       return (uintptr_t)small_top() + word * random_below((tall_size - small_size) / word);
     case 3:
-      return (uintptr_t)small_top() - random_below(granule / 4);
+      /* Not lower, where the walk's own frames would make each trace differ from the last. */
+      return (uintptr_t)(record + 2) + random_below((size_t)(small_top() - (char*)(record + 2)));
     default:
       return tall.route.seen.addresses[random_below(tall.route.seen.count)];
   }

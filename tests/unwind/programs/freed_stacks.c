@@ -122,6 +122,7 @@ static void overflow(char** arguments) {
     CHECK(has_links(&task.route, depth, &from_context[api]));
 }
 
+typedef void (*entry_function)(void* argument, void (*run)(void*), char* top);
 void enter_with_default_cfi(void* argument, void (*run)(void*), char* top);
 void enter_without_cfi(void* argument, void (*run)(void*), char* top);
 
@@ -133,31 +134,35 @@ static void check_route_frames(struct route* route) {
 }
 
 /* A walk takes the word above the stack for a return address. That word is in a neighbour. */
-static void check_entries_beneath(uintptr_t neighbours_word) {
-  void (*const entries[])(void*, void (*)(void*), char*) = {enter_with_default_cfi,
-                                                            enter_without_cfi};
+static void check_entry_beneath(entry_function enter, uintptr_t neighbours_word,
+                                int is_registered) {
   task.route = (struct route){.at_end = check_route_frames};
   add_links(&task.route, plain_link, 20);
-  for (size_t entry = 0; entry < 2; ++entry) {
-    char* top = map_stack(2 * granule) + granule;
-    for (size_t index = 0; index < 16; ++index) ((uintptr_t*)top)[index] = neighbours_word;
-    for (int round = 0; round < 2 * warm_rounds; ++round) {
-      if (round == warm_rounds) free_stack(top, granule);
-      entries[entry](&task.route, follow, top);
-    }
-    CHECK(from_here[api_capture].walk.stop != UNSPOOL_STOP_END_OF_STACK);
+  char* stack = map_stack(2 * granule);
+  char* top = stack + granule;
+  if (is_registered) CHECK(unspool_register_stack(stack, granule) == 0);
+  for (size_t index = 0; index < 16; ++index) ((uintptr_t*)top)[index] = neighbours_word;
+  for (int round = 0; round < 2 * warm_rounds; ++round) {
+    if (round == warm_rounds) free_stack(top, granule);
+    enter(&task.route, follow, top);
   }
+  CHECK(from_here[api_capture].walk.stop != UNSPOOL_STOP_END_OF_STACK);
 }
 
 static void entry_beneath_data(char** arguments) {
   (void)arguments;
-  check_entries_beneath(0);
-  check_entries_beneath(0x414141414140);
+  const uintptr_t words[] = {0, 0x414141414140};
+  for (size_t index = 0; index < 2; ++index) {
+    check_entry_beneath(enter_with_default_cfi, words[index], 0);
+    check_entry_beneath(enter_without_cfi, words[index], 0);
+  }
 }
 
 FRAME void entry_beneath_return_address(char** arguments) {
   (void)arguments;
-  check_entries_beneath(RETURN_ADDRESS());
+  check_entry_beneath(enter_with_default_cfi, RETURN_ADDRESS(), 0);
+  /* Without tables, only the registration tells the neighbour's word from a caller. */
+  check_entry_beneath(enter_without_cfi, RETURN_ADDRESS(), 1);
 }
 
 RUN_CASES(CASE(saved_context), CASE(saved_context_without_upper_half), CASE(switch_to_freed_fiber),
