@@ -49,16 +49,21 @@ void RuleCache::grow(uintptr_t outgrown) {
   if (size >= huge_page_size) sys::call(SYS_madvise, pages, size, MADV_HUGEPAGE);
 
   const uintptr_t table = to_address(pages) | index_bits;
+  uint32_t dropped = 0;
   for (size_t index = 0; index < old.size(); ++index) {
     const uint64_t entry = old.slot(index).load(std::memory_order_acquire);
-    // An entry that `erase` may be about to remove must not live on in the copy.
-    if (entry == 0 || (entry & unloadable_bit) != 0) continue;
-    View(table).store(View::key_at(index, entry), View::value_of(entry));
+    if ((entry & unloadable_bit) != 0) {
+      // An entry that `erase` may be about to remove must not live on in the copy.
+      ++dropped;
+    } else if (entry != 0) {
+      View(table).store(View::key_at(index, entry), View::value_of(entry));
+    }
   }
   if (!table_.compare_exchange_strong(outgrown, table, std::memory_order_acq_rel)) {
     return sys::unmap_pages(pages, size);
   }
   if (outgrown == 0) return;
+  discount(dropped);
   outgrown_[((outgrown & size_field) - min_index_bits) / growth_bits].store(outgrown);
   sys::call(SYS_madvise, old.table_, size >> growth_bits, MADV_DONTNEED);
 }

@@ -5,6 +5,7 @@ set_source_files_properties(call_tree.cpp programs/frame_kinds.c PROPERTIES
 unspool_add_test(cfi_test SOURCES cfi_test.cpp expression_test.cpp LABELS unit)
 unspool_add_test(walk_test SOURCES rule_cache_test.cpp memo_test.cpp call_tree.cpp
                  LABELS unit concurrent)
+unspool_add_test(counts_test SOURCES counts_test.cpp LABELS portable)
 unspool_add_test(unwind_programs_test SOURCES programs_test.cpp NEEDS unspool LABELS portable)
 unspool_add_test(unwind_routes_test NEEDS unspool unspool_execinfo unspool_unwind LABELS portable
                  SOURCES warm_walks_test.cpp registered_stacks_test.cpp damaged_stacks_test.cpp

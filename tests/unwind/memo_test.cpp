@@ -4,6 +4,7 @@
 #include <thread>
 #include <vector>
 
+#include "base/counts.hpp"
 #include "call_tree.hpp"
 #include "support/toolchain.hpp"
 #include "unwind/capture.hpp"
@@ -43,15 +44,28 @@ int disagreements(unsigned seed, int visits, int max_depth, size_t least_capacit
 
 TEST(Memo, RandomCallTreesGiveTheSameTracesAsWithoutIt) {
   for (unsigned seed = 1; seed <= 8; ++seed) {
+    counts = {};
     EXPECT_EQ(disagreements(seed, 10'000, static_cast<int>(2 + seed), 100, 100, 0), 0)
         << "seed " << seed;
+    EXPECT_GT(counts.memo_hits, 10'000U) << "seed " << seed;
   }
 }
 
 TEST(Memo, ShortBuffersAndSkippedFramesChangeNothing) {
-  EXPECT_EQ(disagreements(1, 10'000, 150, 24, 24, 0), 0);
-  EXPECT_EQ(disagreements(2, 10'000, 40, 1, 80, 0), 0);
-  EXPECT_EQ(disagreements(3, 10'000, 40, 1, 80, 40), 0);
+  struct Shape {
+    int max_depth;
+    size_t least_capacity;
+    size_t most_capacity;
+    size_t most_skip;
+  };
+  unsigned seed = 0;
+  for (const Shape shape : {Shape{150, 24, 24, 0}, Shape{40, 1, 80, 0}, Shape{40, 1, 80, 40}}) {
+    counts = {};
+    EXPECT_EQ(disagreements(++seed, 10'000, shape.max_depth, shape.least_capacity,
+                            shape.most_capacity, shape.most_skip),
+              0);
+    EXPECT_GT(counts.memo_hits, 1000U) << "seed " << seed;
+  }
 }
 
 [[gnu::noinline]] bool agree_at_depth(int depth) {
@@ -62,8 +76,10 @@ TEST(Memo, ShortBuffersAndSkippedFramesChangeNothing) {
 }
 
 TEST(Memo, StacksAroundItsCapacityAreWalkedWhole) {
+  counts = {};
   for (const int depth : {10, 2020, 2030, 2040, 3000, 10})
     EXPECT_TRUE(agree_at_depth(depth)) << depth;
+  EXPECT_GT(counts.memo_hits, 2000U);
 }
 
 size_t mapped_pages() {
@@ -76,6 +92,7 @@ TEST(Memo, ThreadsThatComeAndGoReuseThePool) {
   const auto two_threads = [](unsigned seed) {
     const auto work = [](unsigned own_seed) {
       EXPECT_EQ(disagreements(own_seed, 40, 8, 100, 100, 0), 0);
+      EXPECT_GT(counts.memo_hits, 0U);
     };
     const std::jthread first(work, seed);
     const std::jthread second(work, seed + 1000);

@@ -43,12 +43,33 @@ TEST_F(RuleCacheTest, GrowsToHoldALargeProgram) {
 }
 
 TEST_F(RuleCacheTest, ErasesARangeAndTheReturnAddressJustPastIt) {
-  for (const Address pc : {text - 1, text, text + 0x100, text + 0x101}) insert(pc);
-  cache.erase({text, text + 0x100});
-  EXPECT_NE(find(text - 1), 0U);
-  EXPECT_EQ(find(text), 0U);
-  EXPECT_EQ(find(text + 0x100), 0U);
-  EXPECT_NE(find(text + 0x101), 0U);
+  // A small range is erased address by address, and a large one slot by slot.
+  for (const Address end : {text + 0x20, text + 0x10'0000}) {
+    for (const bool exact : {false, true}) {
+      for (const Address pc : {text - 1, text, end - 1, end, end + 1}) insert(pc, exact);
+      cache.erase({text, end});
+      EXPECT_NE(find(text - 1, exact), 0U);
+      EXPECT_EQ(find(text, exact), 0U);
+      EXPECT_EQ(find(end - 1, exact), 0U);
+      EXPECT_EQ(find(end, exact) != 0, exact);
+      EXPECT_NE(find(end + 1, exact), 0U);
+    }
+  }
+}
+
+TEST_F(RuleCacheTest, ErasesUnloadableValuesWhicheverSlotTheyHave) {
+  // All of these have the same first choice of slot.
+  const auto pc_of = [](uint32_t index) { return text + 8 + (Address{index} << 24); };
+  const auto value_of = [](uint32_t index) {
+    return index | (index % 2 == 0 ? RuleCache::unloadable_bit : 0);
+  };
+  constexpr uint32_t count = 40;
+  constexpr uint32_t kept = 20;
+  for (uint32_t index = 1; index <= count; ++index)
+    cache.insert({pc_of(index), false}, value_of(index));
+  cache.erase_unloadable([&](Address call) { return call == pc_of(kept) - 1; });
+  for (uint32_t index = 1; index <= count; ++index)
+    EXPECT_EQ(find(pc_of(index)), index % 2 != 0 || index == kept ? value_of(index) : 0) << index;
 }
 
 TEST_F(RuleCacheTest, ThreadsNeverSeeAnotherKeysValue) {
