@@ -6,6 +6,10 @@
 
 namespace unspool::unwind {
 
+CompactRule CompactRule::by_frame_record(Oddity oddity, uint32_t more_bits) {
+  return CompactRule(static_cast<uint32_t>(oddity) | from_fp_bit | fp_field.pack(word) | more_bits);
+}
+
 CompactRule CompactRule::from_offsets(const WideRule& wide) {
   const int64_t return_address = wide.return_address_offset;
   const std::optional<int64_t> saved_fp = wide.offset_of(arch::host.fp);
@@ -31,7 +35,7 @@ CompactRule CompactRule::from_realigned(const WideRule& wide) {
   const auto distance = static_cast<uint64_t>(-int64_t{wide.cfa_offset});
   const bool fits = distance % word == 0 && distance <= max_fp_distance - word &&
                     wide.return_address_offset == -8 && wide.offset_of(arch::host.fp) == 0;
-  return fits ? CompactRule(static_cast<uint32_t>(Oddity::realigned) | cfa_field.pack(distance))
+  return fits ? by_frame_record(Oddity::realigned, cfa_field.pack(distance))
               : CompactRule(Oddity::needs_walker);
 }
 
@@ -50,7 +54,7 @@ CompactRule CompactRule::without_lifetime(const WideRule& wide) {
       break;
   }
   // After a frame record, only the walker can go on from an sp that is an estimate.
-  return CompactRule(pushed ? Oddity::no_tables : Oddity::needs_walker);
+  return pushed ? by_frame_record(Oddity::no_tables, guess_bit) : CompactRule(Oddity::needs_walker);
 }
 
 CompactRule CompactRule::from(const std::optional<WideRule>& wide, bool unloadable) {

@@ -28,8 +28,6 @@ class CompactRule {
     no_tables,
     /// cfa = *(fp - cfa_distance);   pc = *(cfa - 8);   sp = cfa;   fp = *fp
     realigned,
-    /// As an ordinary rule, if the caller's address follows a call.
-    checked,
   };
 
   constexpr CompactRule() = default;
@@ -47,14 +45,22 @@ class CompactRule {
     return (bits_ & (ordinary_bit | checked_bit | oddity_mask)) == static_cast<uint32_t>(oddity);
   }
 
-  // Of a rule that is not ordinary:
-  constexpr Oddity oddity() const {
-    return (bits_ & checked_bit) != 0 ? Oddity::checked : static_cast<Oddity>(bits_ & oddity_mask);
+  /// Whether it is an ordinary, checked, realigned or `no_tables` rule.
+  constexpr bool stays_on_stack() const {
+    return (bits_ & (ordinary_bit | checked_bit | from_fp_bit)) != 0;
   }
-  constexpr uint64_t cfa_distance() const { return cfa_field.unpack(bits_); }
-  constexpr bool is_guess() const { return (bits_ & guess_bit) != 0; }
+  constexpr bool is_ordinary_and_lasting() const {
+    return (bits_ & (ordinary_bit | RuleCache::unloadable_bit)) == ordinary_bit;
+  }
+  /// Guesses are always unloadable.
+  constexpr bool is_guess() const { return (bits_ & (ordinary_bit | guess_bit)) == guess_bit; }
 
-  // Of an ordinary or a checked one:
+  // Of a rule that is not ordinary:
+  /// Whether it is as an ordinary rule, if the caller's address follows a call.
+  constexpr bool is_checked() const { return (bits_ & checked_bit) != 0; }
+  constexpr uint64_t cfa_distance() const { return cfa_field.unpack(bits_); }
+
+  // Of an ordinary or a checked one. The others that stay on the stack are from fp, and restore it.
   constexpr bool from_fp() const { return (bits_ & from_fp_bit) != 0; }
   /// See `StackMemory::regular_end`. Of an ordinary rule only.
   constexpr bool is_regular() const { return (bits_ & regular_bit) != 0; }
@@ -77,6 +83,7 @@ class CompactRule {
   static constexpr uint32_t checked_bit = 1U << 27;
   static constexpr uint32_t oddity_mask = 7;
 
+  static CompactRule by_frame_record(Oddity oddity, uint32_t more_bits);
   static CompactRule from_offsets(const WideRule& wide);
   static CompactRule from_realigned(const WideRule& wide);
   static CompactRule without_lifetime(const WideRule& wide);

@@ -43,6 +43,7 @@ struct CompactWalk {
   /// While `exact`: the `ucontext_t` that has the frame's other registers.
   Address context = 0;
   Detours detours{sp};
+  bool has_met_odd_frame = false;
   /// Marks of the first guessed and the first interrupted address that were stored; or null.
   const Address* first_guess = nullptr;
   const Address* first_exact = nullptr;

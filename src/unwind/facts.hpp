@@ -29,7 +29,7 @@ class Fact {
   static Fact about(Topic topic, Words... words) {
     auto hash = static_cast<uint64_t>(topic) << 56;
     ((hash = absorb(hash, words)), ...);
-    return Fact({hash * multiplier >> (64 - RuleCache::key_bits), true});
+    return Fact({hash >> (64 - RuleCache::key_bits), true});
   }
 
   /// Folds one more word into a hash.

@@ -14,6 +14,13 @@ void Memo::replace(std::span<const Address> pcs, End end, uint32_t generation,
   splice(capacity - 1, pcs, generation);
 }
 
+size_t Memo::guess_after(size_t index) {
+  size_t next = std::max(index + 1, guess_start_);
+  while (next != capacity && !details_[next].step.rule.is_guess()) ++next;
+  if (guess_start_ > index) guess_start_ = next;
+  return next;
+}
+
 void Memo::note_top(size_t last, uint64_t shift) const {
   if (end_ == End::outermost && last == capacity - 1)
     StackMemory::note_top(slots_[last] + shift + last_step().rule.sp_distance());
@@ -50,6 +57,7 @@ bool Memo::is_settled() const {
 }
 
 bool Memo::confirm_rules(size_t joined, size_t count, LocalTables& tables) const {
+  if (!tables.has_confirmed_all() && is_settled()) return true;
   // From the inside out: each frame is live only if the rule before it held, and a module that is
   // not in use may be unmapped while we look at it.
   const size_t end = std::min(unloadable_end_, joined + 1 + count);

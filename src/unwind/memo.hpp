@@ -13,7 +13,8 @@ namespace unspool::unwind {
 /// One thread's previous walk. A walk is a chain of dependent loads, but once a new one meets the
 /// old, checking that the words which steered the rest are unchanged takes only independent ones.
 ///
-/// An entry is the outcome of one ordinary step; they lie innermost first in [first_, capacity).
+/// An entry is the outcome of one step along the stack. They lie innermost first in
+/// [first_, capacity), and the first is an ordinary one.
 /// Zero bytes are a memo that `clear` makes usable. Only its thread may touch it, and not from a
 /// nested walk.
 class Memo {
@@ -51,6 +52,7 @@ class Memo {
   void clear() {
     first_ = capacity;
     unloadable_end_ = 0;
+    guess_start_ = capacity;
     end_ = End::no_room;
     follows_origin_ = false;
   }
@@ -121,7 +123,12 @@ class Memo {
     return unloadable_end_ <= joined + 1 || confirm_rules(joined, count, tables);
   }
 
-  /// Whether all of them do, if that is cheap to tell.
+  bool may_have_guess() const { return guess_start_ != capacity; }
+
+  /// The first entry after this one that is a guess, or else `capacity`.
+  size_t guess_after(size_t index);
+
+  /// Whether all rules hold, if that is cheap to tell.
   bool all_rules_hold() const { return unloadable_end_ == 0 || is_settled(); }
 
   /// Room for the steps of a new walk, which `splice` or `replace` may then take in.
@@ -147,6 +154,7 @@ class Memo {
     if (pcs.size() > index + 1) [[unlikely]]
       return clear();
     size_t unloadable_end = unloadable_end_ > index + 1 ? unloadable_end_ : 0;
+    guess_start_ = std::max(guess_start_, index + 1);
     // Arithmetic and not logic, which would be compiled to unpredictable branches.
     uint64_t fp_is_live = details_[index].fp_is_live;
     for (size_t count = pcs.size(); count != 0; --count, --index) {
@@ -157,23 +165,27 @@ class Memo {
       details_[index] = {{slot, fp, rule}, fp_is_live != 0};
       entries_by_slot_[hash(slot)] = static_cast<uint16_t>(index);
       fp_is_live = (fp_is_live ^ restores_live_fp) | (rule.from_fp() ? 1 : 0);
-      if (rule.is_unloadable()) [[unlikely]]
-        unloadable_end = std::max(unloadable_end, index + 1);
+      if (rule.is_ordinary_and_lasting()) [[likely]]
+        continue;
+      if (rule.is_unloadable()) unloadable_end = std::max(unloadable_end, index + 1);
+      if (!rule.is_ordinary()) [[unlikely]]
+        mark_odd_entry(index);
     }
     first_ = index + 1;
     unloadable_end_ = unloadable_end;
     generation_ = generation;
     origin_fp_is_live_ = fp_is_live != 0;
-    follows_origin_ =
-        origin_.pc != 0 && end_ <= End::no_room && (pcs_[capacity - 1] & ~checks_fp) != 0;
+    follows_origin_ = origin_.pc != 0 && end_ <= End::no_room && !may_have_guess() &&
+                      (pcs_[capacity - 1] & ~checks_fp) != 0;
   }
 
   /// Makes the new steps, which found `pcs`, the whole memo.
   void replace(std::span<const Address> pcs, End end, uint32_t generation, bool is_on_own_stack);
 
  private:
-  /// Set in the address of an entry whose step restored an fp that steered the walk. No code lies
-  /// that high, so the comparison fails and `replay` looks closer, at no cost to other entries.
+  /// Set in the address of an entry whose step restored an fp that steered the walk, or was that of
+  /// a realigned frame. No code lies that high, so the comparison fails and `replay` looks closer,
+  /// at no cost to other entries.
   static constexpr Address checks_fp = Address{1} << 63;
 
   struct Detail {
@@ -186,8 +198,19 @@ class Memo {
   /// the fp is as it was, on a stack that lies `shift` higher.
   bool has_same_fp(size_t index, Address pc, uint64_t shift) const {
     const Step& step = details_[index].step;
-    return (pc ^ pcs_[index]) == checks_fp && pc < checks_fp &&
-           target::peek(step.slot + shift - step.rule.fp_distance()) == step.fp + shift;
+    if ((pc ^ pcs_[index]) != checks_fp || pc >= checks_fp) return false;
+    if (step.rule.is(CompactRule::Oddity::realigned)) [[unlikely]] {
+      const Address record = details_[index - 1].step.fp + shift;
+      return target::peek(record - step.rule.cfa_distance()) == step.slot + sizeof pc + shift &&
+             (!details_[index].fp_is_live || target::peek(record) == step.fp + shift);
+    }
+    return target::peek(step.slot + shift - step.rule.fp_distance()) == step.fp + shift;
+  }
+
+  void mark_odd_entry(size_t index) {
+    const CompactRule rule = details_[index].step.rule;
+    if (rule.is(CompactRule::Oddity::realigned)) pcs_[index] |= checks_fp;
+    if (rule.is_guess()) guess_start_ = index;
   }
 
   static size_t hash(Address slot) { return slot / 16 % slot_buckets; }
@@ -201,11 +224,13 @@ class Memo {
   size_t first_;
   /// One past the outermost entry whose rule is unloadable; 0 if there is none.
   size_t unloadable_end_;
+  /// No entry before this is a guess.
+  size_t guess_start_;
   arch::CallSite origin_;
   uint32_t generation_;
   End end_;
   bool is_on_own_stack_;
-  /// Whether the entries are a whole walk from `origin_`, with no null to drop.
+  /// Whether the entries are a whole walk from `origin_`, with no guess, and no null to drop.
   bool follows_origin_;
   bool origin_fp_is_live_;
   bool repeats_origin_;

@@ -5,8 +5,26 @@
 
 namespace unspool::unwind {
 
-/// A stretch of ordinary steps that looks out for the thread's previous walk, takes the rest from
-/// there if it meets it, and leaves itself in the memo for the next. Signal-safe.
+/// Notes each new step for the memo, and says to go on until one may have met the previous walk.
+struct StepRecorder {
+  bool operator()(Address slot, Address pc, Address fp, CompactRule used) {
+    // One by one, or gcc loads the two words as a vector, which has to wait for both stores.
+    next->slot = slot;
+    next->fp = fp;
+    next++->rule = used;
+    return !memo.has_read(memo.entry_for(slot), slot, pc);
+  }
+
+  const Memo& memo;
+  Memo::Step* next;
+};
+
+/// Runs an `OddStretch`. Signal-safe.
+bool record_odd_steps(CompactWalk& walk, CompactRule rule, const Address* limit,
+                      StepRecorder recorder);
+
+/// A stretch of steps along one stack that looks out for the thread's previous walk, takes the rest
+/// from there if it meets it, and leaves itself in the memo for the next. Signal-safe.
 class MemoStretch {
  public:
   enum class Outcome : uint8_t {
@@ -25,25 +43,22 @@ class MemoStretch {
   /// Starts with the ordinary `rule`, and leaves there that of the frame at which it stops.
   template <StackKind stack>
   [[gnu::always_inline]] Outcome run(CompactRule& rule) {
-    Memo& memo = memo_;
     const Address* const limit = first_ + std::min(walk_.room(), Memo::capacity);
-    Memo::Step* steps = memo.begin_steps({walk_.exact ? 0 : walk_.pc, walk_.sp, walk_.fp});
-    const auto record = [&](Address slot, Address pc, Address fp, CompactRule used) {
-      // One by one, or gcc loads the two words as a vector, which has to wait for both stores.
-      steps->slot = slot;
-      steps->fp = fp;
-      steps++->rule = used;
-      return !memo.has_read(memo.entry_for(slot), slot, pc);
-    };
+    Memo::Step* const steps = memo_.begin_steps({walk_.exact ? 0 : walk_.pc, walk_.sp, walk_.fp});
     do {
-      if (!step_while_cached<stack>(walk_, rule, limit, record)) [[unlikely]] {
+      const StepRecorder recorder{memo_, steps + (walk_.out - first_)};
+      if (!rule.is_ordinary()) [[unlikely]] {
+        if (!record_odd_steps(walk_, rule, limit, recorder)) break;
+      } else if (!step_while_cached<stack>(walk_, rule, limit, recorder)) [[unlikely]] {
         if (reach_slot(walk_, rule)) continue;
         thread_memo.let_go();
         rule = CompactRule(CompactRule::Oddity::needs_walker);
         return Outcome::passed;
+      } else if (rule.is_known()) {
+        continue;
       }
-      if (rule.is_known()) break;
-      if (const std::optional<Memo::End> end = join(steps[-1].slot)) [[likely]] {
+      if (const std::optional<Memo::End> end = join(steps[walk_.out - first_ - 1].slot))
+          [[likely]] {
         if (end == Memo::End::outermost) [[likely]]
           return Outcome::whole_walk;
         if (end == Memo::End::no_room) return Outcome::full_buffer;
@@ -51,7 +66,7 @@ class MemoStretch {
         return Outcome::kept;
       }
       rule = walk_.search_for_rule();
-    } while (rule.is_ordinary() && walk_.out != limit);
+    } while (rule.stays_on_stack() && walk_.out != limit);
     return finish_alone(rule);
   }
 
@@ -77,6 +92,10 @@ class MemoStretch {
       return std::nullopt;
     }
     const std::span<const Address> found(first_, walk_.out);
+    if (memo_.may_have_guess() && walk_.first_guess == nullptr) [[unlikely]] {
+      const size_t sure = memo_.guess_after(joined) - (joined + 1);
+      if (sure < count) walk_.first_guess = walk_.out + sure;
+    }
     walk_.out += count;
     walk_.pc = walk_.out[-1];
     counts.memo_hits += static_cast<uint32_t>(count);

@@ -1,9 +1,11 @@
 # Optimized and without frame pointers, unlike the tests themselves.
 set_source_files_properties(call_tree.cpp programs/frame_kinds.c PROPERTIES
                             COMPILE_OPTIONS "-O2;-fomit-frame-pointer" SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(programs/links.c PROPERTIES SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS
+                            "-O2;-fno-asynchronous-unwind-tables;-fno-unwind-tables")
 
 unspool_add_test(cfi_test SOURCES cfi_test.cpp expression_test.cpp LABELS unit)
-unspool_add_test(walk_test SOURCES rule_cache_test.cpp memo_test.cpp call_tree.cpp
+unspool_add_test(walk_test SOURCES rule_cache_test.cpp memo_test.cpp call_tree.cpp programs/links.c
                  LABELS unit concurrent)
 unspool_add_test(counts_test SOURCES counts_test.cpp LABELS portable)
 unspool_add_test(unwind_programs_test SOURCES programs_test.cpp NEEDS unspool LABELS portable)

@@ -2,6 +2,10 @@
 
 #include <cstddef>
 
+extern "C" {
+#include "programs/links.h"
+}
+
 namespace unspool::testing {
 namespace {
 
@@ -18,9 +22,9 @@ Node choose_node(Wanderer& wanderer);
 void keep(const void* block) { asm volatile("" : : "r"(block) : "memory"); }
 
 /// Few sizes, all small multiples of the alignment, so that different stacks often line up.
-template <size_t size, bool uses_alloca>
+template <size_t size, bool uses_alloca, size_t alignment = 1>
 [[gnu::noinline]] void node(Wanderer& wanderer, int depth) {
-  char locals[size];
+  alignas(alignment) char locals[size];
   keep(locals);
   if constexpr (uses_alloca) keep(__builtin_alloca(16 * (1 + wanderer.random() % 8)));
   while (wanderer.visits_left > 0) {
@@ -43,10 +47,21 @@ template <Node next>
   keep(nullptr);
 }
 
+/// Goes on beneath a frame that has to be guessed.
+template <link_function link>
+void guessed(Wanderer& wanderer, int depth) {
+  const auto next = [&] { node<16, false>(wanderer, depth); };
+  FunctionRef<void()> argument = next;
+  link(&argument, [](void* function) { (*static_cast<FunctionRef<void()>*>(function))(); });
+}
+
 Node choose_node(Wanderer& wanderer) {
   static constexpr Node nodes[] = {node<16, false>,      node<48, false>,
                                    node<16, true>,       node<32, true>,
                                    thin<node<16, true>>, thin<thin<node<16, false>>>};
+  static constexpr Node odd_nodes[] = {node<16, true, 64>, thin<node<16, true, 128>>,
+                                       guessed<plain_link>, guessed<alloca_link>};
+  if (wanderer.random() % 8 == 0) return odd_nodes[wanderer.random() % std::size(odd_nodes)];
   return nodes[wanderer.random() % std::size(nodes)];
 }
 

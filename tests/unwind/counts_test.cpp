@@ -11,6 +11,7 @@
 #include <latch>
 #include <thread>
 
+#include "arch/host.hpp"
 #include "support/process.hpp"
 #include "support/toolchain.hpp"
 #include "support/workspace.hpp"
@@ -233,7 +234,9 @@ TEST_F(CountsInPlugins, NoLibraryIsCheckedWhileNoneComesOrGoes) {
     for (const char* link : {"plain_link", "realigned_link"}) {
       SCOPED_TRACE(std::string(identity) + " " + link);
       EXPECT_GT(cost_through(dlsym(plugin, link)).rule_misses, 0U);
-      expect_all_cached(warm_cost_through(dlsym(plugin, link)));
+      const Cost cost = warm_cost_through(dlsym(plugin, link));
+      expect_all_cached(cost);
+      EXPECT_EQ(cost.rule_hits, 0U);
     }
   }
 }
@@ -259,6 +262,9 @@ TEST_F(CountsInPlugins, AFrameWithoutTablesIsGuessedOnce) {
   EXPECT_EQ(cost.guesses, 0U);
   EXPECT_EQ(cost.rule_misses, 0U);
   EXPECT_EQ(cost.system_calls, 0U);
+  if (!arch::host.has_link_register()) {
+    EXPECT_LE(cost.rule_hits, 1U);
+  }
 }
 
 TEST_F(CountsInPlugins, TheWalkerKeepsEachOfTwentyThousandDistinctRules) {

@@ -21,14 +21,17 @@ namespace {
 
   size_t index = 0;
   bool same = true;
+  size_t first_guess = CaptureResult::no_guess;
   const StopReason stop = walk_from(site, [&](const TraceEntry& entry) {
     if (index == skip + capacity) return false;
+    if (entry.guessed) first_guess = std::min(first_guess, index - std::min(index, skip));
     if (index >= skip)
       same = same && index - skip < fast.size() && fast[index - skip] == entry.address;
     ++index;
     return true;
   });
-  return same && stop == result.stop && fast.size() == index - std::min(index, skip);
+  return same && stop == result.stop && (fast.empty() || first_guess == result.first_guess) &&
+         fast.size() == index - std::min(index, skip);
 }
 
 int disagreements(unsigned seed, int visits, int max_depth, size_t least_capacity,

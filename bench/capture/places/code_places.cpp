@@ -24,6 +24,14 @@ void through_all_plugins() {
   hold_contest(1, [&](size_t) { descend(stack.data()); });
 }
 
+/// A quarter of the frames are realigned, in an order that no branch predictor can learn.
+void with_mixed_frames() {
+  std::vector<Link> links(even_links.links, even_links.links + even_links.count);
+  for (size_t index = 0; index < links.size(); index += 4)
+    links[index] = realigned_links.links[index];
+  measure_on_this_stack(varied_stacks({links.data(), links.size()}));
+}
+
 void through_libc() {
   const Workload workload = same_stack();
   hold_contest(1, [&](size_t) { descend_through_qsort(workload.stack(0)); });
@@ -53,7 +61,11 @@ std::vector<Place> code_places() {
       {"a plugin without a build ID", [] { in_plugin("without_build_id"); }},
       {"32 plugins in one stack", through_all_plugins},
       {"no unwind tables, frame pointers", [] { in_plugin("frame_pointers_only"); }},
+      {"no unwind tables, frame pointers, varied",
+       [] { measure_on_this_stack(varied_stacks(links_in("frame_pointers_only"))); }},
       {"realigned frames", [] { measure_on_this_stack(same_stack(realigned_links)); }},
+      {"realigned frames, varied", [] { measure_on_this_stack(varied_stacks(realigned_links)); }},
+      {"realigned and other frames, varied", with_mixed_frames},
 #ifdef __x86_64__
       {"no unwind tables, no frame pointers", [] { in_plugin("without_tables"); }},
       {"40,000 frame sizes, varied", with_all_frame_sizes},
