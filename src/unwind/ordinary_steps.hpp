@@ -21,6 +21,7 @@ template <StackKind stack, class AfterStep>
 [[gnu::always_inline]] inline bool step_while_cached(CompactWalk& walk, CompactRule& rule,
                                                      const Address* limit, AfterStep after_step) {
   constexpr uint64_t word = sizeof(Address);
+  constexpr uint64_t frames_ahead = 4;
   constexpr bool is_foreign = stack == StackKind::foreign;
   StackMemory& memory = walk.process.memory;
   const LocalTables& tables = walk.process.tables;
@@ -41,7 +42,12 @@ template <StackKind stack, class AfterStep>
       is_trusted = false;
       break;
     }
-    if (is_foreign) last_slot = (slot | (sys::min_page_size - 1)) - (word - 1);
+    if (is_foreign) {
+      last_slot = (slot | (sys::min_page_size - 1)) - (word - 1);
+      // A fiber that has been waiting is out of the caches. This finds the next page's TLB entry
+      // early, and the very slot if frames are alike.
+      __builtin_prefetch(to_pointer(slot + frames_ahead * (slot + word - sp)));
+    }
     pc = target::peek(slot) & arch::host_code_mask();
     fp = choose(rule.fp_distance() != 0, target::peek(slot - rule.fp_distance()), fp);
     sp = slot + rule.sp_distance();

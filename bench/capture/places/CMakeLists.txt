@@ -20,7 +20,7 @@ target_compile_options(capture_contest PRIVATE -fno-exceptions -U_FORTIFY_SOURCE
 
 add_executable(capture_places places.cpp libraries.cpp thread_places.cpp fiber_places.cpp
                code_places.cpp generated_code_places.cpp)
-target_link_libraries(capture_places PRIVATE capture_contest capture_even_links
+target_link_libraries(capture_places PRIVATE capture_contest capture_links capture_even_links
                       capture_even_frame_pointer_links capture_realigned_links Boost::context)
 add_dependencies(capture_places unspool)
 if(UNSPOOL_ARCH STREQUAL x86_64)

@@ -67,7 +67,7 @@ void varied_in_turn() {
 }
 
 /// Each waits inside calls of its own, so that the others push its frames out of the caches.
-template <size_t count>
+template <size_t count, const LinkSet& links = even_links>
 void cold_in_turn() {
   const auto trace_at_each_turn = [](const Link* rest) {
     for (;;) {
@@ -75,7 +75,7 @@ void cold_in_turn() {
       Fiber::yield();
     }
   };
-  take_turns<Fiber>({even_links, chain_depth, chain_depth, count, {trace_at_each_turn}});
+  take_turns<Fiber>({links, chain_depth, chain_depth, count, {trace_at_each_turn}});
 }
 
 void between_threads() {
@@ -109,6 +109,7 @@ std::vector<Place> fiber_places() {
       {"10,000 fibers in turn", alike_in_turn<Fiber, 10'000>},
       {"10,000 fibers in turn, varied", varied_in_turn<10'000>},
       {"10,000 fibers in turn, varied and cold", cold_in_turn<10'000>},
+      {"10,000 fibers in turn, uneven and cold", cold_in_turn<10'000, plain_links>},
       {"one registered fiber", [] { on_one_fiber<Fiber>(same_stack()); }, &usual_drop_ins,
        find_register_stack},
       {"512 registered fibers in turn", alike_in_turn<Fiber, 512>, &usual_drop_ins,
