@@ -6,6 +6,7 @@
 #include <gtest/gtest.h>
 #include <ucontext.h>
 
+#include <algorithm>
 #include <csignal>
 #include <functional>
 #include <latch>
