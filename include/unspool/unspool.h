@@ -47,7 +47,7 @@ UNSPOOL_API size_t unspool_capture_context(const void* context, uintptr_t* addre
                                            size_t capacity, unspool_walk* walk);
 
 /* Optional, for a runtime that makes its own stacks: promises that these bytes stay readable until
-   they are withdrawn. Walks there then probe no memory, not even the first, or one from a saved
+   they are withdrawn. No walk then probes them, not even the first, or one from a saved
    context. A page of 4 KiB counts with the stack that holds its first byte. Returns 0, EINVAL for
    an empty or impossible range, or ENOMEM. Thread-safe and signal-safe. */
 UNSPOOL_API int unspool_register_stack(const void* start, size_t size);

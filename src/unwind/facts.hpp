@@ -13,10 +13,14 @@ class Fact {
     frame_size = 1,
     /// A signal has interrupted code whose stack was on these pages.
     interrupted_stack,
+    /// A handler has run on this alternate stack.
+    alternate_stack,
     /// The frame pointer has led from a call site, over this distance, to this caller.
     frame_record,
     /// No caller was found from this place with these words on the stack; the value tells why.
     dead_end,
+    /// The value tells which words of the stack those are.
+    dead_end_inputs,
     /// The value tells what the code around an address is.
     code_kind,
   };
@@ -42,7 +46,7 @@ class Fact {
   uint32_t value() const { return all.view().find(key_); }
   bool is_known() const { return value() != 0; }
 
-  void note(uint8_t noted = 1) const {
+  void note(uint16_t noted = 1) const {
     if (value() != noted) all.insert(key_, noted);
   }
 

@@ -51,9 +51,8 @@ class MemoStretch {
         if (!record_odd_steps(walk_, rule, limit, recorder)) break;
       } else if (!step_while_cached<stack>(walk_, rule, limit, recorder)) [[unlikely]] {
         if (reach_slot(walk_, rule)) continue;
-        thread_memo.let_go();
         rule = CompactRule(CompactRule::Oddity::needs_walker);
-        return Outcome::passed;
+        break;
       } else if (rule.is_known()) {
         continue;
       }

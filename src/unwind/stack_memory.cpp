@@ -1,6 +1,7 @@
 #include "unwind/stack_memory.hpp"
 
-#include "arch/registers.hpp"
+#include <ucontext.h>
+
 #include "base/page_set.hpp"
 #include "target/local_modules.hpp"
 #include "unwind/code_patterns.hpp"
@@ -31,6 +32,26 @@ AddressRange pages_below(Address end, uint64_t size) {
   return {align_down(end - size, page), align_up(end, page)};
 }
 
+/// Some runtimes make a fiber by keeping a handler's frame on what was once the alternate stack.
+/// The stack that such a signal has interrupted may be long gone.
+bool is_handler_running(Address context, Address interrupted_sp) {
+  constexpr uint32_t disarmed_in_handler = 1U << 31;
+  const Address saved = context + offsetof(ucontext_t, uc_stack);
+  const Address start = target::peek(saved + offsetof(stack_t, ss_sp));
+  const AddressRange alternate{start, start + target::peek(saved + offsetof(stack_t, ss_size))};
+  if (!alternate.contains(context) || alternate.contains(interrupted_sp) ||
+      (target::peek(saved + offsetof(stack_t, ss_flags)) & disarmed_in_handler) != 0) {
+    return true;
+  }
+  const Fact was_running = Fact::about(Fact::Topic::alternate_stack, start, alternate.end);
+  if (was_running.is_known()) return true;
+  stack_t now{};
+  sys::call(SYS_sigaltstack, nullptr, &now);
+  if (to_address(now.ss_sp) != start) return false;
+  was_running.note();
+  return true;
+}
+
 }  // namespace
 
 bool StackMemory::enter_known_stack(Address sp) {
@@ -53,6 +74,10 @@ void StackMemory::pass_signal(Address context, Address sp) {
   if (!reach(context, arch::fault_mark_end) || arch::may_have_faulted(to_pointer(context)))
     trust_ = Trust::registered;
   if (is_at(sp) || enter_known_stack(sp) || trust_ != Trust::running) return;
+  if (!is_handler_running(context, sp)) {
+    trust_ = Trust::registered;
+    return;
+  }
   const AddressRange pages = pages_below(sp, margin);
   const Fact was_stack = Fact::about(Fact::Topic::interrupted_stack, pages.start, pages.end);
   if (!was_stack.is_known()) {
@@ -84,12 +109,12 @@ bool StackMemory::reach_higher(const StackStep& step) {
   if (needed.start < known.start) return false;
   if (needed.end <= known.end) return true;
   const AddressRange added{known.end, needed.end};
-  if (is_on_own_stack() || added.size() > max_frame_size) return false;
+  if (is_on_own_stack()) return false;
 
   if (is_registered(added)) {
     is_registered_ = true;
   } else {
-    if (is_registered_ || trust_ != Trust::running) return false;
+    if (is_registered_ || trust_ != Trust::running || added.size() > max_frame_size) return false;
     // A wrong return address in a function with a large frame would lead far, so a step that skips
     // a page must have been seen at this very place.
     const Fact size_was_seen =
@@ -107,19 +132,24 @@ bool StackMemory::reach_higher(const StackStep& step) {
 
 /// Probes the added pages, and judges whether the step has stayed on its stack.
 [[gnu::noinline]] bool StackMemory::is_sound(const StackStep& step, AddressRange added) {
-  const bool is_from_sp = step.base == StackStep::Base::stack_pointer;
-  if ((!is_from_sp && step.slot - step.sp >= max_trusted_frame_size) ||
+  using enum StackStep::Base;
+  if ((step.base == other_register && step.slot - step.sp >= max_trusted_frame_size) ||
       !reach(added.start, added.size())) {
     return false;
   }
-  if (is_from_sp) {
-    // The outermost slot may hold anything. A fiber's entry whose tables do not say that it is the
-    // outermost frame points just past the stack instead, which no call is aligned for.
-    if (arch::host.has_link_register() || step.slot % 16 == word) return true;
-    if (step.slot == added.start) return false;
-  }
+  if (step.base == signal_frame) return true;
+  // A fiber's entry whose tables do not say that it is the outermost frame points past the stack,
+  // often to the very next word, which no call is aligned for.
+  if (step.base == stack_pointer && step.slot == added.start && !arch::host.has_link_register())
+    return false;
   const Address caller = target::peek(step.slot) & arch::host_code_mask();
   return caller != 0 && (is_return_address(caller) || target::is_module_code(caller));
+}
+
+[[gnu::noinline]] bool StackMemory::read_distant_slot(Address slot, uint64_t& value) {
+  if (trust_ != Trust::none && is_registered({slot - margin, slot + word}))
+    set_other(pages_below(slot + word, margin + word));
+  return read_word(slot, value);
 }
 
 bool StackMemory::still_trusts(Address sp, Address slot) {

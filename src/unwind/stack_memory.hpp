@@ -1,6 +1,8 @@
 #pragma once
 
-#include "arch/host.hpp"
+#include <algorithm>
+
+#include "arch/registers.hpp"
 #include "base/system.hpp"
 #include "target/local_memory.hpp"
 #include "unwind/facts.hpp"
@@ -17,8 +19,8 @@ namespace unspool::unwind {
 
 /// A step from a frame to the slot that holds its return address.
 struct StackStep {
-  /// What the slot's address is counted from.
-  enum class Base : uint8_t { stack_pointer, other_register };
+  /// What the slot's address is counted from. In a signal's frame it holds no return address.
+  enum class Base : uint8_t { stack_pointer, other_register, signal_frame };
 
   Address pc;
   Address sp;
@@ -62,9 +64,9 @@ class StackMemory final : public target::LocalMemory {
 
   /// `reach_slot` for the registers that a walk takes from the frame of a signal's trampoline.
   bool reach_signal_context(Address pc, Address sp) {
-    // This slot is aligned as that of a return address is.
-    const Address slot = sp + arch::host.signal_context_offset + general_registers_end + word;
-    return reach_slot({pc, sp, slot, StackStep::Base::stack_pointer}) && sp >= stack().start;
+    const Address end = sp + arch::host.signal_context_offset +
+                        std::max(general_registers_end, arch::fault_mark_end);
+    return reach_slot({pc, sp, end - word, StackStep::Base::signal_frame}) && sp >= stack().start;
   }
 
   /// Takes the caller's word that a `ucontext_t` can be read for as long as the walk lasts.
@@ -82,6 +84,9 @@ class StackMemory final : public target::LocalMemory {
     return (step.slot >= step.sp && stack().contains(step.slot - margin, margin + word)) ||
            reach_higher(step);
   }
+
+  /// Reads a slot that `reach_slot` has refused: with a probe, unless its stack is registered.
+  bool read_distant_slot(Address slot, uint64_t& value);
 
   /// How far regular steps are trusted from the top of `stack()`, which it may extend. Those are
   /// the steps from sp, by no more than a page, that keep sp aligned for a call.

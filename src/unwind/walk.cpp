@@ -41,6 +41,7 @@ StopReason walk_from(const arch::Registers& registers, TraceVisitor visit) {
   Frame frame = Frame::interrupted(arch::host, registers);
   frame.exact = false;
   LocalProcess process;
+  process.memory.start_at_caller(frame.sp);
   const Walker walker = process.walker();
   while (frame.sp != site.sp || frame.pc != site.pc) {
     // If our own unwind information is missing, make do with what the call site tells.

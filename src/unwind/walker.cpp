@@ -72,8 +72,9 @@ void Walker::remember(RuleCache::Key key, const WideRule& rule, Lifetime lifetim
 bool Walker::read_slot(const Frame& frame, Address slot, uint8_t base_slot, uint64_t& word) const {
   const StackStep::Base base = base_slot == architecture.sp ? StackStep::Base::stack_pointer
                                                             : StackStep::Base::other_register;
-  if (stack == nullptr || !stack->reach_slot({frame.pc, frame.sp, slot, base}))
-    return memory.read_word(slot, word);
+  if (stack == nullptr) return memory.read_word(slot, word);
+  if (!stack->reach_slot({frame.pc, frame.sp, slot, base}))
+    return stack->read_distant_slot(slot, word);
   word = target::peek(slot);
   return true;
 }

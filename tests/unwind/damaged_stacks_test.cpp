@@ -24,6 +24,8 @@ TEST_F(FreedStacks, MayLieJustAboveAnUnmarkedEntry) {
     passes({built, name});
 }
 
+TEST_F(FreedStacks, MayBeWhereAFiberWasMadeWithASignal) { passes({built, "maker_of_fiber"}); }
+
 class DamagedFibers : public RoutePrograms {
  protected:
   const std::string built = build({"damaged_fibers.c"});

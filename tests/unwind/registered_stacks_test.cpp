@@ -7,7 +7,7 @@ namespace {
 
 class RegisteredStacks : public RoutePrograms {
  protected:
-  const std::string built = build({"registered_stacks.c"});
+  const std::string built = build({"registered_stacks.c", "linked_entry.S"});
 };
 
 TEST_F(RegisteredStacks, AreKeptByThePage) {
@@ -21,6 +21,10 @@ TEST_F(RegisteredStacks, MayBeRefused) {
 TEST_F(RegisteredStacks, NeedNoProbeUntilWithdrawn) {
   for (const char* name : {"first_walk", "saved_context", "withdrawn_and_freed"})
     passes({built, name});
+}
+
+TEST_F(RegisteredStacks, NeedNoProbeForALongStep) {
+  for (const char* name : {"giant_frame", "linked_stacks"}) passes({built, name});
 }
 
 }  // namespace

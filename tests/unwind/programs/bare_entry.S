@@ -1,7 +1,7 @@
 // void NAME(void* argument, void (*run)(void*), char* top): calls run(argument) with sp at `top`,
 // as a careless fiber library would. Nothing says that this frame is the stack's outermost.
 
-.macro entry name, has_cfi
+.macro entry name, has_cfi, describes_push=0
 .globl \name
 .type \name, %function
 \name:
@@ -10,6 +10,9 @@
 .endif
 #if defined(__x86_64__)
   push %rbx
+.if \describes_push
+  .cfi_def_cfa_offset 16
+.endif
   mov %rsp, %rbx
   mov %rdx, %rsp
   call *%rsi
@@ -17,6 +20,10 @@
   pop %rbx
 #else
   stp x19, x30, [sp, #-16]!
+.if \describes_push
+  .cfi_def_cfa_offset 16
+  .cfi_offset x30, -8
+.endif
   mov x19, sp
   mov sp, x2
   blr x1
@@ -32,6 +39,7 @@
 
 .text
 entry enter_with_default_cfi, 1
+entry enter_with_cfi_of_push, 1, 1
 entry enter_without_cfi, 0
 
 .section .note.GNU-stack, "", %progbits

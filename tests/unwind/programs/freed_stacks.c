@@ -124,6 +124,7 @@ static void overflow(char** arguments) {
 
 typedef void (*entry_function)(void* argument, void (*run)(void*), char* top);
 void enter_with_default_cfi(void* argument, void (*run)(void*), char* top);
+void enter_with_cfi_of_push(void* argument, void (*run)(void*), char* top);
 void enter_without_cfi(void* argument, void (*run)(void*), char* top);
 
 static void check_route_frames(struct route* route) {
@@ -154,6 +155,7 @@ static void entry_beneath_data(char** arguments) {
   const uintptr_t words[] = {0, 0x414141414140};
   for (size_t index = 0; index < 2; ++index) {
     check_entry_beneath(enter_with_default_cfi, words[index], 0);
+    check_entry_beneath(enter_with_cfi_of_push, words[index], 0);
     check_entry_beneath(enter_without_cfi, words[index], 0);
   }
 }
@@ -165,5 +167,44 @@ FRAME void entry_beneath_return_address(char** arguments) {
   check_entry_beneath(enter_without_cfi, RETURN_ADDRESS(), 1);
 }
 
-RUN_CASES(CASE(saved_context), CASE(saved_context_without_upper_half), CASE(switch_to_freed_fiber),
-          CASE(overflow), CASE(entry_beneath_data), CASE(entry_beneath_return_address))
+static volatile int has_handler_returned;
+
+/* Returns at first. Its frame is then entered again, as a fiber. */
+static void keep_frame(int signal, siginfo_t* info, void* context) {
+  (void)signal, (void)info, (void)context;
+  CHECK(getcontext(&task.fiber.context) == 0);
+  while (has_handler_returned) {
+    follow(&task.route);
+    suspend_fiber(&task.fiber);
+  }
+}
+
+/* As GNU Pth and QEMU can. The signal's frame stays at the start of the fiber's stack. */
+static void make_fiber_by_signal(void* unused) {
+  (void)unused;
+  use_alternate_stack(map_stack(stack_size), stack_size);
+  handle(SIGUSR2, keep_frame, SA_ONSTACK);
+  raise(SIGUSR2);
+  const stack_t none = {.ss_flags = SS_DISABLE};
+  CHECK(sigaltstack(&none, NULL) == 0);
+  has_handler_returned = 1;
+}
+
+static void maker_of_fiber(char** arguments) {
+  (void)arguments;
+  task.route = (struct route){.at_end = check_route_frames};
+  add_links(&task.route, plain_link, 20);
+  struct fiber maker;
+  char* makers_stack = map_stack(stack_size);
+  make_fiber(&maker, makers_stack, stack_size, make_fiber_by_signal, NULL);
+  resume_fiber(&maker);
+  for (int round = 0; round < 2 * warm_rounds; ++round) {
+    if (round == warm_rounds) free_stack(makers_stack, stack_size);
+    resume_fiber(&task.fiber);
+  }
+  CHECK(from_here[api_capture].walk.stop != UNSPOOL_STOP_END_OF_STACK);
+}
+
+RUN_CASES(CASE(maker_of_fiber), CASE(saved_context), CASE(saved_context_without_upper_half),
+          CASE(switch_to_freed_fiber), CASE(overflow), CASE(entry_beneath_data),
+          CASE(entry_beneath_return_address))

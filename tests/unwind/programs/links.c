@@ -20,6 +20,7 @@ LINK_OF_SIZE(plain_link, PADDING)
 LINK_OF_SIZE(wide_link, 3000)
 LINK_OF_SIZE(multipage_link, 10000)
 LINK_OF_SIZE(huge_link, 65536)
+LINK_OF_SIZE(giant_link, 2 << 20)
 
 static volatile unsigned block_size = 400;
 

@@ -12,6 +12,8 @@ void wide_link(void* argument, next_function next);
 void multipage_link(void* argument, next_function next);
 /* 64 KiB. */
 void huge_link(void* argument, next_function next);
+/* 2 MiB. */
+void giant_link(void* argument, next_function next);
 /* Is found from its frame pointer, whatever the compiler's flags. */
 void alloca_link(void* argument, next_function next);
 /* gcc describes this one with DWARF expressions. */

@@ -143,5 +143,38 @@ static void withdrawn_and_freed(char** arguments) {
   }
 }
 
-RUN_CASES(CASE(bad_ranges), CASE(whole_pages), CASE(shared_pages), CASE(out_of_memory),
-          CASE(first_walk), CASE(saved_context), CASE(withdrawn_and_freed))
+static void check_between_plain_links(link_function link, char* stack, size_t size) {
+  task = (struct fiber_route){
+      {.at_end = check_walks, .has_long_links = 1}, .stack = stack, .size = size};
+  add_links(&task.route, plain_link, 12);
+  add_links(&task.route, link, 1);
+  add_links(&task.route, plain_link, 12);
+  CHECK(unspool_register_stack(stack, size) == 0);
+  run_cold_then_warm(&task.route, start_on_fiber, &task);
+}
+
+static void giant_frame(char** arguments) {
+  (void)arguments;
+  check_between_plain_links(giant_link, map_stack(40 * granule), 40 * granule);
+}
+
+void enter_linked(void* argument, next_function run, char* top);
+static char* other_stack;
+
+static void switching_link(void* argument, next_function next) {
+  enter_linked(argument, next, other_stack + granule);
+}
+
+static void linked_stacks(char** arguments) {
+  (void)arguments;
+  char* stacks[] = {map_stack(granule), map_stack(granule)};
+  for (int first = 0; first < 2; ++first) {
+    other_stack = stacks[1 - first];
+    CHECK(unspool_register_stack(other_stack, granule) == 0);
+    check_between_plain_links(switching_link, stacks[first], granule);
+  }
+}
+
+RUN_CASES(CASE(giant_frame), CASE(linked_stacks), CASE(bad_ranges), CASE(whole_pages),
+          CASE(shared_pages), CASE(out_of_memory), CASE(first_walk), CASE(saved_context),
+          CASE(withdrawn_and_freed))
