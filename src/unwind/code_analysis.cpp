@@ -35,6 +35,11 @@ Base base_after_prologue(const Path& path, const CodePosition& at) {
   return !path.is_realigned && (path.fp == 0 || at.fp != 0) ? Base::sp : Base::none;
 }
 
+bool holds_return_address(target::Memory& memory, Address slot) {
+  uint64_t caller = 0;
+  return memory.read_word(slot, caller) && is_return_address(x86, memory, caller);
+}
+
 /// Runs on to a return.
 [[gnu::noinline]] std::optional<FrameLayout> from_epilogue(target::Memory& memory,
                                                            const CodePosition& at, Calls calls) {
@@ -51,9 +56,7 @@ Base base_after_prologue(const Path& path, const CodePosition& at) {
         return next.effect == Effect::ret && path.sp == path.highest_sp &&
                (!path.call_alignment || path.alignment() == word_size);
       });
-  uint64_t caller = 0;
-  if (!found || !memory.read_word(found->sp, caller) || !is_return_address(x86, memory, caller))
-    return std::nullopt;
+  if (!found) return std::nullopt;
   const Base base = found->has_used_first_fp ? Base::fp : Base::sp;
   return FrameLayout{found->sp, found->fp_origin, found->is_realigned ? Base::none : base};
 }
@@ -125,12 +128,15 @@ bool may_lead_to(Explorer& explorer, target::Memory& memory, Address slot, Goal 
 
 }  // namespace
 
-std::optional<FrameLayout> analyze_code(target::Memory& memory, const CodePosition& at) {
+std::optional<FrameLayout> analyze_code(target::Memory& memory, const CodePosition& at,
+                                        Address* rejected_slot) {
   if (!at.exact && follows_call(x86, memory, at.pc) != true) return std::nullopt;
   std::optional<FrameLayout> layout;
   static_cast<void>(arch::run_on_private_stack(stack_size, [&] {
     layout = from_epilogue(memory, at, Calls::seen_to_return);
-    if (!layout) layout = from_prologue(memory, at);
+    if (layout && holds_return_address(memory, layout->return_address_slot)) return;
+    if (layout && rejected_slot != nullptr) *rejected_slot = layout->return_address_slot;
+    layout = from_prologue(memory, at);
   }));
   return layout;
 }
@@ -142,7 +148,7 @@ bool may_be_return_slot(target::Memory& memory, const CodePosition& at, Address 
   static_cast<void>(arch::run_on_private_stack(stack_size, [&] {
     // What is too doubtful for an answer still counts against another.
     const std::optional<FrameLayout> likely = from_epilogue(memory, at, Calls::all);
-    if (likely) {
+    if (likely && holds_return_address(memory, likely->return_address_slot)) {
       is_possible = likely->return_address_slot == slot;
     } else {
       is_possible =

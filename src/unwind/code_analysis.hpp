@@ -30,8 +30,10 @@ struct FrameLayout {
   Base base = Base::none;
 };
 
-/// Nothing unless the code shows the layout.
-std::optional<FrameLayout> analyze_code(target::Memory& memory, const CodePosition& at);
+/// Nothing unless the code shows the layout. If it returns through a slot that holds no return
+/// address, `rejected_slot` is set to that.
+std::optional<FrameLayout> analyze_code(target::Memory& memory, const CodePosition& at,
+                                        Address* rejected_slot = nullptr);
 
 /// Checks a guess from elsewhere: false if the code speaks against `slot` as the place of the
 /// frame's return address.

@@ -33,9 +33,18 @@ inline Address recall_frame_record(StackMemory& memory, const arch::CallSite& at
   return frame_record_fact(at, caller).is_known() ? caller : 0;
 }
 
-/// Why a walk has ended at such a frame before, if one has.
-std::optional<StopReason> recall_dead_end(const StackMemory& memory, const arch::CallSite& at);
+/// What a guess that failed has looked at, besides the frame record.
+struct StackInputs {
+  /// Whether the words at the top of the stack were tried as return addresses.
+  bool has_searched = false;
+  /// Where the code says that the return address is, though none was there; or 0.
+  Address rejected_slot = 0;
+};
 
-void note_dead_end(const StackMemory& memory, const arch::CallSite& at, StopReason stop);
+/// Why a walk has ended at such a frame before, if one has.
+std::optional<StopReason> recall_dead_end(StackMemory& memory, const arch::CallSite& at);
+
+void note_dead_end(StackMemory& memory, const arch::CallSite& at, StackInputs inputs,
+                   StopReason stop);
 
 }  // namespace unspool::unwind

@@ -67,6 +67,8 @@ struct Walker {
   Result<uint64_t> read(Location location) const;
 
  private:
+  struct Lesson;
+
   static StopReason reason_for(const Error& error) {
     return error.kind == ErrorKind::unreadable ? StopReason::unreadable_memory
                                                : StopReason::bad_unwind_info;
@@ -84,8 +86,8 @@ struct Walker {
   StepResult step_over_signal(Frame& frame) const;
   StepResult step_without_tables(Frame& frame, const WideRule* known) const;
   StepResult step_as_before(Frame& frame, const WideRule& analyzed) const;
-  StepResult step_by_guess(Frame& frame, WideRule& learnt) const;
-  StepResult step_by_analysis(Frame& frame, WideRule& learnt) const;
+  StepResult step_by_guess(Frame& frame, Lesson& learnt) const;
+  StepResult step_by_analysis(Frame& frame, Lesson& learnt) const;
   StepResult step_by_layout(Frame& frame, const FrameLayout& layout, Address caller) const;
   StepResult step_out_of_leaf(Frame& frame) const;
   StepResult step_by_frame_pointer(Frame& frame) const;

@@ -54,12 +54,18 @@ std::optional<WideRule> rule_for(const arch::Architecture& architecture, const C
 
 }  // namespace
 
+/// What a guess has shown that may serve later walks.
+struct Walker::Lesson {
+  WideRule rule{WideRule::Kind::no_tables};
+  StackInputs inputs;
+};
+
 /// `known` is the cached rule, if there is one. Only walks of this process remember guesses.
 [[gnu::noinline]] StepResult Walker::step_without_tables(Frame& frame,
                                                          const WideRule* known) const {
   if (known != nullptr && known->kind == WideRule::Kind::analyzed && !step_as_before(frame, *known))
     return std::nullopt;
-  WideRule learnt{WideRule::Kind::no_tables};
+  Lesson learnt;
   if (stack == nullptr) return step_by_guess(frame, learnt);
 
   const arch::CallSite at{frame.pc, frame.sp, read(frame.registers[architecture.fp]).value_or(0)};
@@ -71,11 +77,12 @@ std::optional<WideRule> rule_for(const arch::Architecture& architecture, const C
   ++counts.guesses;
   const RuleCache::Key key{frame.pc, frame.exact};
   const StepResult stop = step_by_guess(frame, learnt);
-  if (stop && !key.exact) note_dead_end(*stack, at, *stop);
+  if (stop && !key.exact) note_dead_end(*stack, at, learnt.inputs, *stop);
   const bool is_news =
-      known == nullptr || (learnt.kind == WideRule::Kind::analyzed && learnt != *known);
+      known == nullptr || (learnt.rule.kind == WideRule::Kind::analyzed && learnt.rule != *known);
   const Address code = TraceEntry{key.pc, key.exact}.lookup_address();
-  if (is_news && can_read(memory, code)) remember(key, learnt, tables.lifetime_without_row(code));
+  if (is_news && can_read(memory, code))
+    remember(key, learnt.rule, tables.lifetime_without_row(code));
   return stop;
 }
 
@@ -96,7 +103,7 @@ StepResult Walker::step_as_before(Frame& frame, const WideRule& analyzed) const 
   return step_by_layout(frame, layout, caller);
 }
 
-StepResult Walker::step_by_guess(Frame& frame, WideRule& learnt) const {
+StepResult Walker::step_by_guess(Frame& frame, Lesson& learnt) const {
   if (!step_by_analysis(frame, learnt)) return std::nullopt;
   if (frame.exact && !step_out_of_leaf(frame)) return std::nullopt;
   if (!frame.exact && !can_read(memory, frame.pc - 1)) return StopReason::bad_return_address;
@@ -106,9 +113,11 @@ StepResult Walker::step_by_guess(Frame& frame, WideRule& learnt) const {
   return stop;
 }
 
-[[gnu::noinline]] StepResult Walker::step_by_analysis(Frame& frame, WideRule& learnt) const {
+[[gnu::noinline]] StepResult Walker::step_by_analysis(Frame& frame, Lesson& learnt) const {
   const std::optional<CodePosition> at = position_in_code(*this, frame);
-  const std::optional<FrameLayout> layout = at ? analyze_code(memory, *at) : std::nullopt;
+  if (!at) return StopReason::no_unwind_info;
+  learnt.inputs.has_searched = true;
+  const std::optional<FrameLayout> layout = analyze_code(memory, *at, &learnt.inputs.rejected_slot);
   if (!layout) return StopReason::no_unwind_info;
   const uint8_t base_slot =
       layout->base == FrameLayout::Base::sp ? architecture.sp : architecture.fp;
@@ -116,7 +125,7 @@ StepResult Walker::step_by_guess(Frame& frame, WideRule& learnt) const {
   if (!read_slot(frame, layout->return_address_slot, base_slot, caller) ||
       !is_return_address(caller))
     return StopReason::no_unwind_info;
-  learnt = rule_for(architecture, *at, *layout).value_or(learnt);
+  learnt.rule = rule_for(architecture, *at, *layout).value_or(learnt.rule);
   return step_by_layout(frame, *layout, caller);
 }
 

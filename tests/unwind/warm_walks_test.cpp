@@ -91,5 +91,15 @@ TEST_F(WarmWalks, ThroughCodeWithoutTables) {
   }
 }
 
+TEST_F(WarmWalks, IntoGeneratedCodeWithoutAFramePointer) {
+  passes({build({"dead_ends.c", "generated_link.c"}), "changing_data"});
+}
+
+#ifdef __x86_64__
+TEST_F(WarmWalks, FindACallerWhereEarlierOnesFoundNone) {
+  passes({build({"dead_ends.c", "generated_link.c"}), "caller_appears", build_plugin(no_tables)});
+}
+#endif
+
 }  // namespace
 }  // namespace unspool::testing
