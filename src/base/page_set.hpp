@@ -26,6 +26,14 @@ class PageSet {
     });
   }
 
+  /// Whether it has any of them. True for a range past the limit.
+  bool overlaps(AddressRange range) const {
+    return !for_each_word(range, [this](uint64_t index, uint64_t bits) {
+      const Word* word = find(index);
+      return word == nullptr || (word->load() & bits) == 0;
+    });
+  }
+
   /// The end of a run of its pages from the aligned `start` on, which need not be all of the run.
   Address end_of_run(Address start) const {
     const uint64_t first = start / page;

@@ -14,7 +14,7 @@
 //
 //   16 namespaces, each starting with its first link map and the length of its list
 //   the number of namespaces in use
-//   two or three recursive mutexes, of which the second guards the lists
+//   two or three recursive mutexes: the first is held through a load, the second guards the lists
 //   the count of loads
 
 namespace unspool::target {
@@ -43,9 +43,11 @@ bool is_recursive_mutex(Address address) {
   return count_at(address + offsetof(pthread_mutex_t, __data.__kind)) == PTHREAD_MUTEX_RECURSIVE;
 }
 
-bool are_lists_locked(Address namespace_count) {
-  return count_at(namespace_count + word + mutex + offsetof(pthread_mutex_t, __data.__count)) != 0;
+bool is_locked(Address mutex_address) {
+  return count_at(mutex_address + offsetof(pthread_mutex_t, __data.__count)) != 0;
 }
+
+bool are_lists_locked(Address namespace_count) { return is_locked(namespace_count + word + mutex); }
 
 /// Takes `loads` for the count of loads, if all that comes before it in `data` fits.
 bool accept(AddressRange data, Address loads, const link_map* first) {
@@ -117,6 +119,11 @@ bool has_only_loaded(LoaderState earlier, LoaderState now) {
   return earlier != LoaderState::unknown && now != LoaderState::unknown &&
          unloads_of(earlier) == unloads_of(now) && !are_lists_locked(places.namespace_count) &&
          loader_state() == now;
+}
+
+bool is_loader_busy() {
+  return places.loads.load(std::memory_order_acquire) != 0 &&
+         is_locked(places.namespace_count + word);
 }
 
 }  // namespace unspool::target

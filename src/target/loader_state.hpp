@@ -21,4 +21,7 @@ LoaderState loader_state();
 /// Whether `now` is the present state, and no library has been unloaded since `earlier`.
 bool has_only_loaded(LoaderState earlier, LoaderState now);
 
+/// Whether some thread is inside `dlopen` or `dlclose`, if that is known.
+bool is_loader_busy();
+
 }  // namespace unspool::target

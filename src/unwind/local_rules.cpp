@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/counts.hpp"
+#include "base/page_set.hpp"
 #include "target/loader.hpp"
 #include "unwind/code_registry.hpp"
 #include "unwind/module_guard.hpp"
@@ -24,6 +25,7 @@ constinit std::atomic<uint64_t> settled_version{0};
 constinit std::atomic<bool> has_library_rules{false};
 constinit std::atomic<bool> has_rules_without_module_tables{false};
 constinit std::atomic<bool> has_guesses_outside_modules{false};
+constinit PageSet pages_without_module_tables;
 
 void raise(std::atomic<bool>& flag) {
   if (!flag) flag = true;
@@ -49,11 +51,23 @@ bool is_settled_in(LoaderState now) {
   return now == settled_state && (now != LoaderState::unknown || !has_library_rules);
 }
 
+/// Most code that a runtime registers is never walked, and erasing its range would cost far more.
+void erase_registered_range(AddressRange range) {
+  constexpr uint64_t max_checked_size = uint64_t{1} << 30;
+  if (range.size() > max_checked_size ||
+      pages_without_module_tables.overlaps(
+          {align_down(range.start, sys::min_page_size), range.end})) {
+    return erase_range(range);
+  }
+  // Another thread may be about to put a rule for it in its memo.
+  ++rule_generation;
+}
+
 void follow_registrations() {
   const uint64_t settled = settled_version;
   const uint64_t now = CodeRegistry::local_version();
   if (now == settled) return;
-  const auto erase = [](AddressRange range) { erase_range(range); };
+  const auto erase = [](AddressRange range) { erase_registered_range(range); };
   if (has_rules_without_module_tables && !CodeRegistry::for_each_change(settled, now, erase))
     forget_unloadable_rules();
   settled_version = now;
@@ -101,13 +115,19 @@ AddressRange confirm_rules(Address address) {
   return are_rules_settled() ? all_addresses : confirm_unsettled(address);
 }
 
-bool admit_rules(const target::LocalModule* module, RuleSource source) {
+bool admit_rules(Address address, const target::LocalModule* module, RuleSource source) {
   // Before the flags, so that the first rule is not erased for changes that came before it.
   follow_registrations();
-  if (source != RuleSource::module_tables) raise(has_rules_without_module_tables);
+  if (source != RuleSource::module_tables) {
+    raise(has_rules_without_module_tables);
+    if (!pages_without_module_tables.insert({align_down(address, sys::min_page_size), address + 1}))
+      return false;
+  }
   const LoaderState now = target::loader_state();
   if (settled_state == LoaderState::unknown) settle(now);
   if (module == nullptr) {
+    // A library that is being relocated runs its IFUNC resolvers before it can be found.
+    if (source == RuleSource::guess && target::is_loader_busy()) return false;
     const bool is_settled = settle_cheaply(now) || settle(now);
     if (source == RuleSource::guess) raise(has_guesses_outside_modules);
     return is_settled;

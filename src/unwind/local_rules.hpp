@@ -31,9 +31,9 @@ AddressRange confirm_rules(Address address);
 /// Where the rules for some code come from.
 enum class RuleSource : uint8_t { module_tables, registration, guess };
 
-/// Makes sure that the caches hold no old rules for the code of a module, or with null, for code
-/// outside the modules, so that new ones may be added. False if they may not.
-bool admit_rules(const target::LocalModule* module, RuleSource source);
+/// Makes sure that the caches hold no old rules for the code at `address`, so that new ones may be
+/// added. False if they may not. `module` is null for code outside the modules.
+bool admit_rules(Address address, const target::LocalModule* module, RuleSource source);
 
 void forget_unloadable_rules();
 

@@ -91,15 +91,16 @@ const FileRecord* load_file_record(const LocalModule& module, uint64_t stamp) {
   return fde;
 }
 
-Lifetime lifetime_of_rules(const LocalModule* module, RuleSource source) {
-  return admit_rules(module, source) ? Lifetime::while_confirmed : Lifetime::this_step;
+Lifetime lifetime_of_rules(Address address, const LocalModule* module, RuleSource source) {
+  return admit_rules(address, module, source) ? Lifetime::while_confirmed : Lifetime::this_step;
 }
 
 [[gnu::noinline]] Status find_module_row(Address address, FoundRow& found) {
   UNSPOOL_TRY(module, target::find_local_module(address));
   UNSPOOL_TRY(fde, find_local_fde(module, address));
-  found.lifetime = module.permanent ? Lifetime::permanent
-                                    : lifetime_of_rules(&module, RuleSource::module_tables);
+  found.lifetime = module.permanent
+                       ? Lifetime::permanent
+                       : lifetime_of_rules(address, &module, RuleSource::module_tables);
   return found.assign(fde, address);
 }
 
@@ -125,7 +126,7 @@ Status LocalTables::find_row(Address address, FoundRow& found) {
   if (kind != ErrorKind::not_found && kind != ErrorKind::system && kind != ErrorKind::no_memory)
     return status;
   if (const Status announced = find_registered_row(address, found); !is_not_found(announced)) {
-    if (announced) found.lifetime = lifetime_of_rules(nullptr, RuleSource::registration);
+    if (announced) found.lifetime = lifetime_of_rules(address, nullptr, RuleSource::registration);
     return announced;
   }
   UnwindTables* registered = registered_tables.load(std::memory_order_acquire);
@@ -139,18 +140,20 @@ Lifetime LocalTables::lifetime_without_row(Address address) {
   const Result<LocalModule> module = target::find_local_module(address);
   if (!module) {
     const bool is_lasting = module.error().kind == ErrorKind::not_found && !registered_tables;
-    return is_lasting ? lifetime_of_rules(nullptr, RuleSource::guess) : Lifetime::this_step;
+    return is_lasting ? lifetime_of_rules(address, nullptr, RuleSource::guess)
+                      : Lifetime::this_step;
   }
   const Result<dwarf::Fde> fde = find_local_fde(*module, address);
   const bool is_lasting = !fde && fde.error().code != short_of_resources.code;
-  return is_lasting ? lifetime_of_rules(&*module, RuleSource::guess) : Lifetime::this_step;
+  return is_lasting ? lifetime_of_rules(address, &*module, RuleSource::guess) : Lifetime::this_step;
 }
 
 void LocalTables::cache(RuleCache& rules, RuleCache::Key key, uint32_t value) {
   rules.insert(key, value);
   if ((value & RuleCache::unloadable_bit) == 0) return;
   // Another thread may have followed a change to this code before the rule was there to erase.
-  std::atomic_thread_fence(std::memory_order_seq_cst);
+  // Adding nothing serves as a fence, in a way that ThreadSanitizer supports.
+  rule_generation.fetch_add(0);
   if (CodeRegistry::local_version() != version_) rules.erase({key.pc, key.pc + 1});
 }
 

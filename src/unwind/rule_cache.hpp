@@ -13,8 +13,7 @@ namespace unspool::unwind {
 ///
 /// An entry holds its address shifted up by 16, which is cheap to compare. The value lies below
 /// that, and in place of those bits of the address that the slot's index tells:
-///   | address / 65536 : 32 | value : 8 | choice of slot : 3 | exact : 1 | address % 16 : 4 | value
-///   : 16 |
+///   | address / 65536 : 32 | value : 8 | choice : 3 | exact : 1 | address % 16 : 4 | value : 16 |
 class RuleCache {
  public:
   static constexpr unsigned key_bits = 48;

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <random>
 #include <thread>
 #include <vector>
@@ -50,6 +51,9 @@ TEST(PageSet, AgreesWithAPlainSetAcrossTheBordersOfItsTables) {
     const uint64_t count =
         1 + random() % std::min<uint64_t>(size - first, round % 2 == 0 ? 4 : 200);
     ASSERT_EQ(set.contains(pages(base, first, count)), run_from(first) >= count);
+    const auto from = plain.begin() + static_cast<ptrdiff_t>(first);
+    ASSERT_EQ(set.overlaps(pages(base, first, count)),
+              std::count(from, from + static_cast<ptrdiff_t>(count), true) != 0);
     const uint64_t run = (set.end_of_run(base + first * page) - base) / page - first;
     ASSERT_LE(run, run_from(first));
     ASSERT_GE(run, std::min<uint64_t>(run_from(first), 64));

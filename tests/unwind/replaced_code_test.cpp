@@ -10,7 +10,7 @@ class ReplacedCode : public RoutePrograms, public ::testing::WithParamInterface<
   void SetUp() override {
     const bool has_dl_find_object = GetParam();
     if (!has_dl_find_object) hide_dl_find_object();
-    built = build({"replaced_code.c", "generated_link.c"});
+    built = build({"replaced_code.c", "generated_link.c"}, {"-rdynamic"});
   }
 
   /// Two plugins that differ only in a frame's size, each of them twice.
@@ -40,6 +40,12 @@ TEST_P(ReplacedCode, APluginWithoutTablesReplacesAnother) {
   const Words rivals = build_rivals(no_build_id + no_tables);
   passes(Words{built, "plugins_without_tables"} + rivals);
   passes({built, "plugin_with_and_without_tables", build_plugin(no_build_id), rivals[0]});
+}
+
+TEST_P(ReplacedCode, AGuessFromBeforeAPluginWasWholeIsNotKept) {
+  const std::string resolver = source_path("tests/unwind/programs/walking_resolver.c");
+  // Or the program's own links would take the place of the plugin's.
+  passes({built, "plugin_walked_while_loading", build_plugin({resolver, "-Wl,-Bsymbolic"})});
 }
 
 TEST_P(ReplacedCode, GeneratedCodeAndAPluginReplaceEachOther) {

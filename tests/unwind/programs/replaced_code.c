@@ -71,6 +71,24 @@ static void plugin_with_and_without_tables(char** paths) {
   }
 }
 
+static int walks_while_loading;
+
+static void walk_unchecked(void* unused) {
+  (void)unused;
+  struct trace trace;
+  for (int api = 0; api < api_count; ++api) walk_from_here(api, &trace);
+  ++walks_while_loading;
+}
+
+void walk_while_loading(link_function link) {
+  for (int round = 0; round < warm_rounds; ++round) link(NULL, walk_unchecked);
+}
+
+static void plugin_walked_while_loading(char** paths) {
+  check_and_close(dlopen(paths[0], RTLD_NOW), 0);
+  CHECK(walks_while_loading != 0);
+}
+
 static void check_registered(char* return_address, unsigned frame_size, int registration) {
   static struct generated_link link;
   generate_link(&link, return_address, frame_size);
@@ -146,4 +164,4 @@ static void guessed_then_registered(char** arguments) {
 
 RUN_CASES(CASE(plugins), CASE(plugins_in_new_namespaces), CASE(plugins_without_tables),
           CASE(plugin_with_and_without_tables), CASE(plugin_and_generated_code),
-          CASE(registered_again), CASE(guessed_then_registered))
+          CASE(plugin_walked_while_loading), CASE(registered_again), CASE(guessed_then_registered))
