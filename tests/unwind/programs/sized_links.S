@@ -19,15 +19,15 @@ sized_links:
   call *%rsi
   add $(size + 8), %rsp
 #else
+  str x30, [sp, #-16]!
   sub sp, sp, #(size >> 12), lsl #12
   sub sp, sp, #(size & 4095)
-  str x30, [sp]
-  .cfi_def_cfa_offset size
-  .cfi_offset x30, -size
+  .cfi_def_cfa_offset size + 16
+  .cfi_offset x30, -16
   blr x1
-  ldr x30, [sp]
   add sp, sp, #(size & 4095)
   add sp, sp, #(size >> 12), lsl #12
+  ldr x30, [sp], #16
 #endif
   ret
   .cfi_endproc
