@@ -273,8 +273,8 @@ TEST_F(CountsInPlugins, TheWalkerKeepsEachOfTwentyThousandDistinctRules) {
   void* plugin = open("sized_links.S", {"-DCOUNT=" + std::to_string(count)});
   const std::span links(static_cast<void**>(dlsym(plugin, "sized_links")), count);
   std::vector<size_t> searches;
-  // The cache drops a plugin's rules when it grows.
-  for (int round = 0; round < 3; ++round) {
+  // The cache drops a plugin's rules each time it grows, and earlier tests have filled it in part.
+  for (int round = 0; round < 5; ++round) {
     searches.push_back(0);
     for (void* link : links) searches.back() += cost_through(link, cost_of_walker).rule_misses;
   }
