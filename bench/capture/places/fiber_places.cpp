@@ -94,6 +94,27 @@ void from_alternate_stack() {
   on_one_fiber<Fiber>(same_stack(even_links, {trace_in_handler}));
 }
 
+constexpr size_t large_frame_size = size_t{32} << 10;
+
+/// Asking for the frame's address makes the compiler keep a frame pointer.
+void trace_under_large_frame(const Link* rest) {
+  char locals[large_frame_size];
+  trace_here(rest);
+  asm volatile("" : : "r"(locals), "r"(__builtin_frame_address(0)) : "memory");
+}
+
+void trace_under_large_alloca(const Link* rest) {
+  static volatile size_t size = large_frame_size;
+  void* block = __builtin_alloca(size);
+  trace_here(rest);
+  asm volatile("" : : "r"(block) : "memory");
+}
+
+template <void (*last)(const Link*)>
+void on_one_fiber_under() {
+  on_one_fiber<Fiber>(same_stack(even_links, {last}));
+}
+
 }  // namespace
 
 std::vector<Place> fiber_places() {
@@ -103,6 +124,8 @@ std::vector<Place> fiber_places() {
       {"one fiber, varied", [] { on_one_fiber<Fiber>(varied_stacks()); }},
       {"one fiber, with frame pointers",
        [] { on_one_fiber<Fiber>(same_stack(even_frame_pointer_links)); }},
+      {"one fiber, a frame of 32 KiB", on_one_fiber_under<trace_under_large_frame>},
+      {"one fiber, an alloca of 32 KiB", on_one_fiber_under<trace_under_large_alloca>},
       {"512 fibers in turn", alike_in_turn<Fiber, 512>},
       {"512 fibers in turn, varied", varied_in_turn<512>},
       {"512 fibers in turn, varied and cold", cold_in_turn<512>},
@@ -112,6 +135,8 @@ std::vector<Place> fiber_places() {
       {"10,000 fibers in turn, uneven and cold", cold_in_turn<10'000, plain_links>},
       {"one registered fiber", [] { on_one_fiber<Fiber>(same_stack()); }, &usual_drop_ins,
        find_register_stack},
+      {"one registered fiber, an alloca of 32 KiB", on_one_fiber_under<trace_under_large_alloca>,
+       &usual_drop_ins, find_register_stack},
       {"512 registered fibers in turn", alike_in_turn<Fiber, 512>, &usual_drop_ins,
        find_register_stack},
       {"one Boost.Context fiber", [] { on_one_fiber<BoostFiber>(same_stack()); }},
