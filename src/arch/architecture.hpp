@@ -48,6 +48,8 @@ struct Architecture {
 
   /// Whether these eight bytes of code, as a little-endian word, could end with a call.
   bool (*ends_with_call)(uint64_t code);
+  /// How much stack the code at the start of a function reserves in fixed steps of a page or more.
+  uint64_t (*reserved_stack)(Bytes code);
 
   constexpr bool has_link_register() const { return return_address != pc; }
 };

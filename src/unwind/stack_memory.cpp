@@ -5,6 +5,7 @@
 #include "base/page_set.hpp"
 #include "target/local_modules.hpp"
 #include "unwind/code_patterns.hpp"
+#include "unwind/local_tables.hpp"
 
 namespace unspool::unwind {
 
@@ -15,8 +16,9 @@ namespace unspool::unwind {
 namespace {
 
 constexpr uint64_t page = sys::min_page_size;
-/// A register that leads farther may point into a neighbouring stack, which can be freed.
-constexpr uint64_t max_trusted_frame_size = uint64_t{16} << 10;
+/// A register that leads this far beyond the fixed part of its frame may point into a neighbouring
+/// stack, which can be freed.
+constexpr uint64_t max_variable_size = uint64_t{16} << 10;
 /// A walk that has been led farther up by a step that was probed is taken to be on another stack.
 constexpr uint64_t max_frame_size = uint64_t{1} << 20;
 
@@ -30,6 +32,34 @@ bool is_registered(AddressRange range) {
 
 AddressRange pages_below(Address end, uint64_t size) {
   return {align_down(end - size, page), align_up(end, page)};
+}
+
+[[gnu::noinline]] uint64_t read_reserved_stack(Address pc) {
+  constexpr uint64_t max_prologue_size = 1024;
+  const Result<target::LocalModule> module = target::find_local_module(pc - 1);
+  if (!module) return 0;
+  const Result<dwarf::Fde> fde = find_local_fde(*module, pc - 1);
+  if (!fde) return 0;
+  const Address start = fde->range.start;
+  const Bytes segment = module->segment_at(start);
+  if (segment.empty()) return 0;
+  const Bytes code = segment.subspan(start - to_address(segment.data()));
+  return arch::host.reserved_stack(
+      code.first(std::min({code.size(), pc - start, max_prologue_size})));
+}
+
+/// Whether a step by a register is about as long as the code of its function can account for.
+bool is_plausible_size(const StackStep& step) {
+  const uint64_t size = step.slot - step.sp;
+  if (size < max_variable_size) return true;
+  const Fact reserved = Fact::about(Fact::Topic::reserved_pages, step.pc);
+  // A fact's value is never 0, so it holds one more.
+  uint64_t value = reserved.value();
+  if (value == 0) {
+    value = 1 + std::min(read_reserved_stack(step.pc), max_frame_size) / page;
+    reserved.note(static_cast<uint16_t>(value));
+  }
+  return size < (value - 1) * page + max_variable_size;
 }
 
 /// Some runtimes make a fiber by keeping a handler's frame on what was once the alternate stack.
@@ -133,10 +163,9 @@ bool StackMemory::reach_higher(const StackStep& step) {
 /// Probes the added pages, and judges whether the step has stayed on its stack.
 [[gnu::noinline]] bool StackMemory::is_sound(const StackStep& step, AddressRange added) {
   using enum StackStep::Base;
-  if ((step.base == other_register && step.slot - step.sp >= max_trusted_frame_size) ||
-      !reach(added.start, added.size())) {
+  if ((step.base == other_register && !is_plausible_size(step)) ||
+      !reach(added.start, added.size()))
     return false;
-  }
   if (step.base == signal_frame) return true;
   // A fiber's entry whose tables do not say that it is the outermost frame points past the stack,
   // often to the very next word, which no call is aligned for.

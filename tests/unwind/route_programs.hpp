@@ -18,8 +18,8 @@ inline Words route_sources() {
 class RoutePrograms : public ::testing::Test {
  protected:
   std::string build(const Words& sources, const Words& flags = {}) {
-    Words command = target_gcc() + Words{"-O2", "-pthread", "-I" + source_path("include"),
-                                         "-I" + source_path("include/unspool/compat")};
+    Words command = compiler_ + Words{"-O2", "-pthread", "-I" + source_path("include"),
+                                      "-I" + source_path("include/unspool/compat")};
     for (const std::string& source : sources) command.push_back(program(source));
     for (const std::string& folder : library_folders_)
       command = command + Words{"-L" + folder, "-Wl,-rpath," + folder};
@@ -27,6 +27,8 @@ class RoutePrograms : public ::testing::Test {
     return workspace_.build(new_name(), command + route_sources() + flags,
                             {"-Wl,-z,now", "-lunspool", "-lexecinfo", "-lunwind"});
   }
+
+  void use_compiler(const Words& compiler) { compiler_ = compiler; }
 
   /// A library with the functions of programs/links.h.
   std::string build_plugin(const Words& flags) {
@@ -66,6 +68,7 @@ class RoutePrograms : public ::testing::Test {
   std::string new_name() { return "built" + std::to_string(++built_); }
 
   Workspace workspace_;
+  Words compiler_ = target_gcc();
   Words library_folders_{staged_path("lib"), staged_path("lib/unspool")};
   int built_ = 0;
 };

@@ -37,8 +37,18 @@ TEST_F(WarmWalks, OnAFiber) {
                              "changing_depths", "every_alignment"}) {
       passes({built, name});
     }
-    // A frame pointer that leads that far is probed, unless the stack is registered.
-    if (frames == "-fomit-frame-pointer") passes({built, "huge_frames"});
+  }
+}
+
+TEST_F(WarmWalks, ThroughHugeFramesOnAFiber) {
+  for (const Words& compiler : {target_gcc(), target_clang()}) {
+    use_compiler(compiler);
+    for (const Words& flags : {Words{"-fomit-frame-pointer"}, Words{"-fno-omit-frame-pointer"},
+                               Words{"-fno-omit-frame-pointer", "-fstack-clash-protection",
+                                     "-fstack-protector-strong"}}) {
+      SCOPED_TRACE(::testing::PrintToString(compiler + flags));
+      passes({build({"warm_stacks.c"}, flags), "huge_frames"});
+    }
   }
 }
 

@@ -7,6 +7,7 @@
 namespace unspool::arch::aarch64 {
 
 bool ends_with_call(uint64_t code);
+uint64_t reserved_stack(Bytes code);
 
 /// mov x8, #139; svc #0
 inline constexpr uint8_t sigreturn_code[] = {0x68, 0x11, 0x80, 0xd2, 0x01, 0x00, 0x00, 0xd4};
@@ -42,6 +43,7 @@ inline constexpr Architecture description{
     .sigreturn_call_offset = 4,
     .signal_context_offset = 128,
     .ends_with_call = ends_with_call,
+    .reserved_stack = reserved_stack,
 };
 
 }  // namespace unspool::arch::aarch64

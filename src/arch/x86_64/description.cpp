@@ -1,5 +1,8 @@
 #include "arch/x86_64/description.hpp"
 
+#include "arch/x86_64/instruction.hpp"
+#include "base/byte_reader.hpp"
+
 namespace unspool::arch::x86_64 {
 namespace {
 
@@ -12,6 +15,17 @@ unsigned instruction_length(unsigned modrm, unsigned sib) {
   const bool has_no_base = mode == 0 && (has_sib ? sib & 7 : operand) == 5;
   const unsigned displacement = mode == 1 ? 1 : mode == 2 || has_no_base ? 4 : 0;
   return 2 + (has_sib ? 1 : 0) + displacement;
+}
+
+/// With -fstack-clash-protection a loop lowers sp page by page, down to r11. gcc sets that with
+/// `lea -size(%rsp), %r11`, and clang with `sub $size, %r11`. 0 for any other instruction.
+int64_t probing_loop_size(Bytes instruction) {
+  ByteReader in(instruction);
+  if (instruction.size() == 8 && in.u32() == 0x249c8d4c)
+    return -int64_t{static_cast<int32_t>(in.u32())};
+  if (instruction.size() == 7 && in.u16() == 0x8149 && in.u8() == 0xeb)
+    return static_cast<int32_t>(in.u32());
+  return 0;
 }
 
 }  // namespace
@@ -29,6 +43,19 @@ bool ends_with_call(uint64_t code) {
     }
   }
   return false;
+}
+
+uint64_t reserved_stack(Bytes code) {
+  constexpr int64_t page = 4096;
+  uint64_t reserved = 0;
+  while (const std::optional<Instruction> next = decode_instruction(code)) {
+    const int64_t size = next->effect == Instruction::Effect::add_to_sp
+                             ? -next->operand
+                             : probing_loop_size(code.first(next->length));
+    if (size >= page) reserved += static_cast<uint64_t>(size);
+    code = code.subspan(next->length);
+  }
+  return reserved;
 }
 
 }  // namespace unspool::arch::x86_64
