@@ -13,6 +13,14 @@ namespace unspool::arch {
 /// General registers go by their DWARF numbers, and the program counter comes last.
 inline constexpr size_t max_registers = 33;
 
+/// How a function makes room on the stack.
+struct ReservedStack {
+  /// The sum of its fixed steps of a page or more.
+  uint64_t fixed_size = 0;
+  /// Whether it also sets sp to a computed value, as for `alloca`.
+  bool is_variable = false;
+};
+
 /// The facts about a processor and its Linux ABI that a walk needs. Every host has all of them.
 struct Architecture {
   std::string_view name;
@@ -48,8 +56,8 @@ struct Architecture {
 
   /// Whether these eight bytes of code, as a little-endian word, could end with a call.
   bool (*ends_with_call)(uint64_t code);
-  /// How much stack the code at the start of a function reserves in fixed steps of a page or more.
-  uint64_t (*reserved_stack)(Bytes code);
+  /// What this code, from the start of a function on, reserves.
+  ReservedStack (*reserved_stack)(Bytes code);
 
   constexpr bool has_link_register() const { return return_address != pc; }
 };

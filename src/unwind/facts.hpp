@@ -11,8 +11,8 @@ class Fact {
   enum class Topic : uint8_t {
     /// A call site has had a frame of this size.
     frame_size = 1,
-    /// The value tells how many pages the function of a call site reserves on entry.
-    reserved_pages,
+    /// The value tells how the function of a call site makes room on the stack.
+    reserved_stack,
     /// A signal has interrupted code whose stack was on these pages.
     interrupted_stack,
     /// A handler has run on this alternate stack.

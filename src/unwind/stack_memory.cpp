@@ -18,12 +18,14 @@ namespace {
 constexpr uint64_t page = sys::min_page_size;
 /// A register that leads this far beyond the fixed part of its frame may point into a neighbouring
 /// stack, which can be freed.
-constexpr uint64_t max_variable_size = uint64_t{16} << 10;
+constexpr uint64_t max_unexplained_size = uint64_t{16} << 10;
 /// A walk that has been led farther up by a step that was probed is taken to be on another stack.
 constexpr uint64_t max_frame_size = uint64_t{1} << 20;
 
 /// The pages to which a walk has stepped from the one below, as far as is known on the same stack.
 constinit PageSet continuing_pages;
+/// The pages beneath which a walk has ended, and to which no step from sp has led since.
+constinit PageSet pages_past_stacks;
 
 bool is_registered(AddressRange range) {
   return &is_stack_registered != nullptr &&
@@ -34,32 +36,40 @@ AddressRange pages_below(Address end, uint64_t size) {
   return {align_down(end - size, page), align_up(end, page)};
 }
 
-[[gnu::noinline]] uint64_t read_reserved_stack(Address pc) {
-  constexpr uint64_t max_prologue_size = 1024;
+[[gnu::noinline]] arch::ReservedStack read_reserved_stack(Address pc) {
+  constexpr uint64_t max_code_size = uint64_t{32} << 10;
   const Result<target::LocalModule> module = target::find_local_module(pc - 1);
-  if (!module) return 0;
+  if (!module) return {};
   const Result<dwarf::Fde> fde = find_local_fde(*module, pc - 1);
-  if (!fde) return 0;
+  if (!fde) return {};
   const Address start = fde->range.start;
   const Bytes segment = module->segment_at(start);
-  if (segment.empty()) return 0;
+  if (segment.empty()) return {};
   const Bytes code = segment.subspan(start - to_address(segment.data()));
-  return arch::host.reserved_stack(
-      code.first(std::min({code.size(), pc - start, max_prologue_size})));
+  return arch::host.reserved_stack(code.first(std::min({code.size(), pc - start, max_code_size})));
 }
 
-/// Whether a step by a register is about as long as the code of its function can account for.
-bool is_plausible_size(const StackStep& step) {
-  const uint64_t size = step.slot - step.sp;
-  if (size < max_variable_size) return true;
-  const Fact reserved = Fact::about(Fact::Topic::reserved_pages, step.pc);
-  // A fact's value is never 0, so it holds one more.
-  uint64_t value = reserved.value();
+arch::ReservedStack reserved_stack(Address pc) {
+  constexpr uint32_t known_bit = 1U << 15;
+  constexpr uint32_t variable_bit = 1U << 14;
+  const Fact fact = Fact::about(Fact::Topic::reserved_stack, pc);
+  uint64_t value = fact.value();
   if (value == 0) {
-    value = 1 + std::min(read_reserved_stack(step.pc), max_frame_size) / page;
-    reserved.note(static_cast<uint16_t>(value));
+    const arch::ReservedStack read = read_reserved_stack(pc);
+    value = known_bit | (read.is_variable ? variable_bit : 0) |
+            std::min(read.fixed_size, max_frame_size) / page;
+    fact.note(static_cast<uint16_t>(value));
   }
-  return size < (value - 1) * page + max_variable_size;
+  return {value % variable_bit * page, (value & variable_bit) != 0};
+}
+
+/// Whether the code of its function can account for the length of a step by a register.
+bool is_plausible_size(const StackStep& step, AddressRange added) {
+  const uint64_t size = step.slot - step.sp;
+  if (size < max_unexplained_size) return true;
+  const arch::ReservedStack reserved = reserved_stack(step.pc);
+  return size < reserved.fixed_size + max_unexplained_size ||
+         (reserved.is_variable && !pages_past_stacks.overlaps(added));
 }
 
 /// Some runtimes make a fiber by keeping a handler's frame on what was once the alternate stack.
@@ -153,6 +163,7 @@ bool StackMemory::reach_higher(const StackStep& step) {
     if (!continuing_pages.contains(added) || !size_was_seen.is_known()) [[unlikely]] {
       if (!is_sound(step, added)) return false;
       continuing_pages.insert(added);
+      if (step.base == StackStep::Base::stack_pointer) pages_past_stacks.erase(added);
       size_was_seen.note();
     }
   }
@@ -163,7 +174,7 @@ bool StackMemory::reach_higher(const StackStep& step) {
 /// Probes the added pages, and judges whether the step has stayed on its stack.
 [[gnu::noinline]] bool StackMemory::is_sound(const StackStep& step, AddressRange added) {
   using enum StackStep::Base;
-  if ((step.base == other_register && !is_plausible_size(step)) ||
+  if ((step.base == other_register && !is_plausible_size(step, added)) ||
       !reach(added.start, added.size()))
     return false;
   if (step.base == signal_frame) return true;
@@ -199,8 +210,10 @@ Address StackMemory::regular_end() {
 }
 
 void StackMemory::note_top(Address sp) {
-  const Address next = align_up(sp, page);
-  continuing_pages.erase({next, next + page});
+  const AddressRange next{align_up(sp, page), align_up(sp, page) + page};
+  continuing_pages.erase(next);
+  if (!pages_past_stacks.contains(next)) [[unlikely]]
+    pages_past_stacks.insert(next);
 }
 
 bool StackMemory::is_new_return_address(Address pc) {

@@ -39,10 +39,13 @@ TEST_F(DamagedFibers, AFramePointerMayLeadAnywhere) {
 }
 
 TEST_F(DamagedFibers, AFramePointerMayLeadToANeighbourThatIsFreedLater) {
-  passes({built, "frame_pointer_into_neighbour", "40000"});
+  passes({built, "frame_pointer_into_neighbour", "40000", "earlier_walk"});
+#ifdef __x86_64__
+  passes({built, "frame_pointer_into_neighbour", "40000", "fixed_frame"});
+#endif
   // Only the registration tells a neighbour this near from a frame with a large array.
   for (const char* distance : {"2000", "8000", "40000"})
-    passes({built, "frame_pointer_into_neighbour", distance, "registered"});
+    passes({built, "frame_pointer_into_neighbour", distance, "registration"});
 }
 
 TEST_F(DamagedFibers, AReturnAddressMayBeWrong) {

@@ -12,13 +12,18 @@ bool ends_with_call(uint64_t code) {
   return is_bl || is_blr;
 }
 
-uint64_t reserved_stack(Bytes code) {
-  uint64_t reserved = 0;
+ReservedStack reserved_stack(Bytes code) {
+  ReservedStack reserved;
   ByteReader in(code);
   for (size_t left = code.size() / sizeof(uint32_t); left > 0; --left) {
-    // SUB Xd, SP, #pages, LSL #12. Xd is sp, or the bound of a loop that probes the pages.
     const uint32_t instruction = in.u32();
-    if ((instruction & 0xffc003e0) == 0xd14003e0) reserved += (instruction >> 10 & 0xfff) << 12;
+    // SUB Xd, SP, #pages, LSL #12. Xd is sp, or the bound of a loop that probes the pages.
+    if ((instruction & 0xffc003e0) == 0xd14003e0)
+      reserved.fixed_size += (instruction >> 10 & 0xfff) << 12;
+    const bool subtracts_register = (instruction & 0xffe003ff) == 0xcb2003ff;  // SUB SP, SP, Xm
+    const bool sets_sp = (instruction & 0xfffffc1f) == 0x9100001f;             // MOV SP, Xn
+    const bool is_from_fp = (instruction >> 5 & 31) == description.fp;
+    if (subtracts_register || (sets_sp && !is_from_fp)) reserved.is_variable = true;
   }
   return reserved;
 }

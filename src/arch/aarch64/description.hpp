@@ -7,7 +7,7 @@
 namespace unspool::arch::aarch64 {
 
 bool ends_with_call(uint64_t code);
-uint64_t reserved_stack(Bytes code);
+ReservedStack reserved_stack(Bytes code);
 
 /// mov x8, #139; svc #0
 inline constexpr uint8_t sigreturn_code[] = {0x68, 0x11, 0x80, 0xd2, 0x01, 0x00, 0x00, 0xd4};

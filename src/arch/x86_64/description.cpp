@@ -45,14 +45,15 @@ bool ends_with_call(uint64_t code) {
   return false;
 }
 
-uint64_t reserved_stack(Bytes code) {
+ReservedStack reserved_stack(Bytes code) {
   constexpr int64_t page = 4096;
-  uint64_t reserved = 0;
+  ReservedStack reserved;
   while (const std::optional<Instruction> next = decode_instruction(code)) {
     const int64_t size = next->effect == Instruction::Effect::add_to_sp
                              ? -next->operand
                              : probing_loop_size(code.first(next->length));
-    if (size >= page) reserved += static_cast<uint64_t>(size);
+    if (size >= page) reserved.fixed_size += static_cast<uint64_t>(size);
+    if (next->effect == Instruction::Effect::lose_sp) reserved.is_variable = true;
     code = code.subspan(next->length);
   }
   return reserved;

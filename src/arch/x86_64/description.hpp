@@ -7,7 +7,7 @@
 namespace unspool::arch::x86_64 {
 
 bool ends_with_call(uint64_t code);
-uint64_t reserved_stack(Bytes code);
+ReservedStack reserved_stack(Bytes code);
 
 /// mov $15, %rax; syscall
 inline constexpr uint8_t sigreturn_code[] = {0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05};

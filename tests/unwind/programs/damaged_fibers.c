@@ -210,14 +210,22 @@ static void sinking_link(void* argument, next_function next) {
   __asm__ volatile("" : : "r"(block) : "memory");
 }
 
-/* The damaged walk goes on through a neighbour's real frames, until that fiber is freed. With a
-   second argument the damaged stack is registered. */
+/* Like `exposing_link`, but all of its size is fixed. Only x86-64 finds it from its frame pointer.
+ */
+static void fixed_exposing_link(void* argument, next_function next) {
+  expose_record(argument, next);
+  __asm__ volatile("" : : "r"(__builtin_frame_address(0)) : "memory");
+}
+
+/* The damaged walk goes on through a neighbour's real frames, until that fiber is freed. The second
+   argument tells what sets the two apart. */
 static void frame_pointer_into_neighbour(char** arguments) {
   room_beneath_neighbour = (size_t)atoi(arguments[0]);
+  const char* evidence = arguments[1];
   give_new_stack(&small, 2 * granule);
   small.size = tall.size = granule;
   tall.stack = small_top();
-  if (arguments[1] != NULL) register_small_stack(0);
+  if (strcmp(evidence, "registration") == 0) register_small_stack(0);
   tall.route = (struct route){.at_end = suspend_route};
   add_links(&tall.route, plain_link, 4);
   add_links(&tall.route, sinking_link, 1);
@@ -225,7 +233,14 @@ static void frame_pointer_into_neighbour(char** arguments) {
   start_on_fiber(&tall);
   const uintptr_t neighbours_frame = record[saved_frame_pointer];
 
-  start_small_fiber(0);
+  build_route(&small.route, 0);
+  if (strcmp(evidence, "fixed_frame") == 0)
+    small.route.links[small.route.length - 1] = fixed_exposing_link;
+  small.route.at_end = walk_at_each_turn;
+  start_on_fiber(&small);
+  if (strcmp(evidence, "earlier_walk") == 0) {
+    for (int api = 0; api < api_count; ++api) expect_whole_walk(api);
+  }
   record[saved_frame_pointer] = neighbours_frame;
   for (int turn = 0; turn < warm_rounds * api_count; ++turn) {
     walk_small_fiber(turn % api_count);

@@ -1,5 +1,7 @@
 #include "links.h"
 
+#include <stddef.h>
+
 /* Gives builds of this file different frames, but the same code addresses. */
 #ifndef PADDING
 #define PADDING 400
@@ -26,6 +28,12 @@ static volatile unsigned block_size = 400;
 
 void alloca_link(void* argument, next_function next) {
   char* block = __builtin_alloca(block_size);
+  next(argument);
+  USE(block);
+}
+
+void huge_alloca_link(void* argument, next_function next) {
+  char* block = __builtin_alloca((size_t)block_size * 100);
   next(argument);
   USE(block);
 }

@@ -16,5 +16,7 @@ void huge_link(void* argument, next_function next);
 void giant_link(void* argument, next_function next);
 /* Is found from its frame pointer, whatever the compiler's flags. */
 void alloca_link(void* argument, next_function next);
+/* The same with 40,000 bytes. */
+void huge_alloca_link(void* argument, next_function next);
 /* gcc describes this one with DWARF expressions. */
 void realigned_link(void* argument, next_function next);

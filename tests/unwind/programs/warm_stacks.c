@@ -36,6 +36,7 @@ static void huge_frames(char** arguments) {
     add_links(&task.route, huge_link, 1);
     add_links(&task.route, plain_link, 3);
   }
+  add_links(&task.route, huge_alloca_link, 1);
   check_on_new_fiber();
 }
 
