@@ -163,7 +163,8 @@ bool StackMemory::reach_higher(const StackStep& step) {
     if (!continuing_pages.contains(added) || !size_was_seen.is_known()) [[unlikely]] {
       if (!is_sound(step, added)) return false;
       continuing_pages.insert(added);
-      if (step.base == StackStep::Base::stack_pointer) pages_past_stacks.erase(added);
+      if (step.base == StackStep::Base::stack_pointer)
+        pages_past_stacks.erase({step.sp, added.end});
       size_was_seen.note();
     }
   }
