@@ -24,7 +24,7 @@ namespace {
 
 using Action = std::function<void()>;
 using testing::Words;
-using testing::operator+;
+using testing::operator+;  // NOLINT(misc-unused-using-decls): the check misses operators.
 
 constexpr uint32_t depth = 40;
 /// Enough for a thread to take a memo, or to come back to one that has not been paying.
