@@ -8,4 +8,6 @@ else()
                            hardship_test.cpp chaining_test.cpp runtimes_test.cpp run_test.cpp
                            saved_test.cpp log_test.cpp exceptions_test.cpp
                    NEEDS unspool_cli unspool_crash unspool_exceptions)
+  unspool_add_test(crash_unchanged_test SOURCES subjects.cpp unchanged_test.cpp
+                   NEEDS unspool_cli unspool_crash)
 endif()
