@@ -10,4 +10,6 @@ else()
                    NEEDS unspool_cli unspool_crash unspool_exceptions)
   unspool_add_test(crash_unchanged_test SOURCES subjects.cpp unchanged_test.cpp
                    NEEDS unspool_cli unspool_crash)
+  unspool_add_test(crash_lost_reports_test SOURCES subjects.cpp lost_reports_test.cpp
+                   NEEDS unspool_cli unspool_crash)
 endif()

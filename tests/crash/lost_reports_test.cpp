@@ -1,0 +1,295 @@
+// Crashes in places and states that make it easy to lose the report, or to get it wrong.
+
+#include <csignal>
+
+#include "crash/subjects.hpp"
+
+namespace unspool::testing {
+namespace {
+
+using namespace ::testing;
+
+const std::string null_write = "SIGSEGV, write to address 0x0 (null pointer)";
+const std::string overflow = "SIGSEGV, stack overflow";
+
+/// Whether the crashed thread has these functions in this order, with any others between.
+AssertionResult crashed_in(const std::string& report, const Words& wanted) {
+  auto next = wanted.begin();
+  for (const std::string& function : functions_in(thread_in(report, "(crashed)"))) {
+    if (next != wanted.end() && function == *next) ++next;
+  }
+  if (next == wanted.end()) return AssertionSuccess();
+  return AssertionFailure() << "no frame of " << *next << " in its place in\n" << report;
+}
+
+void expect_report(const Outcome& outcome, const std::string& cause, const Words& functions,
+                   int signal = SIGSEGV) {
+  EXPECT_EQ(outcome.signal, signal);
+  ASSERT_EQ(report_count(outcome), 1U) << outcome;
+  EXPECT_THAT(outcome.err, HasSubstr(") crashed: " + cause));
+  EXPECT_TRUE(crashed_in(outcome.err, functions));
+}
+
+class Subject {
+ protected:
+  Outcome run_here(const Words& command, const Words& environment = {}) const {
+    return run(command, {environment, "", folder.root(), std::chrono::seconds(30)});
+  }
+
+  /// Runs a program with the handler, and expects the status and output that it gives alone.
+  Outcome crash_as_alone(const std::string& source, const Words& arguments, Mode mode) const {
+    const Outcome alone = run_here(Words{program(source)} + arguments);
+    EXPECT_NE(alone.signal, 0) << "does not crash alone, but gives " << alone;
+    Outcome outcome = run_here(command_for(source, mode) + arguments);
+    EXPECT_EQ(outcome.status, alone.status);
+    EXPECT_EQ(outcome.out, alone.out);
+    return outcome;
+  }
+
+  /// ends_badly.c, with fragile_library.c last in its list of libraries, which sets that up first
+  /// and tears it down last.
+  Outcome crash_in_library(const std::string& moment, Mode mode) const {
+    const Words gcc = {"gcc", "-O2", "-g", "-pthread"};
+    const std::string library = folder.build(
+        "libfragile.so", gcc + Words{"-shared", "-fPIC", program_source("fragile_library.c")});
+    const bool is_linked = mode == Mode::linked;
+    const Words flags = is_linked ? unspool_flags() + Words{"-DLINKED"} : Words{};
+    const std::string subject = folder.build("subject", gcc + Words{program_source("ends_badly.c")},
+                                             flags + Words{"-Wl,--no-as-needed", library});
+    return run_here((is_linked ? Words{} : unspool_run) + Words{subject, moment});
+  }
+
+  const Words unspool_run = {unspool_command(), "run", "--"};
+  Workspace folder;
+};
+
+/// What needs the wrappers around the C library, or to be there before `main`.
+class PreloadedReport : public Subject, public Test {
+ protected:
+  Outcome crash_of(const std::string& source, const Words& arguments) const {
+    return crash_as_alone(source, arguments, Mode::preloaded);
+  }
+};
+
+class Report : public Subject, public TestWithParam<Mode> {
+ protected:
+  Outcome crash_of(const std::string& source, const Words& arguments) const {
+    return crash_as_alone(source, arguments, GetParam());
+  }
+
+  void expect_raw_frames(const std::string& shortage) const {
+    const Outcome outcome = run_here(command_for("exhausted.c", GetParam()) + Words{shortage});
+    expect_report(outcome, null_write, {});
+    const size_t first = outcome.err.find("  #0  0x");
+    ASSERT_NE(first, std::string::npos) << outcome;
+    // The program prints the address of the short function that faults.
+    EXPECT_LT(std::stoull(outcome.err.substr(first + 6), nullptr, 16) -
+                  std::stoull(outcome.out, nullptr, 16),
+              32U);
+    EXPECT_THAT(outcome.err, HasSubstr("  #1  0x"));
+  }
+};
+
+INSTANTIATE_TEST_SUITE_P(, Report, Values(Mode::preloaded, Mode::linked), mode_name);
+
+TEST_F(PreloadedReport, OfALibrarysConstructor) {
+  expect_report(crash_in_library("library_constructor", Mode::preloaded), null_write,
+                {"fault", "set_up_library"});
+  expect_report(crash_in_library("library_constructor_overflow", Mode::preloaded), overflow,
+                {"descend", "set_up_library"});
+}
+
+TEST_P(Report, OfALibrarysDestructor) {
+  expect_report(crash_in_library("library_destructor", GetParam()), null_write,
+                {"fault", "tear_down_library"});
+  expect_report(crash_in_library("library_destructor_overflow", GetParam()), overflow,
+                {"descend", "tear_down_library"});
+}
+
+TEST_P(Report, OfAnOverflowInTheProgramsDestructor) {
+  expect_report(crash_of("ends_badly.c", {"destructor"}), overflow, {"descend", "tear_down"});
+}
+
+TEST_P(Report, OfAnOverflowInAKeysDestructor) {
+  for (const char* kind : {"key", "key_last_round", "key_of_main"}) {
+    SCOPED_TRACE(kind);
+    expect_report(crash_of("ends_badly.c", {kind}), overflow, {"descend", "destroy_value"});
+  }
+}
+
+TEST_P(Report, OfAnOverflowAsTheLastThreadEndsTheProgram) {
+  expect_report(crash_of("ends_badly.c", {"exit_of_last_thread"}), overflow,
+                {"descend", "at_exit"});
+}
+
+TEST_P(Report, OfAFaultOnAThreadOfTheCLibrarys) {
+  for (const char* service : {"timer", "aio", "lookup"}) {
+    SCOPED_TRACE(service);
+    expect_report(crash_of("libc_threads.c", {service, "fault"}), null_write,
+                  {"fault", "notified"});
+  }
+}
+
+TEST_P(Report, OfAnOverflowOnAThreadOfTheCLibrarys) {
+  for (const char* service : {"timer", "aio", "lookup"}) {
+    SCOPED_TRACE(service);
+    expect_report(crash_of("libc_threads.c", {service, "overflow"}), overflow,
+                  {"descend", "notified"});
+  }
+}
+
+TEST_F(PreloadedReport, OfAFaultInsideTheCLibrarysLookupThread) {
+  expect_report(crash_of("libc_threads.c", {"lookup", "bad_name"}),
+                "SIGSEGV, read from address 0x8 (null pointer)", {"handle_requests"});
+}
+
+TEST_F(PreloadedReport, OfAHandlerThatBlocksEverySignal) {
+  expect_report(crash_of("failing_handlers.c", {"masked"}), null_write,
+                {"fault", "faulting_handler", "main"});
+}
+
+TEST_F(PreloadedReport, OfAHandlerThatRunsWithTheFullMaskOfSigsuspend) {
+  expect_report(crash_of("failing_handlers.c", {"suspended"}), null_write,
+                {"fault", "faulting_handler", "main"});
+}
+
+TEST_P(Report, OfTheFirstFaultWhenAHandlerProbesMemory) {
+  const Outcome outcome = crash_of("failing_handlers.c", {"probing"});
+  expect_report(outcome, null_write, {"fault", "main"});
+  EXPECT_FALSE(crashed_in(outcome.err, {"probing_handler"})) << outcome;
+}
+
+TEST_P(Report, OfAFaultWhoseHandlerFaultsToo) {
+  for (const char* kind : {"faulting", "faulting_masked"}) {
+    SCOPED_TRACE(kind);
+    expect_report(crash_of("failing_handlers.c", {kind}), null_write, {"fault", "main"});
+  }
+}
+
+TEST_P(Report, OfAnOverflowWhoseHandlerHasNoStack) {
+  expect_report(crash_of("failing_handlers.c", {"stackless"}), overflow, {"descend", "main"});
+}
+
+TEST_F(PreloadedReport, OfAnOverflowWhoseHandlerAsksForAStackThatWasNeverSet) {
+  expect_report(crash_of("failing_handlers.c", {"stackless_onstack"}), overflow,
+                {"descend", "main"});
+}
+
+TEST_P(Report, OfFramesThatStepOverTheGuardPage) {
+  for (int size = 8; size <= 200 && !HasFailure(); size += size < 100 ? 12 : 50) {
+    SCOPED_TRACE(std::to_string(size) + " KiB");
+    expect_report(run_here(command_for("large_frames.c", GetParam()) + Words{std::to_string(size)}),
+                  overflow, {"descend", "overflow", "start_thread"});
+  }
+}
+
+TEST_P(Report, WithNoMappingsLeft) {
+  if (std::stol(read_file("/proc/sys/vm/max_map_count")) > 2'000'000) {
+    GTEST_SKIP() << "vm.max_map_count is too high to reach";
+  }
+  expect_raw_frames("mappings");
+  expect_raw_frames("everything");
+}
+
+TEST_P(Report, WithNoAddressSpaceLeft) { expect_raw_frames("address_space"); }
+
+TEST_P(Report, WithNoRoomToQueueSignals) {
+  expect_report(crash_of("exhausted.c", {"signal_queue"}), null_write,
+                {"fault", "fault_when_ready"});
+}
+
+TEST_P(Report, WithThreadLocalStorageSmashed) {
+  for (const char* kind : {"tls_of_main", "tls_of_worker", "tls_zeroed"}) {
+    SCOPED_TRACE(kind);
+    expect_report(crash_of("odd_state.c", {kind}), null_write, {"fault", "smash_tls"});
+  }
+}
+
+#ifdef __x86_64__
+TEST_P(Report, WithTheAlignmentCheckOn) {
+  expect_report(crash_of("odd_state.c", {"alignment_check"}), null_write,
+                {"fault", "check_alignment", "main"});
+  const Outcome misaligned = crash_of("odd_state.c", {"misaligned"});
+  expect_report(misaligned, "SIGBUS", {"check_alignment", "main"}, SIGBUS);
+  EXPECT_THAT(misaligned.err, Not(HasSubstr("null pointer")));
+}
+#endif
+
+TEST_P(Report, BesideAThreadWithATinyAlternateStack) {
+  const Outcome outcome = crash_of("odd_state.c", {"tiny_neighbour"});
+  expect_report(outcome, null_write, {"fault", "main"});
+  EXPECT_THAT(functions_in(outcome.err), Contains("idle_with_tiny_stack"));
+  EXPECT_THAT(outcome.err, Not(HasSubstr("crashed too")));
+}
+
+TEST_P(Report, OfAShadowStackOrMemoryTagFault) {
+  // SEGV_MTEAERR, SEGV_MTESERR and SEGV_CPERR, which older headers lack.
+  for (const auto& [code, words] :
+       {std::pair{"8", "tag"}, {"9", "tag"}, {"10", "shadow|control"}}) {
+    SCOPED_TRACE(code);
+    const Outcome outcome = crash_of("fault_code.c", {code});
+    expect_report(outcome, "SIGSEGV", {"send_fault", "main"});
+    EXPECT_THAT(outcome.err.substr(0, outcome.err.find("\nThread")),
+                AllOf(ContainsRegex(words), Not(HasSubstr("null pointer"))));
+  }
+}
+
+TEST_P(Report, GoesToADescriptor2ThatWasRedirected) {
+  Words ways = {"dup2", "dup3", "freopen", "close_dup", "append"};
+  // Linked, each of these looks just like its opposite.
+  ways.emplace_back(GetParam() == Mode::linked ? "write_only_data" : "dup2_read_write");
+  for (const std::string& way : ways) {
+    SCOPED_TRACE(way);
+    Outcome outcome = run_here(command_for("descriptor_two.c", GetParam()) + Words{way});
+    EXPECT_EQ(outcome.err, "");
+    outcome.err = read_file(folder.path("two"));
+    EXPECT_THAT(outcome.err, StartsWith("its own\n"));
+    expect_report(outcome, null_write, {"fault", "main"});
+    std::filesystem::remove(folder.path("two"));
+  }
+}
+
+TEST_P(Report, StaysOutOfWhatOnlyReusesDescriptor2AndIsStillSaved) {
+  Words ways = {"data", "data_after_dup2", "data_after_fclose", "socket"};
+  if (GetParam() == Mode::preloaded) ways.emplace_back("write_only_data");
+  for (const std::string& way : ways) {
+    SCOPED_TRACE(way);
+    const Workspace reports;
+    const Outcome outcome = run_here(command_for("descriptor_two.c", GetParam()) + Words{way},
+                                     {"UNSPOOL_REPORT_DIR=" + reports.root().string()});
+    EXPECT_EQ(outcome.status, 128 + SIGSEGV);
+    EXPECT_EQ(read_file(folder.path("two")), "its own\n");
+    std::filesystem::remove(folder.path("two"));
+
+    Words saved;
+    for (const auto& file : std::filesystem::directory_iterator(reports.root())) {
+      saved.push_back(file.path());
+    }
+    ASSERT_THAT(saved, SizeIs(1));
+    const std::string report = output_of({unspool_command(), "symbolize", saved[0]});
+    EXPECT_THAT(report, HasSubstr(null_write));
+    EXPECT_TRUE(crashed_in(report, {"fault", "main"}));
+  }
+}
+
+TEST_F(PreloadedReport, IsNotRepeatedByWrappersThatPassTheSignalOn) {
+  const Words timeout = {"timeout", "20"};
+  for (const Words& wrappers : {timeout, timeout + timeout}) {
+    const Words command = wrappers + Words{program("failing_handlers.c"), "none"};
+    expect_report(run_here(unspool_run + command), null_write, {"fault", "main"},
+                  run_here(command).signal);
+  }
+}
+
+TEST_P(Report, IsWrittenAgainForAParentThatAbortsAfterItsChild) {
+  const Outcome outcome = crash_of("aborts_after_child.c", {});
+  EXPECT_EQ(outcome.signal, SIGABRT);
+  ASSERT_EQ(report_count(outcome), 2U) << outcome;
+  EXPECT_EQ(count_of(outcome.err, ") crashed: SIGABRT"), 2U);
+  EXPECT_TRUE(crashed_in(outcome.err, {"child_gives_up", "main"}));
+  EXPECT_TRUE(crashed_in(outcome.err.substr(outcome.err.rfind(") crashed: ")),
+                         {"parent_gives_up", "main"}));
+}
+
+}  // namespace
+}  // namespace unspool::testing
