@@ -26,11 +26,11 @@ int unspool_install_crash_handler(const unspool_crash_options* options) {
 }
 
 int unspool_prepare_thread() {
-  crash::unblock_faults();
+  crash::unblock(crash::fault_set);
   return errno_of(crash::provide_alternate_stack());
 }
 
 void unspool_report_crash(const void* siginfo, const void* ucontext) {
   if (siginfo == nullptr || ucontext == nullptr) return;
-  crash::report_crash(*static_cast<const siginfo_t*>(siginfo), ucontext);
+  crash::report_incident({static_cast<const siginfo_t*>(siginfo), ucontext, false});
 }

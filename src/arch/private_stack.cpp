@@ -77,15 +77,10 @@ uint64_t exchange_signal_mask(uint64_t mask) {
 
 constexpr uint64_t all_signals = ~uint64_t{0};
 
-void run_on(Stack* stack, FunctionRef<void()> work) {
-  call_on_stack(
-      &work, [](void* argument) { (*static_cast<FunctionRef<void()>*>(argument))(); }, stack);
-}
-
 /// Signals stay blocked whenever the alternate stack is enabled, in use and not under sp.
-void run_away_from(stack_t alternate, Stack* stack, FunctionRef<void()> work) {
+void run_away_from(stack_t alternate, Address top, FunctionRef<void()> work) {
   uint64_t mask = exchange_signal_mask(all_signals);
-  run_on(stack, [&] {
+  switch_stack(top, [&] {
     stack_t disabled{};
     disabled.ss_flags = SS_DISABLE;
     sys::call(SYS_sigaltstack, &disabled, nullptr);
@@ -100,20 +95,30 @@ void run_away_from(stack_t alternate, Stack* stack, FunctionRef<void()> work) {
 
 }  // namespace
 
-Status run_on_private_stack(size_t size, FunctionRef<void()> work) {
-  Stack* stack = take_stack(size);
-  if (stack == nullptr) return out_of_memory;
+void switch_stack(Address top, FunctionRef<void()> work) {
+  call_on_stack(
+      &work, [](void* argument) { (*static_cast<FunctionRef<void()>*>(argument))(); },
+      to_pointer(top));
+}
+
+void run_on_stack(Address top, FunctionRef<void()> work) {
   stack_t alternate{};
   sys::call(SYS_sigaltstack, nullptr, &alternate);
   // Shared state is built here. ThreadSanitizer would see memcpy write it, but not its publication.
   const bool hides_writes = !sanitizer_sees_our_atomics && &stop_race_checks != nullptr;
   if (hides_writes) stop_race_checks(nullptr, 0);
   if ((alternate.ss_flags & SS_ONSTACK) != 0) {
-    run_away_from(alternate, stack, work);
+    run_away_from(alternate, top, work);
   } else {
-    run_on(stack, work);
+    switch_stack(top, work);
   }
   if (hides_writes) resume_race_checks(nullptr, 0);
+}
+
+Status run_on_private_stack(size_t size, FunctionRef<void()> work) {
+  Stack* stack = take_stack(size);
+  if (stack == nullptr) return out_of_memory;
+  run_on_stack(to_address(stack), work);
   give_back(stack);
   return {};
 }

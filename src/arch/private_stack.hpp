@@ -2,6 +2,7 @@
 
 #include <cstddef>
 
+#include "base/address.hpp"
 #include "base/function_ref.hpp"
 #include "base/result.hpp"
 
@@ -13,5 +14,11 @@ namespace unspool::arch {
 /// kernel would take it for unused; `work` may install another. Fails only for lack of memory,
 /// without running `work`. Thread-safe, signal-safe and re-entrant; costs one system call.
 Status run_on_private_stack(size_t size, FunctionRef<void()> work);
+
+/// The same on a stack of the caller's, whose `top` is aligned to 16 bytes.
+void run_on_stack(Address top, FunctionRef<void()> work);
+
+/// Only moves sp there, for a caller that has every signal blocked. Signal-safe.
+void switch_stack(Address top, FunctionRef<void()> work);
 
 }  // namespace unspool::arch

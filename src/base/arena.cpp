@@ -41,8 +41,13 @@ void* Arena::allocate(size_t size) {
     }
     const size_t planned =
         chunk == nullptr ? first_chunk_size : std::min(chunk->size * 2, largest_chunk_size);
-    const size_t chunk_size = std::max(planned, sizeof(Chunk) + size);
+    size_t chunk_size = std::max(planned, sizeof(Chunk) + size);
     void* pages = sys::map_pages(chunk_size);
+    if (const size_t least = std::max(first_chunk_size, sizeof(Chunk) + size);
+        pages == nullptr && least < chunk_size) {
+      chunk_size = least;
+      pages = sys::map_pages(chunk_size);
+    }
     if (pages == nullptr) return nullptr;
     auto* fresh = new (pages) Chunk{chunk, chunk_size, {sizeof(Chunk) + size}};
     if (current_.compare_exchange_strong(chunk, fresh, std::memory_order_acq_rel)) return fresh + 1;

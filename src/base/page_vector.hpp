@@ -58,7 +58,7 @@ class PageVector {
   std::span<T> span() const { return {items_, size_}; }
 
  private:
-  static constexpr size_t first_bytes = size_t{64} << 10;
+  static constexpr size_t first_bytes = size_t{16} << 10;
   static constexpr size_t max_bytes = size_t{1} << 40;
 
   void swap(PageVector& other) noexcept {

@@ -8,6 +8,7 @@
 #include <cerrno>
 
 #include "base/counts.hpp"
+#include "base/spare_pages.hpp"
 
 namespace unspool::sys {
 namespace {
@@ -69,6 +70,14 @@ const char* describe(int code) {
   return answer < 0 ? nullptr : reinterpret_cast<void*>(answer);
 }
 
+void* move_pages(void* pages, size_t old_size, size_t new_size) {
+  void* moved = map_pages(new_size);
+  if (moved == nullptr) return nullptr;
+  std::memcpy(moved, pages, old_size < new_size ? old_size : new_size);
+  unmap_pages(pages, old_size);
+  return moved;
+}
+
 template <class... Args>
 long call_until_uninterrupted(long number, Args... args) {
   long answer = -EINTR;
@@ -115,11 +124,7 @@ void* map_pages(size_t size) {
 }
 
 void* remap_pages(void* pages, size_t old_size, size_t new_size) {
-  void* moved = map_pages(new_size);
-  if (moved == nullptr) return nullptr;
-  std::memcpy(moved, pages, old_size < new_size ? old_size : new_size);
-  unmap_pages(pages, old_size);
-  return moved;
+  return move_pages(pages, old_size, new_size);
 }
 
 void unmap_pages(const void* pages, size_t size) {
@@ -129,16 +134,18 @@ void unmap_pages(const void* pages, size_t size) {
 #else
 
 void* map_pages(size_t size) {
-  return pages_or_null(call(SYS_mmap, 0, size, PROT_READ | PROT_WRITE,
-                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+  void* pages = pages_or_null(call(SYS_mmap, 0, size, PROT_READ | PROT_WRITE,
+                                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+  return pages != nullptr ? pages : take_spare_pages(size);
 }
 
 void* remap_pages(void* pages, size_t old_size, size_t new_size) {
+  if (are_spare_pages(pages)) return move_pages(pages, old_size, new_size);
   return pages_or_null(call(SYS_mremap, pages, old_size, new_size, MREMAP_MAYMOVE));
 }
 
 void unmap_pages(const void* pages, size_t size) {
-  if (pages != nullptr) call(SYS_munmap, pages, size);
+  if (pages != nullptr && !are_spare_pages(pages)) call(SYS_munmap, pages, size);
 }
 
 #endif

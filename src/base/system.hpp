@@ -6,10 +6,10 @@
 #include <cstdint>
 #include <span>
 #include <string_view>
-#include <type_traits>
 #include <utility>
 
 #include "base/bytes.hpp"
+#include "base/direct_call.hpp"
 #include "base/result.hpp"
 
 // System calls that leave errno alone, are no cancellation points and bypass interposed wrappers.
@@ -22,14 +22,7 @@ long raw_call(long number, long a = 0, long b = 0, long c = 0, long d = 0, long 
 
 template <class... Args>
 long call(long number, Args... args) {
-  [[maybe_unused]] const auto word = []<class T>(T value) {
-    if constexpr (std::is_pointer_v<T> || std::is_null_pointer_v<T>) {
-      return reinterpret_cast<long>(value);
-    } else {
-      return static_cast<long>(value);
-    }
-  };
-  return raw_call(number, word(args)...);
+  return raw_call(number, to_call_argument(args)...);
 }
 
 /// The error for a negative answer of `call`, with the errno in words as its message.

@@ -11,6 +11,7 @@
 
 #include "cli/command.hpp"
 #include "cli/run_traced.hpp"
+#include "crash/program_file.hpp"
 #include "crash/settings.hpp"
 
 namespace unspool::cli {
@@ -100,9 +101,12 @@ void export_settings(const RunArguments& arguments) {
 
 /// Becomes the program, so its process ID, signals and exit status need no forwarding.
 int launch(const std::vector<std::string>& command) {
-  put_first("LD_PRELOAD", find_crash_library());
-  // AddressSanitizer otherwise refuses to start behind another preloaded library.
-  put_first("ASAN_OPTIONS", "verify_asan_link_order=0");
+  const fs::path library = find_crash_library();
+  if (crash::try_preloading_command(command.front().c_str()) != crash::Preloading::fails) {
+    put_first("LD_PRELOAD", library);
+    // AddressSanitizer otherwise refuses to start behind another preloaded library.
+    put_first("ASAN_OPTIONS", "verify_asan_link_order=0");
+  }
 
   std::vector<char*> words;
   words.reserve(command.size() + 1);

@@ -1,46 +1,125 @@
 #include "crash/alternate_stack.hpp"
 
 #include <pthread.h>
-#include <sys/mman.h>
 
-#include <atomic>
+#include <algorithm>
 #include <cerrno>
-#include <csignal>
+#include <ctime>
 
+#include "arch/host.hpp"
 #include "base/system.hpp"
+#include "crash/own_pages.hpp"
+#include "crash/signals.hpp"
 
 namespace unspool::crash {
 namespace {
 
-/// We need little, but the program's own handlers run here too. Untouched pages cost nothing.
-constexpr size_t stack_size = size_t{256} << 10;
-constexpr size_t guard_size = size_t{64} << 10;
+/// The pool doubles, in steps between `fewest_added` and `most_added` stacks.
+struct PoolShape {
+  size_t stack_size;
+  size_t first_count;
+  size_t fewest_added;
+  size_t most_added;
+};
+
+/// The program's handlers are moved off our stacks, except Go's, which need 32 KiB.
+constexpr PoolShape preloaded_pool{size_t{64} << 10, 4, 12, 512};
+/// Without wrappers, any handler that asks for an alternate stack runs on ours.
+constexpr PoolShape linked_pool{size_t{512} << 10, 1, 4, 512};
+
+/// A lock-free stack of stacks.
+class StackList {
+ public:
+  void push(AlternateStack& stack) {
+    uint64_t head = head_;
+    do {
+      stack.next = first_of(head);
+    } while (!head_.compare_exchange_weak(head, head_after(head, &stack)));
+  }
+
+  AlternateStack* pop() {
+    uint64_t head = head_;
+    while (first_of(head) != nullptr &&
+           !head_.compare_exchange_weak(head, head_after(head, first_of(head)->next))) {
+    }
+    return first_of(head);
+  }
+
+ private:
+  /// The low bits of the head count its changes, so that one which has come back is not mistaken.
+  static constexpr uint64_t count_bits = 24;
+
+  static AlternateStack* first_of(uint64_t head) {
+    return to_pointer<AlternateStack>((head >> count_bits) * alignof(AlternateStack));
+  }
+  static uint64_t head_after(uint64_t head, const AlternateStack* first) {
+    return to_address(first) / alignof(AlternateStack) << count_bits |
+           (head + 1) % (uint64_t{1} << count_bits);
+  }
+
+  std::atomic<uint64_t> head_{0};
+};
+
+constinit StackList free_stacks;
+/// Those of threads that have begun to end.
+constinit StackList leaving_stacks;
+std::atomic<size_t> stack_count;
 
 constexpr auto no_key = ~pthread_key_t{0};
 std::atomic<pthread_key_t> shared_key{no_key};
 
-stack_t current_stack() {
-  stack_t stack{};
-  sys::call(SYS_sigaltstack, nullptr, &stack);
-  return stack;
+void leave(void* value) {
+  auto& stack = *static_cast<AlternateStack*>(value);
+  stack.last_thread = noted_thread_id();
+  stack.searches = 0;
+  leaving_stacks.push(stack);
 }
 
-void free_stack(void* mapping) {
-  if (current_stack().ss_sp == static_cast<char*>(mapping) + guard_size) {
-    const stack_t none{.ss_flags = SS_DISABLE};
-    // This fails if the thread is ending inside a handler.
-    if (sys::call(SYS_sigaltstack, &none, nullptr) < 0) return;
+/// Asks for the thread's clock, which takes no process ID and which sandboxes allow. Where one does
+/// not, a thread is given the time in which many others start.
+bool is_gone(AlternateStack& stack) {
+  constexpr int thread_run_time = 6;
+  constexpr int most_searches = 64;
+  timespec time{};
+  const long answer =
+      sys::direct_call(SYS_clock_gettime, ~stack.last_thread * 8 + thread_run_time, &time);
+  return answer == -EINVAL || (answer < 0 && ++stack.searches > most_searches);
+}
+
+void reclaim_stacks() {
+  StackList still_leaving;
+  while (AlternateStack* stack = leaving_stacks.pop()) {
+    (is_gone(*stack) ? free_stacks : still_leaving).push(*stack);
   }
-  sys::unmap_pages(mapping, guard_size + stack_size);
+  while (AlternateStack* stack = still_leaving.pop()) leaving_stacks.push(*stack);
+}
+
+AlternateStack* add_stacks() {
+  const bool is_first = stack_count == 0;
+  const PoolShape& shape = is_preloaded() ? preloaded_pool : linked_pool;
+  const size_t count = is_first
+                           ? shape.first_count
+                           : std::clamp(stack_count.load(), shape.fewest_added, shape.most_added);
+  const AddressRange pages =
+      map_own_pages(count * (shape.stack_size + sizeof(AlternateStack)),
+                    is_first ? Placement::anywhere : Placement::far_from_stacks);
+  if (pages.empty()) return nullptr;
+  stack_count += count;
+  auto* stacks = to_pointer<AlternateStack>(pages.start + count * shape.stack_size);
+  for (size_t index = 0; index < count; ++index) {
+    const Address bottom = pages.start + index * shape.stack_size;
+    stacks[index].range = {bottom, bottom + shape.stack_size};
+    if (index != 0) free_stacks.push(stacks[index]);
+  }
+  return stacks;
 }
 
 /// Does without `pthread_once`: when preloaded we may run before ThreadSanitizer has set the thread
 /// up, and its version of that function would crash.
-Result<pthread_key_t> key_of_mappings() {
+pthread_key_t key_of_stacks() {
   pthread_key_t key = shared_key;
-  if (key != no_key) return key;
   pthread_key_t created{};
-  if (const int error = pthread_key_create(&created, free_stack)) return sys::error_from(-error);
+  if (key != no_key || pthread_key_create(&created, leave) != 0) return key;
   if (shared_key.compare_exchange_strong(key, created)) return created;
   pthread_key_delete(created);
   return key;
@@ -48,22 +127,37 @@ Result<pthread_key_t> key_of_mappings() {
 
 }  // namespace
 
-Status provide_alternate_stack() {
-  if ((current_stack().ss_flags & SS_DISABLE) == 0) return {};
-  UNSPOOL_TRY(mapping_key, key_of_mappings());
+bool is_large_enough(const stack_t& stack) {
+  return stack.ss_size >= (arch::host.has_link_register() ? 16384 : 8192);
+}
 
-  auto* mapping = static_cast<char*>(pthread_getspecific(mapping_key));
-  if (mapping == nullptr) {
-    mapping = static_cast<char*>(sys::map_pages(guard_size + stack_size));
-    if (mapping == nullptr || sys::call(SYS_mprotect, mapping, guard_size, PROT_NONE) < 0 ||
-        pthread_setspecific(mapping_key, mapping) != 0) {
-      sys::unmap_pages(mapping, guard_size + stack_size);
-      return sys::error_from(-ENOMEM);
-    }
-  }
-  const stack_t stack{.ss_sp = mapping + guard_size, .ss_flags = 0, .ss_size = stack_size};
-  const long answer = sys::call(SYS_sigaltstack, &stack, nullptr);
-  return answer < 0 ? Status(sys::error_from(answer)) : Status();
+AlternateStack* take_alternate_stack() {
+  if (AlternateStack* stack = free_stacks.pop()) return stack;
+  reclaim_stacks();
+  AlternateStack* stack = free_stacks.pop();
+  return stack != nullptr ? stack : add_stacks();
+}
+
+void give_back(AlternateStack& stack) { free_stacks.push(stack); }
+
+void keep_until_thread_ends(AlternateStack& stack) {
+  if (const pthread_key_t key = key_of_stacks(); key != no_key) pthread_setspecific(key, &stack);
+}
+
+Status provide_alternate_stack() {
+  // Through the C library, so that libunspool-crash.so takes this stack for the program's own.
+  stack_t current{};
+  if (sigaltstack(nullptr, &current) != 0) return sys::error_from(-errno);
+  if ((current.ss_flags & SS_DISABLE) == 0 && is_large_enough(current)) return {};
+
+  const pthread_key_t key = key_of_stacks();
+  if (key == no_key) return sys::error_from(-EAGAIN);
+  auto* stack = static_cast<AlternateStack*>(pthread_getspecific(key));
+  if (stack == nullptr) stack = take_alternate_stack();
+  if (stack == nullptr) return sys::error_from(-ENOMEM);
+  keep_until_thread_ends(*stack);
+  const stack_t ours = stack->for_kernel();
+  return sigaltstack(&ours, nullptr) == 0 ? Status() : Status(sys::error_from(-errno));
 }
 
 }  // namespace unspool::crash

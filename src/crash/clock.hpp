@@ -13,9 +13,14 @@ namespace unspool::crash {
 /// A length of time, or a moment on the monotonic clock.
 using Milliseconds = int64_t;
 
+/// Stands in for the clock in a sandbox that forbids reading it, so that waits still end.
+inline constinit std::atomic<Milliseconds> time_waited{0};
+
 inline Milliseconds now(clockid_t clock = CLOCK_MONOTONIC) {
   timespec time{};
-  sys::call(SYS_clock_gettime, clock, &time);
+  if (sys::direct_call(SYS_clock_gettime, clock, &time) < 0) {
+    return clock == CLOCK_MONOTONIC ? time_waited.load() : 0;
+  }
   return time.tv_sec * 1000 + time.tv_nsec / 1'000'000;
 }
 
@@ -25,13 +30,14 @@ constexpr timespec to_timespec(Milliseconds time) { return {time / 1000, time % 
 inline void wait_while(const std::atomic<int>& word, int value, Milliseconds limit) {
   constexpr int private_wait = 128;
   const timespec timeout = to_timespec(limit);
-  sys::call(SYS_futex, &word, private_wait, value, &timeout);
+  sys::direct_call(SYS_futex, &word, private_wait, value, &timeout);
+  time_waited += limit;
 }
 
 /// Wakes one thread that waits on `word`, which need not exist any more.
 inline void wake(const std::atomic<int>* word) {
   constexpr int private_wake = 129;
-  sys::call(SYS_futex, word, private_wake, 1);
+  sys::direct_call(SYS_futex, word, private_wake, 1);
 }
 
 inline void sleep_until(Milliseconds moment) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <csignal>
+
 #include "base/function_ref.hpp"
 #include "base/result.hpp"
 #include "crash/clock.hpp"
@@ -21,7 +23,15 @@ class Guard {
   /// passed. Calls may nest.
   Status attempt(Milliseconds deadline, FunctionRef<void()> work);
 
+  /// Whether a handler that asks for the alternate stack may have it in this thread.
+  bool has_signal_stack() const { return has_signal_stack_; }
+
+  /// For a handler that a guard leaves in place. If the signal is the guard's business, this
+  /// abandons the attempt, or returns true, when the handler has only to return.
+  static bool takes(const siginfo_t& info);
+
  private:
+  bool has_signal_stack_ = false;
   int timer_ = -1;
   void* signal_stack_ = nullptr;
 };

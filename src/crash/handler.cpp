@@ -5,6 +5,9 @@
 #include <cerrno>
 
 #include "arch/registers.hpp"
+#include "crash/error_stream.hpp"
+#include "crash/handler_scope.hpp"
+#include "crash/reserve.hpp"
 #include "crash/signals.hpp"
 #include "crash/turns.hpp"
 #include "target/local_memory.hpp"
@@ -14,6 +17,7 @@ namespace {
 
 constexpr Settings default_settings{.deadline = default_deadline};
 constinit std::atomic<const Settings*> settings{&default_settings};
+constinit Settings first_settings;
 constinit Arena settings_arena;
 std::atomic<int> installing_thread;
 
@@ -25,6 +29,13 @@ std::atomic<SignalSet> survived;
 
 bool has_handler(const struct sigaction& action) {
   return action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN;
+}
+
+/// Whether the kernel would have found the stack too full to call this handler.
+bool lacks_stack(const struct sigaction& action, const void* context) {
+  constexpr uint64_t smallest_frame = 1024;
+  return (action.sa_flags & SA_ONSTACK) == 0 &&
+         !is_writable_below(arch::interrupted_sp(context), smallest_frame);
 }
 
 /// Calls the earlier handler as the kernel would have.
@@ -50,36 +61,24 @@ bool will_fault_again(const siginfo_t& info) {
 /// is sent to it and has the default action.
 bool is_first_process() { return this_process_id() == 1; }
 
-/// The signal comes again as the handler returns, with its first details and at the first
-/// instruction, so the exit status and the core are those of a process with no handler.
-void die_on_return(const siginfo_t& info, void* context) {
-  // These are raised after their instruction, so the program would run on past its own trap.
-  const bool is_trap = info.si_code > 0 && (info.si_signo == SIGTRAP || info.si_signo == SIGSYS);
-  if (is_trap && is_first_process()) sys::call(SYS_exit_group, 128 + info.si_signo);
-  set_action(info.si_signo, {});
-  sigdelset(&static_cast<ucontext_t*>(context)->uc_sigmask, info.si_signo);
-  // A real fault is better than a copy: the kernel logs it, and emulators can pass it on. The timer
-  // is for details that were forged.
-  if (will_fault_again(info) && send_every(hold_until_death / 2, info.si_signo) >= 0) return;
-  send_again(info);
-}
-
 void handle(int signal, siginfo_t* info, void* context) {
-  if (!has_handler(earlier_actions[signal])) {
-    const bool is_from_another = info->si_code <= 0 && info->si_pid != this_process_id();
-    if (is_from_another && is_first_process()) return;
-    report_once(*settings, {info, context, true});
-    return die_on_return(*info, context);
+  if (!has_handler(earlier_actions[signal]) || lacks_stack(earlier_actions[signal], context)) {
+    return run_with_room(context, [&] {
+      const HandlerScope scope;
+      if (is_spared(*info)) return;
+      report_once(*settings, {info, context, true});
+      die_on_return(*info, context);
+    });
   }
   if ((survived & set_of(signal)) == 0 || signal == SIGABRT) {
-    report_once(*settings, {info, context, false});
+    report_incident({info, context, false});
     survived |= set_of(signal);
     call_earlier_handler(signal, info, context);
     return forget_last_crash();
   }
   call_earlier_handler(signal, info, context);
   const bool has_given_up = !action_of(signal).has_handler();
-  if (has_given_up) report_once(*settings, {info, context, false});
+  if (has_given_up) report_incident({info, context, false});
 }
 
 /// For a later handler that calls ours with the signal's number alone, as `signal` invites.
@@ -100,14 +99,15 @@ void handle(int signal, siginfo_t* info, void* context) {
 
 bool are_details_of(int signal, const siginfo_t* info, const void* context) {
   const auto is_readable = [](const void* start, size_t size) {
-    return to_address(start) % alignof(void*) == 0 && target::is_readable(to_address(start)) &&
-           target::is_readable(to_address(start) + size - 1);
+    return to_address(start) % alignof(void*) == 0 && !is_unmapped(to_address(start)) &&
+           !is_unmapped(to_address(start) + size - 1);
   };
   return is_readable(info, sizeof *info) && info->si_signo == signal &&
          is_readable(context, offsetof(ucontext_t, uc_sigmask) + sizeof(SignalSet));
 }
 
 void on_fatal_signal(int signal, siginfo_t* info, void* context) {
+  [[maybe_unused]] const arch::AlignmentChecksOff unchecked;
   // Another handler may be the caller, with a mask of its own.
   const ScopedSignalMask blocked(every_signal);
   if (!are_details_of(signal, info, context)) return handle_without_details(signal);
@@ -115,10 +115,12 @@ void on_fatal_signal(int signal, siginfo_t* info, void* context) {
 }
 
 void on_dump_signal(int signal, siginfo_t* info, void* context) {
-  const ScopedSignalMask blocked(every_signal);
-  report_once(*settings, {nullptr, context, false});
+  report_incident({nullptr, context, false});
   if (has_handler(earlier_actions[signal])) call_earlier_handler(signal, info, context);
 }
+
+/// A thread that has not crashed, and that we could not stop, may return from `main` meanwhile.
+[[gnu::destructor]] void before_exit() { wait_while_dying(); }
 
 /// Goes through the C library, so that sanitizers and libunspool-crash.so know of it.
 void take_over(int signal, Handler handler) {
@@ -135,24 +137,43 @@ void take_over(int signal, Handler handler) {
 }
 
 Status install_alone(const Settings& chosen) {
-  UNSPOOL_TRY(completed, complete(chosen, settings_arena));
-  const Settings* next = settings_arena.create<Settings>(completed);
-  if (next == nullptr) return sys::error_from(-ENOMEM);
-  const Settings* former = settings.exchange(next);
-  if (former == &default_settings) {
-    reserve_memory_for_report();
+  const Settings* former = settings;
+  UNSPOOL_CHECK(prepare_reports(chosen));
+  if (former == &default_settings && !is_preloaded()) {
     for (const int signal : fatal_signals) take_over(signal, on_fatal_signal);
   }
-  if (const int old = former->dump_signal; old != next->dump_signal) {
-    if (old != 0 && action_of(old).handler == on_dump_signal) {
+  if (const int old = former->dump_signal; old != dump_signal()) {
+    struct sigaction current{};
+    if (old != 0 && sigaction(old, nullptr, &current) == 0 &&
+        current.sa_sigaction == on_dump_signal) {
       sigaction(old, &earlier_actions[old], nullptr);
     }
-    if (next->dump_signal != 0) take_over(next->dump_signal, on_dump_signal);
+    if (dump_signal() != 0) take_over(dump_signal(), on_dump_signal);
   }
   return {};
 }
 
 }  // namespace
+
+Status prepare_reports(const Settings& chosen) {
+  UNSPOOL_TRY(completed, complete(chosen, settings_arena));
+  // The first time takes no memory of the arena's, which most programs then never map.
+  const bool is_first = settings == &default_settings;
+  const Settings* next =
+      is_first ? &(first_settings = completed) : settings_arena.create<Settings>(completed);
+  if (next == nullptr) return sys::error_from(-ENOMEM);
+  settings = next;
+  if (is_first) {
+    reserve_address_space(soft_limit(RLIMIT_AS));
+    HandlerScope::lend_storage();
+    approve_error_file();
+    // Without it, a report takes what memory it can get then.
+    reserve_memory();
+  }
+  return {};
+}
+
+int dump_signal() { return settings.load()->dump_signal; }
 
 Status install_handler(const Settings& chosen) {
   while (!try_to_claim(installing_thread)) sleep_until(now() + 1);
@@ -161,9 +182,31 @@ Status install_handler(const Settings& chosen) {
   return status;
 }
 
-void report_crash(const siginfo_t& info, const void* context) {
-  const ScopedSignalMask blocked(every_signal);
-  report_once(*settings, {&info, context, false});
+void report_incident(const Incident& incident) {
+  const HandlerScope scope;
+  report_once(*settings, incident);
+}
+
+bool is_spared(const siginfo_t& info) {
+  return was_sent(info) && info.si_pid != this_process_id() && is_first_process();
+}
+
+void die_on_return(const siginfo_t& info, void* context) {
+  // These are raised after their instruction, so the program would run on past its own trap.
+  const bool is_trap = !was_sent(info) && (info.si_signo == SIGTRAP || info.si_signo == SIGSYS);
+  if (is_trap && is_first_process()) sys::call(SYS_exit_group, 128 + info.si_signo);
+  sigset_t& mask = static_cast<ucontext_t*>(context)->uc_sigmask;
+  if (!set_action(info.si_signo, {})) {
+    // The kernel restores the default action itself for a fault that is blocked.
+    if (is_trap || was_sent(info)) sys::call(SYS_exit_group, 128 + info.si_signo);
+    sigaddset(&mask, info.si_signo);
+    return;
+  }
+  sigdelset(&mask, info.si_signo);
+  // A real fault is better than a copy: the kernel logs it, and emulators can pass it on. The timer
+  // is for details that were forged.
+  if (will_fault_again(info) && send_every(hold_until_death / 2, info.si_signo) >= 0) return;
+  send_again(info);
 }
 
 }  // namespace unspool::crash

@@ -18,14 +18,14 @@ struct Incident {
   const void* context;
   /// Whether the process dies straight after the report.
   bool is_final;
+  /// Set if the program's handler for the crash has itself faulted.
+  const siginfo_t* handler_fault = nullptr;
+  const void* handler_context = nullptr;
 };
 
 /// Stops the other threads, saves a crash if the settings say so, and prints the report to standard
 /// error, all before the deadline. Signal-safe, and needs little stack. For one thread at a time,
-/// which must have all signals blocked.
+/// which must be in a `HandlerScope`.
 void write_report(const Settings& settings, const Incident& incident);
-
-/// Sets address space aside, for a crash that comes of running out of it. Thread-safe.
-void reserve_memory_for_report();
 
 }  // namespace unspool::crash

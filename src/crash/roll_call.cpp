@@ -3,7 +3,9 @@
 #include <sys/prctl.h>
 
 #include <algorithm>
+#include <cerrno>
 
+#include "arch/signal_frame.hpp"
 #include "crash/signals.hpp"
 #include "target/module.hpp"
 
@@ -12,6 +14,7 @@ namespace {
 
 /// A thread may block the signal for a moment, as the C library does while it starts another.
 constexpr Milliseconds patience_with_blockers = 500;
+constexpr Milliseconds patience_with_unlisted = 100;
 constexpr Milliseconds check_interval = 5;
 /// A delayed dismissal wakes nobody, so it is noticed only this soon.
 constexpr Milliseconds longest_sleep = 200;
@@ -27,11 +30,56 @@ void on_summons(void* context) {
 
 constexpr Listener summons{on_summons};
 
+/// Without wrappers we cannot know of an alternate stack that is too small for a signal's frame.
+/// The kernel raises SIGSEGV in place of a summons there. While this lives, that signal is handled
+/// on the thread's own stack, and taken as the summons.
+class TinyStackRescue {
+ public:
+  explicit TinyStackRescue(const Answer& self) {
+    if (is_preloaded() || may_overflow_too(self) || keeps_signals_off_its_stacks()) return;
+    const Action current = action_of(SIGSEGV);
+    if (!current.has_handler() || current.handler == on_fault) return;
+    usual = current;
+    Action action = current;
+    action.handler = on_fault;
+    action.flags &= ~uint64_t{SA_ONSTACK};
+    set_action(SIGSEGV, action);
+  }
+  TinyStackRescue(const TinyStackRescue&) = delete;
+  TinyStackRescue& operator=(const TinyStackRescue&) = delete;
+  ~TinyStackRescue() {
+    if (action_of(SIGSEGV).handler == on_fault) set_action(SIGSEGV, usual);
+  }
+
+ private:
+  /// Threads that run the same code often overflow together, and would then have no stack.
+  static bool may_overflow_too(const Answer& self) {
+    constexpr uint64_t reach = uint64_t{1} << 20;
+    return self.crash != nullptr && self.crash->si_signo == SIGSEGV &&
+           to_address(self.crash->si_addr) - arch::interrupted_sp(self.context) + reach < 2 * reach;
+  }
+
+  /// Go's stacks have no room for a signal's frame. It interrupts goroutines with this signal.
+  static bool keeps_signals_off_its_stacks() {
+    const Action action = action_of(SIGURG);
+    return action.has_handler() && (action.flags & SA_ONSTACK) != 0;
+  }
+
+  /// A real fault with this code comes again when the thread goes on.
+  static void on_fault(int signal, siginfo_t* info, void* context) {
+    if (info->si_code != SI_KERNEL) return usual.handler(signal, info, context);
+    const ScopedSignalMask blocked(every_signal);
+    on_summons(context);
+  }
+
+  static inline constinit Action usual;
+};
+
 }  // namespace
 
 void identify(Answer& answer) {
   answer.thread = this_thread_id();
-  sys::call(SYS_prctl, PR_GET_NAME, answer.name);
+  sys::direct_call(SYS_prctl, PR_GET_NAME, answer.name);
 }
 
 void answer_roll_call(Answer& answer) {
@@ -44,10 +92,20 @@ void answer_roll_call(Answer& answer) {
   sleep_until(answer.resume_at);
 }
 
-Status RollCall::call(Milliseconds deadline) {
+Status RollCall::call(const Answer& self, Milliseconds deadline, bool on_alternate_stacks) {
   newest_taken_ = &end_of_answers;
   newest_answer = &end_of_answers;
-  if (!listen(summons)) return Error{ErrorKind::system, "no signal is available"};
+  if (!listen(summons, on_alternate_stacks)) {
+    return Error{ErrorKind::system, "no signal is available"};
+  }
+  const TinyStackRescue rescue(self);
+  is_crash_ = self.crash != nullptr;
+  const Status listed = summon_listed(deadline);
+  if (!listed) summon_unlisted(deadline);
+  return listed;
+}
+
+Status RollCall::summon_listed(Milliseconds deadline) {
   target::Tasks tasks;
   UNSPOOL_CHECK(tasks.open(target::Module::this_process));
   const int self = this_thread_id();
@@ -61,6 +119,7 @@ Status RollCall::call(Milliseconds deadline) {
   for (;;) {
     UNSPOOL_TRY(newcomers, summon_newcomers(tasks));
     if (newcomers == 0) return {};
+    if (std::exchange(is_any_unreached_, false)) summon_unlisted(deadline);
     wait_for_answers(tasks, deadline);
     if (now() >= deadline) return {};
   }
@@ -89,13 +148,34 @@ Result<size_t> RollCall::summon_newcomers(const target::Tasks& tasks) {
   const int self = this_thread_id();
   const size_t known = members_.size();
   const Status listed = tasks.for_each([&](int thread) {
-    if (thread != self && find(thread, known) == nullptr && members_.push_back({thread})) {
-      notify(thread, summons);
+    if (thread != self && find(thread, known) == nullptr) {
+      // One that cannot be reported must still be stopped.
+      static_cast<void>(members_.push_back({thread}));
+      const long answer = notify(thread, summons);
+      is_any_unreached_ |= answer < 0 && answer != -ESRCH;
     }
   });
   sort_members();
   UNSPOOL_CHECK(listed);
   return members_.size() - known;
+}
+
+void RollCall::summon_unlisted(Milliseconds deadline) {
+  // Such a signal would outlive an exec, and kill a healthy program.
+  if (!is_crash_) return;
+  // A thread that has answered blocks the signal, so each goes to a new one, until none is left.
+  const ScopedSignalMask blocked(every_signal);
+  for (bool is_answered = true; is_answered && now() < deadline;) {
+    const Answer* before = newest_answer;
+    const Milliseconds until = now() + patience_with_unlisted;
+    if (!notify_any(summons)) break;
+    for (int spins = 0; newest_answer == before && now() < until; ++spins) {
+      spins < 100 ? static_cast<void>(sys::direct_call(SYS_sched_yield)) : sleep_until(now() + 1);
+    }
+    is_answered = newest_answer != before;
+  }
+  discard_pending(set_of(private_signal));
+  take_answers();
 }
 
 void RollCall::take_answers() {

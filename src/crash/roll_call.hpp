@@ -45,8 +45,9 @@ class RollCall {
     Answer* answer;
   };
 
-  /// Stops all other threads that answer before `deadline`. Fails if they cannot be listed.
-  Status call(Milliseconds deadline);
+  /// Stops all other threads that answer before `deadline`. Fails if they cannot be listed, though
+  /// after a crash those that answer at once are stopped even then.
+  Status call(const Answer& self, Milliseconds deadline, bool on_alternate_stacks);
 
   /// The other threads, in order of ID.
   std::span<const Member> members() const { return members_.span(); }
@@ -55,6 +56,8 @@ class RollCall {
   void dismiss(Milliseconds delay);
 
  private:
+  Status summon_listed(Milliseconds deadline);
+  void summon_unlisted(Milliseconds deadline);
   Result<size_t> summon_newcomers(const target::Tasks& tasks);
   void take_answers();
   void wait_for_answers(target::Tasks& tasks, Milliseconds deadline);
@@ -64,6 +67,9 @@ class RollCall {
   PageVector<Member> members_;
   Answer* newest_taken_ = nullptr;
   size_t answer_count_ = 0;
+  bool is_crash_ = false;
+  /// Whether the kernel has refused to send a summons.
+  bool is_any_unreached_ = false;
 };
 
 }  // namespace unspool::crash

@@ -4,17 +4,16 @@
 #include <csignal>
 #include <cstdint>
 
+#include "base/address.hpp"
+#include "base/function_ref.hpp"
 #include "crash/clock.hpp"
 
 // Signals as the kernel has them, past the C library and anything that interposes on it.
-// Everything here is thread-safe and signal-safe.
+// Everything here is thread-safe and signal-safe, and needs no thread-local storage.
 
 namespace unspool::crash {
 
 inline constexpr int fatal_signals[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS};
-
-/// If one of these is blocked when an instruction raises it, the kernel runs no handler.
-inline constexpr int fault_signals[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE};
 
 /// glibc and musl both reserve this signal, so that `sigfillset` leaves it out: a thread that
 /// "blocks everything" still gets it, and `sigwait` and `signalfd` never take it.
@@ -30,6 +29,9 @@ inline constexpr SignalSet fatal_set = [] {
   for (const int signal : fatal_signals) set |= set_of(signal);
   return set;
 }();
+
+/// If one of these is blocked when an instruction raises it, the kernel runs no handler.
+inline constexpr SignalSet fault_set = fatal_set & ~set_of(SIGABRT);
 
 constexpr bool is_fatal(int signal) {
   return signal > 0 && signal <= 64 && (set_of(signal) & fatal_set) != 0;
@@ -47,7 +49,29 @@ struct Action {
 };
 
 Action action_of(int signal);
-void set_action(int signal, const Action& action);
+/// False if a sandbox forbids it.
+bool set_action(int signal, const Action& action);
+
+/// The code of the handlers through which libunspool-crash.so relays the program's signals. It is
+/// empty in any other library.
+inline constinit AddressRange relay_handlers;
+
+/// Whether our wrappers see what the program asks of the C library.
+inline bool is_preloaded() { return !relay_handlers.empty(); }
+
+/// The opposite of `target::is_readable`, which needs thread-local storage. False if a sandbox
+/// forbids asking.
+bool is_unmapped(Address address);
+
+/// Whether a stack that is not in use below `sp` goes on for this many bytes.
+bool is_writable_below(Address sp, uint64_t depth);
+
+/// Whether `kill`, `raise` or the like sent the signal, and not an instruction.
+constexpr bool was_sent(const siginfo_t& info) { return info.si_code <= 0; }
+
+/// Runs `work` for a handler that has every signal blocked. If that is near the end of a small
+/// alternate stack, it goes on below the interrupted code.
+void run_with_room(const void* context, FunctionRef<void()> work);
 
 /// An action for `handler`, with every signal blocked, on the alternate stack. It has no handler
 /// if there is no way to return from one, which is so until the C library has installed any.
@@ -56,8 +80,12 @@ Action make_action(Handler handler);
 /// Returns the former mask.
 SignalSet set_signal_mask(SignalSet mask);
 
-/// Unblocks `fault_signals` in the calling thread.
-void unblock_faults();
+/// Change the calling thread's mask, and return the former one.
+SignalSet block(SignalSet signals);
+SignalSet unblock(SignalSet signals);
+
+/// Whether any of these was waiting for the calling thread, which must have them blocked.
+bool discard_pending(SignalSet signals);
 
 /// Sets the calling thread's mask for as long as it lives.
 class ScopedSignalMask {
@@ -71,8 +99,14 @@ class ScopedSignalMask {
   SignalSet former_;
 };
 
+/// What `this_process_id` says in a sandbox that forbids asking.
+inline constinit std::atomic<int> noted_process_id{0};
+
 int this_process_id();
 int this_thread_id();
+/// The ID that the C library has noted, which in a vfork child is the parent's. It makes no system
+/// call, but does read thread-local storage.
+int noted_thread_id();
 /// False for a thread that has ended, and for the parent's threads after a fork.
 bool is_thread_of_this_process(int thread);
 
@@ -92,9 +126,14 @@ struct Listener {
   void (*receive)(void* context);
 };
 
-/// Starts delivery to a listener, which must live for ever; false if that is impossible. For one
-/// thread at a time.
-bool listen(const Listener& listener);
-bool notify(int thread, const Listener& listener);
+/// Starts delivery to a listener, which must live for ever; false if that is impossible.
+bool listen(const Listener& listener, bool on_alternate_stack = true);
+
+/// Returns the kernel's answer. The signal does not outlive an `exec`.
+long notify(int thread, const Listener& listener);
+
+/// Notifies any one thread that does not block the signal, in a way that needs no room in the
+/// kernel's queue. Only one listener may ever be reached like this.
+bool notify_any(const Listener& listener);
 
 }  // namespace unspool::crash

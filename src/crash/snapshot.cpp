@@ -4,10 +4,11 @@
 
 #include "base/text.hpp"
 #include "crash/abort_reason.hpp"
+#include "crash/reserve.hpp"
 #include "crash/signals.hpp"
 #include "target/local_memory.hpp"
 #include "target/local_modules.hpp"
-#include "unwind/capture.hpp"
+#include "unwind/local_process.hpp"
 
 namespace unspool::crash {
 
@@ -39,6 +40,19 @@ void Snapshot::take(Guard& guard, Milliseconds deadline, const Answer& self,
   report_.modules = modules_.span();
 }
 
+void Snapshot::add_handler_fault(Guard& guard, Milliseconds deadline, const Answer& fault) {
+  if (own_cause_ == nullptr) return;
+  report::Thread thread = threads_[0];
+  thread.registers = arch::registers_from_context(fault.context);
+  walk(guard, deadline, *thread.registers, thread);
+  const report::Cause* cause = describe_crash(fault, thread);
+  if (cause == nullptr || thread.trace.size() <= threads_[0].trace.size()) return;
+  threads_[0] = thread;
+  FixedString<256> words;
+  report::print_cause(words, *cause);
+  warn("the program's handler then faulted, at frame #0", {ErrorKind::system, words.c_str()});
+}
+
 void Snapshot::explain(Guard& guard, Milliseconds deadline) {
   if (own_cause_ == nullptr || own_cause_->signal != SIGABRT || own_cause_->sender) return;
   const Status status =
@@ -59,8 +73,8 @@ void Snapshot::add_thread(Guard& guard, Milliseconds deadline, int id, const Ans
   if (answer != nullptr) {
     thread.name = arena_.copy(std::string_view(answer->name)).value_or({});
     thread.registers = arch::registers_from_context(answer->context);
-    if (answer->crash != nullptr) thread.cause = cause = describe_crash(*answer, *thread.registers);
     walk(guard, deadline, *thread.registers, thread);
+    if (answer->crash != nullptr) thread.cause = cause = describe_crash(*answer, thread);
   } else {
     target::Tasks tasks;
     std::string_view name;
@@ -78,11 +92,14 @@ void Snapshot::add_thread(Guard& guard, Milliseconds deadline, int id, const Ans
   if (threads_.push_back(thread) && threads_.size() == 1) own_cause_ = cause;
 }
 
-report::Cause* Snapshot::describe_crash(const Answer& answer, const arch::Registers& registers) {
+report::Cause* Snapshot::describe_crash(const Answer& answer, const report::Thread& thread) {
+  const arch::Registers& registers = *thread.registers;
   const Address sp = registers[arch::host.sp];
   report::Cause cause = report::cause_of(
       *answer.crash, {report_.process_id, registers[arch::host.pc], sp, target::is_readable(sp),
-                      arch::fault_access(answer.context)});
+                      thread.inner_frames_end, arch::fault_access(answer.context)});
+  // With no room in its queue, the kernel drops the details of a signal that a thread raises.
+  if (cause.sender == 0 && soft_limit(RLIMIT_SIGPENDING) == 0) cause.sender.reset();
   if (target::Tasks tasks; cause.sender > 0 && tasks.open(*cause.sender)) {
     std::string_view name;
     tasks.state(*cause.sender, &name);
@@ -95,13 +112,14 @@ void Snapshot::walk(Guard& guard, Milliseconds deadline, const arch::Registers& 
                     report::Thread& thread) {
   bool has_begun = false;
   const Status status = guard.attempt(deadline, [&] {
-    thread.stop = unwind::walk_from(registers, [&](const unwind::TraceEntry& entry) {
+    unwind::Frame frame = unwind::Frame::interrupted(arch::host, registers);
+    thread.stop = unwind::LocalProcess().walker().walk(frame, [&](const unwind::TraceEntry& entry) {
       has_begun = true;
-      return traces_.add(entry);
+      return traces_.add(entry, frame);
     });
   });
   if (!status) thread.problem = status.error().message;
-  if (!has_begun) traces_.add({.address = registers[arch::host.pc], .exact = true});
+  if (!has_begun) traces_.add({.address = registers[arch::host.pc], .exact = true}, {});
   traces_.finish(thread, arena_);
 }
 

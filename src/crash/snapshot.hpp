@@ -16,6 +16,10 @@ class Snapshot {
   void take(Guard& guard, Milliseconds deadline, const Answer& self,
             std::span<const RollCall::Member> others);
 
+  /// Starts the calling thread's trace at a fault in the program's handler for its crash. The trace
+  /// goes on through the crash, which stays the cause.
+  void add_handler_fault(Guard& guard, Milliseconds deadline, const Answer& fault);
+
   /// Looks for the reason if the calling thread has aborted.
   void explain(Guard& guard, Milliseconds deadline);
 
@@ -25,7 +29,7 @@ class Snapshot {
 
  private:
   void add_thread(Guard& guard, Milliseconds deadline, int id, const Answer* answer);
-  report::Cause* describe_crash(const Answer& answer, const arch::Registers& registers);
+  report::Cause* describe_crash(const Answer& answer, const report::Thread& thread);
   void walk(Guard& guard, Milliseconds deadline, const arch::Registers& registers,
             report::Thread& thread);
   void list_modules();

@@ -1,6 +1,6 @@
 #include "crash/turns.hpp"
 
-#include "arch/private_stack.hpp"
+#include "crash/reserve.hpp"
 #include "crash/roll_call.hpp"
 #include "crash/signals.hpp"
 #include "unwind/capture.hpp"
@@ -9,6 +9,7 @@ namespace unspool::crash {
 namespace {
 
 std::atomic<int> reporting_thread;
+std::atomic<bool> is_report_final;
 /// The process is about to die of a crash that has been reported, unless it is alive after this.
 std::atomic<Milliseconds> dying_until;
 
@@ -39,8 +40,7 @@ bool is_old_news(const Incident& incident, int self) {
   // A container's first process outlives its SIGABRT, and `abort` goes on to fault on purpose.
   if (now() < dying_until) return true;
   bool continues = false;
-  static_cast<void>(arch::run_on_private_stack(
-      size_t{64} << 10, [&] { continues = continues_last_crash(incident.context); }));
+  run_walk([&] { continues = continues_last_crash(incident.context); });
   return continues;
 }
 
@@ -65,9 +65,21 @@ void report_once(const Settings& settings, const Incident& incident) {
   }
   // A vfork child leaves its own death in our memory.
   if (is_thread_of_this_process(last_crash.thread)) sleep_until(dying_until);
+  is_report_final = incident.is_final;
   write_report(settings, incident);
   if (incident.crash != nullptr) remember(incident, self);
+  is_report_final = false;
   reporting_thread = 0;
+}
+
+void wait_while_dying() {
+  if (!is_report_final && dying_until == 0) return;
+  const int self = this_thread_id();
+  const auto is_other = [&](int thread) {
+    return thread != self && is_thread_of_this_process(thread);
+  };
+  while (is_report_final && is_other(reporting_thread)) sleep_until(now() + 1);
+  if (is_other(last_crash.thread)) sleep_until(dying_until);
 }
 
 void forget_last_crash() {

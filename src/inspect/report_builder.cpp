@@ -35,7 +35,7 @@ std::string_view read_abort_message(Address pc, target::ModuleSet& modules,
 void ReportBuilder::walk(const unwind::Walker& walker, unwind::Frame frame,
                          report::Thread& thread) {
   thread.stop = walker.walk(frame, [&](const unwind::TraceEntry& entry) {
-    return traces_.add(entry) && ++steps_ < max_steps;
+    return traces_.add(entry, frame) && ++steps_ < max_steps;
   });
   traces_.finish(thread, arena_);
 }
@@ -48,8 +48,8 @@ report::Cause& ReportBuilder::set_cause(report::Thread& thread, const siginfo_t&
                                         target::ModuleSet& modules, bool sp_is_readable) {
   const arch::Registers registers = thread.registers.value_or(arch::Registers());
   const Address pc = registers[report.architecture->pc];
-  cause_ = report::cause_of(
-      info, {report.process_id, pc, registers[report.architecture->sp], sp_is_readable});
+  cause_ = report::cause_of(info, {report.process_id, pc, registers[report.architecture->sp],
+                                   sp_is_readable, thread.inner_frames_end});
   if (char buffer[2048]; cause_.signal == SIGABRT && !cause_.sender) {
     cause_.abort_message = keep(read_abort_message(pc, modules, buffer));
   }

@@ -24,11 +24,19 @@ struct CodeText {
   const char* text;
 };
 
+// Codes of SIGSEGV that older headers lack.
+constexpr int delayed_tag_fault = 8;
+constexpr int tag_fault = 9;
+constexpr int control_protection_fault = 10;
+
 constexpr CodeText code_texts[] = {
     {SIGSEGV, SEGV_MAPERR, "not mapped"},
     {SIGSEGV, SEGV_ACCERR, "not permitted"},
     {SIGSEGV, SEGV_PKUERR, "denied by a protection key"},
+    {SIGSEGV, SEGV_BNDERR, "out of bounds"},
+    {SIGSEGV, tag_fault, "memory tag mismatch"},
     {SIGBUS, BUS_ADRALN, "misaligned"},
+    {SIGBUS, BUS_OBJERR, "hardware error"},
     {SIGBUS, BUS_ADRERR, "past the end of a mapped file, or its device failed"},
     {SIGBUS, BUS_MCEERR_AR, "hardware memory error"},
     {SIGBUS, BUS_MCEERR_AO, "hardware memory error"},
@@ -52,21 +60,43 @@ const char* code_text(const Cause& cause, const char* fallback) {
 bool is_sent(int code) { return code == SI_USER || code == SI_QUEUE || code == SI_TKILL; }
 
 /// A push or a stack probe faults just below sp; once a new frame has moved sp off the stack, any
-/// store into that frame may.
+/// store into that frame may. A large frame can span the guard page, and end in other memory.
 bool overflows_stack(Address address, const FaultSite& site) {
   constexpr uint64_t largest_probe = uint64_t{64} << 10;
   constexpr uint64_t largest_frame = uint64_t{1} << 30;
   if (site.access == FaultAccess::execute || site.sp < null_area) return false;
   if (address < site.sp) return site.sp - address <= largest_probe;
-  return !site.sp_is_readable && address - site.sp <= largest_frame;
+  return (!site.sp_is_readable && address - site.sp <= largest_frame) ||
+         (address < site.inner_frames_end && site.inner_frames_end - site.sp <= largest_frame);
+}
+
+/// Whether the page is what was wrong, and not the pointer's tag, alignment or use.
+bool is_page_fault(const Cause& cause) {
+  return cause.signal == SIGSEGV && (cause.code == SEGV_MAPERR || cause.code == SEGV_ACCERR);
+}
+
+/// The words for a fault that comes with no address of data; null for any other.
+const char* describe_without_address(const Cause& cause) {
+  // x86-64 gives no address when it refuses one without looking at the page tables.
+  if (cause.code == SI_KERNEL) {
+    return "general protection fault (a wild pointer or a misaligned vector access)";
+  }
+  if (cause.signal == SIGSEGV && cause.code == control_protection_fault) {
+    return "control protection fault (a return address differs from the shadow stack's, or an "
+           "indirect branch has no landing pad)";
+  }
+  if (cause.signal == SIGSEGV && cause.code == delayed_tag_fault) {
+    return "memory tag mismatch (found late: the access was made before this point)";
+  }
+  if (cause.address.value_or(0) != 0) return nullptr;
+  if (cause.signal == SIGBUS && cause.code == BUS_ADRALN) return "misaligned access";
+  if (!is_page_fault(cause)) return code_text(cause, "invalid memory access");
+  return cause.address ? nullptr : "invalid memory access";
 }
 
 void print_memory_fault(Writer& out, const Cause& cause) {
-  if (!cause.address) {
-    // x86-64 gives no address when it refuses one without looking at the page tables.
-    out.text(cause.code == SI_KERNEL
-                 ? "general protection fault (a wild pointer or a misaligned vector access)"
-                 : "invalid memory access");
+  if (const char* words = describe_without_address(cause)) {
+    out.text(words);
     return;
   }
   if (cause.stack_overflow) {
@@ -89,7 +119,7 @@ void print_memory_fault(Writer& out, const Cause& cause) {
       if (cause.signal == SIGSEGV && cause.code == SEGV_ACCERR) detail = "not executable";
       break;
   }
-  if (*cause.address < null_area) detail = "null pointer";
+  if (is_page_fault(cause) && *cause.address < null_area) detail = "null pointer";
   out.text(" address 0x").hex(*cause.address).text(" (").text(detail).character(')');
 }
 
@@ -148,10 +178,11 @@ Cause cause_of(const siginfo_t& info, const FaultSite& site) {
   const Address address = to_address(info.si_addr);
   if (cause.signal == SIGSYS) cause.system_call = info.si_syscall;
   if (cause.signal == SIGILL || cause.signal == SIGFPE) cause.address = address;
-  if (cause.signal == SIGSEGV || cause.signal == SIGBUS) {
+  if ((cause.signal == SIGSEGV || cause.signal == SIGBUS) &&
+      (address != 0 || is_page_fault(cause))) {
     cause.address = address;
     cause.access = address == site.pc ? FaultAccess::execute : site.access;
-    cause.stack_overflow = cause.signal == SIGSEGV && overflows_stack(address, site);
+    cause.stack_overflow = is_page_fault(cause) && overflows_stack(address, site);
   }
   return cause;
 }

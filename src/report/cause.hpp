@@ -40,6 +40,8 @@ struct FaultSite {
   Address sp = 0;
   /// Whether `sp` points into readable memory, as opposed to a guard page or none.
   bool sp_is_readable = true;
+  /// As in `Thread`.
+  Address inner_frames_end = 0;
   arch::FaultAccess access = arch::FaultAccess::unknown;
 };
 

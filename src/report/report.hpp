@@ -33,6 +33,8 @@ struct Thread {
   /// Innermost first.
   std::span<const unwind::TraceEntry> trace;
   Gap gap;
+  /// Where the innermost two frames end on the stack; 0 if unknown.
+  Address inner_frames_end = 0;
   unwind::StopReason stop = unwind::StopReason::end_of_stack;
   /// Why the trace is missing or partial where `stop` cannot say it, in lower case, such as "the
   /// thread is stuck in the kernel". It is printed in place of `stop`.

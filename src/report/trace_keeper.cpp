@@ -4,18 +4,25 @@
 
 namespace unspool::report {
 
-bool TraceKeeper::add(const unwind::TraceEntry& entry) {
-  if (trace_.size() < inner_frames() + outer_frames) return trace_.push_back(entry);
-  trace_[inner_frames() + overwritten_++ % outer_frames] = entry;
+bool TraceKeeper::add(const unwind::TraceEntry& entry, const unwind::Frame& caller) {
+  // The second, since a function such as memset may be the first to touch its caller's frame.
+  if (trace_.size() < 2 && !caller.exact && !caller.guessed && (trace_.empty() || !entry.exact)) {
+    inner_frames_end_ = caller.sp;
+  }
+  const bool has_room = overwritten_ == 0 && trace_.size() < inner_frames() + outer_frames;
+  if (has_room && trace_.push_back(entry)) return true;
+  if (trace_.size() < fewest_inner_frames + outer_frames) return false;
+  trace_[trace_.size() - outer_frames + overwritten_++ % outer_frames] = entry;
   return true;
 }
 
 void TraceKeeper::finish(Thread& thread, Arena& arena) {
   thread.gap = {};
+  thread.inner_frames_end = std::exchange(inner_frames_end_, 0);
   if (overwritten_ != 0) {
-    unwind::TraceEntry* ring = trace_.begin() + inner_frames();
+    unwind::TraceEntry* ring = trace_.end() - outer_frames;
     std::rotate(ring, ring + overwritten_ % outer_frames, trace_.end());
-    thread.gap = {inner_frames(), overwritten_};
+    thread.gap = {trace_.size() - outer_frames, overwritten_};
   }
   thread.trace = arena.copy(trace_.span()).value_or({});
   if (thread.trace.size() != trace_.size()) {

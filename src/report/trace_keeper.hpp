@@ -3,6 +3,7 @@
 #include "base/arena.hpp"
 #include "base/page_vector.hpp"
 #include "report/report.hpp"
+#include "unwind/frame.hpp"
 
 namespace unspool::report {
 
@@ -10,8 +11,8 @@ namespace unspool::report {
 /// the middle is left out. Signal-safe; for one thread at a time.
 class TraceKeeper {
  public:
-  /// False when out of memory.
-  bool add(const unwind::TraceEntry& entry);
+  /// `caller` is the frame that the walk has stepped to from `entry`. False when out of memory.
+  bool add(const unwind::TraceEntry& entry, const unwind::Frame& caller);
 
   /// Moves the entries added so far into the thread.
   void finish(Thread& thread, Arena& arena);
@@ -25,10 +26,11 @@ class TraceKeeper {
 
   size_t inner_frames() const { return kept_ < budget ? most_inner_frames : fewest_inner_frames; }
 
-  /// The entries after the inner frames are a ring.
+  /// Once it can grow no more, its last `outer_frames` entries are a ring.
   PageVector<unwind::TraceEntry> trace_;
   uint64_t overwritten_ = 0;
   size_t kept_ = 0;
+  Address inner_frames_end_ = 0;
 };
 
 }  // namespace unspool::report

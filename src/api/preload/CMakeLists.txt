@@ -1,6 +1,11 @@
-# The handler itself stays in libunspool.so, so that a program that links that too has only one.
+# It has the whole handler, and stands in for that part of libunspool.so, so that a program that
+# links that too has only one.
+unspool_glob_sources(preload_sources .)
 unspool_shared_library(unspool_crash NAME unspool-crash FOLDER lib/unspool EXPORTS exports.map
-                       RPATH "$ORIGIN/.." SOURCES relay.cpp signal_functions.cpp threads.cpp)
-target_link_libraries(unspool_crash PRIVATE unspool unspool_engine ${CMAKE_DL_LIBS})
-# Tail calls keep the wrappers out of the program's stacks.
-target_compile_options(unspool_crash PRIVATE -O2)
+                       SOURCES ${preload_sources} ../crash.cpp)
+target_link_libraries(unspool_crash PRIVATE unspool_engine ${CMAKE_DL_LIBS})
+# It starts before every other library. The engine's system calls go past our own `syscall`.
+target_link_options(unspool_crash PRIVATE LINKER:-z,initfirst LINKER:--wrap=syscall)
+# Tail calls keep the wrappers out of the program's stacks. The protector reads thread-local
+# storage, which the crash may have destroyed.
+target_compile_options(unspool_crash PRIVATE -O2 -foptimize-sibling-calls -fno-stack-protector)

@@ -1,214 +1,196 @@
 #include "api/preload/relay.hpp"
 
-#include <unspool/unspool.h>
+#include <ucontext.h>
 
-#include <algorithm>
-
-#include "api/next_function.hpp"
-#include "base/address.hpp"
-#include "crash/signals.hpp"
+#include "api/preload/actions.hpp"
+#include "api/preload/children.hpp"
+#include "api/preload/deliveries.hpp"
+#include "api/preload/masks.hpp"
+#include "api/preload/thread_state.hpp"
+#include "api/preload/threads.hpp"
+#include "crash/guard.hpp"
+#include "crash/handler.hpp"
+#include "crash/handler_scope.hpp"
 
 namespace unspool::preload {
-
-using ForkHandler = void (*)();
-[[gnu::weak, gnu::visibility("default")]] int register_at_fork(
-    ForkHandler, ForkHandler, ForkHandler, void* library) asm("__register_atfork");
-
 namespace {
 
-using crash::Handler;
-using Sigaction = struct sigaction;
+using arch::SignalArrival;
+using crash::set_of;
+using crash::was_sent;
 
-constinit api::NextFunction<int(int, const Sigaction*, Sigaction*)> next_sigaction("sigaction");
-constinit api::NextFunction<void()> library_abort("abort");
+/// Marks that are added to the number of an arrival's entry.
+constexpr size_t has_no_room = size_t{1} << 16;
+constexpr size_t is_chained = size_t{1} << 17;
 
-/// The program's handler, and the flags that the kernel's copy of its action has otherwise. It is
-/// one word so that a signal never sees half of it. Zero is the default action.
-struct Choice {
-  uint64_t handler : 62;
-  uint64_t wants_info : 1;
-  uint64_t resets : 1;
-};
+const ProgramAction& action_for(size_t entry) { return action_of_entry(entry % has_no_room); }
 
-/// Indexed by signal.
-std::atomic<Choice> choices[32];
-/// The crash handler's action, once libunspool.so has offered it.
-constinit Sigaction crash_action{};
-constinit thread_local bool is_collecting [[gnu::tls_model("initial-exec")]] = false;
-/// The process that `choices` describes, as opposed to a vfork child; 0 until started.
-std::atomic<int> owner;
-
-/// The innermost call of a handler of the program's, unless that was left by `longjmp`.
-struct Delivery {
-  const siginfo_t* info;
-  const void* context;
-  Address return_address;
-  /// A child that the handler forks has the same stack, but has not crashed.
-  int process;
-};
-constinit thread_local Delivery delivery [[gnu::tls_model("initial-exec")]] = {};
-
-void relay(int signal, siginfo_t* info, void* context);
-
-bool is_relay(const Sigaction& action) { return action.sa_sigaction == relay; }
-
-bool is_default(const Sigaction& action) {
-  return action.sa_handler == SIG_DFL || is_relay(action);
+SignalSet& mask_in(void* context) {
+  return *reinterpret_cast<SignalSet*>(&static_cast<ucontext_t*>(context)->uc_sigmask);
 }
 
-/// The kernel keeps the program's mask and flags, so its handler runs just as it asked.
-Sigaction for_kernel(const Sigaction& action) {
-  if (action.sa_handler == SIG_IGN) return action;
-  Sigaction relayed = is_default(action) ? crash_action : action;
-  relayed.sa_sigaction = relay;
-  relayed.sa_flags = (relayed.sa_flags | SA_SIGINFO) & ~static_cast<int>(SA_RESETHAND);
-  return relayed;
+/// Where the kernel would have put the top of the signal's frame; 0 to leave it where it is.
+Address proper_top(const SignalArrival& arrival, const ProgramAction& action,
+                   AddressRange alternate) {
+  const Address sp = arch::interrupted_sp(arrival.context);
+  if (!alternate.contains(to_address(&arrival)) || alternate.contains(sp - 1)) return 0;
+  if ((action.flags & SA_ONSTACK) == 0) return sp - arch::red_zone_size;
+
+  const ThreadState* state = own_state();
+  const bool is_ours =
+      state != nullptr && state->stack != nullptr && state->stack->range == alternate;
+  if (!is_ours || is_go_running()) return 0;
+  const AddressRange small = range_of(state->small_stack);
+  if (small.empty()) return sp - arch::red_zone_size;
+  constexpr uint64_t own_need = 512;
+  const Address top = small.contains(sp - 1) ? sp - arch::red_zone_size : small.end;
+  return top > small.start + own_need + (alternate.end - to_address(&arrival)) ? top : 0;
 }
 
-Sigaction for_program(Sigaction action, Choice choice) {
-  if (!is_relay(action)) return action;
-  if (choice.handler == 0) return {};
-  action.sa_sigaction = reinterpret_cast<Handler>(uint64_t{choice.handler});
-  if (!choice.wants_info) action.sa_flags &= ~SA_SIGINFO;
-  if (choice.resets) action.sa_flags |= static_cast<int>(SA_RESETHAND);
-  return action;
+/// Gives the handler the mask that the program has asked for, where the kernel's differs.
+void set_handler_mask(int signal, void* context, const ProgramAction& action) {
+  const SignalSet wanted = interrupted_mask(signal, context) | action.blocks(signal);
+  const SignalSet kernel =
+      kernel_mask(wanted, is_go_running() ? crash::fault_set : mask_in(context) & crash::fault_set);
+  if (action.may_be_misplaced(signal) ||
+      kernel != (mask_in(context) | with_faults_hidden(action.blocks(signal)))) {
+    crash::set_signal_mask(kernel);
+  }
 }
 
-Choice choice_of(const Sigaction& action) {
-  if (is_default(action)) return {};
-  return {reinterpret_cast<uint64_t>(action.sa_sigaction), (action.sa_flags & SA_SIGINFO) != 0,
-          (action.sa_flags & SA_RESETHAND) != 0};
+/// Keeps a hidden signal pending, by blocking it in earnest.
+[[gnu::noinline]] void put_off(const siginfo_t& info, void* context) {
+  crash::set_signal_mask(crash::every_signal);
+  SignalSet& mask = mask_in(context);
+  mask = kernel_mask(program_mask(mask), (mask & crash::fault_set) | set_of(info.si_signo));
+  if (info.si_code == SI_TKILL) return crash::send_again(info);
+  // Another thread may be waiting for it. Only the first thread may keep the sender's name on it.
+  const int process = crash::this_process_id();
+  if (sys::direct_call(SYS_rt_sigqueueinfo, process, info.si_signo, &info) < 0) {
+    sys::direct_call(SYS_kill, process, info.si_signo);
+  }
 }
 
-[[gnu::noinline]] void deliver(Handler handler, int signal, siginfo_t* info, void* context) {
-  delivery = {info, context, to_address(__builtin_return_address(0)), crash::this_process_id()};
-  handler(signal, info, context);
+/// Reports `cause`, unless an earlier signal is to blame or another process has been.
+[[gnu::noinline]] void report_death(const siginfo_t& cause, void* context) {
+  const bool is_own_doing =
+      !was_sent(cause) || cause.si_pid == crash::this_process_id() || cause.si_pid == 0;
+  // A handler that aborts, faults or raises its signal again is not the cause.
+  if (const Delivery* first = is_own_doing ? outermost_delivery(context) : nullptr) {
+    const siginfo_t* fault = was_sent(cause) ? nullptr : &cause;
+    return crash::report_incident({first->info, first->context, true, fault, context});
+  }
+  // `timeout`, `sudo` and the shells pass a child's death on by raising its signal.
+  const bool passes_on = was_sent(cause) && is_own_doing && has_child_died_of(cause.si_signo) &&
+                         !is_raised_by_abort(cause.si_signo, context);
+  if (!passes_on) crash::report_incident({&cause, context, true});
 }
 
-/// Out of line for its buffer. A program may well raise SIGABRT, handle it and go on.
-[[gnu::noinline]] bool was_raised_by_abort(const void* context) {
-  // More than any C library's `abort` has before its call of `raise`.
-  constexpr uint64_t reach = 512;
-  const auto start = reinterpret_cast<Address>(library_abort.get());
-  uintptr_t addresses[6];
-  const size_t count = unspool_capture_context(context, addresses, std::size(addresses), nullptr);
-  return std::any_of(addresses, addresses + count,
-                     [&](Address address) { return address - start < reach; });
+[[gnu::noinline]] void die(const siginfo_t& info, void* context) {
+  const crash::HandlerScope scope;
+  if (crash::is_spared(info)) return;
+  report_death(info, context);
+  crash::die_on_return(info, context);
+}
+
+/// The kernel would have found the stack full, and have killed the process with SIGSEGV.
+void on_no_room(int signal, siginfo_t* info, void* context) {
+  if (signal == SIGSEGV && !was_sent(*info)) return die(*info, context);
+  const crash::HandlerScope scope;
+  *info = {};
+  info->si_signo = SIGSEGV;
+  info->si_code = SEGV_MAPERR;
+  info->si_addr = to_pointer(arch::interrupted_sp(context) - arch::red_zone_size - 1);
+  report_death(*info, context);
+  info->si_code = SI_KERNEL;
+  crash::die_on_return(*info, context);
 }
 
 /// Whether the process is about to die, now that the program's handler has returned, in a way that
 /// would not tell the cause: `abort` goes past us, and a signal raised anew has lost its details.
-bool is_doomed(int signal, const void* context) {
-  if (signal == SIGABRT && was_raised_by_abort(context)) return true;
-  sigset_t pending;
-  return crash::is_fatal(signal) && choices[signal].load().handler == 0 &&
-         sigpending(&pending) == 0 && sigismember(&pending, signal) == 1;
-}
-
-void relay(int signal, siginfo_t* info, void* context) {
-  const Choice choice = choices[signal];
-  if (choice.handler == 0) {
-    // A handler that aborts, or raises its signal again, is not the cause.
-    report_signal_being_handled();
-    return crash_action.sa_sigaction(signal, info, context);
-  }
-  if (choice.resets) {
-    const Sigaction default_action{};
-    exchange_action(signal, &default_action, nullptr);
-  }
-  const Delivery outer = delivery;
-  deliver(reinterpret_cast<Handler>(uint64_t{choice.handler}), signal, info, context);
-  delivery = outer;
-
+[[gnu::noinline]] bool is_doomed(int signal, const void* context, bool was_any_reset) {
   // A crash handler that the program has linked leaves the kernel with the real default action.
-  if (is_doomed(signal, context) && crash::action_of(signal).has_handler()) {
-    report_signal_being_handled();
-    unspool_report_crash(info, context);
+  if (is_raised_by_abort(signal, context)) return crash::action_of(signal).has_handler();
+  SignalSet pending = 0;
+  if (was_any_reset) sys::direct_call(SYS_rt_sigpending, &pending, sizeof pending);
+  return (pending & set_of(signal)) != 0 && is_posing(signal);
+}
+
+void on_fatal_signal(int signal, siginfo_t* info, void* context, size_t entry) {
+  const ProgramAction& action = action_for(entry);
+  // This needs no thread-local storage, and so comes first.
+  if (action.handler == nullptr && !was_sent(*info)) return die(*info, context);
+  const bool is_hidden = (entry & is_chained) == 0 && (set_of(signal) & crash::fault_set) != 0 &&
+                         (interrupted_mask(signal, context) & set_of(signal)) != 0;
+  if (is_hidden && was_sent(*info)) return put_off(*info, context);
+  if (is_hidden || action.handler == nullptr) return die(*info, context);
+
+  const unsigned resets_before = reset_count();
+  if ((action.flags & SA_RESETHAND) != 0) reset_action(signal);
+  ThreadState* state = own_state();
+  const MaskNotes notes = state != nullptr ? state->masks : MaskNotes();
+  if ((entry & is_chained) == 0) set_handler_mask(signal, context, action);
+  deliver(action.handler, signal, info, context);
+  if (is_doomed(signal, context, reset_count() != resets_before)) {
+    if (!report_signal_being_handled()) crash::report_incident({info, context, false});
   }
+  if (state != nullptr) state->masks = notes;
 }
 
-bool is_crash_handler(const Sigaction& action) {
-  Dl_info handler{};
-  Dl_info library{};
-  return dladdr(reinterpret_cast<void*>(action.sa_sigaction), &handler) != 0 &&
-         dladdr(unspool_version(), &library) != 0 && handler.dli_fbase == library.dli_fbase;
+void on_dump_signal(int signal, siginfo_t* info, void* context) {
+  if (signal == crash::dump_signal()) return crash::report_incident({nullptr, context, false});
+  // The program has chosen another since.
+  crash::set_action(signal, {});
+  crash::send_again(*info);
 }
 
-/// Out of line for its buffer, since the program's alternate stack may be small.
-[[gnu::noinline]] bool is_on_stack(Address return_address) {
-  uintptr_t addresses[96];
-  const size_t count = unspool_capture(addresses, std::size(addresses), 0, nullptr);
-  return std::find(addresses, addresses + count, return_address) != addresses + count;
-}
-
-/// glibc's `pthread_atfork` is a stub that needs a symbol which musl lacks. With that, no musl
-/// program would start while we are preloaded.
-void call_in_each_child(ForkHandler handler) {
-  if (&register_at_fork != nullptr) {
-    register_at_fork(nullptr, nullptr, handler, nullptr);
-  } else {
-    api::NextFunction<int(ForkHandler, ForkHandler, ForkHandler)>("pthread_atfork")
-        .get()(nullptr, nullptr, handler);
-  }
-}
+void do_nothing(int /*signal*/, siginfo_t* /*info*/, void* /*context*/) {}
 
 }  // namespace
 
-void start_relay() {
-  library_abort.get();
-  Sigaction action{};
-  next_sigaction.get()(SIGSEGV, nullptr, &action);
-  // Another library's constructor has installed it, with options of its own.
-  if (is_crash_handler(action)) return;
+int64_t place_signal(SignalArrival& arrival) asm("unspool_place_signal");
+Address start_handler(SignalArrival& arrival) asm("unspool_start_handler");
 
-  is_collecting = true;
-  unspool_install_crash_handler(nullptr);
-  is_collecting = false;
-  if (crash_action.sa_sigaction == nullptr) return;
-
-  owner = crash::this_process_id();
-  call_in_each_child([] { owner = crash::this_process_id(); });
-  for (const int signal : crash::fatal_signals) {
-    next_sigaction.get()(signal, nullptr, &action);
-    exchange_action(signal, &action, nullptr);
-  }
-}
-
-int exchange_action(int signal, const Sigaction* action, Sigaction* former) {
-  if (is_collecting && crash::is_fatal(signal)) {
-    if (action != nullptr) crash_action = *action;
-    if (former != nullptr) *former = {};
+int64_t place_signal(SignalArrival& arrival) {
+  const ProgramAction& action = action_for(arrival.entry);
+  if (!arch::is_from_kernel(arrival)) {
+    arrival.entry |= is_chained;
     return 0;
   }
-  if (!crash::is_fatal(signal) || owner == 0) return next_sigaction.get()(signal, action, former);
+  if (action.handler == nullptr || !action.may_be_misplaced(arrival.signal)) return 0;
+  const AddressRange alternate = range_of(static_cast<ucontext_t*>(arrival.context)->uc_stack);
+  const Address top = proper_top(arrival, action, alternate);
+  if (top == 0) return 0;
+  const Address end = align_up(alternate.end, sizeof(Address));
+  const Address start = arch::moved_frame_start(arrival, end, top);
+  if (arch::copy_signal_frame(arrival, end, start))
+    return static_cast<int64_t>(start - to_address(&arrival));
+  arrival.entry |= has_no_room;
+  return 0;
+}
 
-  Choice choice = choices[signal];
-  Sigaction relayed;
-  if (action != nullptr && owner == crash::this_process_id()) {
-    relayed = for_kernel(*action);
-    if (action->sa_handler != SIG_IGN) choice = choices[signal].exchange(choice_of(*action));
-    action = &relayed;
+Address start_handler(SignalArrival& arrival) {
+  const auto address_of = [](auto* function) { return reinterpret_cast<Address>(function); };
+  const ProgramAction& action = action_for(arrival.entry);
+  if (arrival.info == nullptr || arrival.context == nullptr) {
+    return address_of(action.handler != nullptr ? action.handler : do_nothing);
   }
-  const int result = next_sigaction.get()(signal, action, former);
-  if (result == 0 && former != nullptr) *former = for_program(*former, choice);
-  return result;
+  if (crash::is_fatal(arrival.signal) &&
+      ((!was_sent(*arrival.info) && arch::abandon_frame_copy(arrival.context)) ||
+       crash::Guard::takes(*arrival.info))) {
+    return address_of(do_nothing);
+  }
+  if ((arrival.entry & has_no_room) != 0) return address_of(on_no_room);
+  if (crash::is_fatal(arrival.signal)) return address_of(on_fatal_signal);
+  if (action.handler == nullptr) return address_of(on_dump_signal);
+  if ((arrival.entry & is_chained) == 0) set_handler_mask(arrival.signal, arrival.context, action);
+  return address_of(action.handler);
 }
 
 bool report_signal_being_handled() {
-  const bool is_handling = delivery.info != nullptr &&
-                           delivery.process == crash::this_process_id() &&
-                           is_on_stack(delivery.return_address);
-  if (is_handling) unspool_report_crash(delivery.info, delivery.context);
-  return is_handling;
-}
-
-void prepare_for_kill(int process, int signal) {
-  if (delivery.info == nullptr || (process != 0 && process != crash::this_process_id())) return;
-  const bool is_ours = crash::is_fatal(signal) && choices[signal].load().handler == 0 &&
-                       crash::action_of(signal).handler == relay;
-  if (!is_ours && signal != SIGKILL) return;
-  // Any thread may take the signal, and would be reported as the one that crashed.
-  if (report_signal_being_handled() && is_ours) crash::set_action(signal, {});
+  const Delivery* first = outermost_delivery(nullptr);
+  if (first != nullptr) crash::report_incident({first->info, first->context, false});
+  return first != nullptr;
 }
 
 }  // namespace unspool::preload

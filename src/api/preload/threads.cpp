@@ -1,57 +1,115 @@
-// Starts each thread with an alternate signal stack.
+#include "api/preload/threads.hpp"
 
 #include <pthread.h>
 #include <threads.h>
-#include <unspool/crash.h>
 
-#include "api/next_function.hpp"
-#include "base/system.hpp"
+#include <cerrno>
+
+#include "api/preload/masks.hpp"
+#include "api/preload/sandbox.hpp"
+#include "api/preload/thread_state.hpp"
+#include "api/preload/wrapper.hpp"
+#include "arch/host.hpp"
 
 namespace unspool::preload {
 namespace {
 
-/// Has a page to itself, because a thread that calls `free` is given a heap of its own.
+using crash::AlternateStack;
+
+void set_up_thread(const Heritage& heritage, AlternateStack* stack) {
+  ThreadState& state = create_own_state();
+  static_cast<Heritage&>(state) = heritage;
+  state.stack = stack;
+  hide_blocked_faults();
+  if (stack == nullptr) return;
+  crash::keep_until_thread_ends(*stack);
+  const stack_t ours = stack->for_kernel();
+  while_filters_stay([&] {
+    // A sanitizer's wrapper may have run before ours.
+    if (stack_t former{};
+        sys::direct_call(SYS_sigaltstack, &ours, &former) == 0 && former.ss_size != 0) {
+      sys::direct_call(SYS_sigaltstack, &former, nullptr);
+    }
+  });
+}
+
+/// Travels in the stack's note, because a thread that calls `free` is given a heap of its own.
 template <class Value>
 struct Start {
   Value (*function)(void*);
   void* argument;
+  Heritage heritage;
 
-  static Value run(void* page) {
-    const Start start = *static_cast<Start*>(page);
-    sys::unmap_pages(page, sizeof start);
-    unspool_prepare_thread();
+  static Value run(void* data) {
+    auto* stack = static_cast<AlternateStack*>(data);
+    const Start& start = *std::launder(reinterpret_cast<Start*>(stack->note));
+    set_up_thread(start.heritage, stack);
     return start.function(start.argument);
   }
 
   /// `create` takes a function and its argument, and returns 0 on success.
-  int launch(auto create) const {
-    auto* page = static_cast<Start*>(sys::map_pages(sizeof *this));
-    if (page == nullptr) return create(function, argument);
-    *page = *this;
-    const int error = create(run, page);
-    if (error != 0) sys::unmap_pages(page, sizeof *this);
+  int launch(auto create) {
+    static_assert(sizeof(Start) <= sizeof(AlternateStack::note));
+    start();
+    AlternateStack* stack = crash::take_alternate_stack();
+    if (stack == nullptr) return create(function, argument);
+    const ThreadState* state = own_state();
+    heritage = state != nullptr ? Heritage(*state) : Heritage{.filters = every_known_filter()};
+    new (stack->note) Start(*this);
+    const int error = create(run, stack);
+    if (error != 0) crash::give_back(*stack);
     return error;
   }
 };
 
-constinit api::NextFunction<int(pthread_t*, const pthread_attr_t*, void* (*)(void*), void*)>
-    next_pthread_create("pthread_create");
-constinit api::NextFunction<int(thrd_t*, thrd_start_t, void*)> next_thrd_create("thrd_create");
-static_assert(thrd_success == 0);
-
 }  // namespace
-}  // namespace unspool::preload
 
-using namespace unspool::preload;
+void adopt_this_thread() {
+  if (own_state() != nullptr) return;
+  set_up_thread({.filters = every_known_filter()}, crash::take_alternate_stack());
+}
 
-UNSPOOL_API int pthread_create(pthread_t* thread, const pthread_attr_t* attributes,
-                               void* (*function)(void*), void* argument) {
-  return Start<void*>{function, argument}.launch([&](auto start, void* data) {
-    return next_pthread_create.get()(thread, attributes, start, data);
+UNSPOOL_WRAPPER(int, pthread_create,
+                (pthread_t * thread, const pthread_attr_t* attributes, void* (*function)(void*),
+                 void* argument)) {
+  return Start<void*>{function, argument}.launch([&](auto first, void* data) {
+    return next_pthread_create.get()(thread, attributes, first, data);
   });
 }
 
-UNSPOOL_API int thrd_create(thrd_t* thread, thrd_start_t function, void* argument) {
+UNSPOOL_WRAPPER(int, thrd_create, (thrd_t * thread, thrd_start_t function, void* argument)) {
+  static_assert(thrd_success == 0);
   return Start<int>{function, argument}.launch(
-      [&](auto start, void* data) { return next_thrd_create.get()(thread, start, data); });
+      [&](auto first, void* data) { return next_thrd_create.get()(thread, first, data); });
 }
+
+UNSPOOL_WRAPPER(int, sigaltstack, (const stack_t* wanted, stack_t* former)) {
+  start();
+  ThreadState* state = own_state();
+  if (state == nullptr || state->stack == nullptr) return next_sigaltstack.get()(wanted, former);
+
+  stack_t small = state->small_stack;
+  const bool is_on_small = range_of(small).contains(to_address(&small));
+  if (wanted != nullptr && is_on_small) return errno = EPERM, -1;
+  // Ours stays in the kernel in place of none, or of one on which a signal would kill the thread.
+  const size_t least_accepted = arch::host.has_link_register() ? 5120 : 2048;
+  const bool is_small = wanted != nullptr && wanted->ss_flags == 0 &&
+                        wanted->ss_size >= least_accepted && !crash::is_large_enough(*wanted);
+  const bool keeps_ours = is_small || (wanted != nullptr && wanted->ss_flags == SS_DISABLE);
+  const stack_t ours = state->stack->for_kernel();
+  stack_t kernels{};
+  if (next_sigaltstack.get()(keeps_ours ? &ours : wanted, &kernels) != 0) return -1;
+
+  if (wanted != nullptr) state->small_stack = is_small ? *wanted : stack_t{};
+  if (small.ss_size == 0) small.ss_flags = SS_DISABLE;
+  if (is_on_small) small.ss_flags = SS_ONSTACK;
+  if (former != nullptr) *former = kernels.ss_sp == ours.ss_sp ? small : kernels;
+  return 0;
+}
+UNSPOOL_FIND_EARLY(sigaltstack)
+
+int exchange_stack(const stack_t* wanted, stack_t* former) {
+  return wrap_sigaltstack(wanted, former);
+}
+
+}  // namespace unspool::preload

@@ -1,0 +1,233 @@
+#include "api/preload/actions.hpp"
+
+#include <optional>
+
+#include "api/preload/masks.hpp"
+#include "api/preload/wrapper.hpp"
+#include "arch/signal_frame.hpp"
+#include "crash/handler.hpp"
+#include "target/loader.hpp"
+
+namespace unspool::preload {
+namespace {
+
+using crash::Handler;
+using crash::set_of;
+using Sigaction = struct sigaction;
+using PlainHandler = void (*)(int);
+
+/// The first is the default action as a process starts with it.
+constinit struct {
+  ProgramAction action;
+  std::atomic<bool> is_ready;
+} entries[arch::signal_entry_count] = {{{}, {true}}};
+std::atomic<size_t> entry_count{1};
+
+std::atomic<unsigned> resets;
+/// The dump signal from the environment, whose handler poses as the default too.
+int posing_dump_signal;
+std::atomic<Handler> go_like_fault_handler;
+std::atomic<bool> has_seen_go;
+
+Handler handler_of_entry(size_t entry) {
+  return reinterpret_cast<Handler>(crash::relay_handlers.start + entry * arch::signal_entry_size);
+}
+
+/// Null unless the handler is one of the entries.
+const ProgramAction* action_behind(auto handler) {
+  const auto address = reinterpret_cast<Address>(handler);
+  if (!crash::relay_handlers.contains(address)) return nullptr;
+  return &action_of_entry((address - crash::relay_handlers.start) / arch::signal_entry_size);
+}
+
+/// Nothing once all are taken.
+std::optional<size_t> entry_for(const ProgramAction& action) {
+  for (size_t entry = 0;; ++entry) {
+    if (entry == arch::signal_entry_count) return std::nullopt;
+    if (size_t count = entry;
+        entry_count == entry && entry_count.compare_exchange_strong(count, entry + 1)) {
+      entries[entry].action = action;
+      entries[entry].is_ready = true;
+    }
+    if (entries[entry].is_ready && entries[entry].action == action) return entry;
+  }
+}
+
+/// Go gives one handler, with just these flags and a full mask, to faults and to other signals.
+void look_for_go(int signal, const ProgramAction& action) {
+  constexpr unsigned flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART;
+  if ((action.flags & flags) != flags || (~action.mask & crash::fatal_set) != 0) return;
+  if (signal == SIGSEGV) go_like_fault_handler = action.handler;
+  if ((signal == SIGPIPE || signal == SIGURG) && action.handler == go_like_fault_handler) {
+    has_seen_go = true;
+  }
+}
+
+void set_mask(Sigaction& action, crash::SignalSet mask) {
+  std::memcpy(&action.sa_mask, &mask, sizeof mask);
+}
+
+Sigaction relayed_default(size_t entry) {
+  Sigaction action{};
+  action.sa_sigaction = handler_of_entry(entry);
+  action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART;
+  set_mask(action, crash::every_signal);
+  return action;
+}
+
+Sigaction for_kernel(int signal, Sigaction given) {
+  if (given.sa_handler == SIG_IGN || action_behind(given.sa_handler) != nullptr) return given;
+  const ProgramAction action{
+      given.sa_sigaction,
+      load<crash::SignalSet>(&given.sa_mask) & ~(set_of(SIGKILL) | set_of(SIGSTOP)),
+      static_cast<unsigned>(given.sa_flags)};
+  const bool is_fatal = crash::is_fatal(signal);
+  if (action.handler == nullptr) {
+    if (is_fatal) ++resets;
+    return is_fatal || signal == posing_dump_signal ? relayed_default(entry_for(action).value_or(0))
+                                                    : given;
+  }
+  note_handled(signal);
+  look_for_go(signal, action);
+  const bool is_plain =
+      !action.may_be_misplaced(signal) && (action.mask & (crash::fault_set | marker)) == 0;
+  const std::optional<size_t> entry =
+      !is_fatal && (is_plain || has_seen_go) ? std::nullopt : entry_for(action);
+  if (!entry) return given;
+
+  unsigned flags = action.flags | SA_SIGINFO | SA_NODEFER;
+  if (is_fatal) flags &= ~unsigned{SA_RESETHAND};
+  if (action.may_be_misplaced(signal)) {
+    // Nothing may come between the signal and the move of its frame, except a fault in that move.
+    flags |= SA_ONSTACK;
+    set_mask(given, ~set_of(SIGSEGV));
+  } else {
+    set_mask(given, with_faults_hidden(action.blocks(signal)));
+  }
+  given.sa_sigaction = handler_of_entry(*entry);
+  given.sa_flags = static_cast<int>(flags);
+  return given;
+}
+
+void restore_for_program(Sigaction& kernels) {
+  const ProgramAction* action = action_behind(kernels.sa_handler);
+  if (action == nullptr) return;
+  if (action == &entries[0].action) {
+    kernels = {};
+    return;
+  }
+  // The C library adds flags of its own, and `siginterrupt` changes one.
+  unsigned ours = SA_SIGINFO | SA_NODEFER | SA_RESETHAND | SA_ONSTACK;
+  if (action->handler == nullptr) ours |= SA_RESTART;
+  kernels.sa_flags =
+      static_cast<int>((static_cast<unsigned>(kernels.sa_flags) & ~ours) | (action->flags & ours));
+  kernels.sa_sigaction = action->handler;
+  set_mask(kernels, action->mask);
+}
+
+PlainHandler for_program(PlainHandler kernels) {
+  const ProgramAction* action = action_behind(kernels);
+  return action == nullptr
+             ? kernels
+             : reinterpret_cast<PlainHandler>(reinterpret_cast<Address>(action->handler));
+}
+
+bool is_relayed_always(int signal) {
+  return crash::is_fatal(signal) || signal == posing_dump_signal;
+}
+
+}  // namespace
+
+UNSPOOL_WRAPPER(int, sigaction, (int signal, const Sigaction* action, Sigaction* former)) {
+  start();
+  Sigaction relayed;
+  if (action != nullptr && signal > 0 && signal <= 64) {
+    relayed = for_kernel(signal, *action);
+    action = &relayed;
+  }
+  const int result = next_sigaction.get()(signal, action, former);
+  if (result == 0 && former != nullptr) restore_for_program(*former);
+  return result;
+}
+UNSPOOL_FIND_EARLY(sigaction)
+
+namespace {
+
+/// The C library's functions of this kind go past our `sigaction`.
+PlainHandler exchange_handler(PlainHandler (*next)(int, PlainHandler), int signal,
+                              PlainHandler handler, unsigned flags) {
+  start();
+  if (!is_relayed_always(signal) || signal <= 0 || handler == SIG_ERR) {
+    return for_program(next(signal, handler));
+  }
+  Sigaction action{};
+  action.sa_handler = handler;
+  action.sa_flags = static_cast<int>(flags);
+  if ((flags & SA_NODEFER) == 0) set_mask(action, set_of(signal));
+  Sigaction former{};
+  return wrap_sigaction(signal, &action, &former) == 0 ? former.sa_handler : SIG_ERR;
+}
+
+}  // namespace
+
+UNSPOOL_WRAPPER(PlainHandler, signal, (int number, PlainHandler handler)) {
+  return exchange_handler(next_signal.get(), number, handler, SA_RESTART);
+}
+UNSPOOL_FIND_EARLY(signal)
+UNSPOOL_ALIAS(signal, bsd_signal);
+UNSPOOL_ALIAS(signal, ssignal);
+
+UNSPOOL_WRAPPER(PlainHandler, __sysv_signal, (int number, PlainHandler handler)) {
+  return exchange_handler(next___sysv_signal.get(), number, handler, SA_RESETHAND | SA_NODEFER);
+}
+UNSPOOL_FIND_EARLY(__sysv_signal)
+UNSPOOL_ALIAS(__sysv_signal, sysv_signal);
+
+/// It changes the mask as well as the action.
+UNSPOOL_WRAPPER(PlainHandler, sigset, (int signal, PlainHandler handler)) {
+  block_hidden_faults();
+  const PlainHandler former = next_sigset.get()(signal, handler);
+  hide_blocked_faults();
+  if (Sigaction action{};
+      is_relayed_always(signal) && wrap_sigaction(signal, nullptr, &action) == 0) {
+    wrap_sigaction(signal, &action, nullptr);
+  }
+  return for_program(former);
+}
+UNSPOOL_FIND_EARLY(sigset)
+
+const ProgramAction& action_of_entry(size_t entry) { return entries[entry].action; }
+
+void pose_as_default_actions() {
+  posing_dump_signal = crash::dump_signal();
+  // A sanitizer that is loaded after us wraps the usual name, and has not started yet.
+  auto* const exchange = api::NextFunction<int(int, const Sigaction*, Sigaction*)>(
+                             target::is_glibc() ? "__sigaction" : "sigaction")
+                             .get();
+  const Sigaction ours = relayed_default(0);
+  for (const int signal : crash::fatal_signals) {
+    Sigaction former{};
+    if (exchange(signal, &ours, &former) != 0 || former.sa_handler == SIG_DFL) continue;
+    former = for_kernel(signal, former);
+    exchange(signal, &former, nullptr);
+  }
+  if (posing_dump_signal != 0) exchange(posing_dump_signal, &ours, nullptr);
+}
+
+bool is_posing(int signal) {
+  const ProgramAction* action = action_behind(crash::action_of(signal).handler);
+  return action != nullptr && action->handler == nullptr;
+}
+
+void reset_action(int signal) {
+  Sigaction action{};
+  if (wrap_sigaction(signal, nullptr, &action) != 0) return;
+  action.sa_handler = SIG_DFL;
+  wrap_sigaction(signal, &action, nullptr);
+}
+
+unsigned reset_count() { return resets; }
+
+bool is_go_running() { return has_seen_go; }
+
+}  // namespace unspool::preload

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <csignal>
+
+#include "crash/signals.hpp"
+
+// The signal actions that the program has set. Where one needs the relay, the kernel has one of the
+// signal entries in place of its handler, and the entry's number says which action that stands for.
+// An entry never changes its meaning, so the kernel alone knows the current action, also in a vfork
+// child. The crash handler poses as the default action, so that runtimes which look at the former
+// handler (Rust, the JVM, Go) behave as they do without us. Thread-safe and signal-safe.
+
+namespace unspool::preload {
+
+struct ProgramAction {
+  /// Null for the default action.
+  crash::Handler handler;
+  crash::SignalSet mask;
+  unsigned flags;
+
+  bool operator==(const ProgramAction&) const = default;
+
+  /// What is blocked during the handler, besides what was before.
+  crash::SignalSet blocks(int signal) const {
+    return mask | ((flags & SA_NODEFER) != 0 ? 0 : crash::set_of(signal));
+  }
+
+  /// Whether the kernel may deliver the signal on another stack than the program has asked for.
+  /// SIGSEGV always comes on the alternate stack, in case it is an overflow.
+  bool may_be_misplaced(int signal) const { return (flags & SA_ONSTACK) != 0 || signal == SIGSEGV; }
+};
+
+const ProgramAction& action_of_entry(size_t entry);
+
+/// Puts the crash handler in the place of the default actions. Not signal-safe.
+void pose_as_default_actions();
+
+/// Whether the crash handler stands in for the signal's action now.
+bool is_posing(int signal);
+
+/// Restores the default action, as the program is to see it.
+void reset_action(int signal);
+
+/// Changes whenever the program gives a fatal signal its default action.
+unsigned reset_count();
+
+/// Go asks the kernel for masks and alternate stacks directly. It takes our stack for its own, and
+/// its goroutines' stacks have no room for a handler. So nothing may be pretended to it.
+bool is_go_running();
+
+}  // namespace unspool::preload

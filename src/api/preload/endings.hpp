@@ -1,0 +1,11 @@
+#pragma once
+
+// The calls that end a process without a fatal signal. Thread-safe and signal-safe.
+
+namespace unspool::preload {
+
+/// Reports the signal whose handler the caller is in, if any, and does not return while another
+/// thread's crash is being reported.
+void prepare_to_end();
+
+}  // namespace unspool::preload

@@ -1,0 +1,54 @@
+// The calls with which a program puts a file at descriptor 2 on purpose.
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "api/preload/wrapper.hpp"
+#include "crash/error_stream.hpp"
+
+namespace unspool::preload {
+namespace {
+
+int redirect(int from, int to, FunctionRef<int()> call) {
+  if (to != STDERR_FILENO || from == to) return call();
+  crash::renew_approval_of_error_file();
+  const int result = call();
+  if (result == STDERR_FILENO) crash::approve_error_file();
+  return result;
+}
+
+}  // namespace
+
+UNSPOOL_WRAPPER(int, dup2, (int from, int to)) {
+  return redirect(from, to, [&] { return next_dup2.get()(from, to); });
+}
+UNSPOOL_FIND_EARLY(dup2)
+
+UNSPOOL_WRAPPER(int, dup3, (int from, int to, int flags)) {
+  return redirect(from, to, [&] { return next_dup3.get()(from, to, flags); });
+}
+UNSPOOL_FIND_EARLY(dup3)
+
+/// Old programs close descriptor 2 and then call this. A copy of a socket or a data file may land
+/// there by chance.
+UNSPOOL_WRAPPER(int, dup, (int from)) {
+  const int result = next_dup.get()(from);
+  if (result == STDERR_FILENO &&
+      (sys::direct_call(SYS_fcntl, result, F_GETFL) & O_ACCMODE) == O_WRONLY) {
+    crash::approve_error_file();
+  }
+  return result;
+}
+UNSPOOL_FIND_EARLY(dup)
+
+UNSPOOL_WRAPPER(FILE*, freopen, (const char* path, const char* mode, FILE* stream)) {
+  FILE* const result = next_freopen.get()(path, mode, stream);
+  if (result == stderr && fileno(result) == STDERR_FILENO) crash::approve_error_file();
+  return result;
+}
+UNSPOOL_FIND_EARLY(freopen)
+UNSPOOL_ALIAS(freopen, freopen64);
+
+}  // namespace unspool::preload

@@ -1,0 +1,35 @@
+#include <unistd.h>
+
+#include "api/preload/actions.hpp"
+#include "api/preload/sandbox.hpp"
+#include "api/preload/threads.hpp"
+#include "api/preload/wrapper.hpp"
+#include "arch/signal_frame.hpp"
+#include "crash/handler.hpp"
+
+namespace unspool::preload {
+namespace {
+
+std::atomic<bool> has_started;
+
+/// Runs before the C library's constructor, and before any sanitizer has set itself up. So it calls
+/// little that one of those could have wrapped. Only glibc passes the arguments.
+[[gnu::constructor(102)]] void on_load(int /*count*/, char** /*arguments*/, char** environment) {
+  if (environ == nullptr && &api::find_version != nullptr) environ = environment;
+  start();
+}
+
+}  // namespace
+
+void start() {
+  if (has_started.load(std::memory_order_relaxed) || has_started.exchange(true)) return;
+  const auto first = reinterpret_cast<Address>(arch::first_signal_entry);
+  crash::relay_handlers = {first, first + arch::signal_entry_count * arch::signal_entry_size};
+  inherit_sandbox();
+  // Nothing is chosen, so nothing can be refused.
+  static_cast<void>(crash::prepare_reports({}));
+  adopt_this_thread();
+  pose_as_default_actions();
+}
+
+}  // namespace unspool::preload

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <array>
+#include <csignal>
+
+#include "crash/alternate_stack.hpp"
+#include "crash/signals.hpp"
+
+namespace unspool::preload {
+
+/// What the latest masks that we gave the kernel stand for, newest first; masks.cpp reads them.
+using MaskNotes = std::array<uint64_t, 8>;
+
+/// What a new thread takes over from the one that starts it.
+struct Heritage {
+  MaskNotes masks;
+  /// A bit for each seccomp filter that applies to the thread.
+  uint64_t filters;
+};
+
+/// What the wrappers keep for each thread.
+struct ThreadState : Heritage {
+  /// Ours, which the kernel has unless the program has set one that is large enough.
+  crash::AlternateStack* stack;
+  /// One of the program's that is too small, and that the kernel does not know of.
+  stack_t small_stack;
+  /// The mask of `sigsuspend` or the like, while that waits.
+  crash::SignalSet waiting_mask;
+  bool is_waiting;
+  /// Calls of the program's handlers for fatal signals that have not returned, or never will.
+  unsigned open_deliveries;
+};
+
+/// Null in a thread that has not started through us, or whose storage has been overwritten.
+/// Signal-safe.
+ThreadState* own_state();
+
+/// Makes `own_state` succeed from now on.
+ThreadState& create_own_state();
+
+}  // namespace unspool::preload

@@ -1,0 +1,95 @@
+#include "crash/error_stream.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "crash/signals.hpp"
+
+namespace unspool::crash {
+namespace {
+
+/// The latest files to be approved, as hashes of their device and inode.
+std::atomic<uint64_t> approved[8];
+std::atomic<size_t> approval_count;
+
+/// Returns the kernel's answer. Sandboxes allow one of these calls or the other.
+long describe(int descriptor, struct stat& file) {
+  const long answer = sys::direct_call(SYS_newfstatat, descriptor, "", &file, AT_EMPTY_PATH);
+  return answer == -EPERM ? sys::direct_call(SYS_fstat, descriptor, &file) : answer;
+}
+
+uint64_t identity_of(const struct stat& file) {
+  return (file.st_dev * 0x9e3779b97f4a7c15 ^ file.st_ino) * 2 + 1;
+}
+
+bool is_approved(const struct stat& file) {
+  return std::ranges::any_of(approved, [&](uint64_t one) { return one == identity_of(file); });
+}
+
+void approve(const struct stat& file) {
+  approved[approval_count++ % std::size(approved)] = identity_of(file);
+}
+
+/// Judges a file that we have not seen being put there.
+bool looks_like_error_file(const struct stat& file) {
+  if (winsize size{}; S_ISCHR(file.st_mode)) {
+    return sys::direct_call(SYS_ioctl, STDERR_FILENO, TIOCGWINSZ, &size) == 0;
+  }
+  const long mode = sys::direct_call(SYS_fcntl, STDERR_FILENO, F_GETFL);
+  if (mode < 0) return false;
+  if ((mode & O_APPEND) != 0) return true;
+  // A redirection is never closed by exec.
+  if (sys::direct_call(SYS_fcntl, STDERR_FILENO, F_GETFD) != 0) return false;
+  if (struct stat output{}; describe(STDOUT_FILENO, output) == 0 &&
+                            identity_of(output) == identity_of(file) &&
+                            (sys::direct_call(SYS_fcntl, STDOUT_FILENO, F_GETFL) == mode)) {
+    return true;
+  }
+  // With no wrappers, every redirection is unseen.
+  return !is_preloaded() && (mode & O_ACCMODE) == O_WRONLY;
+}
+
+}  // namespace
+
+void approve_error_file() {
+  if (struct stat file{}; describe(STDERR_FILENO, file) == 0) approve(file);
+}
+
+void renew_approval_of_error_file() {
+  if (struct stat file{}; describe(STDERR_FILENO, file) == 0 && is_approved(file)) approve(file);
+}
+
+bool is_error_file_meant() {
+  struct stat file{};
+  // A sandbox may keep us from telling.
+  if (const long answer = describe(STDERR_FILENO, file); answer < 0) return answer != -EBADF;
+  return is_approved(file) || looks_like_error_file(file);
+}
+
+Status ErrorStream::drain(std::string_view chars) {
+  while (!chars.empty()) {
+    const Milliseconds left = deadline_ - now();
+    if (left <= 0) return sys::error_from(-EAGAIN);
+    pollfd stream{STDERR_FILENO, POLLOUT, 0};
+    timespec timeout = to_timespec(left);
+    const long ready = sys::call(SYS_ppoll, &stream, 1, &timeout, nullptr);
+    if (ready == 0) return sys::error_from(-EAGAIN);
+    if (ready == -EINTR) continue;
+    const long written = sys::call(SYS_write, STDERR_FILENO, chars.data(), chars.size());
+    if (written == -EINTR || written == -EAGAIN) {
+      sleep_until(now() + 1);
+      continue;
+    }
+    if (written < 0) return sys::error_from(written);
+    chars.remove_prefix(static_cast<size_t>(written));
+  }
+  return {};
+}
+
+}  // namespace unspool::crash

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <climits>
+
+#include "base/writer.hpp"
+#include "crash/clock.hpp"
+
+// Descriptor 2 is standard error only until the program closes it. Then the next file or socket
+// that it opens takes the number, and a report there would damage the program's data. Everything
+// here is thread-safe and signal-safe.
+
+namespace unspool::crash {
+
+/// Notes that the file which is at descriptor 2 now has been put there on purpose.
+void approve_error_file();
+
+/// To be called before descriptor 2 is replaced. A vfork child shares our notes, and this keeps its
+/// redirections from pushing out the note of its parent's file.
+void renew_approval_of_error_file();
+
+/// Whether a report may be written to descriptor 2.
+bool is_error_file_meant();
+
+/// Standard error, which may be a full pipe and may be non-blocking.
+class ErrorStream final : public Writer {
+ public:
+  explicit ErrorStream(Milliseconds deadline) : Writer(storage_), deadline_(deadline) {}
+
+ private:
+  Status drain(std::string_view chars) override;
+
+  /// A pipe that polls as writable takes this much without waiting.
+  char storage_[PIPE_BUF];
+  Milliseconds deadline_;
+};
+
+}  // namespace unspool::crash

@@ -1,0 +1,74 @@
+#include "crash/program_file.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <climits>
+#include <cstdlib>
+
+#include "arch/host.hpp"
+#include "base/system.hpp"
+#include "base/text.hpp"
+#include "base/writer.hpp"
+#include "elf/image.hpp"
+
+namespace unspool::crash {
+namespace {
+
+bool is_runnable(int folder, const char* path, struct stat& file) {
+  return sys::call(SYS_newfstatat, folder, path, &file, AT_EMPTY_PATH) == 0 &&
+         S_ISREG(file.st_mode) && (file.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH)) != 0;
+}
+
+size_t read_start(int folder, const char* path, std::span<char> buffer) {
+  const long opened =
+      *path == '\0' ? -1 : sys::call(SYS_openat, folder, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  const sys::File file(opened < 0 ? -1 : static_cast<int>(opened));
+  const long size = sys::call(SYS_pread64, *path == '\0' ? folder : file.descriptor(),
+                              buffer.data(), buffer.size(), 0);
+  return size < 0 ? 0 : static_cast<size_t>(size);
+}
+
+}  // namespace
+
+Preloading try_preloading(int folder, const char* path) {
+  // As many as the kernel follows.
+  constexpr int most_interpreters = 5;
+  // Room for the program headers of any real program.
+  char start[2048 + 1];
+  for (int depth = 0; depth <= most_interpreters; ++depth) {
+    struct stat file{};
+    if (!is_runnable(folder, path, file) || (file.st_mode & (S_ISUID | S_ISGID)) != 0) break;
+    const size_t size = read_start(folder, path, {start, sizeof start - 1});
+    if (const std::string_view text(start, size); text.starts_with("#!")) {
+      const size_t first = std::min(text.find_first_not_of(" \t", 2), size);
+      start[std::min(text.find_first_of(" \t\n", first), size)] = '\0';
+      folder = AT_FDCWD;
+      path = start + first;
+      continue;
+    }
+    const Result<elf::Image> image = elf::Image::parse({reinterpret_cast<uint8_t*>(start), size});
+    if (!image || !image->find_segment(PT_INTERP)) break;
+    const bool is_native = image->is_64_bit() && image->machine() == arch::host.elf_machine;
+    return is_native ? Preloading::works : Preloading::fails;
+  }
+  return Preloading::is_not_done;
+}
+
+Preloading try_preloading_command(const char* name) {
+  if (std::string_view(name).find('/') != std::string_view::npos)
+    return try_preloading(AT_FDCWD, name);
+  const char* variable = std::getenv("PATH");
+  for (std::string_view folders = variable != nullptr ? variable : "/bin:/usr/bin";
+       !folders.empty();) {
+    FixedString<PATH_MAX> path;
+    const std::string_view folder = take_until(folders, ':');
+    path.text(folder.empty() ? "." : folder).character('/').text(name);
+    if (struct stat file{}; path.fits() && is_runnable(AT_FDCWD, path.c_str(), file)) {
+      return try_preloading(AT_FDCWD, path.c_str());
+    }
+  }
+  return Preloading::is_not_done;
+}
+
+}  // namespace unspool::crash
