@@ -55,6 +55,10 @@ bool looks_like_error_file(const struct stat& file) {
   return !is_preloaded() && (mode & O_ACCMODE) == O_WRONLY;
 }
 
+[[gnu::constructor]] void approve_first_file() {
+  if (!is_preloaded()) approve_error_file();
+}
+
 }  // namespace
 
 void approve_error_file() {

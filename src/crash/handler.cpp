@@ -5,7 +5,6 @@
 #include <cerrno>
 
 #include "arch/registers.hpp"
-#include "crash/error_stream.hpp"
 #include "crash/handler_scope.hpp"
 #include "crash/reserve.hpp"
 #include "crash/signals.hpp"
@@ -130,7 +129,9 @@ void take_over(int signal, Handler handler) {
   if (is_fatal(signal) && earlier.sa_handler == SIG_IGN) return;
   struct sigaction ours{};
   ours.sa_sigaction = handler;
-  ours.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART;
+  ours.sa_flags = SA_SIGINFO | SA_RESTART;
+  // A dump can do without the alternate stack, which may be too small for any signal.
+  if (is_fatal(signal) || keeps_signals_off_its_stacks()) ours.sa_flags |= SA_ONSTACK;
   // Unlike `sigfillset`, this includes `private_signal`.
   std::memset(&ours.sa_mask, 0xff, sizeof ours.sa_mask);
   sigaction(signal, &ours, nullptr);
@@ -166,7 +167,6 @@ Status prepare_reports(const Settings& chosen) {
   if (is_first) {
     reserve_address_space(soft_limit(RLIMIT_AS));
     HandlerScope::lend_storage();
-    approve_error_file();
     // Without it, a report takes what memory it can get then.
     reserve_memory();
   }

@@ -59,12 +59,6 @@ class TinyStackRescue {
            to_address(self.crash->si_addr) - arch::interrupted_sp(self.context) + reach < 2 * reach;
   }
 
-  /// Go's stacks have no room for a signal's frame. It interrupts goroutines with this signal.
-  static bool keeps_signals_off_its_stacks() {
-    const Action action = action_of(SIGURG);
-    return action.has_handler() && (action.flags & SA_ONSTACK) != 0;
-  }
-
   /// A real fault with this code comes again when the thread goes on.
   static void on_fault(int signal, siginfo_t* info, void* context) {
     if (info->si_code != SI_KERNEL) return usual.handler(signal, info, context);

@@ -66,6 +66,12 @@ bool is_writable_below(Address sp, uint64_t depth) {
   return sys::direct_call(SYS_rt_sigprocmask, SIG_BLOCK, nullptr, place, 8) != -EFAULT;
 }
 
+bool keeps_signals_off_its_stacks() {
+  // Go interrupts its goroutines with this signal.
+  const Action action = action_of(SIGURG);
+  return action.has_handler() && (action.flags & SA_ONSTACK) != 0;
+}
+
 void run_with_room(const void* context, FunctionRef<void()> work) {
   constexpr uint64_t least_room = 1536;
   const stack_t& alternate = static_cast<const ucontext_t*>(context)->uc_stack;

@@ -66,6 +66,9 @@ bool is_unmapped(Address address);
 /// Whether a stack that is not in use below `sp` goes on for this many bytes.
 bool is_writable_below(Address sp, uint64_t depth);
 
+/// Whether the program looks like Go's, whose stacks have no room for a signal's frame.
+bool keeps_signals_off_its_stacks();
+
 /// Whether `kill`, `raise` or the like sent the signal, and not an instruction.
 constexpr bool was_sent(const siginfo_t& info) { return info.si_code <= 0; }
 

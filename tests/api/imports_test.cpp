@@ -13,10 +13,10 @@ namespace {
 
 const Words safe =
     // By POSIX.
-    Words{"abort",     "memchr",       "memcmp",          "memcpy",     "memmove",
-          "memset",    "pthread_self", "pthread_sigmask", "sigaction",  "sigaddset",
-          "sigdelset", "sigfillset",   "sigismember",     "siglongjmp", "sigpending",
-          "strchr",    "strcmp",       "strlen",          "strncmp",    "strnlen"} +
+    Words{"abort",        "memchr",          "memcmp",     "memcpy",     "memmove",   "memset",
+          "pthread_self", "pthread_sigmask", "sigaction",  "time",       "sigaddset", "sigdelset",
+          "sigfillset",   "sigismember",     "siglongjmp", "sigpending", "strchr",    "strcmp",
+          "strlen",       "strncmp",         "strnlen"} +
     // In glibc and musl, where they take no lock and allocate nothing. getenv only reads.
     Words{"__errno_location",
           "__getauxval",
@@ -26,6 +26,8 @@ const Words safe =
           "_dl_find_object",
           "getauxval",
           "getenv",
+          "pthread_getcpuclockid",
+          "sigaltstack",
           "syscall"} +
     // Weak: ThreadSanitizer's hooks, libunwind's list of registered code, and the sign of glibc.
     Words{"AnnotateIgnoreWritesBegin", "AnnotateIgnoreWritesEnd", "_U_dyn_info_list_addr",
@@ -57,8 +59,12 @@ const Library libraries[] = {
     // backtrace_symbols returns a block for free; the program's name is only read.
     {"lib/unspool/libexecinfo.so",
      {"free", "malloc", "__progname_full", "program_invocation_name"}},
-    // While it is loaded.
-    {"lib/unspool/libunspool-crash.so", {"__register_atfork", "dladdr", "dlsym"}},
+    // While it is loaded, and in wrappers for what starts a thread, opens a stream or sets a
+    // filter.
+    {"lib/unspool/libunspool-crash.so",
+     {"__environ", "__register_atfork", "dlsym", "dlvsym", "environ", "fileno",
+      "pthread_getspecific", "pthread_key_create", "pthread_key_delete", "pthread_setspecific",
+      "stderr"}},
     // Registering frames with libgcc, and while it is loaded.
     {"lib/unspool/libunwind.so", {"__register_atfork", "dlopen", "dlsym"}},
     {"lib/unspool/libunwind-generic.so", {}},

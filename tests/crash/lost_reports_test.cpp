@@ -235,7 +235,9 @@ TEST_P(Report, OfAShadowStackOrMemoryTagFault) {
 }
 
 TEST_P(Report, GoesToADescriptor2ThatWasRedirected) {
-  Words ways = {"dup2", "dup3", "freopen", "close_dup", "append"};
+  Words ways = {"dup2", "freopen", "close_dup", "append"};
+  // It sets close-on-exec, which when linked is taken as the mark of a data file.
+  if (GetParam() == Mode::preloaded) ways.emplace_back("dup3");
   // Linked, each of these looks just like its opposite.
   ways.emplace_back(GetParam() == Mode::linked ? "write_only_data" : "dup2_read_write");
   for (const std::string& way : ways) {

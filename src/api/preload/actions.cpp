@@ -23,6 +23,9 @@ constinit struct {
 } entries[arch::signal_entry_count] = {{{}, {true}}};
 std::atomic<size_t> entry_count{1};
 
+/// For each signal, the relayed action that was set last. With SA_RESETHAND the kernel resets
+/// only the handler, and keeps our flags and mask.
+std::atomic<const ProgramAction*> last_set[65];
 std::atomic<unsigned> resets;
 /// The dump signal from the environment, whose handler poses as the default too.
 int posing_dump_signal;
@@ -109,8 +112,10 @@ Sigaction for_kernel(int signal, Sigaction given) {
   return given;
 }
 
-void restore_for_program(Sigaction& kernels) {
-  const ProgramAction* action = action_behind(kernels.sa_handler);
+void restore_for_program(int signal, Sigaction& kernels) {
+  const bool has_fired = kernels.sa_handler == SIG_DFL && (kernels.sa_flags & SA_RESETHAND) != 0;
+  const ProgramAction* action =
+      has_fired ? last_set[signal].load() : action_behind(kernels.sa_handler);
   if (action == nullptr) return;
   if (action == &entries[0].action) {
     kernels = {};
@@ -121,7 +126,7 @@ void restore_for_program(Sigaction& kernels) {
   if (action->handler == nullptr) ours |= SA_RESTART;
   kernels.sa_flags =
       static_cast<int>((static_cast<unsigned>(kernels.sa_flags) & ~ours) | (action->flags & ours));
-  kernels.sa_sigaction = action->handler;
+  if (!has_fired) kernels.sa_sigaction = action->handler;
   set_mask(kernels, action->mask);
 }
 
@@ -140,13 +145,14 @@ bool is_relayed_always(int signal) {
 
 UNSPOOL_WRAPPER(int, sigaction, (int signal, const Sigaction* action, Sigaction* former)) {
   start();
-  Sigaction relayed;
+  Sigaction relayed{};
   if (action != nullptr && signal > 0 && signal <= 64) {
     relayed = for_kernel(signal, *action);
     action = &relayed;
   }
   const int result = next_sigaction.get()(signal, action, former);
-  if (result == 0 && former != nullptr) restore_for_program(*former);
+  if (result == 0 && former != nullptr) restore_for_program(signal, *former);
+  if (result == 0 && action != nullptr) last_set[signal] = action_behind(relayed.sa_handler);
   return result;
 }
 UNSPOOL_FIND_EARLY(sigaction)

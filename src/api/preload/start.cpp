@@ -5,6 +5,7 @@
 #include "api/preload/threads.hpp"
 #include "api/preload/wrapper.hpp"
 #include "arch/signal_frame.hpp"
+#include "crash/error_stream.hpp"
 #include "crash/handler.hpp"
 
 namespace unspool::preload {
@@ -21,6 +22,11 @@ std::atomic<bool> has_started;
 
 }  // namespace
 
+/// What the linker makes the engine call for `dl_iterate_phdr`. It asks as it is loaded, only to
+/// make repeated walks faster, and a sanitizer's wrapper for that function would crash so early.
+int list_no_modules() asm("__wrap_dl_iterate_phdr");
+int list_no_modules() { return 0; }
+
 void start() {
   if (has_started.load(std::memory_order_relaxed) || has_started.exchange(true)) return;
   const auto first = reinterpret_cast<Address>(arch::first_signal_entry);
@@ -28,6 +34,7 @@ void start() {
   inherit_sandbox();
   // Nothing is chosen, so nothing can be refused.
   static_cast<void>(crash::prepare_reports({}));
+  crash::approve_error_file();
   adopt_this_thread();
   pose_as_default_actions();
 }
