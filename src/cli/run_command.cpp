@@ -10,6 +10,7 @@
 #include <memory>
 
 #include "cli/command.hpp"
+#include "cli/run_sandboxed.hpp"
 #include "cli/run_traced.hpp"
 #include "crash/program_file.hpp"
 #include "crash/settings.hpp"
@@ -106,6 +107,7 @@ int launch(const std::vector<std::string>& command) {
     put_first("LD_PRELOAD", library);
     // AddressSanitizer otherwise refuses to start behind another preloaded library.
     put_first("ASAN_OPTIONS", "verify_asan_link_order=0");
+    export_forbidden_calls();
   }
 
   std::vector<char*> words;

@@ -15,8 +15,8 @@
 #include <filesystem>
 
 #include "base/mapped_file.hpp"
-#include "base/text.hpp"
 #include "cli/command.hpp"
+#include "crash/program_file.hpp"
 #include "crash/save.hpp"
 #include "crash/settings.hpp"
 #include "crash/signals.hpp"
@@ -25,18 +25,6 @@
 
 namespace unspool::cli {
 namespace {
-
-std::string find_program(const std::string& name) {
-  if (name.find('/') != std::string::npos) return name;
-  const char* variable = std::getenv("PATH");
-  for (std::string_view folders = variable != nullptr ? variable : "/bin:/usr/bin";
-       !folders.empty();) {
-    const std::filesystem::path path = std::filesystem::path(take_until(folders, ':')) / name;
-    std::error_code error;
-    if (is_regular_file(path, error) && access(path.c_str(), X_OK) == 0) return path;
-  }
-  return "";
-}
 
 bool is_static(const std::string& path) {
   const Result<MappedFile> file = MappedFile::open(path.c_str());
@@ -220,7 +208,9 @@ int start_watcher(const crash::Settings& settings) {
 }  // namespace
 
 void trace_if_static(const std::string& program) {
-  const std::string path = find_program(program);
+  FixedString<PATH_MAX> found;
+  if (!crash::find_command(program, found)) return;
+  const std::string path(found.view());
   if (!is_static(path)) return;
   const std::string no_report = path + " is static, and will get no report: ";
   if (gains_privileges(path)) return warn(no_report + "tracing would take its privileges away");

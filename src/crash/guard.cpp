@@ -7,6 +7,7 @@
 #include <csetjmp>
 
 #include "base/address.hpp"
+#include "crash/alternate_stack.hpp"
 #include "crash/signals.hpp"
 
 namespace unspool::crash {
@@ -100,12 +101,12 @@ void intercept(int signal, bool has_signal_stack) {
 
 Guard::Guard(bool is_final) {
   // If we may not ask, the alternate stack may be in use by the handler that has brought us here.
-  stack_t stack{};
-  has_signal_stack_ = sys::call(SYS_sigaltstack, nullptr, &stack) == 0;
-  if ((stack.ss_flags & SS_DISABLE) != 0) signal_stack_ = sys::map_pages(signal_stack_size);
-  if (signal_stack_ != nullptr) {
-    stack = {.ss_sp = signal_stack_, .ss_flags = 0, .ss_size = signal_stack_size};
-    sys::call(SYS_sigaltstack, &stack, nullptr);
+  has_signal_stack_ = sys::call(SYS_sigaltstack, nullptr, &former_stack_) == 0;
+  if (has_signal_stack_ && !is_large_enough(former_stack_)) {
+    signal_stack_ = sys::map_pages(signal_stack_size);
+    const stack_t stack{.ss_sp = signal_stack_, .ss_flags = 0, .ss_size = signal_stack_size};
+    has_signal_stack_ =
+        signal_stack_ != nullptr && sys::call(SYS_sigaltstack, &stack, nullptr) == 0;
   }
   may_fill_holes = is_final;
   innermost = nullptr;
@@ -129,8 +130,7 @@ Guard::~Guard() {
   }
   guarded_thread = 0;
   if (signal_stack_ != nullptr) {
-    const stack_t none{.ss_flags = SS_DISABLE};
-    sys::call(SYS_sigaltstack, &none, nullptr);
+    sys::call(SYS_sigaltstack, &former_stack_, nullptr);
     sys::unmap_pages(signal_stack_, signal_stack_size);
   }
 }

@@ -34,6 +34,7 @@ class Guard {
   bool has_signal_stack_ = false;
   int timer_ = -1;
   void* signal_stack_ = nullptr;
+  stack_t former_stack_{};
 };
 
 }  // namespace unspool::crash

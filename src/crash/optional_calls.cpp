@@ -8,10 +8,10 @@
 
 namespace unspool::crash {
 
-void write_avoided_calls(Writer& entry, FunctionRef<bool(long number)> is_forbidden) {
+void write_avoided_calls(Writer& entry, FunctionRef<bool(const OptionalCall&)> is_forbidden) {
   bool is_first = true;
   for (const OptionalCall& call : optional_calls) {
-    if (!is_forbidden(call.number)) continue;
+    if (!is_forbidden(call)) continue;
     if (is_first) entry.text(avoided_calls_variable);
     entry.character(std::exchange(is_first, false) ? '=' : ',').text(call.name);
   }

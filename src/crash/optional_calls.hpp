@@ -41,13 +41,17 @@ inline constexpr OptionalCall optional_calls[] = {UNSPOOL_CALL(sigaltstack),
                                                   UNSPOOL_CALL(getdents64),
                                                   UNSPOOL_CALL(readlinkat),
                                                   UNSPOOL_CALL(mremap),
+                                                  UNSPOOL_CALL(madvise),
                                                   UNSPOOL_CALL(munlock),
+                                                  UNSPOOL_CALL(fcntl),
                                                   UNSPOOL_CALL(faccessat),
                                                   UNSPOOL_CALL(process_vm_readv)};
 #undef UNSPOOL_CALL
 
+inline constexpr size_t longest_avoided_calls = 512;
+
 /// Writes "VARIABLE=name,name", or nothing if no call is forbidden.
-void write_avoided_calls(Writer& entry, FunctionRef<bool(long number)> is_forbidden);
+void write_avoided_calls(Writer& entry, FunctionRef<bool(const OptionalCall&)> is_forbidden);
 
 /// A bit for each of `optional_calls` that the variable names.
 uint64_t read_avoided_calls();

@@ -2,14 +2,15 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
+#include <cerrno>
 #include <climits>
 #include <cstdlib>
 
 #include "arch/host.hpp"
 #include "base/system.hpp"
 #include "base/text.hpp"
-#include "base/writer.hpp"
 #include "elf/image.hpp"
 
 namespace unspool::crash {
@@ -55,20 +56,29 @@ Preloading try_preloading(int folder, const char* path) {
   return Preloading::is_not_done;
 }
 
-Preloading try_preloading_command(const char* name) {
-  if (std::string_view(name).find('/') != std::string_view::npos)
-    return try_preloading(AT_FDCWD, name);
+bool find_command(std::string_view name, StringWriter& path) {
+  if (name.find('/') != std::string_view::npos) {
+    path.text(name);
+    return path.fits();
+  }
   const char* variable = std::getenv("PATH");
   for (std::string_view folders = variable != nullptr ? variable : "/bin:/usr/bin";
        !folders.empty();) {
-    FixedString<PATH_MAX> path;
     const std::string_view folder = take_until(folders, ':');
+    path.clear();
     path.text(folder.empty() ? "." : folder).character('/').text(name);
-    if (struct stat file{}; path.fits() && is_runnable(AT_FDCWD, path.c_str(), file)) {
-      return try_preloading(AT_FDCWD, path.c_str());
+    if (struct stat file{}; path.fits() && is_runnable(AT_FDCWD, path.c_str(), file) &&
+                            sys::call(SYS_faccessat, AT_FDCWD, path.c_str(), X_OK) != -EACCES) {
+      return true;
     }
   }
-  return Preloading::is_not_done;
+  return false;
+}
+
+Preloading try_preloading_command(const char* name) {
+  FixedString<PATH_MAX> path;
+  return find_command(name, path) ? try_preloading(AT_FDCWD, path.c_str())
+                                  : Preloading::is_not_done;
 }
 
 }  // namespace unspool::crash

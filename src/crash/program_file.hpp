@@ -1,6 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
+
+#include "base/writer.hpp"
 
 namespace unspool::crash {
 
@@ -17,7 +20,11 @@ enum class Preloading : uint8_t {
 /// signal-safe.
 Preloading try_preloading(int folder, const char* path);
 
-/// The same for a name that is looked up as `execvp` does.
+/// Writes the path that `execvp` would run for this name; false if there is none. Thread-safe and
+/// signal-safe.
+bool find_command(std::string_view name, StringWriter& path);
+
+/// `try_preloading` for that path.
 Preloading try_preloading_command(const char* name);
 
 }  // namespace unspool::crash

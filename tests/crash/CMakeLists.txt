@@ -8,6 +8,8 @@ else()
                            hardship_test.cpp chaining_test.cpp runtimes_test.cpp run_test.cpp
                            saved_test.cpp log_test.cpp exceptions_test.cpp
                    NEEDS unspool_cli unspool_crash unspool_exceptions)
+  # The emulator has no seccomp.
+  unspool_add_test(crash_filter_test SOURCES seccomp_filter_test.cpp)
   unspool_add_test(crash_unchanged_test SOURCES subjects.cpp unchanged_test.cpp
                    NEEDS unspool_cli unspool_crash)
   unspool_add_test(crash_lost_reports_test SOURCES subjects.cpp lost_reports_test.cpp

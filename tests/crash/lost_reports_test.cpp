@@ -222,6 +222,18 @@ TEST_P(Report, BesideAThreadWithATinyAlternateStack) {
   EXPECT_THAT(outcome.err, Not(HasSubstr("crashed too")));
 }
 
+TEST_F(PreloadedReport, InASandboxThatForbidsACallOfOurs) {
+  for (const char* rule :
+       {"sigaltstack", "getpid", "openat", "tgkill", "clock_gettime", "rt_sigaction"}) {
+    SCOPED_TRACE(rule);
+    const Outcome outcome =
+        crash_as_alone("sandboxed.c", {rule, "prctl", "crash"}, Mode::preloaded);
+    // With no files there are no names.
+    expect_report(outcome, null_write,
+                  rule == std::string("openat") ? Words{"??", "??"} : Words{"fault", "main"});
+  }
+}
+
 TEST_P(Report, OfAShadowStackOrMemoryTagFault) {
   // SEGV_MTEAERR, SEGV_MTESERR and SEGV_CPERR, which older headers lack.
   for (const auto& [code, words] :

@@ -51,5 +51,28 @@ TEST_P(Portable, TheProgramsOwnHandlerStillRuns) {
   EXPECT_THAT(functions_in(outcome.err), IsSupersetOf({"fault", "main"})) << outcome;
 }
 
+TEST(PortableRelay, AHandlerRunsOnTheStackAndWithTheMaskThatItHasAlone) {
+  const Words rows[] = {
+      {"roomy_handler.c", "main", "300"},      {"roomy_handler.c", "worker", "300"},
+      {"roomy_handler.c", "neighbour", "300"}, {"roomy_handler.c", "fault", "300"},
+      {"recovers.cpp", "jump", "onstack"},     {"recovers.cpp", "edit", "plain"},
+      {"recovers.cpp", "throw", "onstack"},    {"reads_back.c", "full_mask"},
+      {"keeps_state.c", "registers"},          {"keeps_state.c", "sixth_argument"}};
+  for (const Words& row : rows) {
+    const Words arguments(row.begin() + 1, row.end());
+    SCOPED_TRACE(PrintToString(row));
+    EXPECT_EQ(output_of(command_for(row[0], Mode::preloaded) + arguments),
+              output_of(on_target({program(row[0])}) + arguments));
+  }
+}
+
+TEST_P(Portable, ACrashIsReportedWithThreadLocalStorageDestroyed) {
+  for (const char* way : {"tls_of_worker", "no_thread_pointer"}) {
+    const Outcome outcome = run(command_for("odd_state.c", GetParam()) + Words{way});
+    EXPECT_EQ(outcome.signal, SIGSEGV);
+    EXPECT_THAT(functions_in(outcome.err), Contains("fault")) << way << outcome;
+  }
+}
+
 }  // namespace
 }  // namespace unspool::testing

@@ -102,6 +102,16 @@ TEST_P(Unchanged, RunsAsItDoesAlone) {
 
 INSTANTIATE_TEST_SUITE_P(, Unchanged, ValuesIn(healthy_programs()), row_name);
 
+TEST(UnchangedInASandbox, ThatIsThereBeforeUnspool) {
+  const Words subject = {program("sandboxed.c"), "inherited", "", "both"};
+  for (const char* rule : {"sigaltstack", "getpid"}) {
+    const Result result =
+        run_in_fresh_folder(Words{subject[0], rule, "prctl", "command"} + under_unspool(subject));
+    EXPECT_EQ(result.outcome.out + result.outcome.err, "done\n") << rule;
+    EXPECT_THAT(result.files, IsEmpty());
+  }
+}
+
 int extra_mappings(const std::string& what, int threads) {
   const Words command = {program("crowd.c"), what, std::to_string(threads)};
   return std::stoi(output_of(under_unspool(command))) - std::stoi(output_of(command));

@@ -86,17 +86,38 @@ TEST(Text, FramesAreRawOnceTheShieldRefuses) {
 
 TEST(Cause, OnlyAFaultAtTheStacksEndIsAnOverflow) {
   constexpr Address sp = 0x7000'0000'0000;
-  const auto is_overflow = [](Address address, bool sp_is_readable) {
+  const auto is_overflow = [](Address address, bool sp_is_readable, Address frames_end = 0) {
     siginfo_t info{};
     info.si_signo = SIGSEGV;
     info.si_code = SEGV_MAPERR;
     info.si_addr = to_pointer(address);
-    return cause_of(info, {.sp = sp, .sp_is_readable = sp_is_readable}).stack_overflow;
+    return cause_of(info,
+                    {.sp = sp, .sp_is_readable = sp_is_readable, .inner_frames_end = frames_end})
+        .stack_overflow;
   };
   EXPECT_TRUE(is_overflow(sp - 8, true));
   EXPECT_TRUE(is_overflow(sp + 100'000, false));
   EXPECT_FALSE(is_overflow(sp + 4096, true)) << "a buffer overrun past the top";
   EXPECT_FALSE(is_overflow(0, false));
+  EXPECT_TRUE(is_overflow(sp + 100'000, true, sp + 200'000)) << "a frame that spans the guard page";
+  EXPECT_FALSE(is_overflow(sp + 300'000, true, sp + 200'000));
+}
+
+TEST(Cause, OnlyAPageFaultIsCalledANullPointer) {
+  const auto words_for = [](int signal, int code, Address address) {
+    siginfo_t info{};
+    info.si_signo = signal;
+    info.si_code = code;
+    info.si_addr = to_pointer(address);
+    return testing::written([&](Writer& out) { print_cause(out, cause_of(info, {.pc = 1})); });
+  };
+  EXPECT_EQ(words_for(SIGSEGV, SEGV_MAPERR, 0), "SIGSEGV, access to address 0x0 (null pointer)");
+  EXPECT_EQ(words_for(SIGBUS, BUS_ADRALN, 0), "SIGBUS, misaligned access");
+  EXPECT_EQ(words_for(SIGSEGV, 9, 0x5000),
+            "SIGSEGV, access to address 0x5000 (memory tag mismatch)");
+  EXPECT_THAT(words_for(SIGSEGV, 8, 0), StartsWith("SIGSEGV, memory tag mismatch (found late"));
+  EXPECT_THAT(words_for(SIGSEGV, 10, 0), StartsWith("SIGSEGV, control protection fault"));
+  EXPECT_EQ(words_for(SIGSEGV, 99, 0), "SIGSEGV, invalid memory access");
 }
 
 }  // namespace

@@ -25,9 +25,9 @@ std::atomic<SignalSet> handled;
 /// A note is one word, so that a signal never finds half of one. It has the program's choice for
 /// the pretended signals, and in its other bits this hash of the kernel's mask.
 uint64_t key_of(SignalSet kernel) {
-  // The kernel or the C library drops these from a mask.
-  constexpr SignalSet dropped =
-      set_of(SIGKILL) | set_of(SIGSTOP) | set_of(32) | set_of(33) | set_of(34);
+  // The kernel, the C library or an emulator drops these from a mask.
+  constexpr SignalSet dropped = set_of(SIGKILL) | set_of(SIGSTOP) | set_of(32) | set_of(33) |
+                                set_of(34) | set_of(63) | set_of(64);
   const uint64_t mixed = (kernel & ~dropped) * 0x9e3779b97f4a7c15;
   return (mixed ^ mixed >> 29) & ~pretended;
 }

@@ -72,7 +72,7 @@ int with_environment(const Target& target, Strings environment,
                               : crash::try_preloading(target.folder, target.path);
   if (preloading == Preloading::works && is_out_of_reach(library)) preloading = Preloading::fails;
 
-  FixedString<512> bans;
+  FixedString<crash::longest_avoided_calls> bans;
   if (preloading != Preloading::fails) describe_sandbox(bans);
   if (preloading != Preloading::fails && bans.view().empty())
     return run(environment, preloading == Preloading::works);

@@ -143,7 +143,8 @@ uint64_t every_known_filter() { return known; }
 
 void describe_sandbox(Writer& entry) {
   if (sys::is_call_allowed == nullptr) return;
-  crash::write_avoided_calls(entry, [](long number) { return !is_allowed(number, {}); });
+  crash::write_avoided_calls(
+      entry, [](const crash::OptionalCall& call) { return !is_allowed(call.number, {}); });
 }
 
 void inherit_sandbox() {

@@ -28,6 +28,13 @@ The crash handler's settings, as the options of
 .B run
 give them.
 .TP
+.B UNSPOOL_AVOID_CALLS
+System calls that the preloaded handler must not make, such as
+.BR sigaltstack,getpid .
+Under a seccomp filter,
+.B run
+finds them by trial unless this is set.
+.TP
 .B DEBUGINFOD_URLS
 Servers from which to fetch debug files. The crash handler never uses them.
 .TP

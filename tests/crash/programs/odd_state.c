@@ -1,6 +1,11 @@
 /* Crashes with a thread in a state that ordinary code does not expect. */
 #include "subject.h"
 
+#ifdef __x86_64__
+#include <asm/prctl.h>
+#include <sys/syscall.h>
+#endif
+
 static pthread_barrier_t ready;
 
 /* Both the C library's record of the thread and the thread-local variables lie this close. */
@@ -9,6 +14,16 @@ FRAME void* smash_tls(void* byte) {
   for (int offset = -kib; offset < kib; ++offset) middle[offset] = (char)(size_t)byte;
   fault();
   return NULL;
+}
+
+FRAME void* lose_thread_pointer(void* unused) {
+#ifdef __x86_64__
+  syscall(SYS_arch_prctl, ARCH_SET_FS, 0);
+#else
+  __asm__ volatile("msr tpidr_el0, xzr");
+#endif
+  fault();
+  return unused;
 }
 
 FRAME void check_alignment(int misaligns) {
@@ -35,6 +50,7 @@ int main(int argc, char** argv) {
   if (is(argv[1], "tls_of_main")) smash_tls((void*)0x41);
   if (is(argv[1], "tls_of_worker")) join(start_thread_with(mib, smash_tls, (void*)0x41));
   if (is(argv[1], "tls_zeroed")) join(start_thread_with(mib, smash_tls, NULL));
+  if (is(argv[1], "no_thread_pointer")) join(start_thread_with(mib, lose_thread_pointer, NULL));
   if (is(argv[1], "alignment_check")) check_alignment(0);
   if (is(argv[1], "misaligned")) check_alignment(1);
   if (is(argv[1], "tiny_neighbour")) {

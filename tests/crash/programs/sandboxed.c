@@ -51,12 +51,12 @@ static void start_threads(void) {
 }
 
 int main(int argc, char** argv) {
-  CHECK(argc == 4);
+  CHECK(argc >= 4);
   const char* work = argv[3];
   pthread_barrier_t stage;
   pthread_barrier_init(&stage, NULL, 2);
   pthread_t older = 0;
-  if (is(work, "older_thread"))
+  if (is(work, "older_thread") || is(work, "crash"))
     older = start_thread_with(mib, wait_twice_at, &stage), wait_at(&stage);
   /* This one has most likely not run yet when the filter comes. */
   if (is(work, "starting_thread")) older = start_thread_with(mib, wait_at, &stage);
@@ -64,6 +64,13 @@ int main(int argc, char** argv) {
   if (is(argv[1], "sigaltstack")) forbid(SYS_sigaltstack, SECCOMP_RET_KILL_PROCESS, argv[2]);
   if (is(argv[1], "getpid")) forbid(SYS_getpid, SECCOMP_RET_TRAP, argv[2]);
 
+  if (is(argv[1], "openat")) forbid(SYS_openat, SECCOMP_RET_KILL_PROCESS, argv[2]);
+  if (is(argv[1], "tgkill")) forbid(SYS_tgkill, SECCOMP_RET_KILL_PROCESS, argv[2]);
+  if (is(argv[1], "clock_gettime")) forbid(SYS_clock_gettime, SECCOMP_RET_TRAP, argv[2]);
+  if (is(argv[1], "rt_sigaction")) forbid(SYS_rt_sigaction, SECCOMP_RET_KILL_PROCESS, argv[2]);
+
+  if (is(work, "command")) CHECK(execv(argv[4], argv + 4) == 0);
+  if (is(work, "crash")) fault();
   if (is(work, "threads") || is(work, "both")) start_threads();
   if (is(work, "faults") || is(work, "both")) handle_faults();
   if (older != 0) wait_at(&stage), join(older);
