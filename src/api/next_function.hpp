@@ -15,10 +15,11 @@ namespace unspool::api {
 template <class Function>
 class NextFunction {
  public:
-  /// `version` is for a function that glibc has in several versions on x86-64. Before 2.36 it would
-  /// give the oldest.
-  explicit constexpr NextFunction(const char* name, const char* version = nullptr)
-      : name_(name), version_(version) {}
+  /// The versions are for a function of which glibc has two on x86-64. Before 2.36 it would give
+  /// the old one.
+  explicit constexpr NextFunction(const char* name, const char* old_version = nullptr,
+                                  const char* new_version = nullptr)
+      : name_(name), old_version_(old_version), new_version_(new_version) {}
 
   Function* get() {
     Function* function = function_.load(std::memory_order_relaxed);
@@ -31,16 +32,19 @@ class NextFunction {
 
  private:
   void* find() const {
+    void* function = dlsym(RTLD_NEXT, name_);
 #if defined(__x86_64__)
-    if (version_ != nullptr && &find_version != nullptr) {
-      if (void* function = find_version(RTLD_NEXT, name_, version_)) return function;
+    if (old_version_ != nullptr && &find_version != nullptr &&
+        function == find_version(RTLD_NEXT, name_, old_version_)) {
+      if (void* newer = find_version(RTLD_NEXT, name_, new_version_)) return newer;
     }
 #endif
-    return dlsym(RTLD_NEXT, name_);
+    return function;
   }
 
   const char* name_;
-  [[maybe_unused]] const char* version_;
+  [[maybe_unused]] const char* old_version_;
+  [[maybe_unused]] const char* new_version_;
   std::atomic<Function*> function_{nullptr};
 };
 

@@ -2,6 +2,8 @@
 
 #include <ucontext.h>
 
+#include <cerrno>
+
 #include "arch/host.hpp"
 #include "base/bytes.hpp"
 
@@ -46,6 +48,10 @@ void* pointer_to_extended_state(ucontext_t& context) {
 }  // namespace
 
 Address interrupted_sp(const void* context) { return saved_register(context, host.sp); }
+
+bool has_interrupted_call(const void* context) {
+  return saved_register(context, 0) == static_cast<Address>(-EINTR);
+}
 
 bool is_from_kernel(const SignalArrival& arrival) {
   return kernel_frame_of(arrival) == to_address(&arrival + 1);

@@ -20,6 +20,9 @@ inline constexpr uint64_t red_zone_size = 0;
 
 Address interrupted_sp(const void* context);
 
+/// Whether the register that holds a system call's result says EINTR.
+bool has_interrupted_call(const void* context);
+
 /// What a signal entry was called with, as it has saved it on the stack.
 struct SignalArrival {
   int signal;

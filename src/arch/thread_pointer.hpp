@@ -1,5 +1,7 @@
 #pragma once
 
+#include <elf.h>
+
 #include <optional>
 
 #include "base/address.hpp"
@@ -27,6 +29,15 @@ inline void set_thread_pointer(Address pointer) {
   sys::direct_call(SYS_arch_prctl, set_fs, pointer);
 }
 
+/// Whether `is_thread_pointer_null` may be asked. It needs Linux 5.9.
+inline bool can_check_thread_pointer() { return (sys::auxiliary_value(AT_HWCAP2) & 2) != 0; }
+
+inline bool is_thread_pointer_null() {
+  Address pointer = 0;
+  asm volatile("rdfsbase %0" : "=r"(pointer));
+  return pointer == 0;
+}
+
 /// Makes no system call, but gives garbage if that first word is overwritten.
 inline Address thread_pointer_of_sound_thread() {
   Address pointer = 0;
@@ -45,6 +56,9 @@ inline Address thread_pointer_of_sound_thread() {
 }
 
 inline std::optional<Address> thread_pointer() { return thread_pointer_of_sound_thread(); }
+
+inline bool can_check_thread_pointer() { return true; }
+inline bool is_thread_pointer_null() { return thread_pointer_of_sound_thread() == 0; }
 
 inline void set_thread_pointer(Address pointer) {
   asm volatile("msr tpidr_el0, %0" : : "r"(pointer) : "memory");

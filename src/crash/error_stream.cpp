@@ -24,16 +24,34 @@ long describe(int descriptor, struct stat& file) {
   return answer == -EPERM ? sys::direct_call(SYS_fstat, descriptor, &file) : answer;
 }
 
+/// The low bits of a note, which tell a file from a later one with its inode; 0 if unknown.
+constexpr uint64_t birth_bits = 0xffff;
+
 uint64_t identity_of(const struct stat& file) {
-  return (file.st_dev * 0x9e3779b97f4a7c15 ^ file.st_ino) * 2 + 1;
+  return ((file.st_dev * 0x9e3779b97f4a7c15 ^ file.st_ino) * 2 + 1) << 16;
+}
+
+uint64_t birth_of_error_file(const struct stat& file) {
+  // When linked, we cannot know whether a sandbox allows this call.
+  struct statx more{};
+  if (!is_preloaded() || !S_ISREG(file.st_mode) ||
+      sys::direct_call(SYS_statx, STDERR_FILENO, "", AT_EMPTY_PATH, STATX_BTIME, &more) < 0 ||
+      (more.stx_mask & STATX_BTIME) == 0) {
+    return 0;
+  }
+  return (static_cast<uint64_t>(more.stx_btime.tv_sec) + more.stx_btime.tv_nsec) % birth_bits + 1;
 }
 
 bool is_approved(const struct stat& file) {
-  return std::ranges::any_of(approved, [&](uint64_t one) { return one == identity_of(file); });
+  const uint64_t birth = birth_of_error_file(file);
+  return std::ranges::any_of(approved, [&](uint64_t note) {
+    const uint64_t noted = note & birth_bits;
+    return note - noted == identity_of(file) && (noted == birth || noted == 0 || birth == 0);
+  });
 }
 
 void approve(const struct stat& file) {
-  approved[approval_count++ % std::size(approved)] = identity_of(file);
+  approved[approval_count++ % std::size(approved)] = identity_of(file) | birth_of_error_file(file);
 }
 
 /// Judges a file that we have not seen being put there.
@@ -43,16 +61,18 @@ bool looks_like_error_file(const struct stat& file) {
   }
   const long mode = sys::direct_call(SYS_fcntl, STDERR_FILENO, F_GETFL);
   if (mode < 0) return false;
-  if ((mode & O_APPEND) != 0) return true;
-  // A redirection is never closed by exec.
+  const bool is_write_only = (mode & O_ACCMODE) == O_WRONLY;
+  if ((mode & O_APPEND) != 0 && is_write_only) return true;
+  // `dup2` clears close-on-exec.
   if (sys::direct_call(SYS_fcntl, STDERR_FILENO, F_GETFD) != 0) return false;
+  if ((mode & O_APPEND) != 0) return true;
   if (struct stat output{}; describe(STDOUT_FILENO, output) == 0 &&
                             identity_of(output) == identity_of(file) &&
                             (sys::direct_call(SYS_fcntl, STDOUT_FILENO, F_GETFL) == mode)) {
     return true;
   }
   // With no wrappers, every redirection is unseen.
-  return !is_preloaded() && (mode & O_ACCMODE) == O_WRONLY;
+  return !is_preloaded() && is_write_only;
 }
 
 [[gnu::constructor]] void approve_first_file() {

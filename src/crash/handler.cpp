@@ -202,6 +202,10 @@ void die_on_return(const siginfo_t& info, void* context) {
     sigaddset(&mask, info.si_signo);
     return;
   }
+  if (!may_return_from_handler()) {
+    send_again(info);
+    unblock(set_of(info.si_signo));
+  }
   sigdelset(&mask, info.si_signo);
   // A real fault is better than a copy: the kernel logs it, and emulators can pass it on. The timer
   // is for details that were forged.

@@ -1,8 +1,8 @@
 #include "crash/optional_calls.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 
+#include "base/environment.hpp"
 #include "base/text.hpp"
 #include "crash/settings.hpp"
 
@@ -18,7 +18,7 @@ void write_avoided_calls(Writer& entry, FunctionRef<bool(const OptionalCall&)> i
 }
 
 uint64_t read_avoided_calls() {
-  const char* value = is_privileged() ? nullptr : std::getenv(avoided_calls_variable);
+  const char* value = is_privileged() ? nullptr : find_variable(avoided_calls_variable);
   uint64_t avoided = 0;
   for (std::string_view names = value == nullptr ? "" : value; !names.empty();) {
     const auto* call =

@@ -44,6 +44,8 @@ inline constexpr OptionalCall optional_calls[] = {UNSPOOL_CALL(sigaltstack),
                                                   UNSPOOL_CALL(madvise),
                                                   UNSPOOL_CALL(munlock),
                                                   UNSPOOL_CALL(fcntl),
+                                                  UNSPOOL_CALL(statx),
+                                                  UNSPOOL_CALL(getpgid),
                                                   UNSPOOL_CALL(faccessat),
                                                   UNSPOOL_CALL(process_vm_readv)};
 #undef UNSPOOL_CALL

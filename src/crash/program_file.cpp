@@ -1,17 +1,19 @@
 #include "crash/program_file.hpp"
 
+#include <alloca.h>
+#include <elf.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <climits>
-#include <cstdlib>
+#include <cstring>
 
 #include "arch/host.hpp"
+#include "base/environment.hpp"
 #include "base/system.hpp"
 #include "base/text.hpp"
-#include "elf/image.hpp"
 
 namespace unspool::crash {
 namespace {
@@ -30,13 +32,31 @@ size_t read_start(int folder, const char* path, std::span<char> buffer) {
   return size < 0 ? 0 : static_cast<size_t>(size);
 }
 
+Preloading judge_program(std::string_view start) {
+  if (start.size() < sizeof(Elf64_Ehdr) || !start.starts_with(ELFMAG))
+    return Preloading::is_not_done;
+  const auto header = load<Elf64_Ehdr>(start.data());
+  if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != arch::host.elf_machine)
+    return Preloading::fails;
+  // Linkers name the loader in one of the first program headers.
+  std::string_view table = drop_chars(start, header.e_phoff);
+  for (; table.size() >= sizeof(Elf64_Phdr); table.remove_prefix(sizeof(Elf64_Phdr))) {
+    if (load<Elf64_Phdr>(table.data()).p_type == PT_INTERP) return Preloading::works;
+  }
+  return Preloading::is_not_done;
+}
+
+std::string_view search_path() {
+  const char* variable = find_variable("PATH");
+  return variable != nullptr ? variable : "/bin:/usr/bin";
+}
+
 }  // namespace
 
 Preloading try_preloading(int folder, const char* path) {
-  // As many as the kernel follows.
+  // As many, and as much of each, as the kernel looks at. The caller's stack may be small.
   constexpr int most_interpreters = 5;
-  // Room for the program headers of any real program.
-  char start[2048 + 1];
+  char start[256 + 1];
   for (int depth = 0; depth <= most_interpreters; ++depth) {
     struct stat file{};
     if (!is_runnable(folder, path, file) || (file.st_mode & (S_ISUID | S_ISGID)) != 0) break;
@@ -48,10 +68,7 @@ Preloading try_preloading(int folder, const char* path) {
       path = start + first;
       continue;
     }
-    const Result<elf::Image> image = elf::Image::parse({reinterpret_cast<uint8_t*>(start), size});
-    if (!image || !image->find_segment(PT_INTERP)) break;
-    const bool is_native = image->is_64_bit() && image->machine() == arch::host.elf_machine;
-    return is_native ? Preloading::works : Preloading::fails;
+    return judge_program({start, size});
   }
   return Preloading::is_not_done;
 }
@@ -61,9 +78,7 @@ bool find_command(std::string_view name, StringWriter& path) {
     path.text(name);
     return path.fits();
   }
-  const char* variable = std::getenv("PATH");
-  for (std::string_view folders = variable != nullptr ? variable : "/bin:/usr/bin";
-       !folders.empty();) {
+  for (std::string_view folders = search_path(); !folders.empty();) {
     const std::string_view folder = take_until(folders, ':');
     path.clear();
     path.text(folder.empty() ? "." : folder).character('/').text(name);
@@ -76,7 +91,11 @@ bool find_command(std::string_view name, StringWriter& path) {
 }
 
 Preloading try_preloading_command(const char* name) {
-  FixedString<PATH_MAX> path;
+  size_t longest = 1;
+  for (std::string_view folders = search_path(); !folders.empty();)
+    longest = std::max(longest, take_until(folders, ':').size());
+  const size_t size = std::min<size_t>(longest + std::strlen(name) + 2, PATH_MAX);
+  StringWriter path({static_cast<char*>(alloca(size)), size});
   return find_command(name, path) ? try_preloading(AT_FDCWD, path.c_str())
                                   : Preloading::is_not_done;
 }

@@ -53,7 +53,7 @@ void reserve_address_space(rlim_t limit) {
   release_address_space();
   if (limit == RLIM_INFINITY) return;
   const uint64_t unused = limit - std::min<uint64_t>(limit, mapped_size());
-  const size_t megabytes = std::min<size_t>(unused / 16 / megabyte, 8);
+  const size_t megabytes = std::min<size_t>(unused / 64 / megabyte, 8);
   if (megabytes == 0) return;
   const long start = sys::direct_call(SYS_mmap, 0, megabytes * megabyte, PROT_NONE,
                                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);

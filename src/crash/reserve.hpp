@@ -13,7 +13,7 @@ namespace unspool::crash {
 /// Maps the report's stack and its spare pages, if it can. To be called once.
 void reserve_memory();
 
-/// Holds a sixteenth of the address space that this limit leaves, up to 8 MiB, so that a crash
+/// Holds a 64th of the address space that this limit leaves, up to 8 MiB, so that a crash
 /// which comes of reaching it still has room for debug files. It replaces the share held before.
 void reserve_address_space(rlim_t limit);
 void release_address_space();

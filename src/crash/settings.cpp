@@ -7,8 +7,8 @@
 #include <cerrno>
 #include <charconv>
 #include <climits>
-#include <cstdlib>
 
+#include "base/environment.hpp"
 #include "base/writer.hpp"
 #include "crash/signals.hpp"
 #include "report/cause.hpp"
@@ -17,7 +17,7 @@ namespace unspool::crash {
 namespace {
 
 std::string_view variable(const char* name) {
-  const char* value = is_privileged() ? nullptr : std::getenv(name);
+  const char* value = is_privileged() ? nullptr : find_variable(name);
   return value == nullptr ? "" : value;
 }
 

@@ -82,7 +82,13 @@ void run_with_room(const void* context, FunctionRef<void()> work) {
   arch::switch_stack(align_down(sp - arch::red_zone_size, 16), work);
 }
 
+bool may_return_from_handler() {
+  const auto is_allowed = sys::is_call_allowed.load();
+  return is_allowed == nullptr || is_allowed(SYS_rt_sigreturn, {});
+}
+
 Action make_action(Handler handler) {
+  if (!may_return_from_handler()) return {};
   Action action{handler, SA_SIGINFO | SA_ONSTACK | SA_RESTART, nullptr, every_signal};
   for (const int signal : fatal_signals) {
     if (const Action model = action_of(signal); (model.flags & has_restorer) != 0) {

@@ -80,6 +80,9 @@ void run_with_room(const void* context, FunctionRef<void()> work);
 /// if there is no way to return from one, which is so until the C library has installed any.
 Action make_action(Handler handler);
 
+/// False in a sandbox that forbids the system call with which a handler ends.
+bool may_return_from_handler();
+
 /// Returns the former mask.
 SignalSet set_signal_mask(SignalSet mask);
 

@@ -35,18 +35,6 @@ struct FileRecord {
 constinit Arena arena;
 constinit AtomicList<FileRecord> file_records;
 
-Result<dwarf::Fde> find_loaded_fde(const LocalModule& module, Address address) {
-  const Address start = module.segment_address(PT_GNU_EH_FRAME);
-  const Bytes segment = module.segment_at(start);
-  if (start == 0 || segment.empty()) return dwarf::no_fde;
-  const Bytes bytes = segment.subspan(start - to_address(segment.data()));
-  UNSPOOL_TRY(header, dwarf::parse_eh_frame_header(bytes, start));
-  const Bytes records = module.segment_at(header.eh_frame_address);
-  UNSPOOL_TRY(index,
-              dwarf::FdeIndex::from_header({records, to_address(records.data())}, bytes, start));
-  return index.find(address);
-}
-
 /// Tells apart the files of modules that have no build ID, one of which may replace another.
 [[gnu::noinline]] uint64_t stamp_of(const LocalModule& module) {
   if (!module.build_id.empty()) return 0;
@@ -105,6 +93,18 @@ Lifetime lifetime_of_rules(Address address, const LocalModule* module, RuleSourc
 }
 
 }  // namespace
+
+Result<dwarf::Fde> find_loaded_fde(const LocalModule& module, Address address) {
+  const Address start = module.segment_address(PT_GNU_EH_FRAME);
+  const Bytes segment = module.segment_at(start);
+  if (start == 0 || segment.empty()) return dwarf::no_fde;
+  const Bytes bytes = segment.subspan(start - to_address(segment.data()));
+  UNSPOOL_TRY(header, dwarf::parse_eh_frame_header(bytes, start));
+  const Bytes records = module.segment_at(header.eh_frame_address);
+  UNSPOOL_TRY(index,
+              dwarf::FdeIndex::from_header({records, to_address(records.data())}, bytes, start));
+  return index.find(address);
+}
 
 Result<dwarf::Fde> find_local_fde(const LocalModule& module, Address address) {
   Result<dwarf::Fde> fde = find_loaded_fde(module, address);

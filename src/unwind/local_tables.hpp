@@ -12,6 +12,9 @@ namespace unspool::unwind {
 /// except those in DW_CFA_set_loc of a table that is not loaded, which linkers do not write.
 Result<dwarf::Fde> find_local_fde(const target::LocalModule& module, Address address);
 
+/// The same from the tables that are in memory alone.
+Result<dwarf::Fde> find_loaded_fde(const target::LocalModule& module, Address address);
+
 /// Sets the tables that are asked about code for which neither a module nor `CodeRegistry` has a
 /// row. Their rows are never cached.
 void set_registered_tables(UnwindTables* tables);

@@ -25,6 +25,8 @@ const Words safe =
           "__sigsetjmp",
           "_dl_find_object",
           "getauxval",
+          "__environ",
+          "environ",
           "getenv",
           "pthread_getcpuclockid",
           "sigaltstack",
@@ -62,9 +64,9 @@ const Library libraries[] = {
     // While it is loaded, and in wrappers for what starts a thread, opens a stream or sets a
     // filter.
     {"lib/unspool/libunspool-crash.so",
-     {"__environ", "__register_atfork", "dlsym", "dlvsym", "environ", "fileno",
-      "pthread_getspecific", "pthread_key_create", "pthread_key_delete", "pthread_setspecific",
-      "stderr"}},
+     {"__register_atfork", "dlsym", "dlerror", "dlvsym", "pthread_attr_getsigmask_np", "setenv",
+      "unsetenv", "fileno", "pthread_getspecific", "pthread_key_create", "pthread_key_delete",
+      "pthread_setspecific", "stderr"}},
     // Registering frames with libgcc, and while it is loaded.
     {"lib/unspool/libunwind.so", {"__register_atfork", "dlopen", "dlsym"}},
     {"lib/unspool/libunwind-generic.so", {}},

@@ -1,12 +1,15 @@
 #include "api/preload/actions.hpp"
 
+#include <bit>
 #include <optional>
 
+#include "api/preload/children.hpp"
 #include "api/preload/masks.hpp"
 #include "api/preload/wrapper.hpp"
 #include "arch/signal_frame.hpp"
 #include "crash/handler.hpp"
 #include "target/loader.hpp"
+#include "unwind/local_tables.hpp"
 
 namespace unspool::preload {
 namespace {
@@ -27,6 +30,7 @@ std::atomic<size_t> entry_count{1};
 /// only the handler, and keeps our flags and mask.
 std::atomic<const ProgramAction*> last_set[65];
 std::atomic<unsigned> resets;
+std::atomic<crash::SignalSet> ever_ignored;
 /// The dump signal from the environment, whose handler poses as the default too.
 int posing_dump_signal;
 std::atomic<Handler> go_like_fault_handler;
@@ -43,10 +47,12 @@ const ProgramAction* action_behind(auto handler) {
   return &action_of_entry((address - crash::relay_handlers.start) / arch::signal_entry_size);
 }
 
-/// Nothing once all are taken.
-std::optional<size_t> entry_for(const ProgramAction& action) {
-  for (size_t entry = 0;; ++entry) {
-    if (entry == arch::signal_entry_count) return std::nullopt;
+/// The last entries are for when all others are taken. Each serves one signal, whatever its action.
+constexpr size_t shared_entry_count = arch::signal_entry_count - 32;
+
+/// Nothing for a signal that is not fatal, once all are taken.
+std::optional<size_t> entry_for(int signal, const ProgramAction& action) {
+  for (size_t entry = 0; entry < shared_entry_count; ++entry) {
     if (size_t count = entry;
         entry_count == entry && entry_count.compare_exchange_strong(count, entry + 1)) {
       entries[entry].action = action;
@@ -54,16 +60,21 @@ std::optional<size_t> entry_for(const ProgramAction& action) {
     }
     if (entries[entry].is_ready && entries[entry].action == action) return entry;
   }
+  if (!crash::is_fatal(signal)) return std::nullopt;
+  entries[shared_entry_count + signal].action = action;
+  return shared_entry_count + signal;
 }
 
 /// Go gives one handler, with just these flags and a full mask, to faults and to other signals.
+/// Unlike C code, it has no unwind tables in memory.
 void look_for_go(int signal, const ProgramAction& action) {
   constexpr unsigned flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART;
   if ((action.flags & flags) != flags || (~action.mask & crash::fatal_set) != 0) return;
   if (signal == SIGSEGV) go_like_fault_handler = action.handler;
-  if ((signal == SIGPIPE || signal == SIGURG) && action.handler == go_like_fault_handler) {
-    has_seen_go = true;
-  }
+  if ((signal != SIGPIPE && signal != SIGURG) || action.handler != go_like_fault_handler) return;
+  const auto address = reinterpret_cast<Address>(action.handler);
+  const Result<target::LocalModule> module = target::find_local_module(address);
+  if (!module || !unwind::find_loaded_fde(*module, address)) has_seen_go = true;
 }
 
 void set_mask(Sigaction& action, crash::SignalSet mask) {
@@ -79,23 +90,24 @@ Sigaction relayed_default(size_t entry) {
 }
 
 Sigaction for_kernel(int signal, Sigaction given) {
-  if (given.sa_handler == SIG_IGN || action_behind(given.sa_handler) != nullptr) return given;
+  if (action_behind(given.sa_handler) != nullptr) return given;
   const ProgramAction action{
       given.sa_sigaction,
       load<crash::SignalSet>(&given.sa_mask) & ~(set_of(SIGKILL) | set_of(SIGSTOP)),
       static_cast<unsigned>(given.sa_flags)};
   const bool is_fatal = crash::is_fatal(signal);
-  if (action.handler == nullptr) {
-    if (is_fatal) ++resets;
-    return is_fatal || signal == posing_dump_signal ? relayed_default(entry_for(action).value_or(0))
-                                                    : given;
+  if (!action.has_handler()) {
+    if (is_fatal && !action.is_ignored()) ++resets, note_reset(signal);
+    if (is_fatal && action.is_ignored()) ever_ignored |= set_of(signal);
+    const bool poses = is_fatal || (signal == posing_dump_signal && !action.is_ignored());
+    return poses ? relayed_default(entry_for(signal, action).value_or(0)) : given;
   }
   note_handled(signal);
   look_for_go(signal, action);
   const bool is_plain =
       !action.may_be_misplaced(signal) && (action.mask & (crash::fault_set | marker)) == 0;
   const std::optional<size_t> entry =
-      !is_fatal && (is_plain || has_seen_go) ? std::nullopt : entry_for(action);
+      !is_fatal && (is_plain || has_seen_go) ? std::nullopt : entry_for(signal, action);
   if (!entry) return given;
 
   unsigned flags = action.flags | SA_SIGINFO | SA_NODEFER;
@@ -123,7 +135,7 @@ void restore_for_program(int signal, Sigaction& kernels) {
   }
   // The C library adds flags of its own, and `siginterrupt` changes one.
   unsigned ours = SA_SIGINFO | SA_NODEFER | SA_RESETHAND | SA_ONSTACK;
-  if (action->handler == nullptr) ours |= SA_RESTART;
+  if (!action->has_handler()) ours |= SA_RESTART;
   kernels.sa_flags =
       static_cast<int>((static_cast<unsigned>(kernels.sa_flags) & ~ours) | (action->flags & ours));
   if (!has_fired) kernels.sa_sigaction = action->handler;
@@ -137,6 +149,15 @@ PlainHandler for_program(PlainHandler kernels) {
              : reinterpret_cast<PlainHandler>(reinterpret_cast<Address>(action->handler));
 }
 
+constexpr Address ignoring = 1;
+
+/// Ignoring a signal does that, in every thread.
+void discard_if_pending(int signal) {
+  const crash::Action posing = crash::action_of(signal);
+  if (crash::set_action(signal, {reinterpret_cast<Handler>(ignoring)}))
+    crash::set_action(signal, posing);
+}
+
 bool is_relayed_always(int signal) {
   return crash::is_fatal(signal) || signal == posing_dump_signal;
 }
@@ -145,6 +166,7 @@ bool is_relayed_always(int signal) {
 
 UNSPOOL_WRAPPER(int, sigaction, (int signal, const Sigaction* action, Sigaction* former)) {
   start();
+  const bool is_to_be_ignored = action != nullptr && action->sa_handler == SIG_IGN;
   Sigaction relayed{};
   if (action != nullptr && signal > 0 && signal <= 64) {
     relayed = for_kernel(signal, *action);
@@ -153,9 +175,9 @@ UNSPOOL_WRAPPER(int, sigaction, (int signal, const Sigaction* action, Sigaction*
   const int result = next_sigaction.get()(signal, action, former);
   if (result == 0 && former != nullptr) restore_for_program(signal, *former);
   if (result == 0 && action != nullptr) last_set[signal] = action_behind(relayed.sa_handler);
+  if (result == 0 && is_to_be_ignored && crash::is_fatal(signal)) discard_if_pending(signal);
   return result;
 }
-UNSPOOL_FIND_EARLY(sigaction)
 
 namespace {
 
@@ -179,14 +201,12 @@ PlainHandler exchange_handler(PlainHandler (*next)(int, PlainHandler), int signa
 UNSPOOL_WRAPPER(PlainHandler, signal, (int number, PlainHandler handler)) {
   return exchange_handler(next_signal.get(), number, handler, SA_RESTART);
 }
-UNSPOOL_FIND_EARLY(signal)
 UNSPOOL_ALIAS(signal, bsd_signal);
 UNSPOOL_ALIAS(signal, ssignal);
 
 UNSPOOL_WRAPPER(PlainHandler, __sysv_signal, (int number, PlainHandler handler)) {
   return exchange_handler(next___sysv_signal.get(), number, handler, SA_RESETHAND | SA_NODEFER);
 }
-UNSPOOL_FIND_EARLY(__sysv_signal)
 UNSPOOL_ALIAS(__sysv_signal, sysv_signal);
 
 /// It changes the mask as well as the action.
@@ -200,7 +220,6 @@ UNSPOOL_WRAPPER(PlainHandler, sigset, (int signal, PlainHandler handler)) {
   }
   return for_program(former);
 }
-UNSPOOL_FIND_EARLY(sigset)
 
 const ProgramAction& action_of_entry(size_t entry) { return entries[entry].action; }
 
@@ -217,12 +236,44 @@ void pose_as_default_actions() {
     former = for_kernel(signal, former);
     exchange(signal, &former, nullptr);
   }
-  if (posing_dump_signal != 0) exchange(posing_dump_signal, &ours, nullptr);
+  if (Sigaction former{}; posing_dump_signal != 0 &&
+                          exchange(posing_dump_signal, &ours, &former) == 0 &&
+                          former.sa_handler == SIG_IGN) {
+    // It gives dumps all the same, but is still passed on as ignored.
+    ever_ignored |= set_of(posing_dump_signal);
+    former = relayed_default(entry_for(posing_dump_signal, {former.sa_sigaction}).value_or(0));
+    exchange(posing_dump_signal, &former, nullptr);
+  }
 }
 
 bool is_posing(int signal) {
   const ProgramAction* action = action_behind(crash::action_of(signal).handler);
   return action != nullptr && action->handler == nullptr;
+}
+
+int with_real_ignores(FunctionRef<int()> start_program) {
+  Handler handlers[std::size(crash::fatal_signals) + 1] = {};
+  int signals[std::size(handlers)] = {};
+  size_t count = 0;
+  crash::Action posing;
+  for (crash::SignalSet left = ever_ignored; left != 0; left &= left - 1) {
+    const int signal = std::countr_zero(left) + 1;
+    const crash::Action current = crash::action_of(signal);
+    const ProgramAction* action = action_behind(current.handler);
+    if (action == nullptr || !action->is_ignored()) continue;
+    posing = current;
+    handlers[count] = current.handler;
+    signals[count++] = signal;
+    crash::set_action(signal, {action->handler});
+  }
+  const int result = start_program();
+  while (count-- > 0) {
+    posing.handler = handlers[count];
+    // Another thread may have set a handler meanwhile.
+    if (reinterpret_cast<Address>(crash::action_of(signals[count]).handler) == ignoring)
+      crash::set_action(signals[count], posing);
+  }
+  return result;
 }
 
 void reset_action(int signal) {

@@ -13,12 +13,15 @@
 namespace unspool::preload {
 
 struct ProgramAction {
-  /// Null for the default action.
+  /// May be SIG_DFL or SIG_IGN.
   crash::Handler handler;
   crash::SignalSet mask;
   unsigned flags;
 
   bool operator==(const ProgramAction&) const = default;
+
+  bool has_handler() const { return crash::Action{handler}.has_handler(); }
+  bool is_ignored() const { return handler != nullptr && !has_handler(); }
 
   /// What is blocked during the handler, besides what was before.
   crash::SignalSet blocks(int signal) const {
@@ -35,8 +38,12 @@ const ProgramAction& action_of_entry(size_t entry);
 /// Puts the crash handler in the place of the default actions. Not signal-safe.
 void pose_as_default_actions();
 
-/// Whether the crash handler stands in for the signal's action now.
+/// Whether the crash handler stands in for the signal's default action now.
 bool is_posing(int signal);
+
+/// A fault ends the process even if its signal is ignored, so the crash handler stands in for that
+/// action too. A new program inherits only the real one, which this sets for the call.
+int with_real_ignores(FunctionRef<int()> start_program);
 
 /// Restores the default action, as the program is to see it.
 void reset_action(int signal);

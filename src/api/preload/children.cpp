@@ -11,17 +11,23 @@
 namespace unspool::preload {
 namespace {
 
-/// For each signal, the process whose child died of it. A later child inherits the memory, but has
-/// no such death to pass on.
-std::atomic<int> bereaved[32];
+/// A wrapper acts this soon, unless it first restores the default action to that end.
+constexpr crash::Milliseconds promptly = 500;
+
+/// For each signal, the last death of a child.
+struct {
+  /// A later child inherits this memory, but has no such death to pass on.
+  std::atomic<int> parent;
+  std::atomic<crash::Milliseconds> time;
+  std::atomic<bool> is_reset;
+  std::atomic<crash::Milliseconds> raised_until;
+} deaths[32];
 
 void note_death(int signal) {
-  if (crash::is_fatal(signal)) bereaved[signal] = crash::this_process_id();
-}
-
-int noting_status(int status) {
-  if (status != -1 && WIFSIGNALED(status)) note_death(WTERMSIG(status));
-  return status;
+  if (!crash::is_fatal(signal)) return;
+  deaths[signal].time = crash::now();
+  deaths[signal].is_reset = false;
+  deaths[signal].parent = crash::this_process_id();
 }
 
 /// `wait` takes the place for the status, and returns the child's ID.
@@ -29,33 +35,54 @@ int noting_status(int status) {
   int own = 0;
   if (status == nullptr) status = &own;
   const pid_t child = wait(status);
-  if (child > 0) noting_status(*status);
+  if (child > 0) note_status(*status);
   return child;
 }
 
 }  // namespace
 
-bool has_child_died_of(int signal) { return bereaved[signal] == crash::this_process_id(); }
+bool has_child_died_of(int signal) {
+  return crash::is_fatal(signal) && deaths[signal].parent != 0 &&
+         deaths[signal].parent == crash::this_process_id();
+}
+
+int note_status(int status) {
+  if (status != -1 && WIFSIGNALED(status)) note_death(WTERMSIG(status));
+  return status;
+}
+
+void note_reset(int signal) {
+  if (has_child_died_of(signal)) deaths[signal].is_reset = true;
+}
+
+void note_raise(int signal) {
+  if (!has_child_died_of(signal)) return;
+  auto& death = deaths[signal];
+  if (death.is_reset || crash::now() < death.time + promptly)
+    death.raised_until = crash::now() + promptly;
+}
+
+bool is_passed_on(const siginfo_t& info) {
+  return crash::was_sent(info) && has_child_died_of(info.si_signo) &&
+         info.si_pid == crash::this_process_id() &&
+         crash::now() < deaths[info.si_signo].raised_until;
+}
 
 UNSPOOL_WRAPPER(pid_t, wait, (int* status)) { return wait_and_note(status, next_wait.get()); }
-UNSPOOL_FIND_EARLY(wait)
 
 UNSPOOL_WRAPPER(pid_t, waitpid, (pid_t child, int* status, int options)) {
   return wait_and_note(status,
                        [&](int* place) { return next_waitpid.get()(child, place, options); });
 }
-UNSPOOL_FIND_EARLY(waitpid)
 
 UNSPOOL_WRAPPER(pid_t, wait3, (int* status, int options, rusage* usage)) {
   return wait_and_note(status, [&](int* place) { return next_wait3.get()(place, options, usage); });
 }
-UNSPOOL_FIND_EARLY(wait3)
 
 UNSPOOL_WRAPPER(pid_t, wait4, (pid_t child, int* status, int options, rusage* usage)) {
   return wait_and_note(status,
                        [&](int* place) { return next_wait4.get()(child, place, options, usage); });
 }
-UNSPOOL_FIND_EARLY(wait4)
 
 UNSPOOL_WRAPPER(int, waitid, (idtype_t kind, id_t child, siginfo_t* info, int options)) {
   const int result = next_waitid.get()(kind, child, info, options);
@@ -65,15 +92,7 @@ UNSPOOL_WRAPPER(int, waitid, (idtype_t kind, id_t child, siginfo_t* info, int op
   }
   return result;
 }
-UNSPOOL_FIND_EARLY(waitid)
 
-UNSPOOL_WRAPPER(int, system, (const char* command)) {
-  const int status = next_system.get()(command);
-  return command == nullptr ? status : noting_status(status);
-}
-UNSPOOL_FIND_EARLY(system)
-
-UNSPOOL_WRAPPER(int, pclose, (FILE * stream)) { return noting_status(next_pclose.get()(stream)); }
-UNSPOOL_FIND_EARLY(pclose)
+UNSPOOL_WRAPPER(int, pclose, (FILE * stream)) { return note_status(next_pclose.get()(stream)); }
 
 }  // namespace unspool::preload

@@ -9,8 +9,7 @@
 namespace unspool::preload {
 namespace {
 
-constinit api::NextFunction<void()> next_abort("abort");
-UNSPOOL_FIND_EARLY(abort)
+UNSPOOL_NEXT(void(), abort)
 
 /// Where handlers return to in `deliver`, and how far above that frame's sp the record is.
 std::atomic<Address> return_address;
@@ -47,8 +46,8 @@ bool search(const arch::Registers& registers, const Delivery*& outermost) {
 
 [[gnu::noinline]] void deliver(crash::Handler handler, int signal, siginfo_t* info, void* context) {
   ThreadState* state = own_state();
-  const Delivery delivery{info, context, state != nullptr ? crash::noted_thread_id() : 0,
-                          ~to_address(&delivery)};
+  Delivery delivery{info, context, state != nullptr ? crash::noted_thread_id() : 0};
+  delivery.seal = ~to_address(&delivery);
   const unsigned outer = state != nullptr ? state->open_deliveries++ : 0;
   call_handler(signal, info, context, handler, delivery);
   if (state != nullptr) state->open_deliveries = outer;

@@ -1,6 +1,7 @@
 #include "api/preload/endings.hpp"
 
 #include "api/preload/actions.hpp"
+#include "api/preload/children.hpp"
 #include "api/preload/deliveries.hpp"
 #include "api/preload/relay.hpp"
 #include "api/preload/wrapper.hpp"
@@ -9,15 +10,24 @@
 namespace unspool::preload {
 namespace {
 
-[[gnu::noinline]] void prepare_for_kill(int process, int signal) {
-  if ((signal != SIGKILL && !crash::is_fatal(signal)) || outermost_delivery(nullptr) == nullptr ||
-      (process != 0 && process != crash::this_process_id())) {
-    return;
-  }
-  if (signal != SIGKILL && !is_posing(signal)) return;
-  // Any thread may take the signal, and would be reported as the one that crashed.
-  if (report_signal_being_handled() && signal != SIGKILL) crash::set_action(signal, {});
+using crash::set_of;
+
+/// Takes a target as `kill` does.
+bool reaches_this_process(int target) {
+  return target == 0 || target == crash::this_process_id() ||
+         (target < -1 && -target == sys::direct_call(SYS_getpgid, 0));
 }
+
+bool ends_process(int signal) {
+  constexpr crash::SignalSet harmless = set_of(SIGCHLD) | set_of(SIGCONT) | set_of(SIGSTOP) |
+                                        set_of(SIGTSTP) | set_of(SIGTTIN) | set_of(SIGTTOU) |
+                                        set_of(SIGURG) | set_of(SIGWINCH);
+  if (crash::is_fatal(signal)) return is_posing(signal);
+  return (set_of(signal) & harmless) == 0 && crash::action_of(signal).handler == nullptr;
+}
+
+/// `error`, `errx` and the end of `main` call `exit` past the wrapper.
+[[gnu::destructor]] void before_exit() { prepare_to_end(); }
 
 }  // namespace
 
@@ -26,35 +36,49 @@ void prepare_to_end() {
   crash::wait_while_dying();
 }
 
-UNSPOOL_WRAPPER(int, kill, (pid_t process, int signal)) {
-  prepare_for_kill(process, signal);
-  return next_kill.get()(process, signal);
+void prepare_for_kill(int target, int signal) {
+  if (signal <= 0 || signal > 64) return;
+  if (outermost_delivery(nullptr) == nullptr) {
+    if (has_child_died_of(signal) && reaches_this_process(target)) note_raise(signal);
+    return;
+  }
+  // Any thread may take a fatal signal, and would be reported as the one that crashed.
+  if (reaches_this_process(target) && ends_process(signal) && report_signal_being_handled() &&
+      crash::is_fatal(signal)) {
+    crash::set_action(signal, {});
+  }
 }
-UNSPOOL_FIND_EARLY(kill)
+
+UNSPOOL_WRAPPER(int, kill, (pid_t target, int signal)) {
+  prepare_for_kill(target, signal);
+  return next_kill.get()(target, signal);
+}
+
+UNSPOOL_WRAPPER(int, killpg, (pid_t group, int signal)) {
+  if (group >= 0) prepare_for_kill(-group, signal);
+  return next_killpg.get()(group, signal);
+}
 
 UNSPOOL_WRAPPER(int, raise, (int signal)) {
-  if (signal == SIGKILL) prepare_to_end();
+  // The crash handler sees a fatal one for itself, in this thread.
+  if (!crash::is_fatal(signal) || has_child_died_of(signal)) prepare_for_kill(0, signal);
   return next_raise.get()(signal);
 }
-UNSPOOL_FIND_EARLY(raise)
 
 UNSPOOL_WRAPPER(void, exit, (int status)) {
   prepare_to_end();
   next_exit.get()(status);
 }
-UNSPOOL_FIND_EARLY(exit)
 
-UNSPOOL_WRAPPER(void, quick_exit, (int status), "GLIBC_2.24") {
+UNSPOOL_WRAPPER(void, quick_exit, (int status), "GLIBC_2.10", "GLIBC_2.24") {
   prepare_to_end();
   next_quick_exit.get()(status);
 }
-UNSPOOL_FIND_EARLY(quick_exit)
 
 UNSPOOL_WRAPPER(void, _exit, (int status)) {
   prepare_to_end();
   next__exit.get()(status);
 }
-UNSPOOL_FIND_EARLY(_exit)
 UNSPOOL_ALIAS(_exit, _Exit);
 
 }  // namespace unspool::preload

@@ -8,4 +8,7 @@ namespace unspool::preload {
 /// thread's crash is being reported.
 void prepare_to_end();
 
+/// Does the first of those if `kill` with these arguments ends the process.
+void prepare_for_kill(int target, int signal);
+
 }  // namespace unspool::preload

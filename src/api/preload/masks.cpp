@@ -1,15 +1,12 @@
 #include "api/preload/masks.hpp"
 
-#include <poll.h>
-#include <sys/select.h>
 #include <ucontext.h>
 
 #include <algorithm>
-#include <bit>
-#include <cerrno>
 
 #include "api/preload/thread_state.hpp"
 #include "api/preload/wrapper.hpp"
+#include "arch/signal_frame.hpp"
 
 namespace unspool::preload {
 namespace {
@@ -20,27 +17,43 @@ using crash::set_of;
 /// The signals in which the two masks may differ.
 constexpr SignalSet pretended = fault_set | marker;
 
+/// Sets a handler's mask apart where the marker cannot. Blocking it delays `pthread_cancel`, so it
+/// is not for longer. The C library leaves it out of any mask that it sets.
+constexpr SignalSet second_marker = set_of(32);
+/// In a note: its kernel mask has stood for less before, and the program may have jumped back.
+constexpr uint64_t in_doubt = set_of(SIGKILL);
+
 std::atomic<SignalSet> handled;
 
 /// A note is one word, so that a signal never finds half of one. It has the program's choice for
 /// the pretended signals, and in its other bits this hash of the kernel's mask.
 uint64_t key_of(SignalSet kernel) {
   // The kernel, the C library or an emulator drops these from a mask.
-  constexpr SignalSet dropped = set_of(SIGKILL) | set_of(SIGSTOP) | set_of(32) | set_of(33) |
-                                set_of(34) | set_of(63) | set_of(64);
+  constexpr SignalSet dropped =
+      set_of(SIGKILL) | set_of(SIGSTOP) | set_of(33) | set_of(34) | set_of(63) | set_of(64);
   const uint64_t mixed = (kernel & ~dropped) * 0x9e3779b97f4a7c15;
-  return (mixed ^ mixed >> 29) & ~pretended;
+  return (mixed ^ mixed >> 29) & ~(pretended | in_doubt);
 }
 
 uint64_t* find_note(MaskNotes& notes, SignalSet kernel) {
-  return std::ranges::find(notes, key_of(kernel), [](uint64_t note) { return note & ~pretended; });
+  return std::ranges::find(notes, key_of(kernel),
+                           [](uint64_t note) { return note & ~(pretended | in_doubt); });
 }
 
 void add_note(MaskNotes& notes, SignalSet kernel, SignalSet wanted) {
   if ((kernel & marker) == 0) return;
-  uint64_t* place = std::min(find_note(notes, kernel), &notes.back());
-  for (; place != notes.data(); --place) *static_cast<volatile uint64_t*>(place) = place[-1];
-  notes.front() = key_of(kernel) | (wanted & pretended);
+  uint64_t* place = find_note(notes, kernel);
+  const bool is_doubtful =
+      place != notes.end() && ((*place & in_doubt) != 0 || (wanted & ~*place & fault_set) != 0);
+  for (place = std::min(place, &notes.back()); place != notes.data(); --place) {
+    *static_cast<volatile uint64_t*>(place) = place[-1];
+  }
+  notes.front() = key_of(kernel) | (wanted & pretended) | (is_doubtful ? in_doubt : 0);
+}
+
+/// The pretended signals that a note says are blocked. In doubt, a handler of the program's runs.
+SignalSet blocked_by(uint64_t note) {
+  return note & pretended & ~((note & in_doubt) != 0 ? handled & fault_set : 0);
 }
 
 using MaskFunction = int(int, const sigset_t*, sigset_t*);
@@ -58,7 +71,7 @@ int call(MaskFunction* next, int how, const SignalSet* signals, SignalSet& forme
 int exchange_mask(MaskFunction* next, int how, const sigset_t* signals, sigset_t* former) {
   ThreadState* state = own_state();
   const bool is_valid = how == SIG_BLOCK || how == SIG_UNBLOCK || how == SIG_SETMASK;
-  const SignalSet given = signals == nullptr ? 0 : load<SignalSet>(signals);
+  const SignalSet given = signals == nullptr ? 0 : load<SignalSet>(signals) & ~second_marker;
   if (state == nullptr || (signals != nullptr && !is_valid) ||
       ((given & pretended) == 0 && state->masks.front() == 0)) {
     return next(how, signals, former);
@@ -88,26 +101,6 @@ int exchange_mask(MaskFunction* next, int how, const sigset_t* signals, sigset_t
   return 0;
 }
 
-/// For a call that sets a mask while it waits, which the handler that ends the wait inherits.
-[[gnu::noinline]] int wait_with(const sigset_t& mask, FunctionRef<int(const sigset_t*)> wait) {
-  ThreadState* state = own_state();
-  if (state == nullptr) return wait(&mask);
-  const auto wanted = load<SignalSet>(&mask);
-  sigset_t hiding = mask;
-  // A mask that does not have the marker already names its signals one by one.
-  if ((wanted & marker) != 0) {
-    SignalSet pending = 0;
-    sys::direct_call(SYS_rt_sigpending, &pending, sizeof pending);
-    const SignalSet kernel = wanted & ~(fault_set & ~pending);
-    std::memcpy(&hiding, &kernel, sizeof kernel);
-  }
-  state->waiting_mask = wanted;
-  state->is_waiting = true;
-  const int result = wait(&hiding);
-  state->is_waiting = false;
-  return result;
-}
-
 }  // namespace
 
 void note_handled(int signal) { handled |= set_of(signal); }
@@ -116,20 +109,25 @@ SignalSet program_mask(SignalSet kernel) {
   ThreadState* state = (kernel & marker) == 0 ? nullptr : own_state();
   if (state == nullptr) return kernel;
   const uint64_t* note = find_note(state->masks, kernel);
-  return note == state->masks.end() ? kernel : (kernel & ~pretended) | (*note & pretended);
+  return note == state->masks.end() ? kernel
+                                    : (kernel & ~(marker | second_marker)) | blocked_by(*note);
 }
 
-SignalSet kernel_mask(SignalSet wanted, SignalSet unhidden) {
+SignalSet kernel_mask(SignalSet wanted, SignalSet unhidden, MaskLife life) {
   ThreadState* state = own_state();
   if (state == nullptr) return wanted;
-  const auto choose = [&] { return with_faults_hidden(wanted & ~unhidden) | (wanted & unhidden); };
-  // If this kernel mask has stood for less, the program may jump back to that meaning unseen. We
-  // would then kill it for a fault that it handles.
-  if (const uint64_t* note = find_note(state->masks, choose()); note != state->masks.end()) {
-    unhidden |= fault_set & handled & ~*note;
-  }
-  add_note(state->masks, choose(), wanted);
-  return choose();
+  // If a kernel mask has stood for less, the program may jump back to that meaning unseen. We would
+  // then kill it for a fault that it handles.
+  const auto at_risk = [&](SignalSet kernel) {
+    const uint64_t* note = find_note(state->masks, kernel);
+    return note == state->masks.end() ? 0
+                                      : wanted & ~kernel & fault_set & handled & ~blocked_by(*note);
+  };
+  SignalSet kernel = with_faults_hidden(wanted & ~unhidden) | (wanted & unhidden);
+  if (life == MaskLife::one_handler && at_risk(kernel) != 0) kernel |= second_marker;
+  kernel |= at_risk(kernel);
+  add_note(state->masks, kernel, wanted);
+  return kernel;
 }
 
 SignalSet interrupted_mask(int signal, const void* context) {
@@ -139,8 +137,8 @@ SignalSet interrupted_mask(int signal, const void* context) {
   if (state == nullptr) return mask;
   add_note(state->masks, kernel, mask);
   // The context has the mask that comes back when the wait is over.
-  const bool has_ended_wait =
-      state->is_waiting && (mask & ~state->waiting_mask & set_of(signal)) != 0;
+  const bool has_ended_wait = state->is_waiting && (state->waiting_mask & set_of(signal)) == 0 &&
+                              ((mask & set_of(signal)) != 0 || arch::has_interrupted_call(context));
   if (has_ended_wait) state->is_waiting = false;
   return has_ended_wait ? state->waiting_mask : mask;
 }
@@ -162,56 +160,52 @@ bool block_hidden_faults() {
 UNSPOOL_WRAPPER(int, pthread_sigmask, (int how, const sigset_t* signals, sigset_t* former)) {
   return exchange_mask(next_pthread_sigmask.get(), how, signals, former);
 }
-UNSPOOL_FIND_EARLY(pthread_sigmask)
 
 UNSPOOL_WRAPPER(int, sigprocmask, (int how, const sigset_t* signals, sigset_t* former)) {
   return exchange_mask(next_sigprocmask.get(), how, signals, former);
 }
-UNSPOOL_FIND_EARLY(sigprocmask)
 
-UNSPOOL_WRAPPER(int, sigrelse, (int signal)) {
-  const bool has_hidden = block_hidden_faults();
-  const int result = next_sigrelse.get()(signal);
-  if (has_hidden) hide_blocked_faults();
-  return result;
-}
-UNSPOOL_FIND_EARLY(sigrelse)
+// The old functions go past the two above.
+#define UNSPOOL_MASK_WRAPPER(name)                  \
+  UNSPOOL_WRAPPER(int, name, (int argument)) {      \
+    UNSPOOL_REQUIRE(name);                          \
+    block_hidden_faults();                          \
+    const int result = next_##name.get()(argument); \
+    hide_blocked_faults();                          \
+    return result;                                  \
+  }
 
-UNSPOOL_WRAPPER(int, sigsuspend, (const sigset_t* mask)) {
-  return mask == nullptr ? next_sigsuspend.get()(mask) : wait_with(*mask, next_sigsuspend.get());
-}
-UNSPOOL_FIND_EARLY(sigsuspend)
+UNSPOOL_MASK_WRAPPER(sighold)
+UNSPOOL_MASK_WRAPPER(sigrelse)
+UNSPOOL_MASK_WRAPPER(sigblock)
+UNSPOOL_MASK_WRAPPER(sigsetmask)
+UNSPOOL_MASK_WRAPPER(siggetmask)
 
 namespace {
 
-/// Out of line, so that a call with no mask stays a tail call.
-template <class... Args>
-[[gnu::noinline]] int wait_with_last(const sigset_t& mask, auto* wait, Args... args) {
-  return wait_with(mask, [&](const sigset_t* hiding) { return wait(args..., hiding); });
+/// Makes a mask that the program has written into a context what `getcontext` would have saved.
+[[gnu::noinline]] void hide_faults_in(ucontext_t& context) {
+  const SignalSet kernel = kernel_mask(load<SignalSet>(&context.uc_sigmask));
+  std::memcpy(&context.uc_sigmask, &kernel, sizeof kernel);
+}
+
+void prepare_switch(ucontext_t* context) {
+  if (context != nullptr && (load<SignalSet>(&context->uc_sigmask) & fault_set) != 0)
+    hide_faults_in(*context);
 }
 
 }  // namespace
 
-UNSPOOL_WRAPPER(int, ppoll,
-                (pollfd * files, nfds_t count, const timespec* limit, const sigset_t* mask)) {
-  if (mask == nullptr) return next_ppoll.get()(files, count, limit, mask);
-  return wait_with_last(*mask, next_ppoll.get(), files, count, limit);
+UNSPOOL_WRAPPER(int, setcontext, (ucontext_t * to)) {
+  UNSPOOL_REQUIRE(setcontext);
+  prepare_switch(to);
+  return next_setcontext.get()(to);
 }
-UNSPOOL_FIND_EARLY(ppoll)
 
-UNSPOOL_WRAPPER(int, pselect,
-                (int count, fd_set* reads, fd_set* writes, fd_set* errors, const timespec* limit,
-                 const sigset_t* mask)) {
-  if (mask == nullptr) return next_pselect.get()(count, reads, writes, errors, limit, mask);
-  return wait_with_last(*mask, next_pselect.get(), count, reads, writes, errors, limit);
+UNSPOOL_WRAPPER(int, swapcontext, (ucontext_t * from, ucontext_t* to)) {
+  UNSPOOL_REQUIRE(swapcontext);
+  prepare_switch(to);
+  return next_swapcontext.get()(from, to);
 }
-UNSPOOL_FIND_EARLY(pselect)
-
-UNSPOOL_WRAPPER(int, epoll_pwait,
-                (int set, void* events, int count, int limit, const sigset_t* mask)) {
-  if (mask == nullptr) return next_epoll_pwait.get()(set, events, count, limit, mask);
-  return wait_with_last(*mask, next_epoll_pwait.get(), set, events, count, limit);
-}
-UNSPOOL_FIND_EARLY(epoll_pwait)
 
 }  // namespace unspool::preload

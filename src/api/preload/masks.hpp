@@ -31,9 +31,12 @@ constexpr SignalSet with_faults_hidden(SignalSet wanted) {
   return (wanted & crash::fault_set) == 0 ? wanted : (wanted & ~crash::fault_set) | marker;
 }
 
+enum class MaskLife : uint8_t { open_ended, one_handler };
+
 /// Chooses the kernel mask for one of the program's, and notes it for the calling thread. Signals
 /// in `unhidden` stay blocked in earnest.
-SignalSet kernel_mask(SignalSet wanted, SignalSet unhidden = 0);
+SignalSet kernel_mask(SignalSet wanted, SignalSet unhidden = 0,
+                      MaskLife life = MaskLife::open_ended);
 
 /// The program's mask at the moment when this signal came.
 SignalSet interrupted_mask(int signal, const void* context);

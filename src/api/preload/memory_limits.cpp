@@ -89,14 +89,12 @@ UNSPOOL_WRAPPER(int, setrlimit, (int resource, const rlimit* limit)) {
   before_limit(0, resource, limit);
   return next_setrlimit.get()(resource, limit);
 }
-UNSPOOL_FIND_EARLY(setrlimit)
 UNSPOOL_ALIAS(setrlimit, setrlimit64);
 
 UNSPOOL_WRAPPER(int, prlimit, (pid_t process, int resource, const rlimit* limit, rlimit* former)) {
   before_limit(process, resource, limit);
   return next_prlimit.get()(process, resource, limit, former);
 }
-UNSPOOL_FIND_EARLY(prlimit)
 UNSPOOL_ALIAS(prlimit, prlimit64);
 
 }  // namespace unspool::preload

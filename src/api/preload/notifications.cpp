@@ -95,7 +95,7 @@ int submit(aiocb* job, FunctionRef<int()> call) {
 }  // namespace
 
 UNSPOOL_WRAPPER(int, timer_create, (clockid_t clock, sigevent* event, timer_t* timer),
-                "GLIBC_2.3.3") {
+                "GLIBC_2.2.5", "GLIBC_2.3.3") {
   return next_timer_create.get()(clock, AdoptedEvent(event).get(), timer);
 }
 
@@ -104,6 +104,7 @@ UNSPOOL_WRAPPER(int, mq_notify, (int queue, const sigevent* event)) {
 }
 
 UNSPOOL_WRAPPER(int, getaddrinfo_a, (int mode, void* names, int count, sigevent* event)) {
+  UNSPOOL_REQUIRE(getaddrinfo_a);
   AdoptedEvent adopted(event);
   return with_faults_open_in_worker(
       [&] { return next_getaddrinfo_a.get()(mode, names, count, adopted.get()); });
@@ -125,7 +126,7 @@ UNSPOOL_WRAPPER(int, aio_fsync, (int operation, aiocb* job)) {
 UNSPOOL_ALIAS(aio_fsync, aio_fsync64);
 
 UNSPOOL_WRAPPER(int, lio_listio, (int mode, aiocb* const* jobs, int count, sigevent* event),
-                "GLIBC_2.4") {
+                "GLIBC_2.2.5", "GLIBC_2.4") {
   for (int index = 0; index < count; ++index) {
     if (jobs[index] != nullptr) adopt_callback(jobs[index]->aio_sigevent);
   }

@@ -41,6 +41,7 @@ constexpr bool is_redirection(long number, long to) {
 constexpr bool is_watched(long number, long a, long b) {
   return number == SYS_seccomp || (number == SYS_prctl && static_cast<int>(a) == PR_SET_SECCOMP) ||
          number == SYS_sigaltstack || number == SYS_mlockall || number == SYS_exit_group ||
+         number == SYS_kill || number == SYS_tgkill ||
          (number == SYS_rt_sigprocmask && static_cast<unsigned>(a) <= SIG_SETMASK) ||
          is_redirection(number, b);
 }
@@ -62,14 +63,12 @@ UNSPOOL_WRAPPER(long, syscall, (long number, long a, long b, long c, long d, lon
   return next_syscall.get()(number, a, b, c, d, e, f);
 }
 #endif
-UNSPOOL_FIND_EARLY(syscall)
 
 UNSPOOL_WRAPPER(int, prctl, (int option, long a, long b, long c, long d)) {
   const auto call = [&] { return next_prctl.get()(option, a, b, c, d); };
   return option == PR_SET_SECCOMP ? static_cast<int>(set_seccomp_mode(static_cast<int>(a), b, call))
                                   : call();
 }
-UNSPOOL_FIND_EARLY(prctl)
 
 namespace {
 
@@ -91,9 +90,16 @@ long watch(long number, long a, long b, long c, long d, long e) {
     case SYS_exit_group:
       prepare_to_end();
       return call();
-    case SYS_rt_sigprocmask:
-      block_hidden_faults();
+    case SYS_kill:
+    case SYS_tgkill:
+      prepare_for_kill(static_cast<int>(a), static_cast<int>(number == SYS_kill ? b : c));
       return call();
+    case SYS_rt_sigprocmask: {
+      block_hidden_faults();
+      const long result = call();
+      hide_blocked_faults();
+      return result;
+    }
     default:
       break;
   }

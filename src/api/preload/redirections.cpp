@@ -19,17 +19,19 @@ int redirect(int from, int to, FunctionRef<int()> call) {
   return result;
 }
 
+[[gnu::noinline]] int copy_to_lowest(int from, int (*control)(int, int, long)) {
+  return redirect(from, STDERR_FILENO, [&] { return control(from, F_DUPFD, STDERR_FILENO); });
+}
+
 }  // namespace
 
 UNSPOOL_WRAPPER(int, dup2, (int from, int to)) {
   return redirect(from, to, [&] { return next_dup2.get()(from, to); });
 }
-UNSPOOL_FIND_EARLY(dup2)
 
 UNSPOOL_WRAPPER(int, dup3, (int from, int to, int flags)) {
   return redirect(from, to, [&] { return next_dup3.get()(from, to, flags); });
 }
-UNSPOOL_FIND_EARLY(dup3)
 
 /// Old programs close descriptor 2 and then call this. A copy of a socket or a data file may land
 /// there by chance.
@@ -41,14 +43,19 @@ UNSPOOL_WRAPPER(int, dup, (int from)) {
   }
   return result;
 }
-UNSPOOL_FIND_EARLY(dup)
+
+UNSPOOL_WRAPPER(int, fcntl, (int from, int command, long argument)) {
+  const bool is_copy = command == F_DUPFD && static_cast<int>(argument) == STDERR_FILENO;
+  return is_copy ? copy_to_lowest(from, next_fcntl.get())
+                 : next_fcntl.get()(from, command, argument);
+}
+UNSPOOL_ALIAS(fcntl, fcntl64);
 
 UNSPOOL_WRAPPER(FILE*, freopen, (const char* path, const char* mode, FILE* stream)) {
   FILE* const result = next_freopen.get()(path, mode, stream);
   if (result == stderr && fileno(result) == STDERR_FILENO) crash::approve_error_file();
   return result;
 }
-UNSPOOL_FIND_EARLY(freopen)
 UNSPOOL_ALIAS(freopen, freopen64);
 
 }  // namespace unspool::preload

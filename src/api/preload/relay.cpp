@@ -8,6 +8,7 @@
 #include "api/preload/masks.hpp"
 #include "api/preload/thread_state.hpp"
 #include "api/preload/threads.hpp"
+#include "api/preload/wrapper.hpp"
 #include "crash/guard.hpp"
 #include "crash/handler.hpp"
 #include "crash/handler_scope.hpp"
@@ -33,7 +34,9 @@ SignalSet& mask_in(void* context) {
 Address proper_top(const SignalArrival& arrival, const ProgramAction& action,
                    AddressRange alternate) {
   const Address sp = arch::interrupted_sp(arrival.context);
-  if (!alternate.contains(to_address(&arrival)) || alternate.contains(sp - 1)) return 0;
+  if (is_under_valgrind() || !alternate.contains(to_address(&arrival)) ||
+      alternate.contains(sp - 1))
+    return 0;
   if ((action.flags & SA_ONSTACK) == 0) return sp - arch::red_zone_size;
 
   const ThreadState* state = own_state();
@@ -42,16 +45,17 @@ Address proper_top(const SignalArrival& arrival, const ProgramAction& action,
   if (!is_ours || is_go_running()) return 0;
   const AddressRange small = range_of(state->small_stack);
   if (small.empty()) return sp - arch::red_zone_size;
-  constexpr uint64_t own_need = 512;
+  constexpr uint64_t own_need = 2048;
   const Address top = small.contains(sp - 1) ? sp - arch::red_zone_size : small.end;
   return top > small.start + own_need + (alternate.end - to_address(&arrival)) ? top : 0;
 }
 
 /// Gives the handler the mask that the program has asked for, where the kernel's differs.
-void set_handler_mask(int signal, void* context, const ProgramAction& action) {
-  const SignalSet wanted = interrupted_mask(signal, context) | action.blocks(signal);
+void set_handler_mask(int signal, void* context, const ProgramAction& action, SignalSet before) {
+  const SignalSet unhidden =
+      crash::fault_set & (is_go_running() ? crash::every_signal : mask_in(context));
   const SignalSet kernel =
-      kernel_mask(wanted, is_go_running() ? crash::fault_set : mask_in(context) & crash::fault_set);
+      kernel_mask(before | action.blocks(signal), unhidden, MaskLife::one_handler);
   if (action.may_be_misplaced(signal) ||
       kernel != (mask_in(context) | with_faults_hidden(action.blocks(signal)))) {
     crash::set_signal_mask(kernel);
@@ -71,19 +75,18 @@ void set_handler_mask(int signal, void* context, const ProgramAction& action) {
   }
 }
 
-/// Reports `cause`, unless an earlier signal is to blame or another process has been.
+/// Reports the signal, unless that only passes on the death of a child.
+void report(const crash::Incident& incident) {
+  if (!is_passed_on(*incident.crash)) crash::report_incident(incident);
+}
+
 [[gnu::noinline]] void report_death(const siginfo_t& cause, void* context) {
   const bool is_own_doing =
       !was_sent(cause) || cause.si_pid == crash::this_process_id() || cause.si_pid == 0;
   // A handler that aborts, faults or raises its signal again is not the cause.
-  if (const Delivery* first = is_own_doing ? outermost_delivery(context) : nullptr) {
-    const siginfo_t* fault = was_sent(cause) ? nullptr : &cause;
-    return crash::report_incident({first->info, first->context, true, fault, context});
-  }
-  // `timeout`, `sudo` and the shells pass a child's death on by raising its signal.
-  const bool passes_on = was_sent(cause) && is_own_doing && has_child_died_of(cause.si_signo) &&
-                         !is_raised_by_abort(cause.si_signo, context);
-  if (!passes_on) crash::report_incident({&cause, context, true});
+  const Delivery* first = is_own_doing ? outermost_delivery(context) : nullptr;
+  if (first == nullptr) return report({&cause, context, true});
+  report({first->info, first->context, true, was_sent(cause) ? nullptr : &cause, context});
 }
 
 [[gnu::noinline]] void die(const siginfo_t& info, void* context) {
@@ -119,28 +122,32 @@ void on_no_room(int signal, siginfo_t* info, void* context) {
 void on_fatal_signal(int signal, siginfo_t* info, void* context, size_t entry) {
   const ProgramAction& action = action_for(entry);
   // This needs no thread-local storage, and so comes first.
-  if (action.handler == nullptr && !was_sent(*info)) return die(*info, context);
-  const bool is_hidden = (entry & is_chained) == 0 && (set_of(signal) & crash::fault_set) != 0 &&
-                         (interrupted_mask(signal, context) & set_of(signal)) != 0;
+  if (!action.has_handler() && !was_sent(*info)) return die(*info, context);
+  const SignalSet before = (entry & is_chained) == 0 ? interrupted_mask(signal, context) : 0;
+  const bool is_hidden = (before & crash::fault_set & set_of(signal)) != 0;
   if (is_hidden && was_sent(*info)) return put_off(*info, context);
   if (is_hidden || action.handler == nullptr) return die(*info, context);
+  if (action.is_ignored()) {
+    if (is_raised_by_abort(signal, context)) report_death(*info, context);
+    return;
+  }
 
   const unsigned resets_before = reset_count();
   if ((action.flags & SA_RESETHAND) != 0) reset_action(signal);
   ThreadState* state = own_state();
   const MaskNotes notes = state != nullptr ? state->masks : MaskNotes();
-  if ((entry & is_chained) == 0) set_handler_mask(signal, context, action);
+  if ((entry & is_chained) == 0) set_handler_mask(signal, context, action, before);
   deliver(action.handler, signal, info, context);
   if (is_doomed(signal, context, reset_count() != resets_before)) {
-    if (!report_signal_being_handled()) crash::report_incident({info, context, false});
+    if (!report_signal_being_handled()) report({info, context, false});
   }
   if (state != nullptr) state->masks = notes;
 }
 
-void on_dump_signal(int signal, siginfo_t* info, void* context) {
+void on_dump_signal(int signal, siginfo_t* info, void* context, size_t entry) {
   if (signal == crash::dump_signal()) return crash::report_incident({nullptr, context, false});
   // The program has chosen another since.
-  crash::set_action(signal, {});
+  crash::set_action(signal, {action_for(entry).handler});
   crash::send_again(*info);
 }
 
@@ -157,7 +164,7 @@ int64_t place_signal(SignalArrival& arrival) {
     arrival.entry |= is_chained;
     return 0;
   }
-  if (action.handler == nullptr || !action.may_be_misplaced(arrival.signal)) return 0;
+  if (!action.has_handler() || !action.may_be_misplaced(arrival.signal)) return 0;
   const AddressRange alternate = range_of(static_cast<ucontext_t*>(arrival.context)->uc_stack);
   const Address top = proper_top(arrival, action, alternate);
   if (top == 0) return 0;
@@ -173,7 +180,7 @@ Address start_handler(SignalArrival& arrival) {
   const auto address_of = [](auto* function) { return reinterpret_cast<Address>(function); };
   const ProgramAction& action = action_for(arrival.entry);
   if (arrival.info == nullptr || arrival.context == nullptr) {
-    return address_of(action.handler != nullptr ? action.handler : do_nothing);
+    return address_of(action.has_handler() ? action.handler : do_nothing);
   }
   if (crash::is_fatal(arrival.signal) &&
       ((!was_sent(*arrival.info) && arch::abandon_frame_copy(arrival.context)) ||
@@ -182,14 +189,17 @@ Address start_handler(SignalArrival& arrival) {
   }
   if ((arrival.entry & has_no_room) != 0) return address_of(on_no_room);
   if (crash::is_fatal(arrival.signal)) return address_of(on_fatal_signal);
-  if (action.handler == nullptr) return address_of(on_dump_signal);
-  if ((arrival.entry & is_chained) == 0) set_handler_mask(arrival.signal, arrival.context, action);
+  if (!action.has_handler()) return address_of(on_dump_signal);
+  if ((arrival.entry & is_chained) == 0) {
+    set_handler_mask(arrival.signal, arrival.context, action,
+                     interrupted_mask(arrival.signal, arrival.context));
+  }
   return address_of(action.handler);
 }
 
 bool report_signal_being_handled() {
   const Delivery* first = outermost_delivery(nullptr);
-  if (first != nullptr) crash::report_incident({first->info, first->context, false});
+  if (first != nullptr) report({first->info, first->context, false});
   return first != nullptr;
 }
 

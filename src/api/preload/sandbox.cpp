@@ -40,6 +40,7 @@ std::atomic<uint64_t> inherited_bans;
 
 constexpr sock_filter strict_mode[] = {
     BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+    BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_rt_sigreturn, 3, 0),
     BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_read, 2, 0),
     BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_write, 1, 0),
     BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_THREAD),

@@ -1,10 +1,12 @@
 #include <unistd.h>
 
 #include "api/preload/actions.hpp"
+#include "api/preload/programs.hpp"
 #include "api/preload/sandbox.hpp"
 #include "api/preload/threads.hpp"
 #include "api/preload/wrapper.hpp"
 #include "arch/signal_frame.hpp"
+#include "base/environment.hpp"
 #include "crash/error_stream.hpp"
 #include "crash/handler.hpp"
 
@@ -12,6 +14,7 @@ namespace unspool::preload {
 namespace {
 
 std::atomic<bool> has_started;
+bool has_valgrind;
 
 /// Runs before the C library's constructor, and before any sanitizer has set itself up. So it calls
 /// little that one of those could have wrapped. Only glibc passes the arguments.
@@ -31,12 +34,18 @@ void start() {
   if (has_started.load(std::memory_order_relaxed) || has_started.exchange(true)) return;
   const auto first = reinterpret_cast<Address>(arch::first_signal_entry);
   crash::relay_handlers = {first, first + arch::signal_entry_count * arch::signal_entry_size};
+  const char* preloads = find_variable("LD_PRELOAD");
+  has_valgrind =
+      preloads != nullptr && std::string_view(preloads).find("vgpreload") != std::string_view::npos;
   inherit_sandbox();
   // Nothing is chosen, so nothing can be refused.
   static_cast<void>(crash::prepare_reports({}));
   crash::approve_error_file();
-  adopt_this_thread();
   pose_as_default_actions();
+  let_dump_signal_in();
+  adopt_this_thread();
 }
+
+bool is_under_valgrind() { return has_valgrind; }
 
 }  // namespace unspool::preload

@@ -20,9 +20,9 @@ struct Heritage {
 
 /// What the wrappers keep for each thread.
 struct ThreadState : Heritage {
-  /// Ours, which the kernel has unless the program has set one that is large enough.
+  /// Ours, which the kernel has unless the program has set a large one.
   crash::AlternateStack* stack;
-  /// One of the program's that is too small, and that the kernel does not know of.
+  /// A small one of the program's, that the kernel does not know of.
   stack_t small_stack;
   /// The mask of `sigsuspend` or the like, while that waits.
   crash::SignalSet waiting_mask;

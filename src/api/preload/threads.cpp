@@ -12,9 +12,26 @@
 #include "arch/host.hpp"
 
 namespace unspool::preload {
+
+/// Since glibc 2.32.
+[[gnu::weak, gnu::visibility("default")]] int get_mask(const pthread_attr_t*,
+                                                       sigset_t*) asm("pthread_attr_getsigmask_np");
+
 namespace {
 
 using crash::AlternateStack;
+
+/// A smaller one is kept from the kernel. A handler there would leave no room for a signal of ours.
+constexpr size_t least_real_stack = size_t{32} << 10;
+
+bool sets_mask(const pthread_attr_t* attributes) {
+  sigset_t mask;
+  return attributes != nullptr && &get_mask != nullptr && get_mask(attributes, &mask) == 0;
+}
+
+bool is_on_small_stack(const ThreadState& state) {
+  return range_of(state.small_stack).contains(to_address(__builtin_frame_address(0)));
+}
 
 void set_up_thread(const Heritage& heritage, AlternateStack* stack) {
   ThreadState& state = create_own_state();
@@ -48,13 +65,14 @@ struct Start {
   }
 
   /// `create` takes a function and its argument, and returns 0 on success.
-  int launch(auto create) {
+  int launch(bool has_own_mask, auto create) {
     static_assert(sizeof(Start) <= sizeof(AlternateStack::note));
     start();
     AlternateStack* stack = crash::take_alternate_stack();
     if (stack == nullptr) return create(function, argument);
     const ThreadState* state = own_state();
     heritage = state != nullptr ? Heritage(*state) : Heritage{.filters = every_known_filter()};
+    if (has_own_mask) heritage.masks = {};
     new (stack->note) Start(*this);
     const int error = create(run, stack);
     if (error != 0) crash::give_back(*stack);
@@ -72,15 +90,16 @@ void adopt_this_thread() {
 UNSPOOL_WRAPPER(int, pthread_create,
                 (pthread_t * thread, const pthread_attr_t* attributes, void* (*function)(void*),
                  void* argument)) {
-  return Start<void*>{function, argument}.launch([&](auto first, void* data) {
-    return next_pthread_create.get()(thread, attributes, first, data);
-  });
+  return Start<void*>{function, argument}.launch(
+      sets_mask(attributes), [&](auto first, void* data) {
+        return next_pthread_create.get()(thread, attributes, first, data);
+      });
 }
 
 UNSPOOL_WRAPPER(int, thrd_create, (thrd_t * thread, thrd_start_t function, void* argument)) {
   static_assert(thrd_success == 0);
   return Start<int>{function, argument}.launch(
-      [&](auto first, void* data) { return next_thrd_create.get()(thread, first, data); });
+      false, [&](auto first, void* data) { return next_thrd_create.get()(thread, first, data); });
 }
 
 UNSPOOL_WRAPPER(int, sigaltstack, (const stack_t* wanted, stack_t* former)) {
@@ -89,12 +108,12 @@ UNSPOOL_WRAPPER(int, sigaltstack, (const stack_t* wanted, stack_t* former)) {
   if (state == nullptr || state->stack == nullptr) return next_sigaltstack.get()(wanted, former);
 
   stack_t small = state->small_stack;
-  const bool is_on_small = range_of(small).contains(to_address(&small));
+  const bool is_on_small = is_on_small_stack(*state);
   if (wanted != nullptr && is_on_small) return errno = EPERM, -1;
-  // Ours stays in the kernel in place of none, or of one on which a signal would kill the thread.
   const size_t least_accepted = arch::host.has_link_register() ? 5120 : 2048;
   const bool is_small = wanted != nullptr && wanted->ss_flags == 0 &&
-                        wanted->ss_size >= least_accepted && !crash::is_large_enough(*wanted);
+                        wanted->ss_size >= least_accepted && wanted->ss_size < least_real_stack &&
+                        !is_under_valgrind();
   const bool keeps_ours = is_small || (wanted != nullptr && wanted->ss_flags == SS_DISABLE);
   const stack_t ours = state->stack->for_kernel();
   stack_t kernels{};
@@ -106,7 +125,16 @@ UNSPOOL_WRAPPER(int, sigaltstack, (const stack_t* wanted, stack_t* former)) {
   if (former != nullptr) *former = kernels.ss_sp == ours.ss_sp ? small : kernels;
   return 0;
 }
-UNSPOOL_FIND_EARLY(sigaltstack)
+
+UNSPOOL_NEXT(void(void*, int), siglongjmp)
+
+/// It refuses to jump to a lower address, unless the kernel says that this is an alternate stack.
+UNSPOOL_WRAPPER(void, __longjmp_chk, (void* place, int value)) {
+  const ThreadState* state = own_state();
+  const bool is_unchecked =
+      next___longjmp_chk.get() == nullptr || (state != nullptr && is_on_small_stack(*state));
+  (is_unchecked ? next_siglongjmp.get() : next___longjmp_chk.get())(place, value);
+}
 
 int exchange_stack(const stack_t* wanted, stack_t* former) {
   return wrap_sigaltstack(wanted, former);
