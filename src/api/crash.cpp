@@ -1,6 +1,7 @@
 #include <unspool/crash.h>
 
 #include <cerrno>
+#include <cstring>
 
 #include "crash/alternate_stack.hpp"
 #include "crash/handler.hpp"
@@ -26,7 +27,10 @@ int unspool_install_crash_handler(const unspool_crash_options* options) {
 }
 
 int unspool_prepare_thread() {
-  crash::unblock(crash::fault_set);
+  sigset_t faults{};
+  std::memcpy(&faults, &crash::fault_set, sizeof crash::fault_set);
+  // Through the C library, so that libunspool-crash.so knows of it.
+  pthread_sigmask(SIG_UNBLOCK, &faults, nullptr);
   return errno_of(crash::provide_alternate_stack());
 }
 

@@ -93,7 +93,6 @@ void report_on_own_stack(const Settings& settings, const Incident& incident) {
   }
   const RaisedLimit address_space(RLIMIT_AS, is_crash);
   const RaisedLimit data(RLIMIT_DATA, is_crash);
-  const RaisedLimit signals(RLIMIT_SIGPENDING, is_crash);
   Guard guard(incident.is_final);
 
   RollCall roll_call;

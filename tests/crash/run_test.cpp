@@ -36,6 +36,13 @@ TEST(Run, AProgramThatLinksUsAndIsPreloadedTooGivesOneReport) {
   }
 }
 
+TEST(Run, AHandlerStillHasTheStackThatALinkedProgramHasPrepared) {
+  const Outcome outcome =
+      unspool_run({program("own_handler.c", Mode::linked), "overflow", "before"});
+  EXPECT_EQ(outcome.status, 42);
+  EXPECT_EQ(report_count(outcome), 1U) << outcome;
+}
+
 TEST(Run, AVforkChildsCrashDoesNotHideItsParents) {
   const Outcome outcome = unspool_run({program("endings.c"), "vfork"});
   EXPECT_EQ(outcome.signal, SIGABRT);

@@ -172,7 +172,10 @@ int64_t place_signal(SignalArrival& arrival) {
   const Address start = arch::moved_frame_start(arrival, end, top);
   if (arch::copy_signal_frame(arrival, end, start))
     return static_cast<int64_t>(start - to_address(&arrival));
-  arrival.entry |= has_no_room;
+  const ThreadState* state = own_state();
+  const bool may_stay =
+      (action.flags & SA_ONSTACK) != 0 && state != nullptr && state->is_stack_lent;
+  if (!may_stay) arrival.entry |= has_no_room;
   return 0;
 }
 

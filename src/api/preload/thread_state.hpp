@@ -24,6 +24,8 @@ struct ThreadState : Heritage {
   crash::AlternateStack* stack;
   /// A small one of the program's, that the kernel does not know of.
   stack_t small_stack;
+  /// Whether the program has asked for ours, with `unspool_prepare_thread`.
+  bool is_stack_lent;
   /// The mask of `sigsuspend` or the like, while that waits.
   crash::SignalSet waiting_mask;
   bool is_waiting;

@@ -120,6 +120,7 @@ UNSPOOL_WRAPPER(int, sigaltstack, (const stack_t* wanted, stack_t* former)) {
   if (next_sigaltstack.get()(keeps_ours ? &ours : wanted, &kernels) != 0) return -1;
 
   if (wanted != nullptr) state->small_stack = is_small ? *wanted : stack_t{};
+  if (wanted != nullptr) state->is_stack_lent = !keeps_ours && wanted->ss_sp == ours.ss_sp;
   if (small.ss_size == 0) small.ss_flags = SS_DISABLE;
   if (is_on_small) small.ss_flags = SS_ONSTACK;
   if (former != nullptr) *former = kernels.ss_sp == ours.ss_sp ? small : kernels;

@@ -27,7 +27,7 @@ static void handle(int number, siginfo_t* info, void* context) {
     return;
   }
   if (write(STDOUT_FILENO, "handled\n", 8) < 0) _exit(1);
-  if (is("exit")) _exit(42);
+  if (is("exit") || is("overflow")) _exit(42);
   if (is("abort")) signal(SIGABRT, SIG_DFL), abort();
   if (is("once") || is("return_from_abort")) return;
 #ifdef LINKED
@@ -52,11 +52,17 @@ __attribute__((noinline)) static void touch_guarded_page(void) {
 
 __attribute__((noinline)) static void fault(void) { *null_pointer = 1; }
 
+__attribute__((noinline)) static int descend(int depth) {
+  volatile int kept = depth;
+  return null_pointer == NULL ? descend(depth + 1) + kept : 0;
+}
+
 int main(int argc, char** argv) {
   if (argc < 2) return 2;
   behaviour = argv[1];
   guarded_page = mmap(NULL, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   struct sigaction action = {.sa_sigaction = handle, .sa_flags = SA_SIGINFO};
+  if (is("overflow")) action.sa_flags |= SA_ONSTACK;
   if (is("once")) action.sa_flags |= SA_RESETHAND;
 #ifdef LINKED
   if (argc > 2 && strcmp(argv[2], "before") == 0) unspool_install_crash_handler(NULL);
@@ -75,6 +81,7 @@ int main(int argc, char** argv) {
     if (is("jump")) _exit(0);
   }
   if (is("return_from_abort")) abort();
+  if (is("overflow")) return descend(1);
   fault();
   return 0;
 }
