@@ -140,7 +140,10 @@ void* map_pages(size_t size) {
 }
 
 void* remap_pages(void* pages, size_t old_size, size_t new_size) {
-  if (are_spare_pages(pages)) return move_pages(pages, old_size, new_size);
+  // Spare pages are not reused, so an array that kept growing would take them all.
+  constexpr size_t largest_spare_array = size_t{32} << 10;
+  if (are_spare_pages(pages))
+    return new_size > largest_spare_array ? nullptr : move_pages(pages, old_size, new_size);
   return pages_or_null(call(SYS_mremap, pages, old_size, new_size, MREMAP_MAYMOVE));
 }
 

@@ -18,7 +18,7 @@ constexpr Error too_late{ErrorKind::too_large, "out of time"};
 enum Escape : int { by_fault = 1, by_deadline };
 
 constexpr Milliseconds tick_interval = 10;
-constexpr size_t signal_stack_size = size_t{64} << 10;
+constexpr size_t signal_stack_size = size_t{32} << 10;
 
 struct Attempt {
   sigjmp_buf escape;

@@ -15,8 +15,8 @@ namespace unspool::crash {
 namespace {
 
 constexpr size_t stack_size = size_t{256} << 10;
-/// Enough for the raw frames of a few hundred threads.
-constexpr size_t spare_size = size_t{448} << 10;
+/// Enough for the raw frames of some dozens of threads.
+constexpr size_t spare_size = size_t{512} << 10;
 constexpr size_t megabyte = size_t{1} << 20;
 
 std::atomic<Address> stack_top;

@@ -20,6 +20,9 @@ void Snapshot::take(Guard& guard, Milliseconds deadline, const Answer& self,
   report_.time = static_cast<uint64_t>(now(CLOCK_REALTIME) / 1000);
   report_.jit_process = target::Module::this_process;
 
+  // What matters most takes its memory first, in case there is little.
+  static_cast<void>(warnings_.reserve(1));
+  Status listed = guard.attempt(deadline - (deadline - now()) / 2, [&] { list_mapped_modules(); });
   add_thread(guard, deadline, self.thread, &self);
   for (const bool crashed : {true, false}) {
     for (const RollCall::Member& member : others) {
@@ -30,31 +33,34 @@ void Snapshot::take(Guard& guard, Milliseconds deadline, const Answer& self,
   }
   if (self.crash == nullptr) std::ranges::sort(threads_, {}, &report::Thread::id);
   report_.threads = threads_.span();
+  if (lacks_threads_ && warnings_.push_back("some threads are left out: out of memory")) {
+    report_.warnings = warnings_.span();
+  }
 
   // The walks may have used up their time, and are worth little without the modules.
   constexpr Milliseconds least_time = 100;
-  const Status listed =
-      guard.attempt(std::max(deadline, now() + least_time), [&] { list_modules(); });
+  const Status completed =
+      guard.attempt(std::max(deadline, now() + least_time), [&] { list_modules_in_traces(); });
+  if (listed) listed = completed;
   if (!listed) warn("the list of modules is incomplete", listed.error());
   std::ranges::sort(modules_, {}, [](const target::Module& module) { return module.range.start; });
   report_.modules = modules_.span();
 }
 
 void Snapshot::add_handler_fault(Guard& guard, Milliseconds deadline, const Answer& fault) {
-  if (own_cause_ == nullptr) return;
+  if (threads_.empty()) return;
   report::Thread thread = threads_[0];
   thread.registers = arch::registers_from_context(fault.context);
   walk(guard, deadline, *thread.registers, thread);
-  const report::Cause* cause = describe_crash(fault, thread);
-  if (cause == nullptr || thread.trace.size() <= threads_[0].trace.size()) return;
+  if (thread.trace.size() <= threads_[0].trace.size()) return;
   threads_[0] = thread;
   FixedString<256> words;
-  report::print_cause(words, *cause);
+  report::print_cause(words, describe_crash(fault, thread));
   warn("the program's handler then faulted, at frame #0", {ErrorKind::system, words.c_str()});
 }
 
 void Snapshot::explain(Guard& guard, Milliseconds deadline) {
-  if (own_cause_ == nullptr || own_cause_->signal != SIGABRT || own_cause_->sender) return;
+  if (!own_cause_ || own_cause_->signal != SIGABRT || own_cause_->sender) return;
   const Status status =
       guard.attempt(deadline, [&] { explain_abort(report_, *own_cause_, arena_); });
   if (!status) warn("the reason for the abort is incomplete", status.error());
@@ -68,13 +74,17 @@ void Snapshot::warn(std::string_view subject, const Error& error) {
 }
 
 void Snapshot::add_thread(Guard& guard, Milliseconds deadline, int id, const Answer* answer) {
+  if (lacks_threads_) return;
   report::Thread thread{.id = id};
-  report::Cause* cause = nullptr;
   if (answer != nullptr) {
     thread.name = arena_.copy(std::string_view(answer->name)).value_or({});
     thread.registers = arch::registers_from_context(answer->context);
     walk(guard, deadline, *thread.registers, thread);
-    if (answer->crash != nullptr) thread.cause = cause = describe_crash(*answer, thread);
+    if (answer->crash != nullptr) {
+      const report::Cause described = describe_crash(*answer, thread);
+      thread.cause = threads_.empty() ? &own_cause_.emplace(described)
+                                      : arena_.create<report::Cause>(described);
+    }
   } else {
     target::Tasks tasks;
     std::string_view name;
@@ -89,10 +99,10 @@ void Snapshot::add_thread(Guard& guard, Milliseconds deadline, int id, const Ans
       walk(guard, deadline, registers, thread);
     }
   }
-  if (threads_.push_back(thread) && threads_.size() == 1) own_cause_ = cause;
+  lacks_threads_ |= !threads_.push_back(thread);
 }
 
-report::Cause* Snapshot::describe_crash(const Answer& answer, const report::Thread& thread) {
+report::Cause Snapshot::describe_crash(const Answer& answer, const report::Thread& thread) {
   const arch::Registers& registers = *thread.registers;
   const Address sp = registers[arch::host.sp];
   report::Cause cause = report::cause_of(
@@ -105,7 +115,7 @@ report::Cause* Snapshot::describe_crash(const Answer& answer, const report::Thre
     tasks.state(*cause.sender, &name);
     cause.sender_name = arena_.copy(name).value_or({});
   }
-  return arena_.create<report::Cause>(cause);
+  return cause;
 }
 
 void Snapshot::walk(Guard& guard, Milliseconds deadline, const arch::Registers& registers,
@@ -123,19 +133,23 @@ void Snapshot::walk(Guard& guard, Milliseconds deadline, const arch::Registers& 
   traces_.finish(thread, arena_);
 }
 
-void Snapshot::list_modules() {
-  const auto add = [&](const target::LocalModule& module) {
-    add_module(module, module.is_program);
-  };
-  if (target::for_each_local_module(add) && !modules_.empty()) return;
+void Snapshot::list_mapped_modules() {
+  has_all_modules_ = target::for_each_local_module([&](const target::LocalModule& module) {
+                       add_module(module, module.is_program);
+                     }) &&
+                     !modules_.empty();
+}
 
+void Snapshot::list_modules_in_traces() {
+  if (has_all_modules_) return;
   // Without /proc, the loader still knows the modules that matter.
   for (const report::Thread& thread : threads_) {
     for (const unwind::TraceEntry& entry : thread.trace) {
       const Address address = entry.lookup_address();
       const auto covers = [&](const auto& module) { return module.range.contains(address); };
       if (std::ranges::any_of(modules_, covers)) continue;
-      if (const auto module = target::find_local_module(address)) add(*module);
+      if (const auto module = target::find_local_module(address))
+        add_module(*module, module->is_program);
     }
   }
 }

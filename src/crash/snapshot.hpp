@@ -29,15 +29,18 @@ class Snapshot {
 
  private:
   void add_thread(Guard& guard, Milliseconds deadline, int id, const Answer* answer);
-  report::Cause* describe_crash(const Answer& answer, const report::Thread& thread);
+  report::Cause describe_crash(const Answer& answer, const report::Thread& thread);
   void walk(Guard& guard, Milliseconds deadline, const arch::Registers& registers,
             report::Thread& thread);
-  void list_modules();
+  void list_mapped_modules();
+  void list_modules_in_traces();
   void add_module(target::Module module, bool is_program);
 
   ScopedArena arena_;
   report::Report report_;
-  report::Cause* own_cause_ = nullptr;
+  std::optional<report::Cause> own_cause_;
+  bool has_all_modules_ = false;
+  bool lacks_threads_ = false;
   PageVector<report::Thread> threads_;
   PageVector<target::Module> modules_;
   PageVector<std::string_view> warnings_;
