@@ -10,8 +10,10 @@ else()
                    NEEDS unspool_cli unspool_crash unspool_exceptions)
   # The emulator has no seccomp.
   unspool_add_test(crash_filter_test SOURCES seccomp_filter_test.cpp)
-  unspool_add_test(crash_unchanged_test SOURCES subjects.cpp unchanged_test.cpp
-                   NEEDS unspool_cli unspool_crash)
-  unspool_add_test(crash_lost_reports_test SOURCES subjects.cpp lost_reports_test.cpp
-                   NEEDS unspool_cli unspool_crash)
+  unspool_add_test(crash_unchanged_test
+                   SOURCES subjects.cpp unchanged_test.cpp unchanged_real_test.cpp
+                   NEEDS unspool unspool_cli unspool_crash)
+  unspool_add_test(crash_lost_reports_test
+                   SOURCES subjects.cpp lost_reports_test.cpp lost_to_signals_test.cpp
+                   NEEDS unspool unspool_cli unspool_crash)
 endif()

@@ -1,94 +1,11 @@
 // Crashes in places and states that make it easy to lose the report, or to get it wrong.
 
-#include <csignal>
-
-#include "crash/subjects.hpp"
+#include "crash/reports.hpp"
 
 namespace unspool::testing {
 namespace {
 
 using namespace ::testing;
-
-const std::string null_write = "SIGSEGV, write to address 0x0 (null pointer)";
-const std::string overflow = "SIGSEGV, stack overflow";
-
-/// Whether the crashed thread has these functions in this order, with any others between.
-AssertionResult crashed_in(const std::string& report, const Words& wanted) {
-  auto next = wanted.begin();
-  for (const std::string& function : functions_in(thread_in(report, "(crashed)"))) {
-    if (next != wanted.end() && function == *next) ++next;
-  }
-  if (next == wanted.end()) return AssertionSuccess();
-  return AssertionFailure() << "no frame of " << *next << " in its place in\n" << report;
-}
-
-void expect_report(const Outcome& outcome, const std::string& cause, const Words& functions,
-                   int signal = SIGSEGV) {
-  EXPECT_EQ(outcome.signal, signal);
-  ASSERT_EQ(report_count(outcome), 1U) << outcome;
-  EXPECT_THAT(outcome.err, HasSubstr(") crashed: " + cause));
-  EXPECT_TRUE(crashed_in(outcome.err, functions));
-}
-
-class Subject {
- protected:
-  Outcome run_here(const Words& command, const Words& environment = {}) const {
-    return run(command, {environment, "", folder.root(), std::chrono::seconds(30)});
-  }
-
-  /// Runs a program with the handler, and expects the status and output that it gives alone.
-  Outcome crash_as_alone(const std::string& source, const Words& arguments, Mode mode) const {
-    const Outcome alone = run_here(Words{program(source)} + arguments);
-    EXPECT_NE(alone.signal, 0) << "does not crash alone, but gives " << alone;
-    Outcome outcome = run_here(command_for(source, mode) + arguments);
-    EXPECT_EQ(outcome.status, alone.status);
-    EXPECT_EQ(outcome.out, alone.out);
-    return outcome;
-  }
-
-  /// ends_badly.c, with fragile_library.c last in its list of libraries, which sets that up first
-  /// and tears it down last.
-  Outcome crash_in_library(const std::string& moment, Mode mode) const {
-    const Words gcc = {"gcc", "-O2", "-g", "-pthread"};
-    const std::string library = folder.build(
-        "libfragile.so", gcc + Words{"-shared", "-fPIC", program_source("fragile_library.c")});
-    const bool is_linked = mode == Mode::linked;
-    const Words flags = is_linked ? unspool_flags() + Words{"-DLINKED"} : Words{};
-    const std::string subject = folder.build("subject", gcc + Words{program_source("ends_badly.c")},
-                                             flags + Words{"-Wl,--no-as-needed", library});
-    return run_here((is_linked ? Words{} : unspool_run) + Words{subject, moment});
-  }
-
-  const Words unspool_run = {unspool_command(), "run", "--"};
-  Workspace folder;
-};
-
-/// What needs the wrappers around the C library, or to be there before `main`.
-class PreloadedReport : public Subject, public Test {
- protected:
-  Outcome crash_of(const std::string& source, const Words& arguments) const {
-    return crash_as_alone(source, arguments, Mode::preloaded);
-  }
-};
-
-class Report : public Subject, public TestWithParam<Mode> {
- protected:
-  Outcome crash_of(const std::string& source, const Words& arguments) const {
-    return crash_as_alone(source, arguments, GetParam());
-  }
-
-  void expect_raw_frames(const std::string& shortage) const {
-    const Outcome outcome = run_here(command_for("exhausted.c", GetParam()) + Words{shortage});
-    expect_report(outcome, null_write, {});
-    const size_t first = outcome.err.find("  #0  0x");
-    ASSERT_NE(first, std::string::npos) << outcome;
-    // The program prints the address of the short function that faults.
-    EXPECT_LT(std::stoull(outcome.err.substr(first + 6), nullptr, 16) -
-                  std::stoull(outcome.out, nullptr, 16),
-              32U);
-    EXPECT_THAT(outcome.err, HasSubstr("  #1  0x"));
-  }
-};
 
 INSTANTIATE_TEST_SUITE_P(, Report, Values(Mode::preloaded, Mode::linked), mode_name);
 
@@ -143,38 +60,6 @@ TEST_F(PreloadedReport, OfAFaultInsideTheCLibrarysLookupThread) {
                 "SIGSEGV, read from address 0x8 (null pointer)", {"handle_requests"});
 }
 
-TEST_F(PreloadedReport, OfAHandlerThatBlocksEverySignal) {
-  expect_report(crash_of("failing_handlers.c", {"masked"}), null_write,
-                {"fault", "faulting_handler", "main"});
-}
-
-TEST_F(PreloadedReport, OfAHandlerThatRunsWithTheFullMaskOfSigsuspend) {
-  expect_report(crash_of("failing_handlers.c", {"suspended"}), null_write,
-                {"fault", "faulting_handler", "main"});
-}
-
-TEST_P(Report, OfTheFirstFaultWhenAHandlerProbesMemory) {
-  const Outcome outcome = crash_of("failing_handlers.c", {"probing"});
-  expect_report(outcome, null_write, {"fault", "main"});
-  EXPECT_FALSE(crashed_in(outcome.err, {"probing_handler"})) << outcome;
-}
-
-TEST_P(Report, OfAFaultWhoseHandlerFaultsToo) {
-  for (const char* kind : {"faulting", "faulting_masked"}) {
-    SCOPED_TRACE(kind);
-    expect_report(crash_of("failing_handlers.c", {kind}), null_write, {"fault", "main"});
-  }
-}
-
-TEST_P(Report, OfAnOverflowWhoseHandlerHasNoStack) {
-  expect_report(crash_of("failing_handlers.c", {"stackless"}), overflow, {"descend", "main"});
-}
-
-TEST_F(PreloadedReport, OfAnOverflowWhoseHandlerAsksForAStackThatWasNeverSet) {
-  expect_report(crash_of("failing_handlers.c", {"stackless_onstack"}), overflow,
-                {"descend", "main"});
-}
-
 TEST_P(Report, OfFramesThatStepOverTheGuardPage) {
   for (int size = 8; size <= 200 && !HasFailure(); size += size < 100 ? 12 : 50) {
     SCOPED_TRACE(std::to_string(size) + " KiB");
@@ -222,9 +107,28 @@ TEST_P(Report, BesideAThreadWithATinyAlternateStack) {
   EXPECT_THAT(outcome.err, Not(HasSubstr("crashed too")));
 }
 
+TEST_F(PreloadedReport, BesideAHandlerOnASmallAlternateStack) {
+  const Outcome outcome = crash_of("small_stacks.c", {"crash"});
+  expect_report(outcome, null_write, {"fault", "main"});
+  EXPECT_THAT(functions_in(outcome.err), Contains("on_small_stack"));
+  EXPECT_THAT(outcome.err, Not(HasSubstr("crashed too")));
+}
+
+TEST_P(Report, ShowsThreadsThatAreHardToListOrToSignal) {
+  for (const char* way : {"no_queue", "no_proc"}) {
+    SCOPED_TRACE(way);
+    const Outcome outcome = run_here(command_for("hidden_threads.c", GetParam()) + Words{way});
+    if (outcome.status == 77) GTEST_SKIP() << "cannot set up " << way << " here";
+    EXPECT_EQ(outcome.signal, SIGSEGV);
+    EXPECT_EQ(report_count(outcome), 1U);
+    // Names may be out of reach too.
+    EXPECT_EQ(count_of(outcome.err, "  #1  0x"), 2U) << outcome;
+  }
+}
+
 TEST_F(PreloadedReport, InASandboxThatForbidsACallOfOurs) {
-  for (const char* rule :
-       {"sigaltstack", "getpid", "openat", "tgkill", "clock_gettime", "rt_sigaction"}) {
+  for (const char* rule : {"sigaltstack", "getpid", "openat", "tgkill", "clock_gettime",
+                           "rt_sigaction", "rt_sigreturn"}) {
     SCOPED_TRACE(rule);
     const Outcome outcome =
         crash_as_alone("sandboxed.c", {rule, "prctl", "crash"}, Mode::preloaded);
@@ -250,6 +154,7 @@ TEST_P(Report, GoesToADescriptor2ThatWasRedirected) {
   Words ways = {"dup2", "freopen", "close_dup", "append"};
   // It sets close-on-exec, which when linked is taken as the mark of a data file.
   if (GetParam() == Mode::preloaded) ways.emplace_back("dup3");
+  if (GetParam() == Mode::preloaded) ways.emplace_back("close_fcntl");
   // Linked, each of these looks just like its opposite.
   ways.emplace_back(GetParam() == Mode::linked ? "write_only_data" : "dup2_read_write");
   for (const std::string& way : ways) {
@@ -264,7 +169,7 @@ TEST_P(Report, GoesToADescriptor2ThatWasRedirected) {
 }
 
 TEST_P(Report, StaysOutOfWhatOnlyReusesDescriptor2AndIsStillSaved) {
-  Words ways = {"data", "data_after_dup2", "data_after_fclose", "socket"};
+  Words ways = {"data", "journal", "data_after_dup2", "data_after_fclose", "socket"};
   if (GetParam() == Mode::preloaded) ways.emplace_back("write_only_data");
   for (const std::string& way : ways) {
     SCOPED_TRACE(way);
@@ -284,25 +189,6 @@ TEST_P(Report, StaysOutOfWhatOnlyReusesDescriptor2AndIsStillSaved) {
     EXPECT_THAT(report, HasSubstr(null_write));
     EXPECT_TRUE(crashed_in(report, {"fault", "main"}));
   }
-}
-
-TEST_F(PreloadedReport, IsNotRepeatedByWrappersThatPassTheSignalOn) {
-  const Words timeout = {"timeout", "20"};
-  for (const Words& wrappers : {timeout, timeout + timeout}) {
-    const Words command = wrappers + Words{program("failing_handlers.c"), "none"};
-    expect_report(run_here(unspool_run + command), null_write, {"fault", "main"},
-                  run_here(command).signal);
-  }
-}
-
-TEST_P(Report, IsWrittenAgainForAParentThatAbortsAfterItsChild) {
-  const Outcome outcome = crash_of("aborts_after_child.c", {});
-  EXPECT_EQ(outcome.signal, SIGABRT);
-  ASSERT_EQ(report_count(outcome), 2U) << outcome;
-  EXPECT_EQ(count_of(outcome.err, ") crashed: SIGABRT"), 2U);
-  EXPECT_TRUE(crashed_in(outcome.err, {"child_gives_up", "main"}));
-  EXPECT_TRUE(crashed_in(outcome.err.substr(outcome.err.rfind(") crashed: ")),
-                         {"parent_gives_up", "main"}));
 }
 
 }  // namespace

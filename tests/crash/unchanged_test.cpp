@@ -1,45 +1,11 @@
 // Healthy programs must not be able to tell that the crash handler is there.
 
-#include <map>
-
-#include "crash/subjects.hpp"
+#include "crash/unchanged.hpp"
 
 namespace unspool::testing {
 namespace {
 
 using namespace ::testing;
-
-using Files = std::map<std::string, std::string>;
-
-struct Result {
-  Outcome outcome;
-  Files files;
-};
-
-Result run_in_fresh_folder(const Words& command, const Words& environment = {}) {
-  const Workspace folder;
-  Result result = {run(command, {environment, "", folder.root(), std::chrono::seconds(60)}), {}};
-  for (const auto& entry : std::filesystem::recursive_directory_iterator(folder.root())) {
-    result.files[entry.path().lexically_relative(folder.root())] =
-        entry.is_regular_file() ? read_file(entry.path()) : "";
-  }
-  return result;
-}
-
-Words under_unspool(const Words& command) {
-  return Words{unspool_command(), "run", "--"} + command;
-}
-
-void expect_unchanged(const Words& command) {
-  const Result alone = run_in_fresh_folder(command);
-  ASSERT_EQ(alone.outcome.status, 0) << "fails even alone, with " << alone.outcome;
-  ASSERT_NE(alone.outcome.out, "") << "does nothing alone";
-  const Result handled = run_in_fresh_folder(under_unspool(command));
-  EXPECT_EQ(handled.outcome.status, 0);
-  EXPECT_EQ(handled.outcome.out, alone.outcome.out);
-  EXPECT_EQ(handled.outcome.err, alone.outcome.err);
-  EXPECT_EQ(handled.files, alone.files);
-}
 
 /// Every command that takes one word from each list.
 std::vector<Words> each_of(const std::vector<Words>& choices) {
@@ -58,7 +24,7 @@ std::vector<Words> each_of(const std::vector<Words>& choices) {
 std::vector<Words> healthy_programs() {
   const std::vector<std::vector<Words>> groups = {
       each_of({{"roomy_handler.c"},
-               {"main", "worker", "fiber", "neighbour", "disabled", "fault"},
+               {"main", "worker", "fiber", "neighbour", "disabled", "fault", "like_go"},
                {"300", "2000"}}),
       {{"locks_memory.c", "0", "0", "0"},
        {"locks_memory.c", "0", "0", "24"},
@@ -72,12 +38,17 @@ std::vector<Words> healthy_programs() {
                {"sigaltstack", "getpid"},
                {"prctl", "seccomp"},
                {"threads", "older_thread", "starting_thread", "faults", "fork", "exec"}}),
-      each_of({{"reads_back.c"}, {"actions", "mask", "full_mask", "stacks"}}),
+      each_of({{"reads_back.c"}, {"actions", "many_actions", "mask", "full_mask", "stacks"}}),
       each_of({{"blocks_signals.c"},
                {"unblock", "sigsuspend", "sigwait", "signalfd", "ignore"},
                {"one", "all"}}),
       each_of(
           {{"recovers.cpp"}, {"jump", "throw", "setcontext", "edit"}, {"plain", "onstack", "own"}}),
+      each_of({{"sandboxed.c"}, {"sigaltstack"}, {"prctl"}, {"system", "popen"}}),
+      each_of({{"ignores_signals.c"}, {"sent", "exec", "posix_spawn", "system"}}),
+      each_of({{"sets_masks.c"}, {"attributes", "sigsetmask"}}),
+      each_of({{"waits_with_mask.c"}, {"sigsuspend", "ppoll", "fortified_ppoll", "epoll_pwait2"}}),
+      each_of({{"small_stacks.c"}, {"execve", "execlp", "jump"}}),
       each_of({{"forks.c"}, {"fork", "worker", "vfork", "busy"}}),
       each_of({{"tight_space.c"}, {"now", "exec"}, {"block", "threads"}}),
   };
@@ -105,7 +76,7 @@ INSTANTIATE_TEST_SUITE_P(, Unchanged, ValuesIn(healthy_programs()), row_name);
 TEST(UnchangedInASandbox, ThatIsThereBeforeUnspool) {
   const Words subject = {program("sandboxed.c"), "inherited", "", "both"};
   for (const char* rule : {"sigaltstack", "getpid"}) {
-    const Result result =
+    const Effects result =
         run_in_fresh_folder(Words{subject[0], rule, "prctl", "command"} + under_unspool(subject));
     EXPECT_EQ(result.outcome.out + result.outcome.err, "done\n") << rule;
     EXPECT_THAT(result.files, IsEmpty());
@@ -162,9 +133,9 @@ class UnchangedByDumps : public TestWithParam<Mode> {
  protected:
   /// Returns standard error, which is all that a dump may change.
   static std::string dumps_of(const Words& arguments) {
-    const Result alone = run_in_fresh_folder(Words{program("asks_for_dumps.c")} + arguments);
+    const Effects alone = run_in_fresh_folder(Words{program("asks_for_dumps.c")} + arguments);
     EXPECT_EQ(alone.outcome.status, 0) << "fails even alone, with " << alone.outcome;
-    const Result dumped = run_in_fresh_folder(
+    const Effects dumped = run_in_fresh_folder(
         command_for("asks_for_dumps.c", GetParam()) + arguments, {"UNSPOOL_DUMP_SIGNAL=WINCH"});
     EXPECT_EQ(dumped.outcome.status, 0);
     EXPECT_EQ(dumped.outcome.out, "done\n");
@@ -186,82 +157,75 @@ TEST_P(UnchangedByDumps, OnAThreadWithATinyAlternateStack) {
 
 INSTANTIATE_TEST_SUITE_P(, UnchangedByDumps, Values(Mode::preloaded, Mode::linked), mode_name);
 
-class UnchangedRealProgram : public Test {
+const Words run_with_dumps = {"run", "--dump-signal", "USR1", "--"};
+
+TEST(UnchangedByPreloadedDumps, BesideAHandlerOnASmallAlternateStack) {
+  const Outcome outcome =
+      run(under_unspool({program("small_stacks.c"), "dump"}), {{"UNSPOOL_DUMP_SIGNAL=WINCH"}});
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_EQ(outcome.out, "done\n");
+  EXPECT_THAT(functions_in(outcome.err), Contains("on_small_stack"));
+}
+
+TEST(UnchangedByPreloadedDumps, ThatAParentAsksForDuringAChainOfExecs) {
+  const std::string subject = program("signals_child.c");
+  const Outcome outcome =
+      run(Words{subject, unspool_command()} + run_with_dumps + Words{subject, "chain", "60"});
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_EQ(outcome.out, "done\n");
+  EXPECT_THAT(outcome.err, HasSubstr("\nThread "));
+}
+
+TEST(UnchangedByPreloadedDumps, WhoseSignalWasInheritedAsIgnored) {
+  const Words ignoring = {"env", "--ignore-signal=USR1"};
+  const Words subject = {"env", "--unset=LD_PRELOAD", program("ignores_signals.c"), "list"};
+  EXPECT_EQ(output_of(ignoring + Words{unspool_command()} + run_with_dumps + subject),
+            output_of(ignoring + subject));
+}
+
+class UnchangedBesideALibrary : public Test {
  protected:
+  std::string library_that(const std::string& macro) const {
+    return workspace.build("libmeddling.so", {"gcc", "-O2", "-shared", "-fPIC", "-D" + macro,
+                                              program_source("meddling_library.c")});
+  }
+
+  /// The loader puts the library after ours.
+  std::string linked_with(const std::string& library) const {
+    return workspace.build("subject", {"gcc", program_source("uses_library.c")},
+                           {"-Wl,--no-as-needed", library});
+  }
+
   Workspace workspace;
 };
 
-TEST_F(UnchangedRealProgram, Python) {
-  expect_unchanged({"/usr/bin/python3", program_source("busy.py")});
+TEST_F(UnchangedBesideALibrary, WhoseConstructorWaitsForAThread) {
+  expect_unchanged({program("uses_library.c"), library_that("JOINS_THREAD")});
 }
 
-TEST_F(UnchangedRealProgram, Node) {
-  expect_unchanged({"node", program_source("faults.js")});
-  expect_unchanged({"node", "-e", R"(
-    const descend = () => descend() + 1;
-    try { descend(); } catch (error) { console.log(error.name); }
-    fs.writeFileSync("echoed", child_process.execSync("echo hats"));
-    new worker_threads.Worker(fs.readFileSync(process.argv[1], "utf8"), {eval: true});
-  )",
-                    program_source("faults.js")});
+TEST_F(UnchangedBesideALibrary, ThatWrapsTheSameFunctions) {
+  const std::string subject = linked_with(library_that("WRAPS_VERSIONED"));
+  ASSERT_EQ(output_of({subject}), "saw timer_create\nsaw posix_spawn\ndone\n");
+  expect_unchanged({subject});
 }
 
-TEST_F(UnchangedRealProgram, Java) {
-  output_of({"javac", "-d", workspace.root(), program_source("Faults.java")});
-  // With -Xcheck:jni it complains of any change to its signal handlers.
-  expect_unchanged({"java", "-Xcheck:jni", "-cp", workspace.root(), "Faults"});
+TEST_F(UnchangedBesideALibrary, WhoseGetenvNeedsItsConstructor) {
+  expect_unchanged({linked_with(library_that("WRAPS_GETENV"))});
 }
 
-TEST_F(UnchangedRealProgram, Go) {
-  output_of({"go", "build", "-o", workspace.path("busy"), program_source("busy.go")});
-  expect_unchanged({workspace.path("busy")});
+class UnchangedWithASanitizer : public TestWithParam<Words> {};
+
+TEST_P(UnchangedWithASanitizer, RunsAsItDoesAlone) {
+  const Workspace workspace;
+  expect_unchanged({workspace.build("subject", {GetParam()[0], "-O1", "-fsanitize=" + GetParam()[1],
+                                                program_source("sanitized.c")})});
 }
 
-TEST_F(UnchangedRealProgram, GoWithC) {
-  output_of({"go", "build", "-o", workspace.path("busy"), program_source("busy.go"),
-             program_source("busy_cgo.go")});
-  expect_unchanged({workspace.path("busy")});
-}
-
-TEST_F(UnchangedRealProgram, Redis) {
-  // Its log and its snapshot hold the time, so they cannot be compared byte for byte.
-  expect_unchanged({"sh", "-ec", R"(
-    redis-server --port 0 --unixsocket socket --logfile /dev/null --save '' &
-    server=$!
-    trap 'kill $server' EXIT
-    ask() { redis-cli -s socket "$@"; }
-    until ask ping > /dev/null 2>&1; do kill -0 $server; sleep 0.01; done
-    ask rpush hats bowler fez
-    ask eval 'return redis.call("lrange", "hats", 0, -1)' 0
-    ask bgsave
-    while ask info persistence | grep -q rdb_bgsave_in_progress:1; do sleep 0.01; done
-    ask shutdown nosave
-    trap - EXIT
-    wait $server
-    redis-check-rdb dump.rdb | grep 'keys read'
-    rm dump.rdb
-  )"});
-}
-
-TEST_F(UnchangedRealProgram, Gdb) {
-  write_file(
-      workspace.path("sum.c"),
-      "int hat_sum(int a, int b) { return a + b; }\nint main(void) { return hat_sum(1, -1); }\n");
-  const std::string sum = workspace.build("sum", {"gcc", "-g", "sum.c"});
-  write_file(workspace.path("commands"),
-             "break hat_sum\nrun\nbacktrace\nprint a - b\nfinish\npython print(6 * 7)\n");
-  expect_unchanged({"gdb", "-nx", "-batch", "-x", workspace.path("commands"), sum});
-}
-
-TEST_F(UnchangedRealProgram, Make) {
-  write_file(workspace.path("Makefile"), R"(
-said: hello ; ./hello | tee $@
-hello: main.o text.o ; gcc -o $@ $^
-main.c: ; echo 'int puts(const char*); extern char text[]; int main() { puts(text); }' > $@
-text.c: ; echo 'char text[] = "hello";' > $@
-)");
-  expect_unchanged({"make", "--silent", "--jobs=2", "--file", workspace.path("Makefile")});
-}
+INSTANTIATE_TEST_SUITE_P(, UnchangedWithASanitizer,
+                         ValuesIn(each_of({{"gcc", "clang"}, {"address", "thread", "leak"}})),
+                         row_name);
+INSTANTIATE_TEST_SUITE_P(OnlyInClang, UnchangedWithASanitizer, Values(Words{"clang", "memory"}),
+                         row_name);
 
 }  // namespace
 }  // namespace unspool::testing

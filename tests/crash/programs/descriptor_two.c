@@ -40,6 +40,12 @@ int main(int argc, char** argv) {
     close(STDERR_FILENO);
     CHECK(log >= 0 && dup(log) == STDERR_FILENO);
   }
+  if (is(way, "close_fcntl")) {
+    const int log = open_two(O_RDWR);
+    close(STDERR_FILENO);
+    CHECK(log >= 0 && fcntl(log, F_DUPFD, STDERR_FILENO) == STDERR_FILENO);
+  }
+  if (is(way, "journal")) reuse_number(O_RDWR | O_APPEND | O_CLOEXEC);
   if (is(way, "append")) reuse_number(O_WRONLY | O_APPEND);
   if (is(way, "data")) reuse_number(O_RDWR);
   if (is(way, "write_only_data")) reuse_number(O_WRONLY);

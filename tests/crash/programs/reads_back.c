@@ -45,6 +45,20 @@ static void actions(void) {
   }
 }
 
+/* Each differs in its mask. */
+static void many_actions(void) {
+  for (int count = 0; count < 600; ++count) {
+    const int number = count % 2 == 0 ? SIGBUS : SIGUSR1;
+    struct sigaction action = {.sa_handler = handle, .sa_flags = SA_ONSTACK};
+    for (int bit = 0; bit < 10; ++bit) {
+      if (count >> bit & 1) sigaddset(&action.sa_mask, SIGCONT + 2 + bit);
+    }
+    CHECK(sigaction(number, &action, NULL) == 0);
+    raise(number);
+    print_action(number);
+  }
+}
+
 static void* print_mask(void* title) {
   sigset_t mask;
   CHECK(pthread_sigmask(SIG_BLOCK, NULL, &mask) == 0);
@@ -91,6 +105,7 @@ static void* stacks(void* unused) {
 int main(int argc, char** argv) {
   CHECK(argc == 2);
   if (is(argv[1], "actions")) actions();
+  if (is(argv[1], "many_actions")) many_actions();
   if (is(argv[1], "mask")) masks(0);
   if (is(argv[1], "full_mask")) masks(1);
   if (is(argv[1], "stacks")) {

@@ -78,6 +78,15 @@ static void for_a_fault(void) {
   *(volatile char*)guarded = 1;
 }
 
+/* Go's runtime, whose handlers must stay on the alternate stack, sets its actions in this way. */
+static void with_actions_like_go(void) {
+  struct sigaction action = {.sa_handler = use_room,
+                             .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART};
+  sigfillset(&action.sa_mask);
+  CHECK(sigaction(SIGSEGV, &action, NULL) == 0 && sigaction(SIGPIPE, &action, NULL) == 0);
+  raise(SIGPIPE);
+}
+
 int main(int argc, char** argv) {
   CHECK(argc == 3);
   room = atol(argv[2]) * kib;
@@ -89,5 +98,6 @@ int main(int argc, char** argv) {
   if (is(argv[1], "neighbour")) beside_neighbour();
   if (is(argv[1], "disabled")) after_disabling();
   if (is(argv[1], "fault")) for_a_fault();
+  if (is(argv[1], "like_go")) with_actions_like_go();
   return 0;
 }

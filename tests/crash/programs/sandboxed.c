@@ -68,6 +68,7 @@ int main(int argc, char** argv) {
   if (is(argv[1], "tgkill")) forbid(SYS_tgkill, SECCOMP_RET_KILL_PROCESS, argv[2]);
   if (is(argv[1], "clock_gettime")) forbid(SYS_clock_gettime, SECCOMP_RET_TRAP, argv[2]);
   if (is(argv[1], "rt_sigaction")) forbid(SYS_rt_sigaction, SECCOMP_RET_KILL_PROCESS, argv[2]);
+  if (is(argv[1], "rt_sigreturn")) forbid(SYS_rt_sigreturn, SECCOMP_RET_KILL_PROCESS, argv[2]);
 
   if (is(work, "command")) CHECK(execv(argv[4], argv + 4) == 0);
   if (is(work, "crash")) fault();
@@ -79,6 +80,10 @@ int main(int argc, char** argv) {
     if (child == 0) start_threads(), _exit(0);
     CHECK(status_of(child) == 0);
   }
+  /* NOLINTBEGIN(bugprone-command-processor): these are under test. */
+  if (is(work, "system")) CHECK(system("echo from the shell") == 0);
+  if (is(work, "popen")) CHECK(pclose(popen("echo from the shell", "w")) == 0);
+  /* NOLINTEND(bugprone-command-processor) */
   if (is(work, "exec")) CHECK(execl(argv[0], argv[0], "inherited", "", "both", NULL) == 0);
   say("done\n");
   return 0;

@@ -1,0 +1,121 @@
+// Crashes of programs that handle, block, ignore or pass on the fatal signals.
+
+#include "crash/reports.hpp"
+
+namespace unspool::testing {
+namespace {
+
+using namespace ::testing;
+
+TEST_F(PreloadedReport, OfAHandlerThatBlocksEverySignal) {
+  expect_report(crash_of("failing_handlers.c", {"masked"}), null_write,
+                {"fault", "faulting_handler", "main"});
+}
+
+TEST_F(PreloadedReport, OfAHandlerThatRunsWithTheFullMaskOfSigsuspend) {
+  expect_report(crash_of("failing_handlers.c", {"suspended"}), null_write,
+                {"fault", "faulting_handler", "main"});
+}
+
+TEST_P(Report, OfTheFirstFaultWhenAHandlerProbesMemory) {
+  const Outcome outcome = crash_of("failing_handlers.c", {"probing"});
+  expect_report(outcome, null_write, {"fault", "main"});
+  EXPECT_FALSE(crashed_in(outcome.err, {"probing_handler"})) << outcome;
+}
+
+TEST_P(Report, OfAFaultWhoseHandlerFaultsToo) {
+  for (const char* kind : {"faulting", "faulting_masked"}) {
+    SCOPED_TRACE(kind);
+    expect_report(crash_of("failing_handlers.c", {kind}), null_write, {"fault", "main"});
+  }
+}
+
+TEST_P(Report, OfAnOverflowWhoseHandlerHasNoStack) {
+  expect_report(crash_of("failing_handlers.c", {"stackless"}), overflow, {"descend", "main"});
+}
+
+TEST_F(PreloadedReport, OfAnOverflowWhoseHandlerAsksForAStackThatWasNeverSet) {
+  expect_report(crash_of("failing_handlers.c", {"stackless_onstack"}), overflow,
+                {"descend", "main"});
+}
+
+TEST_F(PreloadedReport, WarnsThatTheHandlerFaultedToo) {
+  for (const Words& row :
+       {Words{"failing_handlers.c", "faulting"}, {"sets_masks.c", "in_handler"}}) {
+    SCOPED_TRACE(row[1]);
+    const Outcome outcome = crash_of(row[0], {row[1]});
+    expect_report(outcome, null_write, {"fault", "faulting_handler", "fault", "main"});
+    EXPECT_THAT(outcome.err, HasSubstr("the program's handler then faulted"));
+  }
+}
+
+TEST_F(PreloadedReport, OfAFaultWhoseHandlerEndsTheProcess) {
+  for (const char* way : {"errx", "raise", "killpg", "exec", "after_many_actions"}) {
+    SCOPED_TRACE(way);
+    const Words command = {program("gives_up.c"), way};
+    const Outcome alone = run_here(command);
+    const Outcome outcome = run_here(unspool_run + command);
+    expect_report(outcome, null_write, {"fault", "main"}, alone.signal);
+    EXPECT_EQ(outcome.status, alone.status);
+    EXPECT_EQ(outcome.out, alone.out);
+  }
+}
+
+TEST_F(PreloadedReport, OfAFaultThatWasBlockedInAnUnusualWay) {
+  for (const char* way : {"sigblock", "sighold", "syscall", "context"}) {
+    SCOPED_TRACE(way);
+    expect_report(crash_of("sets_masks.c", {way}), null_write, {"fault"});
+  }
+}
+
+TEST_F(PreloadedReport, OfACrashWhoseSignalIsIgnored) {
+  for (const char* work : {"fault", "posix_spawn_then_fault"}) {
+    SCOPED_TRACE(work);
+    expect_report(crash_of("ignores_signals.c", {work}), null_write, {"fault", "main"});
+  }
+  expect_report(crash_of("ignores_signals.c", {"abort"}), "SIGABRT", {"main"}, SIGABRT);
+}
+
+TEST_F(PreloadedReport, IsNotRepeatedByWrappersThatPassTheSignalOn) {
+  const Words timeout = {"timeout", "20"};
+  for (const Words& wrappers : {timeout, timeout + timeout}) {
+    const Words command = wrappers + Words{program("failing_handlers.c"), "none"};
+    expect_report(run_here(unspool_run + command), null_write, {"fault", "main"},
+                  run_here(command).signal);
+  }
+}
+
+TEST_P(Report, IsWrittenAgainForAParentThatAbortsAfterItsChild) {
+  const Outcome outcome = crash_of("aborts_after_child.c", {"abort"});
+  EXPECT_EQ(outcome.signal, SIGABRT);
+  ASSERT_EQ(report_count(outcome), 2U) << outcome;
+  EXPECT_EQ(count_of(outcome.err, ") crashed: SIGABRT"), 2U);
+  EXPECT_TRUE(crashed_in(outcome.err, {"child_gives_up", "main"}));
+  EXPECT_TRUE(crashed_in(outcome.err.substr(outcome.err.rfind(") crashed: ")),
+                         {"parent_gives_up", "main"}));
+}
+
+TEST_F(PreloadedReport, IsNotRepeatedByNode) {
+  const Words node = {"node", "-e", R"(
+    child_process.spawn(process.argv[1], ["none"], {stdio: "inherit"})
+        .on("exit", (status, signal) => process.kill(process.pid, signal));
+  )"};
+  expect_report(run_here(unspool_run + node + Words{program("failing_handlers.c")}), null_write,
+                {"fault", "main"});
+}
+
+TEST_F(PreloadedReport, IsNotRepeatedByASlowParentThatRestoresTheDefaultAction) {
+  expect_report(crash_of("aborts_after_child.c", {"late_with_reset"}), "SIGABRT",
+                {"child_gives_up", "main"}, SIGABRT);
+}
+
+TEST_P(Report, IsWrittenAgainForASignalThatOnlyLooksPassedOn) {
+  for (const char* way : {"late", "watchdog"}) {
+    SCOPED_TRACE(way);
+    const Outcome outcome = crash_of("aborts_after_child.c", {way});
+    EXPECT_EQ(count_of(outcome.err, ") crashed: SIGABRT"), 2U) << outcome;
+  }
+}
+
+}  // namespace
+}  // namespace unspool::testing
