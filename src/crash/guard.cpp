@@ -102,7 +102,8 @@ void intercept(int signal, bool has_signal_stack) {
 Guard::Guard(bool is_final) {
   // If we may not ask, the alternate stack may be in use by the handler that has brought us here.
   has_signal_stack_ = sys::call(SYS_sigaltstack, nullptr, &former_stack_) == 0;
-  if (has_signal_stack_ && !is_large_enough(former_stack_)) {
+  if (has_signal_stack_ &&
+      ((former_stack_.ss_flags & SS_DISABLE) != 0 || !is_large_enough(former_stack_))) {
     signal_stack_ = sys::map_pages(signal_stack_size);
     const stack_t stack{.ss_sp = signal_stack_, .ss_flags = 0, .ss_size = signal_stack_size};
     has_signal_stack_ =

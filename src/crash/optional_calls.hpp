@@ -46,6 +46,9 @@ inline constexpr OptionalCall optional_calls[] = {UNSPOOL_CALL(sigaltstack),
                                                   UNSPOOL_CALL(fcntl),
                                                   UNSPOOL_CALL(statx),
                                                   UNSPOOL_CALL(getpgid),
+                                                  UNSPOOL_CALL(getresuid),
+                                                  UNSPOOL_CALL(getresgid),
+                                                  UNSPOOL_CALL(fgetxattr),
                                                   UNSPOOL_CALL(faccessat),
                                                   UNSPOOL_CALL(process_vm_readv)};
 #undef UNSPOOL_CALL

@@ -23,13 +23,16 @@ bool is_runnable(int folder, const char* path, struct stat& file) {
          S_ISREG(file.st_mode) && (file.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH)) != 0;
 }
 
-size_t read_start(int folder, const char* path, std::span<char> buffer) {
-  const long opened =
-      *path == '\0' ? -1 : sys::call(SYS_openat, folder, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  const sys::File file(opened < 0 ? -1 : static_cast<int>(opened));
-  const long size = sys::call(SYS_pread64, *path == '\0' ? folder : file.descriptor(),
-                              buffer.data(), buffer.size(), 0);
-  return size < 0 ? 0 : static_cast<size_t>(size);
+/// The loader ignores us in a program that has more rights than its real user.
+bool runs_privileged(int program, const struct stat& file) {
+  const auto has_other_ids = [](long call) {
+    uid_t ids[3] = {};
+    sys::call(call, &ids[0], &ids[1], &ids[2]);
+    return ids[0] != ids[1];
+  };
+  return (file.st_mode & (S_ISUID | S_ISGID)) != 0 || has_other_ids(SYS_getresuid) ||
+         has_other_ids(SYS_getresgid) ||
+         sys::call(SYS_fgetxattr, program, "security.capability", nullptr, 0) > 0;
 }
 
 Preloading judge_program(std::string_view start) {
@@ -59,8 +62,14 @@ Preloading try_preloading(int folder, const char* path) {
   char start[256 + 1];
   for (int depth = 0; depth <= most_interpreters; ++depth) {
     struct stat file{};
-    if (!is_runnable(folder, path, file) || (file.st_mode & (S_ISUID | S_ISGID)) != 0) break;
-    const size_t size = read_start(folder, path, {start, sizeof start - 1});
+    if (!is_runnable(folder, path, file)) break;
+    const sys::File opened(*path == '\0'
+                               ? -1
+                               : static_cast<int>(sys::call(SYS_openat, folder, path,
+                                                            O_RDONLY | O_CLOEXEC | O_NONBLOCK)));
+    const int program = *path == '\0' ? folder : opened.descriptor();
+    const auto size = static_cast<size_t>(
+        std::max(sys::call(SYS_pread64, program, start, sizeof start - 1, 0), 0L));
     if (const std::string_view text(start, size); text.starts_with("#!")) {
       const size_t first = std::min(text.find_first_not_of(" \t", 2), size);
       start[std::min(text.find_first_of(" \t\n", first), size)] = '\0';
@@ -68,7 +77,9 @@ Preloading try_preloading(int folder, const char* path) {
       path = start + first;
       continue;
     }
-    return judge_program({start, size});
+    const Preloading verdict = judge_program({start, size});
+    return verdict == Preloading::works && runs_privileged(program, file) ? Preloading::is_not_done
+                                                                          : verdict;
   }
   return Preloading::is_not_done;
 }

@@ -1,9 +1,9 @@
 #include "api/preload/actions.hpp"
 
-#include <bit>
 #include <optional>
 
 #include "api/preload/children.hpp"
+#include "api/preload/ignored.hpp"
 #include "api/preload/masks.hpp"
 #include "api/preload/wrapper.hpp"
 #include "arch/signal_frame.hpp"
@@ -30,7 +30,6 @@ std::atomic<size_t> entry_count{1};
 /// only the handler, and keeps our flags and mask.
 std::atomic<const ProgramAction*> last_set[65];
 std::atomic<unsigned> resets;
-std::atomic<crash::SignalSet> ever_ignored;
 /// The dump signal from the environment, whose handler poses as the default too.
 int posing_dump_signal;
 std::atomic<Handler> go_like_fault_handler;
@@ -98,7 +97,7 @@ Sigaction for_kernel(int signal, Sigaction given) {
   const bool is_fatal = crash::is_fatal(signal);
   if (!action.has_handler()) {
     if (is_fatal && !action.is_ignored()) ++resets, note_reset(signal);
-    if (is_fatal && action.is_ignored()) ever_ignored |= set_of(signal);
+    if (is_fatal && action.is_ignored()) note_ignored(signal);
     const bool poses = is_fatal || (signal == posing_dump_signal && !action.is_ignored());
     return poses ? relayed_default(entry_for(signal, action).value_or(0)) : given;
   }
@@ -147,15 +146,6 @@ PlainHandler for_program(PlainHandler kernels) {
   return action == nullptr
              ? kernels
              : reinterpret_cast<PlainHandler>(reinterpret_cast<Address>(action->handler));
-}
-
-constexpr Address ignoring = 1;
-
-/// Ignoring a signal does that, in every thread.
-void discard_if_pending(int signal) {
-  const crash::Action posing = crash::action_of(signal);
-  if (crash::set_action(signal, {reinterpret_cast<Handler>(ignoring)}))
-    crash::set_action(signal, posing);
 }
 
 bool is_relayed_always(int signal) {
@@ -209,6 +199,13 @@ UNSPOOL_WRAPPER(PlainHandler, __sysv_signal, (int number, PlainHandler handler))
 }
 UNSPOOL_ALIAS(__sysv_signal, sysv_signal);
 
+UNSPOOL_WRAPPER(int, sigignore, (int signal)) {
+  if (!crash::is_fatal(signal)) return next_sigignore.get()(signal);
+  Sigaction action{};
+  action.sa_handler = SIG_IGN;
+  return wrap_sigaction(signal, &action, nullptr);
+}
+
 /// It changes the mask as well as the action.
 UNSPOOL_WRAPPER(PlainHandler, sigset, (int signal, PlainHandler handler)) {
   block_hidden_faults();
@@ -240,40 +237,20 @@ void pose_as_default_actions() {
                           exchange(posing_dump_signal, &ours, &former) == 0 &&
                           former.sa_handler == SIG_IGN) {
     // It gives dumps all the same, but is still passed on as ignored.
-    ever_ignored |= set_of(posing_dump_signal);
+    note_ignored(posing_dump_signal);
     former = relayed_default(entry_for(posing_dump_signal, {former.sa_sigaction}).value_or(0));
     exchange(posing_dump_signal, &former, nullptr);
   }
 }
 
+bool stands_for_ignoring(Handler handler) {
+  const ProgramAction* action = action_behind(handler);
+  return action != nullptr && action->is_ignored();
+}
+
 bool is_posing(int signal) {
   const ProgramAction* action = action_behind(crash::action_of(signal).handler);
   return action != nullptr && action->handler == nullptr;
-}
-
-int with_real_ignores(FunctionRef<int()> start_program) {
-  Handler handlers[std::size(crash::fatal_signals) + 1] = {};
-  int signals[std::size(handlers)] = {};
-  size_t count = 0;
-  crash::Action posing;
-  for (crash::SignalSet left = ever_ignored; left != 0; left &= left - 1) {
-    const int signal = std::countr_zero(left) + 1;
-    const crash::Action current = crash::action_of(signal);
-    const ProgramAction* action = action_behind(current.handler);
-    if (action == nullptr || !action->is_ignored()) continue;
-    posing = current;
-    handlers[count] = current.handler;
-    signals[count++] = signal;
-    crash::set_action(signal, {action->handler});
-  }
-  const int result = start_program();
-  while (count-- > 0) {
-    posing.handler = handlers[count];
-    // Another thread may have set a handler meanwhile.
-    if (reinterpret_cast<Address>(crash::action_of(signals[count]).handler) == ignoring)
-      crash::set_action(signals[count], posing);
-  }
-  return result;
 }
 
 void reset_action(int signal) {

@@ -41,9 +41,8 @@ void pose_as_default_actions();
 /// Whether the crash handler stands in for the signal's default action now.
 bool is_posing(int signal);
 
-/// A fault ends the process even if its signal is ignored, so the crash handler stands in for that
-/// action too. A new program inherits only the real one, which this sets for the call.
-int with_real_ignores(FunctionRef<int()> start_program);
+/// Whether a handler that the kernel has is ours, in the place of SIG_IGN.
+bool stands_for_ignoring(crash::Handler handler);
 
 /// Restores the default action, as the program is to see it.
 void reset_action(int signal);

@@ -33,8 +33,9 @@ std::string_view our_path_in(std::string_view list) {
   if (!library.starts_with('/') || library.size() >= PATH_MAX) return false;
   char* path = static_cast<char*>(alloca(library.size() + 1));
   *std::ranges::copy(library, path).out = '\0';
-  const Result<sys::File> file = sys::File::open(path);
-  return !file && (file.error().code == ENOENT || file.error().code == EACCES);
+  // Unlike opening it, this leaves out the capabilities that `exec` is about to drop.
+  const long answer = sys::call(SYS_faccessat, AT_FDCWD, path, R_OK);
+  return answer == -ENOENT || answer == -EACCES;
 }
 
 /// Calls `run` with `entry`, which may be null, in place of the variable.

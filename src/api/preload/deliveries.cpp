@@ -2,6 +2,7 @@
 
 #include "api/preload/thread_state.hpp"
 #include "api/preload/wrapper.hpp"
+#include "arch/signal_frame.hpp"
 #include "crash/reserve.hpp"
 #include "unwind/capture.hpp"
 #include "unwind/local_process.hpp"
@@ -50,7 +51,21 @@ bool search(const arch::Registers& registers, const Delivery*& outermost) {
   delivery.seal = ~to_address(&delivery);
   const unsigned outer = state != nullptr ? state->open_deliveries++ : 0;
   call_handler(signal, info, context, handler, delivery);
-  if (state != nullptr) state->open_deliveries = outer;
+  if (state == nullptr) return;
+  state->open_deliveries = outer;
+  state->nesting = 0;
+}
+
+bool keeps_faulting(const siginfo_t& info, const void* context) {
+  constexpr uint64_t deepest_handler = uint64_t{256} << 10;
+  constexpr unsigned most_nested = 2;
+  ThreadState* state = own_state();
+  if (state == nullptr || crash::was_sent(info)) return false;
+  const bool is_nested = state->open_deliveries != 0 &&
+                         state->latest_delivery - arch::interrupted_sp(context) < deepest_handler;
+  state->latest_delivery = to_address(context);
+  state->nesting = is_nested ? state->nesting + 1 : 0;
+  return state->nesting == most_nested + 1;
 }
 
 const Delivery* outermost_delivery(const void* context) {

@@ -59,6 +59,17 @@ UNSPOOL_WRAPPER(int, killpg, (pid_t group, int signal)) {
   return next_killpg.get()(group, signal);
 }
 
+UNSPOOL_WRAPPER(int, sigqueue, (pid_t process, int signal, sigval value)) {
+  if (process > 0) prepare_for_kill(process, signal);
+  return next_sigqueue.get()(process, signal, value);
+}
+
+UNSPOOL_WRAPPER(int, tgkill, (pid_t process, pid_t thread, int signal)) {
+  UNSPOOL_REQUIRE(tgkill);
+  if (process > 0) prepare_for_kill(process, signal);
+  return next_tgkill.get()(process, thread, signal);
+}
+
 UNSPOOL_WRAPPER(int, raise, (int signal)) {
   // The crash handler sees a fatal one for itself, in this thread.
   if (!crash::is_fatal(signal) || has_child_died_of(signal)) prepare_for_kill(0, signal);

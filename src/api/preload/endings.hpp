@@ -1,6 +1,6 @@
 #pragma once
 
-// The calls that end a process without a fatal signal. Thread-safe and signal-safe.
+// The calls that end a process past the crash handler. Thread-safe and signal-safe.
 
 namespace unspool::preload {
 

@@ -137,10 +137,14 @@ SignalSet interrupted_mask(int signal, const void* context) {
   if (state == nullptr) return mask;
   add_note(state->masks, kernel, mask);
   // The context has the mask that comes back when the wait is over.
-  const bool has_ended_wait = state->is_waiting && (state->waiting_mask & set_of(signal)) == 0 &&
-                              ((mask & set_of(signal)) != 0 || arch::has_interrupted_call(context));
-  if (has_ended_wait) state->is_waiting = false;
-  return has_ended_wait ? state->waiting_mask : mask;
+  constexpr uint64_t deepest_call = 1024;
+  const Wait* wait = state->wait;
+  const bool has_ended_wait =
+      wait != nullptr && to_address(wait) - arch::interrupted_sp(context) < deepest_call &&
+      wait->seal == ~to_address(wait) && (wait->mask & set_of(signal)) == 0 &&
+      ((mask & set_of(signal)) != 0 || arch::has_interrupted_call(context));
+  if (has_ended_wait) state->wait = nullptr;
+  return has_ended_wait ? wait->mask : mask;
 }
 
 void hide_blocked_faults() {

@@ -8,11 +8,13 @@
 #include "api/preload/actions.hpp"
 #include "api/preload/child_environment.hpp"
 #include "api/preload/children.hpp"
-#include "api/preload/endings.hpp"
+#include "api/preload/ignored.hpp"
 #include "api/preload/masks.hpp"
+#include "api/preload/relay.hpp"
 #include "api/preload/wrapper.hpp"
 #include "base/environment.hpp"
 #include "crash/handler.hpp"
+#include "crash/turns.hpp"
 
 namespace unspool::preload {
 namespace {
@@ -21,16 +23,16 @@ namespace {
 /// no program block this one.
 constexpr SignalSet only_for_exec = crash::set_of(32);
 
-int with_real_signals(FunctionRef<int()> run) {
+int with_real_signals(Start start, FunctionRef<int()> run) {
   const bool has_hidden = block_hidden_faults();
-  const int result = with_real_ignores(run);
+  const int result = with_real_ignores(start, run);
   if (has_hidden) hide_blocked_faults();
   return result;
 }
 
 int spawn(const Target& target, Strings environment, FunctionRef<int(Strings)> run) {
   return with_environment(target, environment, [&](Strings changed, bool /*has_handler*/) {
-    return with_real_signals([&] { return run(changed); });
+    return with_real_signals(Start::child, [&] { return run(changed); });
   });
 }
 
@@ -44,16 +46,6 @@ int with_dump_signal_held(Strings environment, FunctionRef<int()> run) {
   const int result = run();
   crash::set_signal_mask(mask);
   return result;
-}
-
-int replace(const Target& target, Strings environment, FunctionRef<int(Strings)> run) {
-  prepare_to_end();
-  return with_environment(target, environment, [&](Strings changed, bool has_handler) {
-    const auto start_program = [&] { return run(changed); };
-    return with_real_signals([&] {
-      return has_handler ? with_dump_signal_held(changed, start_program) : start_program();
-    });
-  });
 }
 
 /// For `execl` and its like. `run` is given the arguments, and may take what follows them.
@@ -71,6 +63,17 @@ int with_list(const char* first, va_list* rest, FunctionRef<int(Strings)> run) {
 
 }  // namespace
 
+int replace_program(const Target& target, Strings environment, FunctionRef<int(Strings)> run) {
+  report_signal_before_exec();
+  crash::wait_while_dying();
+  return with_environment(target, environment, [&](Strings changed, bool has_handler) {
+    const auto start_program = [&] { return run(changed); };
+    return with_real_signals(Start::replacement, [&] {
+      return has_handler ? with_dump_signal_held(changed, start_program) : start_program();
+    });
+  });
+}
+
 void let_dump_signal_in() {
   const int signal = crash::dump_signal();
   if (signal != 0 && (crash::block(0) & only_for_exec) != 0)
@@ -78,38 +81,38 @@ void let_dump_signal_in() {
 }
 
 UNSPOOL_WRAPPER(int, execve, (const char* path, Strings words, Strings environment)) {
-  return replace({path}, environment,
-                 [&](Strings changed) { return next_execve.get()(path, words, changed); });
+  return replace_program({path}, environment,
+                         [&](Strings changed) { return next_execve.get()(path, words, changed); });
 }
 
 UNSPOOL_WRAPPER(int, execvpe, (const char* name, Strings words, Strings environment)) {
-  return replace({name, Target::in_path}, environment,
-                 [&](Strings changed) { return next_execvpe.get()(name, words, changed); });
+  return replace_program({name, Target::in_path}, environment,
+                         [&](Strings changed) { return next_execvpe.get()(name, words, changed); });
 }
 
 UNSPOOL_WRAPPER(int, execv, (const char* path, Strings words)) {
-  return replace({path}, environ, [&](Strings changed) {
+  return replace_program({path}, environ, [&](Strings changed) {
     return changed == environ ? next_execv.get()(path, words)
                               : next_execve.get()(path, words, changed);
   });
 }
 
 UNSPOOL_WRAPPER(int, execvp, (const char* name, Strings words)) {
-  return replace({name, Target::in_path}, environ, [&](Strings changed) {
+  return replace_program({name, Target::in_path}, environ, [&](Strings changed) {
     return changed == environ ? next_execvp.get()(name, words)
                               : next_execvpe.get()(name, words, changed);
   });
 }
 
 UNSPOOL_WRAPPER(int, fexecve, (int file, Strings words, Strings environment)) {
-  return replace({"", Target::as_it_is, file}, environment,
-                 [&](Strings changed) { return next_fexecve.get()(file, words, changed); });
+  return replace_program({"", Target::as_it_is, file}, environment,
+                         [&](Strings changed) { return next_fexecve.get()(file, words, changed); });
 }
 
 UNSPOOL_WRAPPER(int, execveat,
                 (int folder, const char* path, Strings words, Strings environment, int flags)) {
   UNSPOOL_REQUIRE(execveat);
-  return replace({path, Target::as_it_is, folder}, environment, [&](Strings changed) {
+  return replace_program({path, Target::as_it_is, folder}, environment, [&](Strings changed) {
     return next_execveat.get()(folder, path, words, changed, flags);
   });
 }
@@ -157,14 +160,14 @@ UNSPOOL_WRAPPER(int, posix_spawnp,
 
 UNSPOOL_WRAPPER(int, system, (const char* command)) {
   prepare_environment_for_shell();
-  const int status = with_real_signals([&] { return next_system.get()(command); });
+  const int status = with_real_signals(Start::child, [&] { return next_system.get()(command); });
   return command == nullptr ? status : note_status(status);
 }
 
 UNSPOOL_WRAPPER(FILE*, popen, (const char* command, const char* mode)) {
   prepare_environment_for_shell();
   FILE* stream = nullptr;
-  with_real_signals([&] { return stream = next_popen.get()(command, mode), 0; });
+  with_real_signals(Start::child, [&] { return stream = next_popen.get()(command, mode), 0; });
   return stream;
 }
 

@@ -9,6 +9,7 @@
 #include "api/preload/endings.hpp"
 #include "api/preload/masks.hpp"
 #include "api/preload/memory_limits.hpp"
+#include "api/preload/programs.hpp"
 #include "api/preload/sandbox.hpp"
 #include "api/preload/threads.hpp"
 #include "api/preload/wrapper.hpp"
@@ -41,7 +42,7 @@ constexpr bool is_redirection(long number, long to) {
 constexpr bool is_watched(long number, long a, long b) {
   return number == SYS_seccomp || (number == SYS_prctl && static_cast<int>(a) == PR_SET_SECCOMP) ||
          number == SYS_sigaltstack || number == SYS_mlockall || number == SYS_exit_group ||
-         number == SYS_kill || number == SYS_tgkill ||
+         number == SYS_execve || number == SYS_kill || number == SYS_tgkill ||
          (number == SYS_rt_sigprocmask && static_cast<unsigned>(a) <= SIG_SETMASK) ||
          is_redirection(number, b);
 }
@@ -73,10 +74,9 @@ UNSPOOL_WRAPPER(int, prctl, (int option, long a, long b, long c, long d)) {
 namespace {
 
 long watch(long number, long a, long b, long c, long d, long e) {
-  const auto call = [&] {
-    return reinterpret_cast<long (*)(long, ...)>(reinterpret_cast<Address>(next_syscall.get()))(
-        number, a, b, c, d, e);
-  };
+  const auto next =
+      reinterpret_cast<long (*)(long, ...)>(reinterpret_cast<Address>(next_syscall.get()));
+  const auto call = [&] { return next(number, a, b, c, d, e); };
   switch (number) {
     case SYS_seccomp:
       return install_filter(static_cast<unsigned>(a), static_cast<unsigned>(b), to_pointer(c),
@@ -90,6 +90,10 @@ long watch(long number, long a, long b, long c, long d, long e) {
     case SYS_exit_group:
       prepare_to_end();
       return call();
+    case SYS_execve:
+      return replace_program(
+          {to_pointer<char>(a)}, to_pointer<char* const>(c),
+          [&](Strings changed) { return static_cast<int>(next(number, a, b, changed)); });
     case SYS_kill:
     case SYS_tgkill:
       prepare_for_kill(static_cast<int>(a), static_cast<int>(number == SYS_kill ? b : c));

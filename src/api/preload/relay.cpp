@@ -119,6 +119,22 @@ void on_no_room(int signal, siginfo_t* info, void* context) {
   return (pending & set_of(signal)) != 0 && is_posing(signal);
 }
 
+/// Runtimes such as .NET look in the context to tell which stack they are on. The kernel takes its
+/// alternate stack back from there when the handler returns.
+[[gnu::always_inline]] inline void deliver_with_own_stack_shown(crash::Handler handler, int signal,
+                                                                siginfo_t* info, void* context) {
+  const ThreadState* state = own_state();
+  stack_t& shown = static_cast<ucontext_t*>(context)->uc_stack;
+  const stack_t kernels = shown;
+  const bool is_moved = state != nullptr && state->stack != nullptr &&
+                        state->stack->range == range_of(kernels) &&
+                        !state->stack->range.contains(to_address(&kernels));
+  if (is_moved)
+    shown = state->small_stack.ss_size != 0 ? state->small_stack : stack_t{.ss_flags = SS_DISABLE};
+  deliver(handler, signal, info, context);
+  if (is_moved) shown = kernels;
+}
+
 void on_fatal_signal(int signal, siginfo_t* info, void* context, size_t entry) {
   const ProgramAction& action = action_for(entry);
   // This needs no thread-local storage, and so comes first.
@@ -137,7 +153,9 @@ void on_fatal_signal(int signal, siginfo_t* info, void* context, size_t entry) {
   ThreadState* state = own_state();
   const MaskNotes notes = state != nullptr ? state->masks : MaskNotes();
   if ((entry & is_chained) == 0) set_handler_mask(signal, context, action, before);
-  deliver(action.handler, signal, info, context);
+  // A handler that faults over and over ends when the kernel finds no room for one more signal.
+  if (keeps_faulting(*info, context)) report_signal_being_handled();
+  deliver_with_own_stack_shown(action.handler, signal, info, context);
   if (is_doomed(signal, context, reset_count() != resets_before)) {
     if (!report_signal_being_handled()) report({info, context, false});
   }
@@ -166,6 +184,10 @@ int64_t place_signal(SignalArrival& arrival) {
   }
   if (!action.has_handler() || !action.may_be_misplaced(arrival.signal)) return 0;
   const AddressRange alternate = range_of(static_cast<ucontext_t*>(arrival.context)->uc_stack);
+  // No handler will run, and the stack that it asks for may hold the frame of an earlier crash.
+  if ((set_of(arrival.signal) & crash::fault_set & program_mask(mask_in(arrival.context))) != 0 &&
+      !was_sent(*arrival.info))
+    return 0;
   const Address top = proper_top(arrival, action, alternate);
   if (top == 0) return 0;
   const Address end = align_up(alternate.end, sizeof(Address));
@@ -204,6 +226,12 @@ bool report_signal_being_handled() {
   const Delivery* first = outermost_delivery(nullptr);
   if (first != nullptr) report({first->info, first->context, false});
   return first != nullptr;
+}
+
+void report_signal_before_exec() {
+  const Delivery* first = outermost_delivery(nullptr);
+  if (first != nullptr && first->info->si_signo != SIGSYS)
+    report({first->info, first->context, false});
 }
 
 }  // namespace unspool::preload

@@ -9,4 +9,8 @@ namespace unspool::preload {
 /// returns true. For a caller that is about to end the process.
 bool report_signal_being_handled();
 
+/// The same for a caller of `exec`, with which a handler for SIGSYS may only be emulating that
+/// call.
+void report_signal_before_exec();
+
 }  // namespace unspool::preload

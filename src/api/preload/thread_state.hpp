@@ -11,6 +11,13 @@ namespace unspool::preload {
 /// What the latest masks that we gave the kernel stand for, newest first; masks.cpp reads them.
 using MaskNotes = std::array<uint64_t, 8>;
 
+/// A call that sets a mask while it waits. This lies in the call's frame.
+struct Wait {
+  crash::SignalSet mask;
+  /// The complement of this record's address.
+  Address seal;
+};
+
 /// What a new thread takes over from the one that starts it.
 struct Heritage {
   MaskNotes masks;
@@ -26,11 +33,13 @@ struct ThreadState : Heritage {
   stack_t small_stack;
   /// Whether the program has asked for ours, with `unspool_prepare_thread`.
   bool is_stack_lent;
-  /// The mask of `sigsuspend` or the like, while that waits.
-  crash::SignalSet waiting_mask;
-  bool is_waiting;
+  /// Set by `sigsuspend` and its like. A handler may have jumped out of that call.
+  const Wait* wait;
   /// Calls of the program's handlers for fatal signals that have not returned, or never will.
   unsigned open_deliveries;
+  /// Where the latest of those calls has its frame, and how many seem to be nested there.
+  Address latest_delivery;
+  unsigned nesting;
 };
 
 /// Null in a thread that has not started through us, or whose storage has been overwritten.

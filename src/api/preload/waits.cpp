@@ -19,10 +19,11 @@ int wait_with(const sigset_t& mask, FunctionRef<int(const sigset_t*)> wait) {
     const SignalSet kernel = wanted & ~(crash::fault_set & ~pending);
     std::memcpy(&hiding, &kernel, sizeof kernel);
   }
-  state->waiting_mask = wanted;
-  state->is_waiting = true;
+  Wait record{wanted};
+  record.seal = ~to_address(&record);
+  state->wait = &record;
   const int result = wait(&hiding);
-  state->is_waiting = false;
+  state->wait = nullptr;
   return result;
 }
 
