@@ -74,6 +74,10 @@ TEST_P(Report, WithNoMappingsLeft) {
   }
   expect_raw_frames("mappings");
   expect_raw_frames("everything");
+  // A deep trace and many threads want far more than the spare memory.
+  const Outcome crowded = crash_of("exhausted.c", {"crowded_overflow"});
+  expect_report(crowded, overflow, {"??", "??", "??"});
+  EXPECT_THAT(crowded.err, AllOf(HasSubstr("/exhausted"), HasSubstr("some threads are left out")));
 }
 
 TEST_P(Report, WithNoAddressSpaceLeft) { expect_raw_frames("address_space"); }

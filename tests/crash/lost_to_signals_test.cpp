@@ -49,6 +49,19 @@ TEST_F(PreloadedReport, WarnsThatTheHandlerFaultedToo) {
   }
 }
 
+TEST_F(PreloadedReport, OfAFaultWhoseHandlerUsesUpItsAlternateStack) {
+  for (const Words& arguments : {Words{"overflow", "16"}, {"refault", "16"}, {"refault", "64"}}) {
+    SCOPED_TRACE(PrintToString(arguments));
+    expect_report(crash_of("on_own_stack.c", arguments), null_write, {"fault", "main"});
+  }
+}
+
+TEST_F(PreloadedReport, UnderValgrind) {
+  expect_report(
+      run_here(unspool_run + Words{"valgrind", "-q", program("failing_handlers.c"), "none"}),
+      null_write, {"fault", "main"});
+}
+
 TEST_F(PreloadedReport, OfAFaultWhoseHandlerEndsTheProcess) {
   for (const char* way : {"errx", "raise", "killpg", "exec", "after_many_actions"}) {
     SCOPED_TRACE(way);

@@ -45,7 +45,8 @@ std::vector<Words> healthy_programs() {
       each_of(
           {{"recovers.cpp"}, {"jump", "throw", "setcontext", "edit"}, {"plain", "onstack", "own"}}),
       each_of({{"sandboxed.c"}, {"sigaltstack"}, {"prctl"}, {"system", "popen"}}),
-      each_of({{"ignores_signals.c"}, {"sent", "exec", "posix_spawn", "system"}}),
+      each_of({{"ignores_signals.c"}, {"sent", "exec", "posix_spawn", "system", "two_threads"}}),
+      {{"jumps_out_of_wait.c"}, {"on_own_stack.c", "look", "16"}, {"on_own_stack.c", "look", "64"}},
       each_of({{"sets_masks.c"}, {"attributes", "sigsetmask"}}),
       each_of({{"waits_with_mask.c"},
                {"sigsuspend", "ppoll", "fortified_ppoll", "epoll_pwait2"},
@@ -221,6 +222,18 @@ TEST_P(UnchangedWithASanitizer, RunsAsItDoesAlone) {
   const Workspace workspace;
   expect_unchanged({workspace.build("subject", {GetParam()[0], "-O1", "-fsanitize=" + GetParam()[1],
                                                 program_source("sanitized.c")})});
+}
+
+TEST(UnchangedWithAChecker, AddressSanitizerWhoseOptionsAreReplaced) {
+  const Workspace workspace;
+  expect_unchanged(
+      {"env", "ASAN_OPTIONS=detect_leaks=0",
+       workspace.build("subject", {"gcc", "-fsanitize=address", program_source("sanitized.c")})});
+}
+
+TEST(UnchangedWithAChecker, Valgrind) {
+  expect_unchanged(
+      {"valgrind", "-q", "--error-exitcode=9", program("roomy_handler.c"), "worker", "8"});
 }
 
 INSTANTIATE_TEST_SUITE_P(, UnchangedWithASanitizer,

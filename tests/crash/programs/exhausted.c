@@ -35,10 +35,20 @@ static int race_with_crash(void) {
   return 0;
 }
 
+static void* idle(void* unused) {
+  for (;;) pause();
+  return unused;
+}
+
 int main(int argc, char** argv) {
   CHECK(argc == 2);
   install_if_linked();
   if (is(argv[1], "signal_queue")) return race_with_crash();
+  if (is(argv[1], "crowded_overflow")) {
+    for (int count = 0; count < 3000; ++count) start_thread_with(64 * kib, idle, NULL);
+    use_up_mappings();
+    return descend(16);
+  }
   const int all = is(argv[1], "everything");
   printf("%p\n", (void*)fault);
   fflush(stdout);

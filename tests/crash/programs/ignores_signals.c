@@ -30,12 +30,22 @@ static void start_child(const char* way, char* self) {
   }
 }
 
+static void* start_children(void* self) {
+  for (int round = 0; round < 200; ++round) start_child("posix_spawn", self);
+  return NULL;
+}
+
 int main(int argc, char** argv) {
   CHECK(argc == 2);
   const char* work = argv[1];
   if (is(work, "list")) return list_ignored();
   for (int index = 0; index < 7; ++index) signal(fatal[index], SIG_IGN);
   start_child(work, argv[0]);
+  if (is(work, "two_threads")) {
+    const pthread_t other = start_thread_with(mib, start_children, argv[0]);
+    start_children(argv[0]);
+    join(other);
+  }
   for (int index = 0; index < 7; ++index) raise(fatal[index]), kill(getpid(), fatal[index]);
   if (strstr(work, "fault") != NULL) fault();
   if (is(work, "abort")) abort();
