@@ -97,12 +97,15 @@ void reclaim_stacks() {
 AlternateStack* add_stacks() {
   const bool is_first = stack_count == 0;
   const PoolShape& shape = is_preloaded() ? preloaded_pool : linked_pool;
-  const size_t count = is_first
-                           ? shape.first_count
-                           : std::clamp(stack_count.load(), shape.fewest_added, shape.most_added);
-  const AddressRange pages =
-      map_own_pages(count * (shape.stack_size + sizeof(AlternateStack)),
-                    is_first ? Placement::anywhere : Placement::far_from_stacks);
+  size_t count = is_first ? shape.first_count
+                          : std::clamp(stack_count.load(), shape.fewest_added, shape.most_added);
+  const auto map = [&] {
+    return map_own_pages(count * (shape.stack_size + sizeof(AlternateStack)),
+                         is_first ? Placement::anywhere : Placement::far_from_stacks);
+  };
+  AddressRange pages = map();
+  // A limit on locked memory or on address space may still leave room for fewer.
+  while (pages.empty() && (count /= 2) != 0) pages = map();
   if (pages.empty()) return nullptr;
   stack_count += count;
   auto* stacks = to_pointer<AlternateStack>(pages.start + count * shape.stack_size);

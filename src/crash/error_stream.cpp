@@ -17,6 +17,7 @@ namespace {
 /// The latest files to be approved, as hashes of their device and inode.
 std::atomic<uint64_t> approved[8];
 std::atomic<size_t> approval_count;
+std::atomic<bool> was_closed;
 
 /// Returns the kernel's answer. Sandboxes allow one of these calls or the other.
 long describe(int descriptor, struct stat& file) {
@@ -71,8 +72,8 @@ bool looks_like_error_file(const struct stat& file) {
                             (sys::direct_call(SYS_fcntl, STDOUT_FILENO, F_GETFL) == mode)) {
     return true;
   }
-  // With no wrappers, every redirection is unseen.
-  return !is_preloaded() && is_write_only;
+  // Unless we have seen it closed, it has most likely been redirected where we could not see.
+  return is_write_only && !was_closed;
 }
 
 [[gnu::constructor]] void approve_first_file() {
@@ -82,11 +83,19 @@ bool looks_like_error_file(const struct stat& file) {
 }  // namespace
 
 void approve_error_file() {
-  if (struct stat file{}; describe(STDERR_FILENO, file) == 0) approve(file);
+  struct stat file{};
+  const long answer = describe(STDERR_FILENO, file);
+  if (answer == 0) approve(file);
+  if (answer == -EBADF) was_closed = true;
 }
 
 void renew_approval_of_error_file() {
   if (struct stat file{}; describe(STDERR_FILENO, file) == 0 && is_approved(file)) approve(file);
+}
+
+void note_closing_of_error_file() {
+  renew_approval_of_error_file();
+  was_closed = true;
 }
 
 bool is_error_file_meant() {

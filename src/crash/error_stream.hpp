@@ -18,6 +18,9 @@ void approve_error_file();
 /// redirections from pushing out the note of its parent's file.
 void renew_approval_of_error_file();
 
+/// To be called before descriptor 2 is closed.
+void note_closing_of_error_file();
+
 /// Whether a report may be written to descriptor 2.
 bool is_error_file_meant();
 

@@ -188,18 +188,19 @@ void report_incident(const Incident& incident) {
 }
 
 bool is_spared(const siginfo_t& info) {
-  return was_sent(info) && info.si_pid != this_process_id() && is_first_process();
+  return was_sent(info) && !is_from_this_process(info) && is_first_process();
 }
 
 void die_on_return(const siginfo_t& info, void* context) {
   // These are raised after their instruction, so the program would run on past its own trap.
   const bool is_trap = !was_sent(info) && (info.si_signo == SIGTRAP || info.si_signo == SIGSYS);
   if (is_trap && is_first_process()) sys::call(SYS_exit_group, 128 + info.si_signo);
+  // A signal that has come during the report would not have come at all.
   sigset_t& mask = static_cast<ucontext_t*>(context)->uc_sigmask;
+  std::memcpy(&mask, &every_signal, sizeof every_signal);
   if (!set_action(info.si_signo, {})) {
     // The kernel restores the default action itself for a fault that is blocked.
     if (is_trap || was_sent(info)) sys::call(SYS_exit_group, 128 + info.si_signo);
-    sigaddset(&mask, info.si_signo);
     return;
   }
   if (!may_return_from_handler()) {

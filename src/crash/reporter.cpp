@@ -46,11 +46,10 @@ class LookupShield final : public report::Shield {
 /// Keeps a failed write from leaving a signal that would change how the process ends.
 class QuietWrites {
  public:
-  QuietWrites() { sys::call(SYS_rt_sigpending, &pending_before_, sizeof(SignalSet)); }
   ~QuietWrites() { discard_pending((set_of(SIGPIPE) | set_of(SIGXFSZ)) & ~pending_before_); }
 
  private:
-  SignalSet pending_before_ = 0;
+  SignalSet pending_before_ = pending_signals();
 };
 
 /// Running out of descriptors is a common way to crash, and the report needs a few.

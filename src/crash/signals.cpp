@@ -9,6 +9,7 @@
 #include "arch/private_stack.hpp"
 #include "arch/signal_frame.hpp"
 #include "base/system.hpp"
+#include "crash/reserve.hpp"
 
 namespace unspool::crash {
 namespace {
@@ -72,6 +73,14 @@ bool keeps_signals_off_its_stacks() {
   return action.has_handler() && (action.flags & SA_ONSTACK) != 0;
 }
 
+bool has_lost_details(const siginfo_t& info) {
+  return info.si_code == SI_USER && info.si_pid == 0 && soft_limit(RLIMIT_SIGPENDING) == 0;
+}
+
+bool is_from_this_process(const siginfo_t& info) {
+  return was_sent(info) && (info.si_pid == this_process_id() || has_lost_details(info));
+}
+
 void run_with_room(const void* context, FunctionRef<void()> work) {
   constexpr uint64_t least_room = 1536;
   const stack_t& alternate = static_cast<const ucontext_t*>(context)->uc_stack;
@@ -104,6 +113,12 @@ Action make_action(Handler handler) {
 SignalSet set_signal_mask(SignalSet mask) { return change_mask(SIG_SETMASK, mask); }
 SignalSet block(SignalSet signals) { return change_mask(SIG_BLOCK, signals); }
 SignalSet unblock(SignalSet signals) { return change_mask(SIG_UNBLOCK, signals); }
+
+SignalSet pending_signals() {
+  SignalSet pending = 0;
+  sys::direct_call(SYS_rt_sigpending, &pending, sizeof pending);
+  return pending;
+}
 
 bool discard_pending(SignalSet signals) {
   const timespec at_once{};

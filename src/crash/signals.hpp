@@ -72,6 +72,17 @@ bool keeps_signals_off_its_stacks();
 /// Whether `kill`, `raise` or the like sent the signal, and not an instruction.
 constexpr bool was_sent(const siginfo_t& info) { return info.si_code <= 0; }
 
+/// With no room in its queue, the kernel drops the details of a signal that a thread raises.
+bool has_lost_details(const siginfo_t& info);
+
+/// Whether the process has sent itself the signal.
+bool is_from_this_process(const siginfo_t& info);
+
+/// Whether the signal was sent to one thread, and not to any.
+inline bool is_for_one_thread(const siginfo_t& info) {
+  return info.si_code == SI_TKILL || has_lost_details(info);
+}
+
 /// Runs `work` for a handler that has every signal blocked. If that is near the end of a small
 /// alternate stack, it goes on below the interrupted code.
 void run_with_room(const void* context, FunctionRef<void()> work);
@@ -89,6 +100,9 @@ SignalSet set_signal_mask(SignalSet mask);
 /// Change the calling thread's mask, and return the former one.
 SignalSet block(SignalSet signals);
 SignalSet unblock(SignalSet signals);
+
+/// Those that are blocked and waiting for the calling thread.
+SignalSet pending_signals();
 
 /// Whether any of these was waiting for the calling thread, which must have them blocked.
 bool discard_pending(SignalSet signals);

@@ -4,7 +4,6 @@
 
 #include "base/text.hpp"
 #include "crash/abort_reason.hpp"
-#include "crash/reserve.hpp"
 #include "crash/signals.hpp"
 #include "target/local_memory.hpp"
 #include "target/local_modules.hpp"
@@ -108,8 +107,7 @@ report::Cause Snapshot::describe_crash(const Answer& answer, const report::Threa
   report::Cause cause = report::cause_of(
       *answer.crash, {report_.process_id, registers[arch::host.pc], sp, target::is_readable(sp),
                       thread.inner_frames_end, arch::fault_access(answer.context)});
-  // With no room in its queue, the kernel drops the details of a signal that a thread raises.
-  if (cause.sender == 0 && soft_limit(RLIMIT_SIGPENDING) == 0) cause.sender.reset();
+  if (has_lost_details(*answer.crash)) cause.sender.reset();
   if (target::Tasks tasks; cause.sender > 0 && tasks.open(*cause.sender)) {
     std::string_view name;
     tasks.state(*cause.sender, &name);

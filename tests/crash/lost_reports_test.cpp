@@ -80,6 +80,15 @@ TEST_P(Report, WithNoMappingsLeft) {
   EXPECT_THAT(crowded.err, AllOf(HasSubstr("/exhausted"), HasSubstr("some threads are left out")));
 }
 
+TEST_F(PreloadedReport, OfAnOverflowWithLittleMemoryLeftToLock) {
+  const Outcome outcome = crash_of("hard_places.c", {"locked_memory"});
+  EXPECT_THAT(outcome.err, HasSubstr(") crashed: " + overflow));
+}
+
+TEST_F(PreloadedReport, AfterManyVforkChildrenHaveRedirectedDescriptor2) {
+  expect_report(crash_of("hard_places.c", {"redirected_children"}), null_write, {"fault", "main"});
+}
+
 TEST_P(Report, WithNoAddressSpaceLeft) { expect_raw_frames("address_space"); }
 
 TEST_P(Report, WithNoRoomToQueueSignals) {

@@ -50,10 +50,28 @@ TEST_F(PreloadedReport, WarnsThatTheHandlerFaultedToo) {
 }
 
 TEST_F(PreloadedReport, OfAFaultWhoseHandlerUsesUpItsAlternateStack) {
-  for (const Words& arguments : {Words{"overflow", "16"}, {"refault", "16"}, {"refault", "64"}}) {
-    SCOPED_TRACE(PrintToString(arguments));
-    expect_report(crash_of("on_own_stack.c", arguments), null_write, {"fault", "main"});
+  // Where the last frame ends depends on the size. Alone, some sizes make the handler run for ever.
+  for (const char* size : {"16", "60", "61", "62", "63", "64"}) {
+    SCOPED_TRACE(size);
+    expect_report(run_here(unspool_run + Words{program("on_own_stack.c"), "refault", size}),
+                  null_write, {"fault", "main"});
   }
+  expect_report(crash_of("on_own_stack.c", {"overflow", "16"}), null_write, {"fault", "main"});
+}
+
+TEST_P(Report, LetsNoLaterSignalChangeTheStatus) {
+  const auto status_with = [&](const char* handler) {
+    return run_here(command_for("signalled_meanwhile.c", GetParam()) + Words{handler}).out;
+  };
+  EXPECT_EQ(status_with("none"), "139\n");
+  if (GetParam() == Mode::linked) return;
+  EXPECT_EQ(status_with("raises"), "139\n");
+  EXPECT_EQ(status_with("exits"), "11\n");
+}
+
+TEST_F(PreloadedReport, OfAVforkChildWhoseHandlerExits) {
+  expect_report(run_here(unspool_run + Words{program("hard_places.c"), "vfork_child"}), null_write,
+                {"fault", "in_vfork_child"}, 0);
 }
 
 TEST_F(PreloadedReport, UnderValgrind) {
@@ -91,7 +109,8 @@ TEST_F(PreloadedReport, OfACrashWhoseSignalIsIgnored) {
 
 TEST_F(PreloadedReport, IsNotRepeatedByWrappersThatPassTheSignalOn) {
   const Words timeout = {"timeout", "20"};
-  for (const Words& wrappers : {timeout, timeout + timeout}) {
+  for (const Words& wrappers :
+       {timeout, timeout + timeout, Words{"prlimit", "--sigpending=0"} + timeout}) {
     const Words command = wrappers + Words{program("failing_handlers.c"), "none"};
     expect_report(run_here(unspool_run + command), null_write, {"fault", "main"},
                   run_here(command).signal);

@@ -63,8 +63,7 @@ void note_raise(int signal) {
 }
 
 bool is_passed_on(const siginfo_t& info) {
-  return crash::was_sent(info) && has_child_died_of(info.si_signo) &&
-         info.si_pid == crash::this_process_id() &&
+  return has_child_died_of(info.si_signo) && crash::is_from_this_process(info) &&
          crash::now() < deaths[info.si_signo].raised_until;
 }
 

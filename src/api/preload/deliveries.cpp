@@ -1,6 +1,9 @@
 #include "api/preload/deliveries.hpp"
 
+#include <ucontext.h>
+
 #include "api/preload/thread_state.hpp"
+#include "api/preload/threads.hpp"
 #include "api/preload/wrapper.hpp"
 #include "arch/signal_frame.hpp"
 #include "crash/reserve.hpp"
@@ -47,25 +50,33 @@ bool search(const arch::Registers& registers, const Delivery*& outermost) {
 
 [[gnu::noinline]] void deliver(crash::Handler handler, int signal, siginfo_t* info, void* context) {
   ThreadState* state = own_state();
-  Delivery delivery{info, context, state != nullptr ? crash::noted_thread_id() : 0};
+  // SIGSYS comes in a sandbox, where the call might raise it again.
+  const int thread = state == nullptr   ? 0
+                     : signal == SIGSYS ? crash::noted_thread_id()
+                                        : crash::this_thread_id();
+  Delivery delivery{info, context, thread};
   delivery.seal = ~to_address(&delivery);
   const unsigned outer = state != nullptr ? state->open_deliveries++ : 0;
   call_handler(signal, info, context, handler, delivery);
   if (state == nullptr) return;
   state->open_deliveries = outer;
-  state->nesting = 0;
+  state->is_stack_used_up = false;
 }
 
-bool keeps_faulting(const siginfo_t& info, const void* context) {
-  constexpr uint64_t deepest_handler = uint64_t{256} << 10;
-  constexpr unsigned most_nested = 2;
+Nesting note_nesting(const siginfo_t& info, const void* context) {
+  constexpr uint64_t room_to_report = 4096;
   ThreadState* state = own_state();
-  if (state == nullptr || crash::was_sent(info)) return false;
-  const bool is_nested = state->open_deliveries != 0 &&
-                         state->latest_delivery - arch::interrupted_sp(context) < deepest_handler;
-  state->latest_delivery = to_address(context);
-  state->nesting = is_nested ? state->nesting + 1 : 0;
-  return state->nesting == most_nested + 1;
+  if (state == nullptr || crash::was_sent(info)) return Nesting::has_room;
+  const AddressRange stack = range_of(static_cast<const ucontext_t*>(context)->uc_stack);
+  const Address here = to_address(context);
+  const Address outer = std::exchange(state->latest_delivery, here);
+  const Address sp = arch::interrupted_sp(context);
+  // Once sp has left the stack, the kernel starts again at its top, and so on for ever.
+  if (state->is_stack_used_up && sp < outer && sp + room_to_report > stack.start)
+    return Nesting::has_overflowed;
+  state->is_stack_used_up = stack.contains(sp) && stack.contains(outer) && outer > here &&
+                            here - stack.start < outer - here + room_to_report;
+  return state->is_stack_used_up ? Nesting::is_last : Nesting::has_room;
 }
 
 const Delivery* outermost_delivery(const void* context) {

@@ -22,9 +22,16 @@ struct Delivery {
 /// Calls the handler so that it can be found.
 void deliver(crash::Handler handler, int signal, siginfo_t* info, void* context);
 
-/// Takes note of a signal that is about to be delivered. True, once, when it seems to be one of
-/// several faults that have each come inside the handler for the one before.
-bool keeps_faulting(const siginfo_t& info, const void* context);
+/// How a handler stands that faults again and again on an alternate stack.
+enum class Nesting : uint8_t {
+  has_room,
+  /// There is no room for another fault inside the handler for this one.
+  is_last,
+  has_overflowed,
+};
+
+/// For a signal that is about to be delivered.
+Nesting note_nesting(const siginfo_t& info, const void* context);
 
 /// The earliest that is under way below this `ucontext_t`, or below the caller if that is null.
 const Delivery* outermost_delivery(const void* context);

@@ -32,7 +32,7 @@ bool ends_process(int signal) {
 }  // namespace
 
 void prepare_to_end() {
-  report_signal_being_handled();
+  report_signal_before_end(0);
   crash::wait_while_dying();
 }
 
@@ -43,7 +43,7 @@ void prepare_for_kill(int target, int signal) {
     return;
   }
   // Any thread may take a fatal signal, and would be reported as the one that crashed.
-  if (reaches_this_process(target) && ends_process(signal) && report_signal_being_handled() &&
+  if (reaches_this_process(target) && ends_process(signal) && report_signal_before_end(signal) &&
       crash::is_fatal(signal)) {
     crash::set_action(signal, {});
   }

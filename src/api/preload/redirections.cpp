@@ -1,4 +1,4 @@
-// The calls with which a program puts a file at descriptor 2 on purpose.
+// The calls with which a program closes descriptor 2, or puts a file there on purpose.
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -24,6 +24,27 @@ int redirect(int from, int to, FunctionRef<int()> call) {
 }
 
 }  // namespace
+
+UNSPOOL_WRAPPER(int, close, (int descriptor)) {
+  if (descriptor == STDERR_FILENO) crash::note_closing_of_error_file();
+  return next_close.get()(descriptor);
+}
+
+UNSPOOL_WRAPPER(int, fclose, (FILE * stream)) {
+  if (stream == stderr) crash::note_closing_of_error_file();
+  return next_fclose.get()(stream);
+}
+
+UNSPOOL_WRAPPER(int, close_range, (unsigned first, unsigned last, int flags)) {
+  UNSPOOL_REQUIRE(close_range);
+  if (first <= STDERR_FILENO && last >= STDERR_FILENO) crash::note_closing_of_error_file();
+  return next_close_range.get()(first, last, flags);
+}
+
+UNSPOOL_WRAPPER(void, closefrom, (int first)) {
+  if (first <= STDERR_FILENO) crash::note_closing_of_error_file();
+  if (next_closefrom.get() != nullptr) next_closefrom.get()(first);
+}
 
 UNSPOOL_WRAPPER(int, dup2, (int from, int to)) {
   return redirect(from, to, [&] { return next_dup2.get()(from, to); });

@@ -67,7 +67,7 @@ void set_handler_mask(int signal, void* context, const ProgramAction& action, Si
   crash::set_signal_mask(crash::every_signal);
   SignalSet& mask = mask_in(context);
   mask = kernel_mask(program_mask(mask), (mask & crash::fault_set) | set_of(info.si_signo));
-  if (info.si_code == SI_TKILL) return crash::send_again(info);
+  if (crash::is_for_one_thread(info)) return crash::send_again(info);
   // Another thread may be waiting for it. Only the first thread may keep the sender's name on it.
   const int process = crash::this_process_id();
   if (sys::direct_call(SYS_rt_sigqueueinfo, process, info.si_signo, &info) < 0) {
@@ -80,9 +80,15 @@ void report(const crash::Incident& incident) {
   if (!is_passed_on(*incident.crash)) crash::report_incident(incident);
 }
 
+/// False if the caller is in no handler for a fatal signal.
+bool report_signal_being_handled() {
+  const Delivery* first = outermost_delivery(nullptr);
+  if (first != nullptr) report({first->info, first->context, false});
+  return first != nullptr;
+}
+
 [[gnu::noinline]] void report_death(const siginfo_t& cause, void* context) {
-  const bool is_own_doing =
-      !was_sent(cause) || cause.si_pid == crash::this_process_id() || cause.si_pid == 0;
+  const bool is_own_doing = !was_sent(cause) || crash::is_from_this_process(cause);
   // A handler that aborts, faults or raises its signal again is not the cause.
   const Delivery* first = is_own_doing ? outermost_delivery(context) : nullptr;
   if (first == nullptr) return report({&cause, context, true});
@@ -114,9 +120,7 @@ void on_no_room(int signal, siginfo_t* info, void* context) {
 [[gnu::noinline]] bool is_doomed(int signal, const void* context, bool was_any_reset) {
   // A crash handler that the program has linked leaves the kernel with the real default action.
   if (is_raised_by_abort(signal, context)) return crash::action_of(signal).has_handler();
-  SignalSet pending = 0;
-  if (was_any_reset) sys::direct_call(SYS_rt_sigpending, &pending, sizeof pending);
-  return (pending & set_of(signal)) != 0 && is_posing(signal);
+  return was_any_reset && (crash::pending_signals() & set_of(signal)) != 0 && is_posing(signal);
 }
 
 /// Runtimes such as .NET look in the context to tell which stack they are on. The kernel takes its
@@ -148,16 +152,24 @@ void on_fatal_signal(int signal, siginfo_t* info, void* context, size_t entry) {
     return;
   }
 
+  const Nesting nesting = note_nesting(*info, context);
+  if (nesting == Nesting::is_last) report_signal_being_handled();
+  if (nesting == Nesting::has_overflowed) {
+    crash::set_signal_mask(crash::every_signal);
+    return crash::die_on_return(*info, context);
+  }
+
   const unsigned resets_before = reset_count();
   if ((action.flags & SA_RESETHAND) != 0) reset_action(signal);
   ThreadState* state = own_state();
   const MaskNotes notes = state != nullptr ? state->masks : MaskNotes();
   if ((entry & is_chained) == 0) set_handler_mask(signal, context, action, before);
-  // A handler that faults over and over ends when the kernel finds no room for one more signal.
-  if (keeps_faulting(*info, context)) report_signal_being_handled();
   deliver_with_own_stack_shown(action.handler, signal, info, context);
   if (is_doomed(signal, context, reset_count() != resets_before)) {
+    crash::set_signal_mask(crash::every_signal);
     if (!report_signal_being_handled()) report({info, context, false});
+    // Whatever has come during the report would not have come at all.
+    mask_in(context) |= crash::pending_signals() & ~set_of(signal);
   }
   if (state != nullptr) state->masks = notes;
 }
@@ -222,10 +234,14 @@ Address start_handler(SignalArrival& arrival) {
   return address_of(action.handler);
 }
 
-bool report_signal_being_handled() {
+bool report_signal_before_end(int last_signal) {
   const Delivery* first = outermost_delivery(nullptr);
-  if (first != nullptr) report({first->info, first->context, false});
-  return first != nullptr;
+  if (first == nullptr) return false;
+  const SignalSet mask = crash::block(crash::every_signal);
+  report({first->info, first->context, false});
+  crash::set_signal_mask(
+      mask | (crash::pending_signals() & ~(last_signal == 0 ? 0 : set_of(last_signal))));
+  return true;
 }
 
 void report_signal_before_exec() {

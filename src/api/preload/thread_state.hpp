@@ -37,9 +37,9 @@ struct ThreadState : Heritage {
   const Wait* wait;
   /// Calls of the program's handlers for fatal signals that have not returned, or never will.
   unsigned open_deliveries;
-  /// Where the latest of those calls has its frame, and how many seem to be nested there.
+  /// Where the latest of those calls has its frame.
   Address latest_delivery;
-  unsigned nesting;
+  bool is_stack_used_up;
 };
 
 /// Null in a thread that has not started through us, or whose storage has been overwritten.

@@ -14,9 +14,7 @@ int wait_with(const sigset_t& mask, FunctionRef<int(const sigset_t*)> wait) {
   sigset_t hiding = mask;
   // A mask that does not have the marker already names its signals one by one.
   if ((wanted & marker) != 0) {
-    SignalSet pending = 0;
-    sys::direct_call(SYS_rt_sigpending, &pending, sizeof pending);
-    const SignalSet kernel = wanted & ~(crash::fault_set & ~pending);
+    const SignalSet kernel = wanted & ~(crash::fault_set & ~crash::pending_signals());
     std::memcpy(&hiding, &kernel, sizeof kernel);
   }
   Wait record{wanted};
