@@ -53,6 +53,12 @@ bool has_interrupted_call(const void* context) {
   return saved_register(context, 0) == static_cast<Address>(-EINTR);
 }
 
+void repeat_call(const void* context, int64_t number, uint64_t first_argument) {
+  const bool is_aarch64 = host.has_link_register();
+  saved_register(context, 0) = is_aarch64 ? first_argument : static_cast<uint64_t>(number);
+  saved_register(context, host.pc) -= is_aarch64 ? 4 : 2;
+}
+
 bool is_from_kernel(const SignalArrival& arrival) {
   return kernel_frame_of(arrival) == to_address(&arrival + 1);
 }

@@ -23,6 +23,9 @@ Address interrupted_sp(const void* context);
 /// Whether the register that holds a system call's result says EINTR.
 bool has_interrupted_call(const void* context);
 
+/// Has that call made again as the handler returns. Its result has replaced one of these.
+void repeat_call(const void* context, int64_t number, uint64_t first_argument);
+
 /// What a signal entry was called with, as it has saved it on the stack.
 struct SignalArrival {
   int signal;

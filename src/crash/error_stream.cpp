@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -58,7 +59,9 @@ void approve(const struct stat& file) {
 /// Judges a file that we have not seen being put there.
 bool looks_like_error_file(const struct stat& file) {
   if (winsize size{}; S_ISCHR(file.st_mode)) {
-    return sys::direct_call(SYS_ioctl, STDERR_FILENO, TIOCGWINSZ, &size) == 0;
+    // What is written to a pseudo-terminal's master is typed into the program at the other end.
+    const bool is_master = file.st_rdev == makedev(5, 2);
+    return !is_master && sys::direct_call(SYS_ioctl, STDERR_FILENO, TIOCGWINSZ, &size) == 0;
   }
   const long mode = sys::direct_call(SYS_fcntl, STDERR_FILENO, F_GETFL);
   if (mode < 0) return false;
@@ -67,6 +70,8 @@ bool looks_like_error_file(const struct stat& file) {
   // `dup2` clears close-on-exec.
   if (sys::direct_call(SYS_fcntl, STDERR_FILENO, F_GETFD) != 0) return false;
   if ((mode & O_APPEND) != 0) return true;
+  // A server that has closed all three may have a client at both.
+  if (S_ISSOCK(file.st_mode) && was_closed) return false;
   if (struct stat output{}; describe(STDOUT_FILENO, output) == 0 &&
                             identity_of(output) == identity_of(file) &&
                             (sys::direct_call(SYS_fcntl, STDOUT_FILENO, F_GETFL) == mode)) {
@@ -97,6 +102,8 @@ void note_closing_of_error_file() {
   renew_approval_of_error_file();
   was_closed = true;
 }
+
+void forget_closing_of_error_file() { was_closed = false; }
 
 bool is_error_file_meant() {
   struct stat file{};

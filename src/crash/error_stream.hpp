@@ -21,6 +21,9 @@ void renew_approval_of_error_file();
 /// To be called before descriptor 2 is closed.
 void note_closing_of_error_file();
 
+/// For a file there that is meant if the program goes on to clear close-on-exec.
+void forget_closing_of_error_file();
+
 /// Whether a report may be written to descriptor 2.
 bool is_error_file_meant();
 

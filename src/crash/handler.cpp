@@ -60,28 +60,34 @@ bool will_fault_again(const siginfo_t& info) {
 /// is sent to it and has the default action.
 bool is_first_process() { return this_process_id() == 1; }
 
-void handle(int signal, siginfo_t* info, void* context) {
+/// Returns whether the process is sure to die.
+bool handle(int signal, siginfo_t* info, void* context) {
   if (!has_handler(earlier_actions[signal]) || lacks_stack(earlier_actions[signal], context)) {
-    return run_with_room(context, [&] {
+    bool is_dying = false;
+    run_with_room(context, [&] {
       const HandlerScope scope;
-      if (is_spared(*info)) return;
+      is_dying = !is_spared(*info);
+      if (!is_dying) return;
       report_once(*settings, {info, context, true});
       die_on_return(*info, context);
     });
+    return is_dying;
   }
   if ((survived & set_of(signal)) == 0 || signal == SIGABRT) {
     report_incident({info, context, false});
     survived |= set_of(signal);
     call_earlier_handler(signal, info, context);
-    return forget_last_crash();
+    forget_last_crash();
+    return false;
   }
   call_earlier_handler(signal, info, context);
   const bool has_given_up = !action_of(signal).has_handler();
   if (has_given_up) report_incident({info, context, false});
+  return false;
 }
 
 /// For a later handler that calls ours with the signal's number alone, as `signal` invites.
-[[gnu::noinline]] void handle_without_details(int signal) {
+[[gnu::noinline]] bool handle_without_details(int signal) {
   siginfo_t info{};
   info.si_signo = signal;
   info.si_code = SI_TKILL;
@@ -93,7 +99,7 @@ void handle(int signal, siginfo_t* info, void* context) {
     std::memcpy(reinterpret_cast<char*>(&context) + arch::host.context_offsets[index],
                 &registers[index], sizeof(uint64_t));
   }
-  handle(signal, &info, &context);
+  return handle(signal, &info, &context);
 }
 
 bool are_details_of(int signal, const siginfo_t* info, const void* context) {
@@ -108,9 +114,10 @@ bool are_details_of(int signal, const siginfo_t* info, const void* context) {
 void on_fatal_signal(int signal, siginfo_t* info, void* context) {
   [[maybe_unused]] const arch::AlignmentChecksOff unchecked;
   // Another handler may be the caller, with a mask of its own.
-  const ScopedSignalMask blocked(every_signal);
-  if (!are_details_of(signal, info, context)) return handle_without_details(signal);
-  handle(signal, info, context);
+  const SignalSet mask = block(every_signal);
+  const bool is_dying = are_details_of(signal, info, context) ? handle(signal, info, context)
+                                                              : handle_without_details(signal);
+  set_signal_mask(is_dying ? mask | (pending_signals() & ~set_of(signal)) : mask);
 }
 
 void on_dump_signal(int signal, siginfo_t* info, void* context) {

@@ -7,6 +7,7 @@
 
 #include "base/spare_pages.hpp"
 #include "base/text.hpp"
+#include "crash/cut_waits.hpp"
 #include "crash/error_stream.hpp"
 #include "crash/reserve.hpp"
 #include "crash/save.hpp"
@@ -94,6 +95,9 @@ void report_on_own_stack(const Settings& settings, const Incident& incident) {
   const RaisedLimit data(RLIMIT_DATA, is_crash);
   Guard guard(incident.is_final);
 
+  // Not for a dump, since timeouts start anew, and frequent dumps would keep them from ending.
+  CutWaits waits;
+  if (is_crash && !incident.is_final) waits.note(schedule.at(10));
   RollCall roll_call;
   Snapshot snapshot;
   Answer self{.context = incident.context, .crash = incident.crash};
@@ -133,6 +137,7 @@ void report_on_own_stack(const Settings& settings, const Incident& incident) {
   for (const RollCall::Member& member : roll_call.members()) {
     if (member.answer != nullptr) member.answer->is_reported = true;
   }
+  waits.mend(roll_call.members());
   roll_call.dismiss(incident.is_final ? hold_until_death : hold_for_handler);
 }
 

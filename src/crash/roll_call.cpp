@@ -1,6 +1,7 @@
 #include "crash/roll_call.hpp"
 
 #include <sys/prctl.h>
+#include <ucontext.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -26,6 +27,11 @@ std::atomic<Answer*> newest_answer;
 void on_summons(void* context) {
   Answer answer{.context = context};
   answer_roll_call(answer);
+  // A signal of the program's that has come meanwhile should end the wait.
+  const auto mask = load<SignalSet>(&static_cast<ucontext_t*>(context)->uc_sigmask);
+  if (answer.cut_call >= 0 && (pending_signals() & ~mask) == 0) {
+    arch::repeat_call(context, answer.cut_call, answer.first_argument);
+  }
 }
 
 constexpr Listener summons{on_summons};

@@ -21,6 +21,9 @@ struct Answer {
   const siginfo_t* crash = nullptr;
   /// Set by the caller of the roll, once that crash needs no report of its own.
   bool is_reported = false;
+  /// Likewise, if the thread is to repeat the system call that being stopped has cut short.
+  int64_t cut_call = -1;
+  uint64_t first_argument = 0;
 
   Answer* next = nullptr;
   Milliseconds resume_at = 0;

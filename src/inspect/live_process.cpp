@@ -9,6 +9,7 @@
 #include "crash/signals.hpp"
 #include "inspect/refusal.hpp"
 #include "inspect/system_calls.hpp"
+#include "target/call_kinds.hpp"
 #include "target/maps.hpp"
 
 namespace unspool::inspect {
@@ -128,7 +129,7 @@ Result<const report::Report*> LiveProcess::finish() {
     if (member.state == Member::State::gone) continue;
     const report::Thread& thread = threads[kept++] = threads[index];
     has_trace |= !thread.trace.empty();
-    if (!member.call || survives_stop(member.call->number)) continue;
+    if (!member.call || target::survives_stop(member.call->number)) continue;
     const Sleeper* known = std::ranges::lower_bound(sleepers_, thread.id, {}, &Sleeper::id);
     if (thread.registers) {
       static_cast<void>(sleepers.push_back({thread.id, *thread.registers, hash_of(thread.trace)}));
@@ -161,7 +162,7 @@ bool LiveProcess::add_new_threads(bool may_leave_asleep) {
     Member member{Tracee(id), target::is_dead(state) ? Member::State::gone : Member::State::found};
     if (may_leave_asleep && (state == 'S' || state == 'D')) member.call = tasks_.sleeping_call(id);
     // A thread in state D would keep all the others waiting.
-    if (member.call && (state == 'D' || !survives_stop(member.call->number)) &&
+    if (member.call && (state == 'D' || !target::survives_stop(member.call->number)) &&
         walk_asleep(thread, *member.call)) {
       member.state = Member::State::settled;
     }

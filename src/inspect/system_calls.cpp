@@ -1,69 +1,24 @@
 #include "inspect/system_calls.hpp"
 
-#include <algorithm>
 #include <cerrno>
 
+#include "target/call_kinds.hpp"
+
 namespace unspool::inspect {
+
 namespace {
 
-constexpr int64_t epoll_pwait2_number = 441;
-constexpr int64_t io_uring_enter_number = 426;
-
-constexpr int64_t resumed_calls[] = {
-    SYS_futex,    SYS_nanosleep,     SYS_clock_nanosleep, SYS_restart_syscall, SYS_ppoll,
-    SYS_pselect6, SYS_rt_sigsuspend, SYS_wait4,           SYS_waitid,
-#if defined(__x86_64__)
-    SYS_poll,     SYS_select,        SYS_pause,
-#endif
-};
-
-/// These have done nothing when they fail with EINTR, unlike close. Those on descriptors fail
-/// that way on a socket with a timeout.
-constexpr int64_t repeatable_calls[] = {
-    SYS_epoll_pwait,
-    epoll_pwait2_number,
-    io_uring_enter_number,
-    SYS_rt_sigtimedwait,
-    SYS_semop,
-    SYS_semtimedop,
-    SYS_io_getevents,
-    SYS_accept,
-    SYS_accept4,
-    SYS_connect,
-    SYS_read,
-    SYS_readv,
-    SYS_recvfrom,
-    SYS_recvmsg,
-    SYS_recvmmsg,
-    SYS_write,
-    SYS_writev,
-    SYS_sendto,
-    SYS_sendmsg,
-    SYS_sendmmsg,
-#if defined(__x86_64__)
-    SYS_epoll_wait,
-#endif
-};
-
-/// By DWARF number.
-#if defined(__x86_64__)
-constexpr uint8_t argument_registers[] = {5, 4, 1, 10, 8, 9};
-#else
-constexpr uint8_t argument_registers[] = {0, 1, 2, 3, 4, 5};
-#endif
-
-bool is_among(int64_t number, std::span<const int64_t> calls) {
-  return std::ranges::find(calls, number) != calls.end();
+/// A call that survives a stop has failed for a reason of its own.
+bool is_cut_by_stop(int64_t number) {
+  return target::is_repeatable(number) && !target::survives_stop(number);
 }
 
 }  // namespace
 
-bool survives_stop(int64_t number) { return is_among(number, resumed_calls); }
-
 unwind::Frame frame_of(const target::SleepingCall& call) {
   unwind::Frame frame(arch::host, call.pc, call.sp, true);
   for (size_t index = 0; call.number >= 0 && index < call.arguments.size(); ++index) {
-    frame.registers.set(argument_registers[index],
+    frame.registers.set(target::argument_registers[index],
                         {unwind::Location::Kind::value, call.arguments[index]});
   }
   return frame;
@@ -78,14 +33,14 @@ bool arrange_restart(std::span<uint64_t> status, [[maybe_unused]] target::Tasks&
   // On the way out the kernel repeats the call, or turns this into EINTR if a handler runs first.
   constexpr int64_t restart_unless_handled = -514;  // ERESTARTNOHAND
   constexpr size_t orig_rax = 15;
-  if (!is_among(static_cast<int64_t>(status[orig_rax]), repeatable_calls)) return false;
+  if (!is_cut_by_stop(static_cast<int64_t>(status[orig_rax]))) return false;
   result = static_cast<uint64_t>(restart_unless_handled);
 #else
   // Here the kernel has made that choice before the stop, and the result has replaced x0.
   constexpr size_t x8 = 8;
   constexpr uint64_t call_size = 4;
   uint64_t& pc = status[arch::host.pc];
-  if (!before || !is_among(before->number, repeatable_calls) || before->pc != pc ||
+  if (!before || !is_cut_by_stop(before->number) || before->pc != pc ||
       before->sp != status[arch::host.sp] || static_cast<uint64_t>(before->number) != status[x8]) {
     return false;
   }

@@ -7,10 +7,6 @@
 
 namespace unspool::inspect {
 
-/// Whether the kernel is known to resume this call after a stop as if nothing had happened.
-/// Others may fail with EINTR, as epoll_wait does, or return a short count, as write does.
-bool survives_stop(int64_t number);
-
 /// The innermost frame of a sleeping thread, with the few registers that /proc gives.
 unwind::Frame frame_of(const target::SleepingCall& call);
 

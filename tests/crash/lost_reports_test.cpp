@@ -164,7 +164,8 @@ TEST_P(Report, OfAShadowStackOrMemoryTagFault) {
 }
 
 TEST_P(Report, GoesToADescriptor2ThatWasRedirected) {
-  Words ways = {"dup2", "freopen", "close_dup", "append"};
+  Words ways = {"dup2",          "freopen",     "close_dup", "append",
+                "dup2_in_place", "lowest_copy", "as_perl"};
   // It sets close-on-exec, which when linked is taken as the mark of a data file.
   if (GetParam() == Mode::preloaded) ways.emplace_back("dup3");
   if (GetParam() == Mode::preloaded) ways.emplace_back("close_fcntl");
@@ -182,8 +183,12 @@ TEST_P(Report, GoesToADescriptor2ThatWasRedirected) {
 }
 
 TEST_P(Report, StaysOutOfWhatOnlyReusesDescriptor2AndIsStillSaved) {
-  Words ways = {"data", "journal", "data_after_dup2", "data_after_fclose", "socket"};
-  if (GetParam() == Mode::preloaded) ways.emplace_back("write_only_data");
+  Words ways = {"data",   "journal",      "data_after_dup2", "data_after_fclose",
+                "socket", "private_copy", "terminal_master"};
+  if (GetParam() == Mode::preloaded) {
+    ways = ways + Words{"write_only_data", "socket_at_both", "data_after_odd_freopen",
+                        "data_after_odd_fclose", "data_after_odd_range"};
+  }
   for (const std::string& way : ways) {
     SCOPED_TRACE(way);
     const Workspace reports;

@@ -64,9 +64,30 @@ TEST_P(Report, LetsNoLaterSignalChangeTheStatus) {
     return run_here(command_for("signalled_meanwhile.c", GetParam()) + Words{handler}).out;
   };
   EXPECT_EQ(status_with("none"), "139\n");
-  if (GetParam() == Mode::linked) return;
+  if (GetParam() == Mode::linked) {
+    EXPECT_EQ(status_with("chains"), "139\n");
+    return;
+  }
   EXPECT_EQ(status_with("raises"), "139\n");
   EXPECT_EQ(status_with("exits"), "11\n");
+  EXPECT_EQ(status_with("ignores"), "134\n");
+}
+
+TEST_P(Report, EndsNoWaitAndKeepsNoSignalFromASlowCleanUp) {
+  for (const char* wait : {"pause", "sleep", "poll", "epoll_wait"}) {
+    SCOPED_TRACE(wait);
+    const Outcome outcome = run_here(command_for("slow_to_end.c", GetParam()) + Words{wait});
+    expect_report(outcome, null_write, {"fault", "work"}, 0);
+    EXPECT_EQ(outcome.status, SIGSEGV);
+    EXPECT_EQ(outcome.out, "cleaned up\n");
+  }
+}
+
+TEST_F(PreloadedReport, OfALargeHandlerThatRunsOffItsStack) {
+  // Alone, it runs for ever.
+  const Outcome outcome = run_here(unspool_run + Words{program("large_handler.c"), "refault"});
+  expect_report(outcome, "SIGSEGV", {"use_stack", "handle"});
+  EXPECT_THAT(outcome.err, HasSubstr(overflow));
 }
 
 TEST_F(PreloadedReport, OfAVforkChildWhoseHandlerExits) {
@@ -136,13 +157,20 @@ TEST_F(PreloadedReport, IsNotRepeatedByNode) {
                 {"fault", "main"});
 }
 
-TEST_F(PreloadedReport, IsNotRepeatedByASlowParentThatRestoresTheDefaultAction) {
-  expect_report(crash_of("aborts_after_child.c", {"late_with_reset"}), "SIGABRT",
-                {"child_gives_up", "main"}, SIGABRT);
+TEST_F(PreloadedReport, IsNotRepeatedByAParentThatRestoresTheDefaultAction) {
+  for (const char* way : {"late_with_reset", "pthread_kill"}) {
+    SCOPED_TRACE(way);
+    expect_report(crash_of("aborts_after_child.c", {way}), "SIGABRT", {"child_gives_up", "main"},
+                  SIGABRT);
+  }
 }
 
 TEST_P(Report, IsWrittenAgainForASignalThatOnlyLooksPassedOn) {
-  for (const char* way : {"late", "watchdog"}) {
+  Words ways = {"late", "watchdog"};
+  // These would replace a linked handler.
+  if (GetParam() == Mode::preloaded)
+    ways = ways + Words{"watchdog_and_handler", "abort_with_reset"};
+  for (const std::string& way : ways) {
     SCOPED_TRACE(way);
     const Outcome outcome = crash_of("aborts_after_child.c", {way});
     EXPECT_EQ(count_of(outcome.err, ") crashed: SIGABRT"), 2U) << outcome;

@@ -48,6 +48,7 @@ std::vector<Words> healthy_programs() {
       each_of({{"ignores_signals.c"}, {"sent", "exec", "posix_spawn", "system", "two_threads"}}),
       {{"jumps_out_of_wait.c"},
        {"deep_faults.c"},
+       {"large_handler.c", "probe"},
        {"on_own_stack.c", "look", "16"},
        {"on_own_stack.c", "look", "64"}},
       each_of({{"sets_masks.c"}, {"attributes", "sigsetmask"}}),

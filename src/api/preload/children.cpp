@@ -5,6 +5,7 @@
 
 #include <cstdio>
 
+#include "api/preload/deliveries.hpp"
 #include "api/preload/wrapper.hpp"
 #include "crash/signals.hpp"
 
@@ -52,7 +53,10 @@ int note_status(int status) {
 }
 
 void note_reset(int signal) {
-  if (has_child_died_of(signal)) deaths[signal].is_reset = true;
+  if (!has_child_died_of(signal)) return;
+  deaths[signal].is_reset = true;
+  // We do not see every way to raise it.
+  if (outermost_delivery(nullptr) == nullptr) note_raise(signal);
 }
 
 void note_raise(int signal) {
@@ -62,9 +66,10 @@ void note_raise(int signal) {
     death.raised_until = crash::now() + promptly;
 }
 
-bool is_passed_on(const siginfo_t& info) {
+bool is_passed_on(const siginfo_t& info, const void* context) {
   return has_child_died_of(info.si_signo) && crash::is_from_this_process(info) &&
-         crash::now() < deaths[info.si_signo].raised_until;
+         crash::now() < deaths[info.si_signo].raised_until &&
+         !is_raised_by_abort(info.si_signo, context);
 }
 
 UNSPOOL_WRAPPER(pid_t, wait, (int* status)) { return wait_and_note(status, next_wait.get()); }

@@ -18,6 +18,6 @@ void note_reset(int signal);
 /// The program is about to send itself the signal, and is not in a handler for a crash.
 void note_raise(int signal);
 
-bool is_passed_on(const siginfo_t& info);
+bool is_passed_on(const siginfo_t& info, const void* context);
 
 }  // namespace unspool::preload

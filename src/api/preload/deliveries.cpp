@@ -60,7 +60,7 @@ bool search(const arch::Registers& registers, const Delivery*& outermost) {
   call_handler(signal, info, context, handler, delivery);
   if (state == nullptr) return;
   state->open_deliveries = outer;
-  state->is_stack_used_up = false;
+  state->nesting = Nesting::has_room;
 }
 
 Nesting note_nesting(const siginfo_t& info, const void* context) {
@@ -71,12 +71,22 @@ Nesting note_nesting(const siginfo_t& info, const void* context) {
   const Address here = to_address(context);
   const Address outer = std::exchange(state->latest_delivery, here);
   const Address sp = arch::interrupted_sp(context);
+  const Address pc = arch::registers_from_context(context)[arch::host.pc];
+  // One probe from a large handler says nothing of what is to come.
+  const bool is_repeated = std::exchange(state->latest_fault, pc) == pc;
+  const Address address = to_address(info.si_addr);
+  const bool is_own_frame = address < stack.start && address + room_to_report > sp;
+  const bool is_nested = stack.contains(here) && here < sp;
   // Once sp has left the stack, the kernel starts again at its top, and so on for ever.
-  if (state->is_stack_used_up && sp < outer && sp + room_to_report > stack.start)
-    return Nesting::has_overflowed;
-  state->is_stack_used_up = stack.contains(sp) && stack.contains(outer) && outer > here &&
-                            here - stack.start < outer - here + room_to_report;
-  return state->is_stack_used_up ? Nesting::is_last : Nesting::has_room;
+  if (state->nesting != Nesting::has_room && !is_nested && sp < outer &&
+      sp + (is_own_frame ? stack.size() : room_to_report) > stack.start) {
+    return state->nesting == Nesting::is_last ? Nesting::has_overflowed
+                                              : Nesting::has_overflowed_unexpectedly;
+  }
+  const bool is_tight = stack.contains(sp) && stack.contains(outer) && outer > here &&
+                        here - stack.start < outer - here + room_to_report;
+  if (!is_tight) return state->nesting = Nesting::has_room;
+  return state->nesting = is_repeated ? Nesting::is_last : Nesting::is_tight;
 }
 
 const Delivery* outermost_delivery(const void* context) {

@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include "api/preload/thread_state.hpp"
 #include "crash/signals.hpp"
 
 // Which fatal signals the calling thread's handlers are in the middle of. A handler may leave by
@@ -21,14 +22,6 @@ struct Delivery {
 
 /// Calls the handler so that it can be found.
 void deliver(crash::Handler handler, int signal, siginfo_t* info, void* context);
-
-/// How a handler stands that faults again and again on an alternate stack.
-enum class Nesting : uint8_t {
-  has_room,
-  /// There is no room for another fault inside the handler for this one.
-  is_last,
-  has_overflowed,
-};
 
 /// For a signal that is about to be delivered.
 Nesting note_nesting(const siginfo_t& info, const void* context);

@@ -26,8 +26,12 @@ bool ends_process(int signal) {
   return (set_of(signal) & harmless) == 0 && crash::action_of(signal).handler == nullptr;
 }
 
-/// `error`, `errx` and the end of `main` call `exit` past the wrapper.
-[[gnu::destructor]] void before_exit() { prepare_to_end(); }
+/// The program's clean-up is yet to run, and may wait for signals. `error`, `errx` and the end of
+/// `main` call `exit` past the wrapper.
+[[gnu::destructor]] void before_clean_up() {
+  report_signal_being_handled();
+  crash::wait_while_dying();
+}
 
 }  // namespace
 
@@ -77,12 +81,12 @@ UNSPOOL_WRAPPER(int, raise, (int signal)) {
 }
 
 UNSPOOL_WRAPPER(void, exit, (int status)) {
-  prepare_to_end();
+  before_clean_up();
   next_exit.get()(status);
 }
 
 UNSPOOL_WRAPPER(void, quick_exit, (int status), "GLIBC_2.10", "GLIBC_2.24") {
-  prepare_to_end();
+  before_clean_up();
   next_quick_exit.get()(status);
 }
 

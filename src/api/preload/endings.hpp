@@ -4,8 +4,8 @@
 
 namespace unspool::preload {
 
-/// Reports the signal whose handler the caller is in, if any, and does not return while another
-/// thread's crash is being reported.
+/// For a caller that exits at once. Reports the signal whose handler it is in, if any, and does not
+/// return while another thread's crash is being reported.
 void prepare_to_end();
 
 /// Does the first of those if `kill` with these arguments ends the process.

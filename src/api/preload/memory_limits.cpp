@@ -5,6 +5,7 @@
 
 #include <cerrno>
 
+#include "api/preload/thread_state.hpp"
 #include "api/preload/wrapper.hpp"
 #include "crash/own_pages.hpp"
 #include "crash/reserve.hpp"
@@ -61,7 +62,7 @@ bool lock_ranges_of_program(int flags) {
 }
 
 void before_limit(int process, int resource, const rlimit* limit) {
-  if (process == 0 && resource == RLIMIT_AS && limit != nullptr) {
+  if (process == 0 && resource == RLIMIT_AS && limit != nullptr && !is_state_borrowed()) {
     crash::reserve_address_space(limit->rlim_cur);
   }
 }

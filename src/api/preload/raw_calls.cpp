@@ -39,10 +39,16 @@ constexpr bool is_redirection(long number, long to) {
   return number == SYS_dup3 && static_cast<int>(to) == STDERR_FILENO;
 }
 
+constexpr bool is_closing(long number, long first, long last) {
+  constexpr long close_range = 436;
+  return (number == SYS_close || number == close_range) &&
+         static_cast<unsigned>(first) <= STDERR_FILENO &&
+         static_cast<unsigned>(number == SYS_close ? first : last) >= STDERR_FILENO;
+}
+
 constexpr bool is_watched(long number, long a, long b) {
   return number == SYS_seccomp || (number == SYS_prctl && static_cast<int>(a) == PR_SET_SECCOMP) ||
-         number == SYS_sigaltstack || number == SYS_mlockall ||
-         (number == SYS_close && static_cast<int>(a) == STDERR_FILENO) ||
+         number == SYS_sigaltstack || number == SYS_mlockall || is_closing(number, a, b) ||
          number == SYS_exit_group || number == SYS_execve || number == SYS_kill ||
          number == SYS_tgkill ||
          (number == SYS_rt_sigprocmask && static_cast<unsigned>(a) <= SIG_SETMASK) ||
@@ -96,9 +102,6 @@ long watch(long number, long a, long b, long c, long d, long e) {
       return replace_program(
           {to_pointer<char>(a)}, to_pointer<char* const>(c),
           [&](Strings changed) { return static_cast<int>(next(number, a, b, changed)); });
-    case SYS_close:
-      crash::note_closing_of_error_file();
-      return call();
     case SYS_kill:
     case SYS_tgkill:
       prepare_for_kill(static_cast<int>(a), static_cast<int>(number == SYS_kill ? b : c));
@@ -111,6 +114,10 @@ long watch(long number, long a, long b, long c, long d, long e) {
     }
     default:
       break;
+  }
+  if (is_closing(number, a, b)) {
+    crash::note_closing_of_error_file();
+    return call();
   }
   crash::renew_approval_of_error_file();
   const long result = call();

@@ -11,16 +11,37 @@
 namespace unspool::preload {
 namespace {
 
-int redirect(int from, int to, FunctionRef<int()> call) {
-  if (to != STDERR_FILENO || from == to) return call();
+int redirect(int to, FunctionRef<int()> call) {
+  if (to != STDERR_FILENO) return call();
   crash::renew_approval_of_error_file();
   const int result = call();
   if (result == STDERR_FILENO) crash::approve_error_file();
   return result;
 }
 
-[[gnu::noinline]] int copy_to_lowest(int from, int (*control)(int, int, long)) {
-  return redirect(from, STDERR_FILENO, [&] { return control(from, F_DUPFD, STDERR_FILENO); });
+/// Old programs, and Perl, close descriptor 2 and then copy their log to the lowest free number. A
+/// copy of a socket or a data file may land there by chance.
+int note_copy(int copy, bool is_close_on_exec) {
+  if (copy == STDERR_FILENO &&
+      (sys::direct_call(SYS_fcntl, copy, F_GETFL) & O_ACCMODE) == O_WRONLY) {
+    is_close_on_exec ? crash::forget_closing_of_error_file() : crash::approve_error_file();
+  }
+  return copy;
+}
+
+[[gnu::noinline]] int copy_to_lowest(int from, int command, int least,
+                                     int (*control)(int, int, long)) {
+  const auto call = [&] { return control(from, command, least); };
+  if (command == F_DUPFD && least == STDERR_FILENO) return redirect(STDERR_FILENO, call);
+  return note_copy(call(), command == F_DUPFD_CLOEXEC);
+}
+
+/// A stream in memory has no descriptor, which is no error of the program's.
+bool is_at_error_descriptor(FILE* stream) {
+  const int error_before = errno;
+  const bool is_there = stream != nullptr && fileno(stream) == STDERR_FILENO;
+  errno = error_before;
+  return is_there;
 }
 
 }  // namespace
@@ -31,7 +52,7 @@ UNSPOOL_WRAPPER(int, close, (int descriptor)) {
 }
 
 UNSPOOL_WRAPPER(int, fclose, (FILE * stream)) {
-  if (stream == stderr) crash::note_closing_of_error_file();
+  if (is_at_error_descriptor(stream)) crash::note_closing_of_error_file();
   return next_fclose.get()(stream);
 }
 
@@ -47,33 +68,27 @@ UNSPOOL_WRAPPER(void, closefrom, (int first)) {
 }
 
 UNSPOOL_WRAPPER(int, dup2, (int from, int to)) {
-  return redirect(from, to, [&] { return next_dup2.get()(from, to); });
+  return redirect(to, [&] { return next_dup2.get()(from, to); });
 }
 
 UNSPOOL_WRAPPER(int, dup3, (int from, int to, int flags)) {
-  return redirect(from, to, [&] { return next_dup3.get()(from, to, flags); });
+  return redirect(to, [&] { return next_dup3.get()(from, to, flags); });
 }
 
-/// Old programs close descriptor 2 and then call this. A copy of a socket or a data file may land
-/// there by chance.
-UNSPOOL_WRAPPER(int, dup, (int from)) {
-  const int result = next_dup.get()(from);
-  if (result == STDERR_FILENO &&
-      (sys::direct_call(SYS_fcntl, result, F_GETFL) & O_ACCMODE) == O_WRONLY) {
-    crash::approve_error_file();
-  }
-  return result;
-}
+UNSPOOL_WRAPPER(int, dup, (int from)) { return note_copy(next_dup.get()(from), false); }
 
 UNSPOOL_WRAPPER(int, fcntl, (int from, int command, long argument)) {
-  const bool is_copy = command == F_DUPFD && static_cast<int>(argument) == STDERR_FILENO;
-  return is_copy ? copy_to_lowest(from, next_fcntl.get())
+  const auto least = static_cast<int>(argument);
+  const bool is_copy = (command == F_DUPFD || command == F_DUPFD_CLOEXEC) && least <= STDERR_FILENO;
+  return is_copy ? copy_to_lowest(from, command, least, next_fcntl.get())
                  : next_fcntl.get()(from, command, argument);
 }
 UNSPOOL_ALIAS(fcntl, fcntl64);
 
 UNSPOOL_WRAPPER(FILE*, freopen, (const char* path, const char* mode, FILE* stream)) {
+  const bool was_there = is_at_error_descriptor(stream);
   FILE* const result = next_freopen.get()(path, mode, stream);
+  if (result == nullptr && was_there) crash::note_closing_of_error_file();
   if (result == stderr && fileno(result) == STDERR_FILENO) crash::approve_error_file();
   return result;
 }

@@ -77,14 +77,13 @@ void set_handler_mask(int signal, void* context, const ProgramAction& action, Si
 
 /// Reports the signal, unless that only passes on the death of a child.
 void report(const crash::Incident& incident) {
-  if (!is_passed_on(*incident.crash)) crash::report_incident(incident);
+  if (!is_passed_on(*incident.crash, incident.context)) crash::report_incident(incident);
 }
 
-/// False if the caller is in no handler for a fatal signal.
-bool report_signal_being_handled() {
-  const Delivery* first = outermost_delivery(nullptr);
-  if (first != nullptr) report({first->info, first->context, false});
-  return first != nullptr;
+/// For a process that is about to die of `signal`: whatever else has come during the report would
+/// not have come at all.
+void hold_back_others(int signal, void* context) {
+  mask_in(context) |= crash::pending_signals() & ~set_of(signal);
 }
 
 [[gnu::noinline]] void report_death(const siginfo_t& cause, void* context) {
@@ -148,12 +147,14 @@ void on_fatal_signal(int signal, siginfo_t* info, void* context, size_t entry) {
   if (is_hidden && was_sent(*info)) return put_off(*info, context);
   if (is_hidden || action.handler == nullptr) return die(*info, context);
   if (action.is_ignored()) {
-    if (is_raised_by_abort(signal, context)) report_death(*info, context);
-    return;
+    if (!is_raised_by_abort(signal, context)) return;
+    report_death(*info, context);
+    return hold_back_others(signal, context);
   }
 
   const Nesting nesting = note_nesting(*info, context);
   if (nesting == Nesting::is_last) report_signal_being_handled();
+  if (nesting == Nesting::has_overflowed_unexpectedly) return die(*info, context);
   if (nesting == Nesting::has_overflowed) {
     crash::set_signal_mask(crash::every_signal);
     return crash::die_on_return(*info, context);
@@ -168,8 +169,7 @@ void on_fatal_signal(int signal, siginfo_t* info, void* context, size_t entry) {
   if (is_doomed(signal, context, reset_count() != resets_before)) {
     crash::set_signal_mask(crash::every_signal);
     if (!report_signal_being_handled()) report({info, context, false});
-    // Whatever has come during the report would not have come at all.
-    mask_in(context) |= crash::pending_signals() & ~set_of(signal);
+    hold_back_others(signal, context);
   }
   if (state != nullptr) state->masks = notes;
 }
@@ -232,6 +232,12 @@ Address start_handler(SignalArrival& arrival) {
                      interrupted_mask(arrival.signal, arrival.context));
   }
   return address_of(action.handler);
+}
+
+bool report_signal_being_handled() {
+  const Delivery* first = outermost_delivery(nullptr);
+  if (first != nullptr) report({first->info, first->context, false});
+  return first != nullptr;
 }
 
 bool report_signal_before_end(int last_signal) {

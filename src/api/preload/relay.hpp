@@ -6,8 +6,11 @@
 namespace unspool::preload {
 
 /// If the caller is inside the program's handler for a fatal signal, reports that signal and
-/// returns true. It is about to end the process, by `last_signal` unless that is 0, so any other
-/// signal that comes during the report stays blocked.
+/// returns true.
+bool report_signal_being_handled();
+
+/// The same for a caller that ends the process at once, by `last_signal` unless that is 0. Any
+/// other signal that comes during the report stays blocked.
 bool report_signal_before_end(int last_signal);
 
 /// Reports it for a caller of `exec`, with which a handler for SIGSYS may only be emulating that

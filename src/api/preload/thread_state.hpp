@@ -18,6 +18,17 @@ struct Wait {
   Address seal;
 };
 
+/// How a handler stands that faults again and again on an alternate stack.
+enum class Nesting : uint8_t {
+  has_room,
+  /// There is no room for another such fault inside the handler for this one.
+  is_tight,
+  /// That, and one is to be expected.
+  is_last,
+  has_overflowed,
+  has_overflowed_unexpectedly,
+};
+
 /// What a new thread takes over from the one that starts it.
 struct Heritage {
   MaskNotes masks;
@@ -37,14 +48,18 @@ struct ThreadState : Heritage {
   const Wait* wait;
   /// Calls of the program's handlers for fatal signals that have not returned, or never will.
   unsigned open_deliveries;
-  /// Where the latest of those calls has its frame.
+  /// Where the latest of those calls has its frame, and the instruction that faulted.
   Address latest_delivery;
-  bool is_stack_used_up;
+  Address latest_fault;
+  Nesting nesting;
 };
 
 /// Null in a thread that has not started through us, or whose storage has been overwritten.
 /// Signal-safe.
 ThreadState* own_state();
+
+/// Whether the caller runs on another process's thread state, as a vfork child does. Signal-safe.
+inline bool is_state_borrowed() { return crash::this_thread_id() != crash::noted_thread_id(); }
 
 /// Makes `own_state` succeed from now on.
 ThreadState& create_own_state();

@@ -119,8 +119,12 @@ UNSPOOL_WRAPPER(int, sigaltstack, (const stack_t* wanted, stack_t* former)) {
   stack_t kernels{};
   if (next_sigaltstack.get()(keeps_ours ? &ours : wanted, &kernels) != 0) return -1;
 
-  if (wanted != nullptr) state->small_stack = is_small ? *wanted : stack_t{};
-  if (wanted != nullptr) state->is_stack_lent = !keeps_ours && wanted->ss_sp == ours.ss_sp;
+  // Asked only where it matters, since a sandbox that we cannot see may forbid that.
+  const bool is_parents = wanted != nullptr && small.ss_size != 0 && is_state_borrowed();
+  if (wanted != nullptr && !is_parents) {
+    state->small_stack = is_small ? *wanted : stack_t{};
+    state->is_stack_lent = !keeps_ours && wanted->ss_sp == ours.ss_sp;
+  }
   if (small.ss_size == 0) small.ss_flags = SS_DISABLE;
   if (is_on_small) small.ss_flags = SS_ONSTACK;
   if (former != nullptr) *former = kernels.ss_sp == ours.ss_sp ? small : kernels;

@@ -9,9 +9,14 @@ static void* idle(void* unused) {
   return unused;
 }
 
+static void raise_again(int number) { signal(number, SIG_DFL), raise(number); }
+
 FRAME void parent_gives_up(const char* way) {
   if (is(way, "abort")) abort();
-  if (is(way, "watchdog")) {
+  if (is(way, "abort_with_reset")) signal(SIGABRT, SIG_DFL), abort();
+  if (is(way, "pthread_kill")) signal(SIGABRT, SIG_DFL), pthread_kill(pthread_self(), SIGABRT);
+  if (is(way, "watchdog_and_handler")) signal(SIGABRT, raise_again);
+  if (is(way, "watchdog") || is(way, "watchdog_and_handler")) {
     const pthread_t stuck = start_thread_with(mib, idle, NULL);
     pthread_kill(stuck, SIGABRT);
     join(stuck);

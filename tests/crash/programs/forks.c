@@ -34,14 +34,26 @@ static void reset_and_exec(void) {
   sigprocmask(SIG_SETMASK, &all, NULL);
   for (int number = 1; number < 32; ++number) signal(number, SIG_DFL);
   sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
+  set_limit(RLIMIT_AS, 1024L * mib);
   execl("/bin/true", "true", NULL);
   _exit(1);
 }
 
+static long mapped_pages(void) {
+  char text[kib] = "";
+  FILE* file = fopen("/proc/self/statm", "r");
+  CHECK(file != NULL && fgets(text, sizeof text, file) != NULL && fclose(file) == 0);
+  return atol(text);
+}
+
 static void by_vfork(void) {
+  const char* own_stack = set_alternate_stack(16 * kib);
+  const long pages = mapped_pages();
   const pid_t child = vfork();
   if (child == 0) reset_and_exec();
-  CHECK(status_of(child) == 0);
+  CHECK(status_of(child) == 0 && mapped_pages() == pages);
+  stack_t stack;
+  CHECK(sigaltstack(NULL, &stack) == 0 && stack.ss_sp == own_stack);
   sigset_t mask;
   CHECK(sigprocmask(SIG_BLOCK, NULL, &mask) == 0 && !sigismember(&mask, SIGSEGV));
   survive_fault(NULL);

@@ -8,6 +8,11 @@ static void end_well(int number) { _exit(number - SIGTERM); }
 static void raise_again(int number) { signal(number, SIG_DFL), raise(number); }
 static void end_badly(int number) { _exit(number); }
 
+static struct sigaction former;
+static void call_former(int number, siginfo_t* info, void* context) {
+  former.sa_sigaction(number, info, context);
+}
+
 static int is_reporting(pid_t child) {
   char text[4096] = "";
   snprintf(text, sizeof text, "/proc/%d/status", child);
@@ -28,6 +33,11 @@ int main(int argc, char** argv) {
     signal(SIGTERM, end_well);
     if (is(argv[1], "raises")) signal(SIGSEGV, raise_again);
     if (is(argv[1], "exits")) signal(SIGSEGV, end_badly);
+    if (is(argv[1], "ignores")) signal(SIGABRT, SIG_IGN), abort();
+    if (is(argv[1], "chains")) {
+      sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = call_former, .sa_flags = SA_SIGINFO},
+                &former);
+    }
     fault();
   }
   close(ends[1]);

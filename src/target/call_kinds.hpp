@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+
+// What a stop or a signal does to the system call that a thread sleeps in. Thread-safe and
+// signal-safe.
+
+namespace unspool::target {
+
+/// Where a call has its arguments, by DWARF number.
+#if defined(__x86_64__)
+inline constexpr uint8_t argument_registers[] = {5, 4, 1, 10, 8, 9};
+#else
+inline constexpr uint8_t argument_registers[] = {0, 1, 2, 3, 4, 5};
+#endif
+
+/// Whether the kernel is known to resume this call after a stop as if nothing had happened.
+/// Others may fail with EINTR, as epoll_wait does, or return a short count, as write does.
+bool survives_stop(int64_t number);
+
+/// Whether the call is known to have done nothing when it fails with EINTR, unlike close.
+bool is_repeatable(int64_t number);
+
+}  // namespace unspool::target

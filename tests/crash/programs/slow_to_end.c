@@ -1,0 +1,54 @@
+/* slow_to_end WAIT: a worker faults, and its handler exits by way of a slow clean-up that needs
+ * signals. Meanwhile the main thread waits in that way, and would end the program well. */
+#include "subject.h"
+
+#include <poll.h>
+#include <sys/epoll.h>
+
+static volatile int ticks;
+
+static void tick(int number) { ticks += number == SIGALRM; }
+
+/* Longer than the other threads stay stopped after a report. */
+static void clean_up(void) {
+  for (const int first = ticks; ticks < first + 300;) usleep(1000);
+  say("cleaned up\n");
+}
+
+static void end_badly(int number) { exit(number); }
+
+static void change_alarms(int how) {
+  sigset_t alarms;
+  sigemptyset(&alarms);
+  sigaddset(&alarms, SIGALRM);
+  pthread_sigmask(how, &alarms, NULL);
+}
+
+static int is_main_asleep(void) {
+  char text[kib] = "";
+  FILE* file = fopen("/proc/self/stat", "r");
+  CHECK(file != NULL && fgets(text, sizeof text, file) != NULL && fclose(file) == 0);
+  return strstr(text, ") S ") != NULL;
+}
+
+FRAME void* work(void* unused) {
+  for (int seen = 0; seen < 10; usleep(1000)) seen = is_main_asleep() ? seen + 1 : 0;
+  change_alarms(SIG_UNBLOCK);
+  ualarm(2000, 2000);
+  fault();
+  return unused;
+}
+
+int main(int argc, char** argv) {
+  CHECK(argc == 2 && atexit(clean_up) == 0);
+  signal(SIGSEGV, end_badly);
+  signal(SIGALRM, tick);
+  change_alarms(SIG_BLOCK);
+  install_if_linked();
+  start_thread_with(mib, work, NULL);
+  if (is(argv[1], "pause")) pause();
+  if (is(argv[1], "sleep")) sleep(60);
+  if (is(argv[1], "poll")) poll(NULL, 0, -1);
+  if (is(argv[1], "epoll_wait")) epoll_wait(epoll_create1(0), &(struct epoll_event){0}, 1, -1);
+  _exit(0);
+}
