@@ -14,7 +14,8 @@ target_link_libraries(unspool_engine PUBLIC unspool_safe_codecs)
 # The protector reads thread-local storage, which a crash may have destroyed.
 set_source_files_properties(base/direct_call.cpp arch/private_stack.cpp arch/signal_frame.cpp
                             crash/handler.cpp crash/handler_scope.cpp crash/roll_call.cpp
-                            crash/signals.cpp PROPERTIES COMPILE_OPTIONS -fno-stack-protector)
+                            crash/cut_waits.cpp crash/signals.cpp
+                            PROPERTIES COMPILE_OPTIONS -fno-stack-protector)
 # The engine has no type information, which a class derived from one of its own would refer to.
 target_compile_options(unspool_engine INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-fno-rtti>)
 

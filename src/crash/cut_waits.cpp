@@ -1,14 +1,38 @@
 #include "crash/cut_waits.hpp"
 
+#include <ucontext.h>
+
 #include <algorithm>
+#include <cerrno>
 
 #include "arch/registers.hpp"
 #include "arch/signal_frame.hpp"
+#include "base/bytes.hpp"
 #include "target/call_kinds.hpp"
 #include "target/module.hpp"
 
 namespace unspool::crash {
 namespace {
+
+/// Those that the program handles, while waits are being mended.
+std::atomic<SignalSet> handled_signals;
+
+/// On x86-64 the C library mostly loads a call's number just before it. That holds where /proc does
+/// not tell, as after `setuid`. -1 if it is not there.
+int64_t call_in_code([[maybe_unused]] const void* context) {
+#if defined(__x86_64__)
+  constexpr size_t rcx = 2;
+  constexpr uint8_t move_to_eax = 0xb8;
+  constexpr uint16_t call = 0x050f;
+  const arch::Registers registers = arch::registers_from_context(context);
+  const Address pc = registers[arch::host.pc];
+  // A system call leaves its return address in rcx.
+  if (registers[rcx] != pc || is_unmapped(pc - 7) || is_unmapped(pc - 1)) return -1;
+  const auto* code = to_pointer<const uint8_t>(pc - 7);
+  if (code[0] == move_to_eax && load<uint16_t>(code + 5) == call) return load<int32_t>(code + 1);
+#endif
+  return -1;
+}
 
 /// The thread may have gone on to another call since we looked.
 bool has_failed_in(const target::SleepingCall& call, const void* context) {
@@ -18,13 +42,20 @@ bool has_failed_in(const target::SleepingCall& call, const void* context) {
     const uint8_t place = target::argument_registers[index];
     if (place != 0 && registers[place] != call.arguments[index]) return false;
   }
-  return arch::has_interrupted_call(context) && registers[arch::host.pc] == call.pc &&
-         registers[arch::host.sp] == call.sp;
+  return registers[arch::host.pc] == call.pc && registers[arch::host.sp] == call.sp;
 }
 
 }  // namespace
 
+CutWaits::~CutWaits() { handled_signals = 0; }
+
 void CutWaits::note(Milliseconds deadline) {
+  is_noted_ = true;
+  for (int signal = 1; signal <= 64; ++signal) {
+    if (!is_fatal(signal) && signal != private_signal && action_of(signal).has_handler()) {
+      handled_signals |= set_of(signal);
+    }
+  }
   target::Tasks tasks;
   if (!tasks.open(target::Module::this_process)) return;
   static_cast<void>(tasks.for_each([&](int thread) {
@@ -37,16 +68,56 @@ void CutWaits::note(Milliseconds deadline) {
 }
 
 void CutWaits::mend(std::span<const RollCall::Member> members) const {
+  const auto cut_answer_of = [&](const RollCall::Member& member) {
+    Answer* answer = member.answer;
+    const bool is_cut = is_noted_ && answer != nullptr && answer->crash == nullptr &&
+                        arch::has_interrupted_call(answer->context);
+    return is_cut ? answer : nullptr;
+  };
   for (const Wait& wait : waits_.span()) {
     const auto member =
         std::ranges::lower_bound(members, wait.thread, {}, &RollCall::Member::thread);
     if (member == members.end() || member->thread != wait.thread) continue;
-    Answer* answer = member->answer;
-    if (answer != nullptr && answer->crash == nullptr &&
-        has_failed_in(wait.call, answer->context)) {
+    if (Answer* answer = cut_answer_of(*member);
+        answer != nullptr && has_failed_in(wait.call, answer->context)) {
       answer->cut_call = wait.call.number;
       answer->first_argument = wait.call.arguments[0];
     }
+  }
+  // This comes last, since /proc shows only `restart_syscall` once a process has been continued.
+  for (const RollCall::Member& member : members) {
+    Answer* answer = cut_answer_of(member);
+    const int64_t number = answer != nullptr ? call_in_code(answer->context) : -1;
+    if (target::is_repeatable(number)) answer->cut_call = number;
+  }
+}
+
+WaitStandIn::WaitStandIn(const Answer& answer) : answer_(answer) {
+  if (answer.crash != nullptr || !arch::has_interrupted_call(answer.context)) return;
+  const sigset_t& mask = static_cast<const ucontext_t*>(answer.context)->uc_sigmask;
+  ending_ = awaited_ = handled_signals & ~load<SignalSet>(&mask);
+}
+
+bool WaitStandIn::sleep(Milliseconds limit) {
+  if (awaited_ == 0) return false;
+  siginfo_t info;
+  const timespec timeout = to_timespec(limit);
+  const long answer =
+      sys::direct_call(SYS_rt_sigtimedwait, &awaited_, &info, &timeout, sizeof awaited_);
+  if (answer > 0) {
+    awaited_ &= ~set_of(info.si_signo);
+    send_again(info);
+  } else if (answer == -EAGAIN) {
+    time_waited += limit;
+  } else if (answer != -EINTR) {
+    awaited_ = 0;
+  }
+  return true;
+}
+
+void WaitStandIn::finish() const {
+  if (answer_.cut_call >= 0 && (pending_signals() & ending_) == 0) {
+    arch::repeat_call(answer_.context, answer_.cut_call, answer_.first_argument);
   }
 }
 

@@ -4,17 +4,25 @@
 
 #include "base/page_vector.hpp"
 #include "crash/roll_call.hpp"
+#include "crash/signals.hpp"
 #include "target/tasks.hpp"
+
+// Stopping a thread makes its `pause`, `sleep` or `poll` fail. A main thread that waits so would go
+// on to exit with status 0, while the program's handler for the crash is still at work. Everything
+// here is signal-safe.
 
 namespace unspool::crash {
 
-/// Stopping a thread makes its `pause`, `sleep` or `poll` fail. A main thread that waits so would
-/// go on to exit with status 0, while the program's handler for the crash is still at work.
-/// Signal-safe; for one thread at a time.
+/// There may be only one at a time.
 class CutWaits {
  public:
+  CutWaits() = default;
+  CutWaits(const CutWaits&) = delete;
+  CutWaits& operator=(const CutWaits&) = delete;
+  ~CutWaits();
+
   /// Notes what the threads wait in, which a signal's context does not tell. Call it before they
-  /// are stopped.
+  /// are stopped, or not at all to leave their waits cut short.
   void note(Milliseconds deadline);
 
   /// Tells each thread whose wait was cut short to take it up again.
@@ -27,6 +35,26 @@ class CutWaits {
   };
 
   PageVector<Wait> waits_;
+  bool is_noted_ = false;
+};
+
+/// Lets a stopped thread stand in for its cut wait. The kernel would otherwise give the program's
+/// signals to another thread, and the wait would never end.
+class WaitStandIn {
+ public:
+  explicit WaitStandIn(const Answer& answer);
+
+  /// Sleeps for at most `limit`, and keeps a signal that comes for this thread. Returns false at
+  /// once if there are none to wait for.
+  bool sleep(Milliseconds limit);
+
+  /// Has the wait repeated, unless a handler of the program's is to end it.
+  void finish() const;
+
+ private:
+  const Answer& answer_;
+  SignalSet ending_ = 0;
+  SignalSet awaited_ = 0;
 };
 
 }  // namespace unspool::crash

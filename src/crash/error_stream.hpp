@@ -21,7 +21,7 @@ void renew_approval_of_error_file();
 /// To be called before descriptor 2 is closed.
 void note_closing_of_error_file();
 
-/// For a file there that is meant if the program goes on to clear close-on-exec.
+/// For a file there that may be meant, and is to be judged as one that we did not see coming.
 void forget_closing_of_error_file();
 
 /// Whether a report may be written to descriptor 2.

@@ -1,12 +1,12 @@
 #include "crash/roll_call.hpp"
 
 #include <sys/prctl.h>
-#include <ucontext.h>
 
 #include <algorithm>
 #include <cerrno>
 
 #include "arch/signal_frame.hpp"
+#include "crash/cut_waits.hpp"
 #include "crash/signals.hpp"
 #include "target/module.hpp"
 
@@ -27,11 +27,6 @@ std::atomic<Answer*> newest_answer;
 void on_summons(void* context) {
   Answer answer{.context = context};
   answer_roll_call(answer);
-  // A signal of the program's that has come meanwhile should end the wait.
-  const auto mask = load<SignalSet>(&static_cast<ucontext_t*>(context)->uc_sigmask);
-  if (answer.cut_call >= 0 && (pending_signals() & ~mask) == 0) {
-    arch::repeat_call(context, answer.cut_call, answer.first_argument);
-  }
 }
 
 constexpr Listener summons{on_summons};
@@ -84,12 +79,18 @@ void identify(Answer& answer) {
 
 void answer_roll_call(Answer& answer) {
   identify(answer);
+  WaitStandIn stand_in(answer);
   answer.next = newest_answer;
   do {
     if (answer.next == nullptr) return;
   } while (!newest_answer.compare_exchange_weak(answer.next, &answer));
-  while (answer.is_dismissed == 0) wait_while(answer.is_dismissed, 0, longest_sleep);
-  sleep_until(answer.resume_at);
+  while (answer.is_dismissed == 0) {
+    if (!stand_in.sleep(longest_sleep)) wait_while(answer.is_dismissed, 0, longest_sleep);
+  }
+  for (Milliseconds left = answer.resume_at - now(); left > 0; left = answer.resume_at - now()) {
+    if (!stand_in.sleep(left)) sleep_until(answer.resume_at);
+  }
+  stand_in.finish();
 }
 
 Status RollCall::call(const Answer& self, Milliseconds deadline, bool on_alternate_stacks) {

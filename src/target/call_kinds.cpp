@@ -25,6 +25,8 @@ constexpr int64_t repeatable_calls[] = {
     epoll_pwait2_number,
     io_uring_enter_number,
     SYS_rt_sigtimedwait,
+    SYS_msgrcv,
+    SYS_msgsnd,
     SYS_semop,
     SYS_semtimedop,
     SYS_io_getevents,

@@ -183,8 +183,8 @@ TEST_P(Report, GoesToADescriptor2ThatWasRedirected) {
 }
 
 TEST_P(Report, StaysOutOfWhatOnlyReusesDescriptor2AndIsStillSaved) {
-  Words ways = {"data",   "journal",      "data_after_dup2", "data_after_fclose",
-                "socket", "private_copy", "terminal_master"};
+  Words ways = {"data",   "journal",      "data_after_dup2",     "data_after_fclose",
+                "socket", "private_copy", "data_that_is_tested", "terminal_master"};
   if (GetParam() == Mode::preloaded) {
     ways = ways + Words{"write_only_data", "socket_at_both", "data_after_odd_freopen",
                         "data_after_odd_fclose", "data_after_odd_range"};

@@ -74,10 +74,16 @@ TEST_P(Report, LetsNoLaterSignalChangeTheStatus) {
 }
 
 TEST_P(Report, EndsNoWaitAndKeepsNoSignalFromASlowCleanUp) {
-  for (const char* wait : {"pause", "sleep", "poll", "epoll_wait"}) {
+  Words waits = {"pause", "sleep", "poll", "epoll_wait", "until_signal"};
+#if defined(__x86_64__)
+  waits.emplace_back("without_proc");
+#endif
+  for (const std::string& wait : waits) {
     SCOPED_TRACE(wait);
     const Outcome outcome = run_here(command_for("slow_to_end.c", GetParam()) + Words{wait});
-    expect_report(outcome, null_write, {"fault", "work"}, 0);
+    // Another user may not be able to read the program's names.
+    expect_report(outcome, null_write, wait == "without_proc" ? Words{} : Words{"fault", "work"},
+                  0);
     EXPECT_EQ(outcome.status, SIGSEGV);
     EXPECT_EQ(outcome.out, "cleaned up\n");
   }
@@ -88,6 +94,11 @@ TEST_F(PreloadedReport, OfALargeHandlerThatRunsOffItsStack) {
   const Outcome outcome = run_here(unspool_run + Words{program("large_handler.c"), "refault"});
   expect_report(outcome, "SIGSEGV", {"use_stack", "handle"});
   EXPECT_THAT(outcome.err, HasSubstr(overflow));
+}
+
+TEST_F(PreloadedReport, OfAHandlerThatFaultsAtTwoPlacesInTurn) {
+  expect_report(run_here(unspool_run + Words{program("on_own_stack.c"), "refault_in_turn", "64"}),
+                null_write, {"fault", "main"});
 }
 
 TEST_F(PreloadedReport, OfAVforkChildWhoseHandlerExits) {
@@ -169,7 +180,7 @@ TEST_P(Report, IsWrittenAgainForASignalThatOnlyLooksPassedOn) {
   Words ways = {"late", "watchdog"};
   // These would replace a linked handler.
   if (GetParam() == Mode::preloaded)
-    ways = ways + Words{"watchdog_and_handler", "abort_with_reset"};
+    ways = ways + Words{"watchdog_and_handler", "abort_with_reset", "late_with_one_shot"};
   for (const std::string& way : ways) {
     SCOPED_TRACE(way);
     const Outcome outcome = crash_of("aborts_after_child.c", {way});

@@ -49,6 +49,7 @@ std::vector<Words> healthy_programs() {
       {{"jumps_out_of_wait.c"},
        {"deep_faults.c"},
        {"large_handler.c", "probe"},
+       {"large_handler.c", "jump"},
        {"on_own_stack.c", "look", "16"},
        {"on_own_stack.c", "look", "64"}},
       each_of({{"sets_masks.c"}, {"attributes", "sigsetmask"}}),

@@ -96,7 +96,7 @@ Sigaction for_kernel(int signal, Sigaction given) {
       static_cast<unsigned>(given.sa_flags)};
   const bool is_fatal = crash::is_fatal(signal);
   if (!action.has_handler()) {
-    if (is_fatal && !action.is_ignored()) ++resets, note_reset(signal);
+    if (is_fatal && !action.is_ignored()) ++resets;
     if (is_fatal && action.is_ignored()) note_ignored(signal);
     const bool poses = is_fatal || (signal == posing_dump_signal && !action.is_ignored());
     return poses ? relayed_default(entry_for(signal, action).value_or(0)) : given;
@@ -152,10 +152,19 @@ bool is_relayed_always(int signal) {
   return crash::is_fatal(signal) || signal == posing_dump_signal;
 }
 
+int exchange_action(int signal, const Sigaction* action, Sigaction* former);
+
 }  // namespace
 
 UNSPOOL_WRAPPER(int, sigaction, (int signal, const Sigaction* action, Sigaction* former)) {
   start();
+  if (action != nullptr && action->sa_handler == SIG_DFL) note_reset(signal);
+  return exchange_action(signal, action, former);
+}
+
+namespace {
+
+int exchange_action(int signal, const Sigaction* action, Sigaction* former) {
   const bool is_to_be_ignored = action != nullptr && action->sa_handler == SIG_IGN;
   Sigaction relayed{};
   if (action != nullptr && signal > 0 && signal <= 64) {
@@ -168,8 +177,6 @@ UNSPOOL_WRAPPER(int, sigaction, (int signal, const Sigaction* action, Sigaction*
   if (result == 0 && is_to_be_ignored && crash::is_fatal(signal)) discard_if_pending(signal);
   return result;
 }
-
-namespace {
 
 /// The C library's functions of this kind go past our `sigaction`.
 PlainHandler exchange_handler(PlainHandler (*next)(int, PlainHandler), int signal,
@@ -257,7 +264,7 @@ void reset_action(int signal) {
   Sigaction action{};
   if (wrap_sigaction(signal, nullptr, &action) != 0) return;
   action.sa_handler = SIG_DFL;
-  wrap_sigaction(signal, &action, nullptr);
+  exchange_action(signal, &action, nullptr);
 }
 
 unsigned reset_count() { return resets; }

@@ -71,22 +71,24 @@ Nesting note_nesting(const siginfo_t& info, const void* context) {
   const Address here = to_address(context);
   const Address outer = std::exchange(state->latest_delivery, here);
   const Address sp = arch::interrupted_sp(context);
-  const Address pc = arch::registers_from_context(context)[arch::host.pc];
-  // One probe from a large handler says nothing of what is to come.
-  const bool is_repeated = std::exchange(state->latest_fault, pc) == pc;
   const Address address = to_address(info.si_addr);
   const bool is_own_frame = address < stack.start && address + room_to_report > sp;
   const bool is_nested = stack.contains(here) && here < sp;
-  // Once sp has left the stack, the kernel starts again at its top, and so on for ever.
-  if (state->nesting != Nesting::has_room && !is_nested && sp < outer &&
-      sp + (is_own_frame ? stack.size() : room_to_report) > stack.start) {
-    return state->nesting == Nesting::is_last ? Nesting::has_overflowed
-                                              : Nesting::has_overflowed_unexpectedly;
+  if (state->nesting != Nesting::has_room && !is_nested && sp < outer) {
+    // Once sp has left the stack, the kernel starts again at its top, and so on for ever.
+    const bool has_run_off = is_own_frame && sp + stack.size() > stack.start;
+    if (state->nesting == Nesting::is_tight && has_run_off)
+      return Nesting::has_overflowed_unexpectedly;
+    if (state->nesting == Nesting::is_last && (has_run_off || sp + room_to_report > stack.start))
+      return Nesting::has_overflowed;
   }
+  const uint64_t step = outer - here;
   const bool is_tight = stack.contains(sp) && stack.contains(outer) && outer > here &&
-                        here - stack.start < outer - here + room_to_report;
+                        here - stack.start < step + room_to_report;
   if (!is_tight) return state->nesting = Nesting::has_room;
-  return state->nesting = is_repeated ? Nesting::is_last : Nesting::is_tight;
+  // One probe from a large handler says nothing of what is to come.
+  const bool is_first_step = stack.end - outer < step;
+  return state->nesting = is_first_step ? Nesting::is_tight : Nesting::is_last;
 }
 
 const Delivery* outermost_delivery(const void* context) {

@@ -115,6 +115,7 @@ long watch(long number, long a, long b, long c, long d, long e) {
     default:
       break;
   }
+  if (is_redirection(number, b) && a == b) return call();
   if (is_closing(number, a, b)) {
     crash::note_closing_of_error_file();
     return call();

@@ -5,6 +5,7 @@
 
 #include <cstdio>
 
+#include "api/preload/thread_state.hpp"
 #include "api/preload/wrapper.hpp"
 #include "crash/error_stream.hpp"
 
@@ -19,13 +20,15 @@ int redirect(int to, FunctionRef<int()> call) {
   return result;
 }
 
+enum class Intent : uint8_t { likely, doubtful };
+
 /// Old programs, and Perl, close descriptor 2 and then copy their log to the lowest free number. A
 /// copy of a socket or a data file may land there by chance.
-int note_copy(int copy, bool is_close_on_exec) {
-  if (copy == STDERR_FILENO &&
-      (sys::direct_call(SYS_fcntl, copy, F_GETFL) & O_ACCMODE) == O_WRONLY) {
-    is_close_on_exec ? crash::forget_closing_of_error_file() : crash::approve_error_file();
-  }
+int note_copy(int copy, Intent intent) {
+  if (copy != STDERR_FILENO || (sys::direct_call(SYS_fcntl, copy, F_GETFL) & O_ACCMODE) != O_WRONLY)
+    return copy;
+  if (intent == Intent::likely) crash::approve_error_file();
+  if (intent == Intent::doubtful && !is_state_borrowed()) crash::forget_closing_of_error_file();
   return copy;
 }
 
@@ -33,7 +36,7 @@ int note_copy(int copy, bool is_close_on_exec) {
                                      int (*control)(int, int, long)) {
   const auto call = [&] { return control(from, command, least); };
   if (command == F_DUPFD && least == STDERR_FILENO) return redirect(STDERR_FILENO, call);
-  return note_copy(call(), command == F_DUPFD_CLOEXEC);
+  return note_copy(call(), command == F_DUPFD ? Intent::likely : Intent::doubtful);
 }
 
 /// A stream in memory has no descriptor, which is no error of the program's.
@@ -68,6 +71,8 @@ UNSPOOL_WRAPPER(void, closefrom, (int first)) {
 }
 
 UNSPOOL_WRAPPER(int, dup2, (int from, int to)) {
+  // A daemon's log may be in place already. But this is also a test of whether a file is open.
+  if (from == to) return note_copy(next_dup2.get()(from, to), Intent::doubtful);
   return redirect(to, [&] { return next_dup2.get()(from, to); });
 }
 
@@ -75,7 +80,7 @@ UNSPOOL_WRAPPER(int, dup3, (int from, int to, int flags)) {
   return redirect(to, [&] { return next_dup3.get()(from, to, flags); });
 }
 
-UNSPOOL_WRAPPER(int, dup, (int from)) { return note_copy(next_dup.get()(from), false); }
+UNSPOOL_WRAPPER(int, dup, (int from)) { return note_copy(next_dup.get()(from), Intent::likely); }
 
 UNSPOOL_WRAPPER(int, fcntl, (int from, int command, long argument)) {
   const auto least = static_cast<int>(argument);

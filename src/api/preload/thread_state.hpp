@@ -48,9 +48,8 @@ struct ThreadState : Heritage {
   const Wait* wait;
   /// Calls of the program's handlers for fatal signals that have not returned, or never will.
   unsigned open_deliveries;
-  /// Where the latest of those calls has its frame, and the instruction that faulted.
+  /// Where the latest of those calls has its frame.
   Address latest_delivery;
-  Address latest_fault;
   Nesting nesting;
 };
 

@@ -24,6 +24,7 @@ FRAME void parent_gives_up(const char* way) {
   /* Longer than a wrapper is given to pass a signal on. */
   usleep(600 * 1000);
   if (is(way, "late_with_reset")) signal(SIGABRT, SIG_DFL);
+  if (is(way, "late_with_one_shot")) set_handler(SIGABRT, raise_again, SA_RESETHAND);
   raise(SIGABRT);
 }
 

@@ -75,6 +75,7 @@ int main(int argc, char** argv) {
   }
   if (is(way, "data_after_fclose")) fclose(stderr), CHECK(open_two(O_RDWR) == STDERR_FILENO);
   if (is(way, "dup2_in_place")) reuse_number(O_WRONLY), dup2(STDERR_FILENO, STDERR_FILENO);
+  if (is(way, "data_that_is_tested")) reuse_number(O_RDWR), dup2(STDERR_FILENO, STDERR_FILENO);
   if (is(way, "lowest_copy")) copy_log(F_DUPFD);
   if (is(way, "as_perl")) copy_log(F_DUPFD_CLOEXEC), fcntl(STDERR_FILENO, F_SETFD, 0);
   if (is(way, "private_copy")) copy_log(F_DUPFD_CLOEXEC);

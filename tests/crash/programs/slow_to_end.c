@@ -4,13 +4,23 @@
 
 #include <poll.h>
 #include <sys/epoll.h>
+#include <sys/prctl.h>
 
+static const char* way;
 static volatile int ticks;
+static volatile int is_asked_to_stop;
+static volatile int has_stopped;
 
 static void tick(int number) { ticks += number == SIGALRM; }
 
+static void ask_to_stop(int number) { is_asked_to_stop = number; }
+
 /* Longer than the other threads stay stopped after a report. */
 static void clean_up(void) {
+  if (is(way, "until_signal")) {
+    kill(getpid(), SIGTERM);
+    while (!has_stopped) usleep(1000);
+  }
   for (const int first = ticks; ticks < first + 300;) usleep(1000);
   say("cleaned up\n");
 }
@@ -43,12 +53,23 @@ int main(int argc, char** argv) {
   CHECK(argc == 2 && atexit(clean_up) == 0);
   signal(SIGSEGV, end_badly);
   signal(SIGALRM, tick);
+  signal(SIGTERM, ask_to_stop);
+  way = argv[1];
   change_alarms(SIG_BLOCK);
   install_if_linked();
   start_thread_with(mib, work, NULL);
-  if (is(argv[1], "pause")) pause();
-  if (is(argv[1], "sleep")) sleep(60);
-  if (is(argv[1], "poll")) poll(NULL, 0, -1);
-  if (is(argv[1], "epoll_wait")) epoll_wait(epoll_create1(0), &(struct epoll_event){0}, 1, -1);
+  if (is(way, "pause")) pause();
+  if (is(way, "sleep")) sleep(60);
+  if (is(way, "poll")) poll(NULL, 0, -1);
+  if (is(way, "epoll_wait")) epoll_wait(epoll_create1(0), &(struct epoll_event){0}, 1, -1);
+  if (is(way, "until_signal")) {
+    while (!is_asked_to_stop) pause();
+    for (has_stopped = 1;;) pause();
+  }
+  if (is(way, "without_proc")) {
+    /* Root could read /proc all the same. */
+    CHECK(getuid() == 0 ? setuid(65534) == 0 : prctl(PR_SET_DUMPABLE, 0) == 0);
+    pause();
+  }
   _exit(0);
 }
