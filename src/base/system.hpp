@@ -25,6 +25,9 @@ long call(long number, Args... args) {
   return raw_call(number, to_call_argument(args)...);
 }
 
+/// Older headers lack it.
+inline constexpr long close_range_number = 436;
+
 /// The error for a negative answer of `call`, with the errno in words as its message.
 Error error_from(long answer);
 

@@ -1,7 +1,5 @@
 #include "crash/cut_waits.hpp"
 
-#include <ucontext.h>
-
 #include <algorithm>
 #include <cerrno>
 
@@ -16,6 +14,10 @@ namespace {
 
 /// Those that the program handles, while waits are being mended.
 std::atomic<SignalSet> handled_signals;
+
+bool is_cut(const Answer& answer) {
+  return answer.crash == nullptr && arch::has_interrupted_call(answer.context);
+}
 
 /// On x86-64 the C library mostly loads a call's number just before it. That holds where /proc does
 /// not tell, as after `setuid`. -1 if it is not there.
@@ -49,8 +51,7 @@ bool has_failed_in(const target::SleepingCall& call, const void* context) {
 
 CutWaits::~CutWaits() { handled_signals = 0; }
 
-void CutWaits::note(Milliseconds deadline) {
-  is_noted_ = true;
+CutWaits::CutWaits(Milliseconds deadline) {
   for (int signal = 1; signal <= 64; ++signal) {
     if (!is_fatal(signal) && signal != private_signal && action_of(signal).has_handler()) {
       handled_signals |= set_of(signal);
@@ -65,37 +66,28 @@ void CutWaits::note(Milliseconds deadline) {
       static_cast<void>(waits_.push_back({thread, *call}));
     }
   }));
+  std::ranges::sort(waits_, {}, &Wait::thread);
 }
 
 void CutWaits::mend(std::span<const RollCall::Member> members) const {
-  const auto cut_answer_of = [&](const RollCall::Member& member) {
-    Answer* answer = member.answer;
-    const bool is_cut = is_noted_ && answer != nullptr && answer->crash == nullptr &&
-                        arch::has_interrupted_call(answer->context);
-    return is_cut ? answer : nullptr;
-  };
-  for (const Wait& wait : waits_.span()) {
-    const auto member =
-        std::ranges::lower_bound(members, wait.thread, {}, &RollCall::Member::thread);
-    if (member == members.end() || member->thread != wait.thread) continue;
-    if (Answer* answer = cut_answer_of(*member);
-        answer != nullptr && has_failed_in(wait.call, answer->context)) {
-      answer->cut_call = wait.call.number;
-      answer->first_argument = wait.call.arguments[0];
-    }
-  }
-  // This comes last, since /proc shows only `restart_syscall` once a process has been continued.
   for (const RollCall::Member& member : members) {
-    Answer* answer = cut_answer_of(member);
-    const int64_t number = answer != nullptr ? call_in_code(answer->context) : -1;
-    if (target::is_repeatable(number)) answer->cut_call = number;
+    Answer* answer = member.answer;
+    if (answer == nullptr || !is_cut(*answer)) continue;
+    const Wait* wait = std::ranges::lower_bound(waits_, member.thread, {}, &Wait::thread);
+    // The code comes first, since /proc shows only `restart_syscall` once a process has been
+    // continued.
+    if (const int64_t number = call_in_code(answer->context); target::is_repeatable(number)) {
+      answer->cut_call = number;
+    } else if (wait != waits_.end() && wait->thread == member.thread &&
+               has_failed_in(wait->call, answer->context)) {
+      answer->cut_call = wait->call.number;
+      answer->first_argument = wait->call.arguments[0];
+    }
   }
 }
 
 WaitStandIn::WaitStandIn(const Answer& answer) : answer_(answer) {
-  if (answer.crash != nullptr || !arch::has_interrupted_call(answer.context)) return;
-  const sigset_t& mask = static_cast<const ucontext_t*>(answer.context)->uc_sigmask;
-  ending_ = awaited_ = handled_signals & ~load<SignalSet>(&mask);
+  if (is_cut(answer)) ending_ = awaited_ = handled_signals & ~mask_in(answer.context);
 }
 
 bool WaitStandIn::sleep(Milliseconds limit) {

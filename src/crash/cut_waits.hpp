@@ -16,14 +16,12 @@ namespace unspool::crash {
 /// There may be only one at a time.
 class CutWaits {
  public:
-  CutWaits() = default;
+  /// Notes what the threads wait in, which a signal's context does not tell. They must not have
+  /// been stopped yet.
+  explicit CutWaits(Milliseconds deadline);
   CutWaits(const CutWaits&) = delete;
   CutWaits& operator=(const CutWaits&) = delete;
   ~CutWaits();
-
-  /// Notes what the threads wait in, which a signal's context does not tell. Call it before they
-  /// are stopped, or not at all to leave their waits cut short.
-  void note(Milliseconds deadline);
 
   /// Tells each thread whose wait was cut short to take it up again.
   void mend(std::span<const RollCall::Member> members) const;
@@ -34,8 +32,8 @@ class CutWaits {
     target::SleepingCall call;
   };
 
+  /// In order of thread.
   PageVector<Wait> waits_;
-  bool is_noted_ = false;
 };
 
 /// Lets a stopped thread stand in for its cut wait. The kernel would otherwise give the program's

@@ -56,6 +56,12 @@ void approve(const struct stat& file) {
   approved[approval_count++ % std::size(approved)] = identity_of(file) | birth_of_error_file(file);
 }
 
+/// For before descriptor 2 changes. A vfork child shares our notes, and this keeps its redirections
+/// from pushing out the note of its parent's file.
+void renew_approval() {
+  if (struct stat file{}; describe(STDERR_FILENO, file) == 0 && is_approved(file)) approve(file);
+}
+
 /// Judges a file that we have not seen being put there.
 bool looks_like_error_file(const struct stat& file) {
   if (winsize size{}; S_ISCHR(file.st_mode)) {
@@ -94,12 +100,15 @@ void approve_error_file() {
   if (answer == -EBADF) was_closed = true;
 }
 
-void renew_approval_of_error_file() {
-  if (struct stat file{}; describe(STDERR_FILENO, file) == 0 && is_approved(file)) approve(file);
+int redirect_error_file(FunctionRef<int()> call) {
+  renew_approval();
+  const int result = call();
+  if (result == STDERR_FILENO) approve_error_file();
+  return result;
 }
 
 void note_closing_of_error_file() {
-  renew_approval_of_error_file();
+  renew_approval();
   was_closed = true;
 }
 

@@ -2,6 +2,7 @@
 
 #include <climits>
 
+#include "base/function_ref.hpp"
 #include "base/writer.hpp"
 #include "crash/clock.hpp"
 
@@ -14,9 +15,8 @@ namespace unspool::crash {
 /// Notes that the file which is at descriptor 2 now has been put there on purpose.
 void approve_error_file();
 
-/// To be called before descriptor 2 is replaced. A vfork child shares our notes, and this keeps its
-/// redirections from pushing out the note of its parent's file.
-void renew_approval_of_error_file();
+/// Makes a call such as `dup2`, and approves the file if that returns descriptor 2.
+int redirect_error_file(FunctionRef<int()> call);
 
 /// To be called before descriptor 2 is closed.
 void note_closing_of_error_file();

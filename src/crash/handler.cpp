@@ -40,8 +40,7 @@ bool lacks_stack(const struct sigaction& action, const void* context) {
 /// Calls the earlier handler as the kernel would have.
 void call_earlier_handler(int signal, siginfo_t* info, void* context) {
   const struct sigaction& earlier = earlier_actions[signal];
-  SignalSet mask = load<SignalSet>(&earlier.sa_mask) |
-                   load<SignalSet>(&static_cast<ucontext_t*>(context)->uc_sigmask);
+  SignalSet mask = load<SignalSet>(&earlier.sa_mask) | mask_in(context);
   if ((earlier.sa_flags & SA_NODEFER) == 0) mask |= set_of(signal);
   if (is_fatal(signal) && (earlier.sa_flags & SA_RESETHAND) != 0) set_action(signal, {});
   const ScopedSignalMask as_asked(mask);
@@ -117,7 +116,7 @@ void on_fatal_signal(int signal, siginfo_t* info, void* context) {
   const SignalSet mask = block(every_signal);
   const bool is_dying = are_details_of(signal, info, context) ? handle(signal, info, context)
                                                               : handle_without_details(signal);
-  set_signal_mask(is_dying ? mask | (pending_signals() & ~set_of(signal)) : mask);
+  set_signal_mask(is_dying ? mask | late_signals(signal) : mask);
 }
 
 void on_dump_signal(int signal, siginfo_t* info, void* context) {
@@ -203,8 +202,7 @@ void die_on_return(const siginfo_t& info, void* context) {
   const bool is_trap = !was_sent(info) && (info.si_signo == SIGTRAP || info.si_signo == SIGSYS);
   if (is_trap && is_first_process()) sys::call(SYS_exit_group, 128 + info.si_signo);
   // A signal that has come during the report would not have come at all.
-  sigset_t& mask = static_cast<ucontext_t*>(context)->uc_sigmask;
-  std::memcpy(&mask, &every_signal, sizeof every_signal);
+  set_mask_in(context, every_signal);
   if (!set_action(info.si_signo, {})) {
     // The kernel restores the default action itself for a fault that is blocked.
     if (is_trap || was_sent(info)) sys::call(SYS_exit_group, 128 + info.si_signo);
@@ -214,7 +212,7 @@ void die_on_return(const siginfo_t& info, void* context) {
     send_again(info);
     unblock(set_of(info.si_signo));
   }
-  sigdelset(&mask, info.si_signo);
+  set_mask_in(context, ~set_of(info.si_signo));
   // A real fault is better than a copy: the kernel logs it, and emulators can pass it on. The timer
   // is for details that were forged.
   if (will_fault_again(info) && send_every(hold_until_death / 2, info.si_signo) >= 0) return;

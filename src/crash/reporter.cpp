@@ -4,6 +4,7 @@
 
 #include <cerrno>
 #include <climits>
+#include <optional>
 
 #include "base/spare_pages.hpp"
 #include "base/text.hpp"
@@ -63,10 +64,10 @@ bool lacks_descriptors() {
 /// For a thread that will not run the program again: it closes the last few descriptors below
 /// `limit`, in a copy of the table that is its own.
 void take_descriptors_from_program(rlim_t limit) {
-  constexpr long close_range = 436;
   constexpr unsigned unshare = 2;
   constexpr rlim_t count = 4;
-  if (limit > STDERR_FILENO + count) sys::call(close_range, limit - count, limit - 1, unshare);
+  if (limit > STDERR_FILENO + count)
+    sys::call(sys::close_range_number, limit - count, limit - 1, unshare);
 }
 
 void print_report(Guard& guard, const Schedule& schedule, const report::Report& report,
@@ -96,8 +97,8 @@ void report_on_own_stack(const Settings& settings, const Incident& incident) {
   Guard guard(incident.is_final);
 
   // Not for a dump, since timeouts start anew, and frequent dumps would keep them from ending.
-  CutWaits waits;
-  if (is_crash && !incident.is_final) waits.note(schedule.at(10));
+  std::optional<CutWaits> waits;
+  if (is_crash && !incident.is_final) waits.emplace(schedule.at(10));
   RollCall roll_call;
   Snapshot snapshot;
   Answer self{.context = incident.context, .crash = incident.crash};
@@ -137,7 +138,7 @@ void report_on_own_stack(const Settings& settings, const Incident& incident) {
   for (const RollCall::Member& member : roll_call.members()) {
     if (member.answer != nullptr) member.answer->is_reported = true;
   }
-  waits.mend(roll_call.members());
+  if (waits) waits->mend(roll_call.members());
   roll_call.dismiss(incident.is_final ? hold_until_death : hold_for_handler);
 }
 

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <ucontext.h>
+
 #include <atomic>
 #include <csignal>
 #include <cstdint>
 
 #include "base/address.hpp"
+#include "base/bytes.hpp"
 #include "base/function_ref.hpp"
 #include "crash/clock.hpp"
 
@@ -94,6 +97,14 @@ Action make_action(Handler handler);
 /// False in a sandbox that forbids the system call with which a handler ends.
 bool may_return_from_handler();
 
+/// The mask that comes back with a `ucontext_t`.
+inline SignalSet mask_in(const void* context) {
+  return load<SignalSet>(&static_cast<const ucontext_t*>(context)->uc_sigmask);
+}
+inline void set_mask_in(void* context, SignalSet mask) {
+  std::memcpy(&static_cast<ucontext_t*>(context)->uc_sigmask, &mask, sizeof mask);
+}
+
 /// Returns the former mask.
 SignalSet set_signal_mask(SignalSet mask);
 
@@ -103,6 +114,12 @@ SignalSet unblock(SignalSet signals);
 
 /// Those that are blocked and waiting for the calling thread.
 SignalSet pending_signals();
+
+/// What to keep blocked after a report, in a process that is about to end: by `last_signal`, unless
+/// that is 0. Any other signal that has come meanwhile would not have come at all.
+inline SignalSet late_signals(int last_signal) {
+  return pending_signals() & ~(last_signal == 0 ? 0 : set_of(last_signal));
+}
 
 /// Whether any of these was waiting for the calling thread, which must have them blocked.
 bool discard_pending(SignalSet signals);

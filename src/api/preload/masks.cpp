@@ -131,7 +131,7 @@ SignalSet kernel_mask(SignalSet wanted, SignalSet unhidden, MaskLife life) {
 }
 
 SignalSet interrupted_mask(int signal, const void* context) {
-  const auto kernel = load<SignalSet>(&static_cast<const ucontext_t*>(context)->uc_sigmask);
+  const SignalSet kernel = crash::mask_in(context);
   const SignalSet mask = program_mask(kernel);
   ThreadState* state = own_state();
   if (state == nullptr) return mask;
@@ -189,13 +189,11 @@ namespace {
 
 /// Makes a mask that the program has written into a context what `getcontext` would have saved.
 [[gnu::noinline]] void hide_faults_in(ucontext_t& context) {
-  const SignalSet kernel = kernel_mask(load<SignalSet>(&context.uc_sigmask));
-  std::memcpy(&context.uc_sigmask, &kernel, sizeof kernel);
+  crash::set_mask_in(&context, kernel_mask(crash::mask_in(&context)));
 }
 
 void prepare_switch(ucontext_t* context) {
-  if (context != nullptr && (load<SignalSet>(&context->uc_sigmask) & fault_set) != 0)
-    hide_faults_in(*context);
+  if (context != nullptr && (crash::mask_in(context) & fault_set) != 0) hide_faults_in(*context);
 }
 
 }  // namespace

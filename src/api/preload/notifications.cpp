@@ -59,9 +59,7 @@ class AdoptedEvent {
 };
 
 constexpr crash::Listener fault_unblocker{[](void* context) {
-  sigset_t& mask = static_cast<ucontext_t*>(context)->uc_sigmask;
-  const crash::SignalSet without_faults = load<crash::SignalSet>(&mask) & ~crash::fault_set;
-  std::memcpy(&mask, &without_faults, sizeof without_faults);
+  crash::set_mask_in(context, crash::mask_in(context) & ~crash::fault_set);
 }};
 
 /// Workers stay for a second after their last job, so a busy program starts few.

@@ -40,8 +40,7 @@ constexpr bool is_redirection(long number, long to) {
 }
 
 constexpr bool is_closing(long number, long first, long last) {
-  constexpr long close_range = 436;
-  return (number == SYS_close || number == close_range) &&
+  return (number == SYS_close || number == sys::close_range_number) &&
          static_cast<unsigned>(first) <= STDERR_FILENO &&
          static_cast<unsigned>(number == SYS_close ? first : last) >= STDERR_FILENO;
 }
@@ -115,15 +114,11 @@ long watch(long number, long a, long b, long c, long d, long e) {
     default:
       break;
   }
-  if (is_redirection(number, b) && a == b) return call();
   if (is_closing(number, a, b)) {
     crash::note_closing_of_error_file();
     return call();
   }
-  crash::renew_approval_of_error_file();
-  const long result = call();
-  if (result == STDERR_FILENO) crash::approve_error_file();
-  return result;
+  return a == b ? call() : crash::redirect_error_file([&] { return static_cast<int>(call()); });
 }
 
 }  // namespace

@@ -13,11 +13,7 @@ namespace unspool::preload {
 namespace {
 
 int redirect(int to, FunctionRef<int()> call) {
-  if (to != STDERR_FILENO) return call();
-  crash::renew_approval_of_error_file();
-  const int result = call();
-  if (result == STDERR_FILENO) crash::approve_error_file();
-  return result;
+  return to == STDERR_FILENO ? crash::redirect_error_file(call) : call();
 }
 
 enum class Intent : uint8_t { likely, doubtful };
@@ -35,7 +31,7 @@ int note_copy(int copy, Intent intent) {
 [[gnu::noinline]] int copy_to_lowest(int from, int command, int least,
                                      int (*control)(int, int, long)) {
   const auto call = [&] { return control(from, command, least); };
-  if (command == F_DUPFD && least == STDERR_FILENO) return redirect(STDERR_FILENO, call);
+  if (command == F_DUPFD && least == STDERR_FILENO) return crash::redirect_error_file(call);
   return note_copy(call(), command == F_DUPFD ? Intent::likely : Intent::doubtful);
 }
 

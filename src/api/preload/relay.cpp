@@ -17,6 +17,7 @@ namespace unspool::preload {
 namespace {
 
 using arch::SignalArrival;
+using crash::mask_in;
 using crash::set_of;
 using crash::was_sent;
 
@@ -25,10 +26,6 @@ constexpr size_t has_no_room = size_t{1} << 16;
 constexpr size_t is_chained = size_t{1} << 17;
 
 const ProgramAction& action_for(size_t entry) { return action_of_entry(entry % has_no_room); }
-
-SignalSet& mask_in(void* context) {
-  return *reinterpret_cast<SignalSet*>(&static_cast<ucontext_t*>(context)->uc_sigmask);
-}
 
 /// Where the kernel would have put the top of the signal's frame; 0 to leave it where it is.
 Address proper_top(const SignalArrival& arrival, const ProgramAction& action,
@@ -65,8 +62,9 @@ void set_handler_mask(int signal, void* context, const ProgramAction& action, Si
 /// Keeps a hidden signal pending, by blocking it in earnest.
 [[gnu::noinline]] void put_off(const siginfo_t& info, void* context) {
   crash::set_signal_mask(crash::every_signal);
-  SignalSet& mask = mask_in(context);
-  mask = kernel_mask(program_mask(mask), (mask & crash::fault_set) | set_of(info.si_signo));
+  const SignalSet mask = mask_in(context);
+  const SignalSet unhidden = (mask & crash::fault_set) | set_of(info.si_signo);
+  crash::set_mask_in(context, kernel_mask(program_mask(mask), unhidden));
   if (crash::is_for_one_thread(info)) return crash::send_again(info);
   // Another thread may be waiting for it. Only the first thread may keep the sender's name on it.
   const int process = crash::this_process_id();
@@ -80,10 +78,8 @@ void report(const crash::Incident& incident) {
   if (!is_passed_on(*incident.crash, incident.context)) crash::report_incident(incident);
 }
 
-/// For a process that is about to die of `signal`: whatever else has come during the report would
-/// not have come at all.
 void hold_back_others(int signal, void* context) {
-  mask_in(context) |= crash::pending_signals() & ~set_of(signal);
+  crash::set_mask_in(context, mask_in(context) | crash::late_signals(signal));
 }
 
 [[gnu::noinline]] void report_death(const siginfo_t& cause, void* context) {
@@ -245,8 +241,7 @@ bool report_signal_before_end(int last_signal) {
   if (first == nullptr) return false;
   const SignalSet mask = crash::block(crash::every_signal);
   report({first->info, first->context, false});
-  crash::set_signal_mask(
-      mask | (crash::pending_signals() & ~(last_signal == 0 ? 0 : set_of(last_signal))));
+  crash::set_signal_mask(mask | crash::late_signals(last_signal));
   return true;
 }
 

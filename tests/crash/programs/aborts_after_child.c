@@ -4,13 +4,6 @@
 
 FRAME void child_gives_up(void) { abort(); }
 
-static void* idle(void* unused) {
-  for (;;) pause();
-  return unused;
-}
-
-static void raise_again(int number) { signal(number, SIG_DFL), raise(number); }
-
 FRAME void parent_gives_up(const char* way) {
   if (is(way, "abort")) abort();
   if (is(way, "abort_with_reset")) signal(SIGABRT, SIG_DFL), abort();

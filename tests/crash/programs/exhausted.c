@@ -35,11 +35,6 @@ static int race_with_crash(void) {
   return 0;
 }
 
-static void* idle(void* unused) {
-  for (;;) pause();
-  return unused;
-}
-
 int main(int argc, char** argv) {
   CHECK(argc == 2);
   install_if_linked();

@@ -22,11 +22,6 @@ FRAME void after_redirected_children(void) {
 }
 /* NOLINTEND(bugprone-unsafe-functions) */
 
-static void* idle(void* unused) {
-  for (;;) pause();
-  return unused;
-}
-
 FRAME void* overflow(void* unused) {
   descend(100);
   return unused;

@@ -5,7 +5,6 @@
 #include <fcntl.h>
 
 static void end_well(int number) { _exit(number - SIGTERM); }
-static void raise_again(int number) { signal(number, SIG_DFL), raise(number); }
 static void end_badly(int number) { _exit(number); }
 
 static struct sigaction former;

@@ -34,13 +34,6 @@ static void change_alarms(int how) {
   pthread_sigmask(how, &alarms, NULL);
 }
 
-static int is_main_asleep(void) {
-  char text[kib] = "";
-  FILE* file = fopen("/proc/self/stat", "r");
-  CHECK(file != NULL && fgets(text, sizeof text, file) != NULL && fclose(file) == 0);
-  return strstr(text, ") S ") != NULL;
-}
-
 FRAME void* work(void* unused) {
   for (int seen = 0; seen < 10; usleep(1000)) seen = is_main_asleep() ? seen + 1 : 0;
   change_alarms(SIG_UNBLOCK);

@@ -106,6 +106,20 @@ static inline pthread_t start_thread_with(size_t stack_size, void* (*work)(void*
 
 static inline void join(pthread_t thread) { CHECK(pthread_join(thread, NULL) == 0); }
 
+static inline void* idle(void* unused) {
+  for (;;) pause();
+  return unused;
+}
+
+static inline void raise_again(int number) { signal(number, SIG_DFL), raise(number); }
+
+static inline int is_main_asleep(void) {
+  char text[kib] = "";
+  FILE* file = fopen("/proc/self/stat", "r");
+  CHECK(file != NULL && fgets(text, sizeof text, file) != NULL && fclose(file) == 0);
+  return strstr(text, ") S ") != NULL;
+}
+
 /* As a shell reports it. */
 static inline int status_of(pid_t child) {
   int status = 0;

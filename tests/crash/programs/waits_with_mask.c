@@ -34,11 +34,7 @@ static atomic_int is_about_to_wait;
 
 static void* interrupt_when_asleep(void* sleeper) {
   while (!is_about_to_wait) usleep(100);
-  for (char state = 0; state != 'S'; usleep(100)) {
-    FILE* file = fopen("/proc/self/stat", "r");
-    CHECK(file != NULL && fscanf(file, "%*s %*s %c", &state) == 1);
-    fclose(file);
-  }
+  while (!is_main_asleep()) usleep(100);
   pthread_kill((pthread_t)sleeper, SIGUSR1);
   return NULL;
 }
