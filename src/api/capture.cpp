@@ -45,9 +45,8 @@ const char* unspool_stop_text(unspool_stop stop) { return describe(static_cast<S
 
 unspool_address_kind unspool_kind_at(const uintptr_t* addresses, size_t index,
                                      const unspool_walk* walk) {
-  const bool starts_exact =
-      index == 0 && walk != nullptr && walk->first_kind == UNSPOOL_EXACT_ADDRESS;
-  return starts_exact || unspool::unwind::is_exact({addresses, index + 1}, index)
+  const bool starts_exact = walk != nullptr && walk->first_kind == UNSPOOL_EXACT_ADDRESS;
+  return unspool::unwind::last_entry({addresses, index + 1}, starts_exact).exact
              ? UNSPOOL_EXACT_ADDRESS
              : UNSPOOL_RETURN_ADDRESS;
 }

@@ -2,6 +2,8 @@
 
 #include <unspool/unspool.h>
 
+#include "unwind/capture.hpp"
+
 namespace unspool {
 namespace {
 
@@ -25,9 +27,11 @@ class CallbackWriter final : public Writer {
 
 int print(Writer& out, std::span<const uintptr_t> addresses, const unspool_walk* walk, bool color) {
   const size_t first_guess = addresses.size() - (walk != nullptr ? walk->guessed : 0);
+  const bool starts_exact = walk != nullptr && walk->first_kind == UNSPOOL_EXACT_ADDRESS;
   const auto entry_at = [&](size_t index) {
-    const bool exact = unspool_kind_at(addresses.data(), index, walk) == UNSPOOL_EXACT_ADDRESS;
-    return unwind::TraceEntry{addresses[index], exact, index == first_guess};
+    unwind::TraceEntry entry = unwind::last_entry(addresses.first(index + 1), starts_exact);
+    entry.guessed = index == first_guess;
+    return entry;
   };
   const unspool_stop stop = walk != nullptr ? walk->stop : UNSPOOL_STOP_END_OF_STACK;
   report::print_trace(out, addresses.size(), entry_at, static_cast<unwind::StopReason>(stop),

@@ -83,7 +83,8 @@ std::optional<LogFrame> read_offset_frame(std::string_view before, uint64_t offs
     frame.end = first_chars(after, longest_notes).find(has_notes ? ']' : ')') + 1;
     const std::string_view notes = after.substr(0, frame.end);
     read_build_id(notes, has_notes ? "build ID " : "BuildId: ", frame);
-    frame.is_return_address = has_notes && notes.find("interrupted here") == none;
+    frame.is_return_address =
+        has_notes && notes.find("interrupted here") == none && notes.find("not a call") == none;
   }
   return frame;
 }

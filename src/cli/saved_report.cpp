@@ -188,7 +188,8 @@ void SavedReport::read_frames(const Field& field, report::Thread& thread) {
       }
     } else {
       make_room(1, 1);
-      trace.push_back({frame["address"].address(), frame["exact"].flag(), frame["guessed"].flag()});
+      trace.push_back({frame["address"].address(), frame["exact"].flag(), frame["guessed"].flag(),
+                       frame["uncalled"].flag()});
     }
   });
   thread.trace = trace;

@@ -99,6 +99,7 @@ struct JsonPrinter {
     object.address("address", entry.address);
     object.flag("exact", entry.exact);
     object.flag("guessed", entry.guessed);
+    object.flag("uncalled", entry.uncalled);
     if (namer == nullptr) return;
     if (const target::Module* module = report.module_at(entry.lookup_address())) {
       object.text("module", module->path);

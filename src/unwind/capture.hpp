@@ -35,7 +35,7 @@ size_t capture(const arch::CallSite& site, std::span<Address> addresses, size_t 
 /// The same from the interrupted instruction of a `ucontext_t`.
 size_t capture_context(const void* context, std::span<Address> addresses, CaptureResult& result);
 
-/// Recovers `TraceEntry::exact` for the address at `index` of a capture that is still current.
-bool is_exact(std::span<const Address> addresses, size_t index);
+/// Recovers the kind of the last of `addresses`, which start a capture that is still current.
+TraceEntry last_entry(std::span<const Address> addresses, bool starts_exact);
 
 }  // namespace unspool::unwind

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/system.hpp"
+
 namespace unspool::unwind {
 
 bool is_at_sigreturn(const arch::Architecture& architecture, target::Memory& memory, Address pc,
@@ -24,6 +26,17 @@ std::optional<bool> follows_call(const arch::Architecture& architecture, target:
 bool is_return_address(const arch::Architecture& architecture, target::Memory& memory, Address pc) {
   return follows_call(architecture, memory, pc).value_or(false) ||
          is_at_sigreturn(architecture, memory, pc, false);
+}
+
+[[gnu::noinline]] bool is_fiber_exit(const arch::Architecture& architecture, target::Memory& memory,
+                                     Address pc, Address end) {
+  uint8_t buffer[128];
+  std::span code(buffer, end == 0 ? sizeof buffer : std::min<uint64_t>(end - pc, sizeof buffer));
+  if (!memory.read(pc, code)) {
+    code = code.first(std::min<uint64_t>(align_up(pc + 1, sys::min_page_size) - pc, code.size()));
+    if (!memory.read(pc, code)) return false;
+  }
+  return architecture.never_returns(code, pc + code.size() == end);
 }
 
 }  // namespace unspool::unwind

@@ -51,6 +51,7 @@ CompactRule CompactRule::without_lifetime(const WideRule& wide) {
     case WideRule::Kind::signal_return:
       return CompactRule(Oddity::signal_return);
     case WideRule::Kind::no_tables:
+    case WideRule::Kind::planted:
       break;
   }
   // After a frame record, only the walker can go on from an sp that is an estimate.

@@ -20,7 +20,6 @@ constexpr uint32_t searched = 2;
 
 /// That none is found with these words in the frame record, and in the rest of the inputs.
 Fact dead_stack_fact(StackMemory& memory, const arch::CallSite& at, uint32_t inputs) {
-  constexpr uint64_t compared_size = 16 * word;
   const auto known_word = [stack = memory.stack()](Address slot) {
     return stack.contains(slot, word) ? target::peek(slot) : 0;
   };
@@ -32,7 +31,7 @@ Fact dead_stack_fact(StackMemory& memory, const arch::CallSite& at, uint32_t inp
     if (!is_data) hash = Fact::absorb(hash + (slot - at.sp), value);
   };
   if (inputs >= searched) {
-    for (Address slot = at.sp; slot != at.sp + compared_size; slot += word)
+    for (Address slot = at.sp; slot != at.sp + compared_stack_size; slot += word)
       absorb(slot, known_word(slot));
     const Address rejected = at.sp + (inputs - searched) * word;
     if (uint64_t value = 0; rejected != at.sp && memory.read_word(rejected, value))
@@ -51,12 +50,16 @@ std::optional<StopReason> recall_dead_end(StackMemory& memory, const arch::CallS
     if (const uint32_t inputs = inputs_fact(at).value())
       stop = dead_stack_fact(memory, at, inputs).value();
   }
-  return stop == 0 ? std::nullopt : std::optional(static_cast<StopReason>(stop));
+  return stop == 0 ? std::nullopt : std::optional(static_cast<StopReason>(stop - 1));
 }
 
 void note_dead_end(StackMemory& memory, const arch::CallSite& at, StackInputs inputs,
                    StopReason stop) {
-  if (stop != StopReason::bad_return_address && stop != StopReason::no_unwind_info) return;
+  if (stop != StopReason::bad_return_address && stop != StopReason::no_unwind_info &&
+      stop != StopReason::end_of_stack)
+    return;
+  // A fact's value is never 0.
+  const auto reason = static_cast<uint16_t>(static_cast<uint16_t>(stop) + 1);
   const bool has_record = may_have_frame_record(at.sp, at.fp);
   // The fact would say nothing of words that a later walk could not compare.
   if (!memory.stack().contains(at.sp - 1) ||
@@ -65,13 +68,13 @@ void note_dead_end(StackMemory& memory, const arch::CallSite& at, StackInputs in
   }
   // Code that follows no call is not analyzed.
   const bool has_searched = inputs.has_searched && stop != StopReason::bad_return_address;
-  if (!has_searched && !has_record) return dead_code_fact(at.pc).note(static_cast<uint16_t>(stop));
+  if (!has_searched && !has_record) return dead_code_fact(at.pc).note(reason);
 
   const uint64_t rejected = inputs.rejected_slot == 0 ? 0 : (inputs.rejected_slot - at.sp) / word;
   if (rejected > UINT16_MAX - searched) return;
   const auto coded = static_cast<uint16_t>(has_searched ? searched + rejected : record_only);
   inputs_fact(at).note(coded);
-  dead_stack_fact(memory, at, coded).note(static_cast<uint16_t>(stop));
+  dead_stack_fact(memory, at, coded).note(reason);
 }
 
 }  // namespace unspool::unwind

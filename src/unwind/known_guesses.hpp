@@ -13,6 +13,9 @@ namespace unspool::unwind {
 /// A frame pointer farther than this from sp is taken for an ordinary value.
 inline constexpr uint64_t max_guessed_frame_size = uint64_t{1} << 20;
 
+/// How much of the top of the stack a dead end is known by.
+inline constexpr uint64_t compared_stack_size = 16 * sizeof(Address);
+
 /// Both architectures keep the caller's fp at fp, and the return address above it.
 inline bool may_have_frame_record(Address sp, Address fp) {
   return fp - sp <= max_guessed_frame_size && fp % sizeof(Address) == 0;

@@ -1,10 +1,58 @@
 #include "unwind/registration.hpp"
 
 #include <bit>
+#include <cstring>
 
 #include "unwind/regions.hpp"
 
 namespace unspool::unwind {
+namespace {
+
+constexpr size_t short_size = sizeof(Registration) - sizeof(Address);
+
+bool may_be_pointer(uint64_t word) { return word >= 0x10000 && word < uint64_t{1} << 56; }
+
+/// Finishes a registration of which `short_size` bytes have been copied. `read_last` gives the word
+/// after those, or 0; a short one with a table never asks for it.
+Registration complete(Registration copy, FunctionRef<Address()> read_last) {
+  // The union's fields as a short one has them.
+  const Address name = copy.load_offset;
+  const Registration::Table fields{copy.name, copy.table.base, copy.table.count};
+  bool is_short = false;
+  if (copy.format != Registration::Format::regions) {
+    // A table has fewer entries than either of its addresses is large.
+    is_short = fields.count != 0 && fields.count < fields.entries && may_be_pointer(fields.entries);
+  } else if (static_cast<uint32_t>(fields.entries) > UINT8_MAX) {
+    // No flags are so large: it is the address of the first region.
+    is_short = true;
+  } else {
+    is_short = may_be_pointer(name) && fields.base == 0 && !may_be_pointer(read_last());
+  }
+  if (is_short) {
+    copy.name = name;
+    copy.table = fields;
+  } else {
+    copy.table.entries = read_last();
+  }
+  return copy;
+}
+
+}  // namespace
+
+Result<Registration> Registration::read(target::Memory& memory, Address place) {
+  Registration copy{};
+  if (!memory.read(place, {reinterpret_cast<uint8_t*>(&copy), short_size}))
+    return unreadable_tables;
+  return complete(copy,
+                  [&] { return read_value<Address>(memory, place + short_size).value_or(0); });
+}
+
+Registration Registration::copy_of(const void* description) {
+  Registration copy{};
+  std::memcpy(static_cast<void*>(&copy), description, short_size);
+  return complete(copy,
+                  [&] { return load<Address>(to_pointer(to_address(description) + short_size)); });
+}
 
 Result<SearchTable> Registration::search_table() const {
   switch (format) {
@@ -34,7 +82,7 @@ Status Registration::find_row(const arch::Architecture& architecture, RecordRead
 
 Status visit_registration(target::Memory& memory, Address place, Address address,
                           RegistrationVisitor visit) {
-  UNSPOOL_TRY(registration, read_value<Registration>(memory, place));
+  UNSPOOL_TRY(registration, Registration::read(memory, place));
   return registration.range.contains(address) ? visit(registration) : dwarf::no_fde;
 }
 

@@ -10,7 +10,8 @@
 
 namespace unspool::unwind {
 
-/// Has the layout of `unw_dyn_info_t`.
+/// Has the layout of `unw_dyn_info_t` in libunwind 1.6 to 1.8. Earlier and later releases lack
+/// `load_offset`, under the same soname, so only the contents tell which layout a caller has.
 struct Registration {
   enum class Format : int32_t {
     regions = 0,
@@ -30,6 +31,10 @@ struct Registration {
     uint64_t count;
     Address entries;
   };
+
+  /// These two take either layout, and give this one.
+  static Result<Registration> read(target::Memory& memory, Address place);
+  static Registration copy_of(const void* description);
 
   /// `ErrorKind::bad_version` for a format that is not one of the tables.
   Result<SearchTable> search_table() const;

@@ -45,10 +45,12 @@ constexpr const char* describe(StopReason reason) {
 /// One frame of a walk.
 struct TraceEntry {
   Address address = 0;
-  /// An interrupted instruction, or the start of a trampoline, rather than a return address.
+  /// An interrupted instruction, or an uncalled address, rather than a return address.
   bool exact = false;
   /// Found without unwind information, from the frame pointer or the top of the stack.
   bool guessed = false;
+  /// Put on the stack by something other than a call: a signal's trampoline, or a fiber's start.
+  bool uncalled = false;
 
   /// An address inside the instruction that the frame is at: a return address may already belong
   /// to the next line or function.

@@ -51,10 +51,17 @@ StopReason walk_from(const arch::Registers& registers, TraceVisitor visit) {
   return walker.walk(frame, visit);
 }
 
-bool is_exact(std::span<const Address> addresses, size_t index) {
-  const CodeKind kind = kind_of(addresses[index]);
-  return kind == CodeKind::trampoline || kind == CodeKind::not_after_call ||
-         (index != 0 && kind_of(addresses[index - 1]) == CodeKind::trampoline);
+TraceEntry last_entry(std::span<const Address> addresses, bool starts_exact) {
+  const Address address = addresses.back();
+  const bool is_interrupted =
+      addresses.size() == 1 ? starts_exact
+                            : kind_of(addresses[addresses.size() - 2]) == CodeKind::trampoline;
+  if (is_interrupted) return {.address = address, .exact = true};
+  const CodeKind kind = kind_of(address);
+  const bool is_uncalled = kind == CodeKind::trampoline || kind == CodeKind::not_after_call;
+  // A first address that follows no call is that of a context whose kind has not been kept.
+  return {
+      .address = address, .exact = is_uncalled, .uncalled = is_uncalled && addresses.size() > 1};
 }
 
 }  // namespace unspool::unwind

@@ -28,8 +28,8 @@ Status Walker::plan(Address pc, bool exact, Plan& plan) const {
   const Status status = tables.find_row(exact ? pc : pc - 1, found);
   if (!status && status.error().kind != ErrorKind::not_found) return status;
 
-  // The kernel and makecontext plant the start of a function as a return address. The byte before
-  // it is then padding, or the end of a function that has nothing to do with this frame.
+  // The kernel and fiber libraries plant the start of a function as a return address. The byte
+  // before it is then padding, or the end of a function that has nothing to do with this frame.
   const bool is_planted = !exact && (!status || found.function.end == pc) &&
                           follows_call(architecture, memory, pc) == false;
   const bool may_be_trampoline = !status || is_planted || found.row.is_signal_frame;
@@ -40,6 +40,15 @@ Status Walker::plan(Address pc, bool exact, Plan& plan) const {
   }
   if (is_planted) {
     if (tables.find_row(pc, found) && found.function.start == pc) {
+      const bool is_end =
+          found.row.kinds[found.row.return_address_slot] == dwarf::RuleKind::undefined ||
+          is_fiber_exit(architecture, memory, pc, found.function.end);
+      plan.rule = WideRule{is_end ? WideRule::Kind::outermost : WideRule::Kind::planted};
+      return {};
+    }
+    // Boost.Context's has no tables, and is no function of its own.
+    if (!status && tables.is_module_code(pc) && is_fiber_exit(architecture, memory, pc, 0)) {
+      found.lifetime = tables.lifetime_without_row(pc - 1);
       plan.rule = WideRule{WideRule::Kind::outermost};
       return {};
     }
@@ -127,11 +136,12 @@ StopReason Walker::walk(Frame& frame, TraceVisitor visit) const {
   while (true) {
     TraceEntry entry = frame.entry();
     const StepResult stop = step(frame);
-    // Neither a trampoline, whose caller is an interrupted frame, nor a fiber's start was called.
-    entry.exact = entry.exact || (!stop && frame.exact);
-    if (stop == StopReason::end_of_stack && !is_return_address(entry.address) &&
-        follows_call(architecture, memory, entry.address) == false)
-      entry.exact = true;
+    const bool is_trampoline = !stop && frame.exact;
+    const bool may_be_planted = stop ? stop == StopReason::end_of_stack : frame.guessed;
+    entry.uncalled = !entry.exact && (is_trampoline ||
+                                      (may_be_planted && !is_return_address(entry.address) &&
+                                       follows_call(architecture, memory, entry.address) == false));
+    entry.exact = entry.exact || entry.uncalled;
     if (!visit(entry)) return StopReason::buffer_full;
     if (stop) return *stop;
   }
@@ -193,7 +203,9 @@ StepResult Walker::step_by_rule(Frame& frame, const WideRule& rule) const {
   }
   if (const StepResult stop =
           advance(frame, {return_address & code_mask}, cfa, rule.saves_return_address)) {
-    return stop;
+    const bool may_have_pushed_null =
+        return_address == 0 && !frame.exact && cfa == frame.sp + sizeof(Address);
+    return may_have_pushed_null ? Walker(*this).step_past_pushed_word(frame) : stop;
   }
 
   rule.locate_registers(architecture, cfa, cfa, source, frame.registers);

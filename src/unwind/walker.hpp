@@ -48,7 +48,7 @@ struct Walker {
 
   StepResult step(Frame& frame) const;
 
-  /// Visits `frame` and each of its callers. A signal's trampoline is marked as exact.
+  /// Visits `frame` and each of its callers.
   StopReason walk(Frame& frame, TraceVisitor visit) const;
 
   /// Steps by a row of the caller's choice.
@@ -87,9 +87,12 @@ struct Walker {
   StepResult step_without_tables(Frame& frame, const WideRule* known) const;
   StepResult step_as_before(Frame& frame, const WideRule& analyzed) const;
   StepResult step_by_guess(Frame& frame, Lesson& learnt) const;
+  StepResult step_past_pushed_word(Frame& frame) const;
   StepResult step_by_analysis(Frame& frame, Lesson& learnt) const;
   StepResult step_by_layout(Frame& frame, const FrameLayout& layout, Address caller) const;
   StepResult step_out_of_leaf(Frame& frame) const;
+  /// The caller in the frame record at `fp`, or 0 if there is no such record.
+  Address recorded_caller(const Frame& frame, Address fp) const;
   StepResult step_by_frame_pointer(Frame& frame) const;
   StepResult step_by_frame_record(Frame& frame, Address fp, Address caller) const;
   /// Checks that the caller is progress, and moves the frame's pc and sp there.

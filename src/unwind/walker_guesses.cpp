@@ -2,6 +2,8 @@
 
 #include <elf.h>
 
+#include <utility>
+
 #include "base/counts.hpp"
 #include "unwind/code_analysis.hpp"
 #include "unwind/code_patterns.hpp"
@@ -31,6 +33,19 @@ std::optional<CodePosition> position_in_code(const Walker& walker, const Frame& 
 [[gnu::noinline]] bool is_refuted(const Walker& walker, const Frame& frame, Address slot) {
   const std::optional<CodePosition> at = position_in_code(walker, frame);
   return at && !may_be_return_slot(walker.memory, *at, slot);
+}
+
+/// Whether the frame below makes a call while its tables say that it has pushed nothing, as inline
+/// assembly does that switches stacks. What was taken for its return address may be anything.
+[[gnu::noinline]] bool follows_undescribed_pushes(const Walker& walker, const Frame& frame) {
+  uint64_t callee = 0;
+  FoundRow found;
+  return !walker.architecture.has_link_register() &&
+         walker.memory.read_word(frame.sp - 2 * word_size, callee) &&
+         follows_call(walker.architecture, walker.memory, callee) == true &&
+         walker.tables.find_row(callee - 1, found) && !found.row.cfa_is_expression &&
+         found.row.cfa_column == walker.architecture.sp &&
+         std::cmp_equal(found.row.cfa_offset, word_size);
 }
 
 /// The layout as a rule for every frame at this pc, if it can be one.
@@ -66,6 +81,7 @@ struct Walker::Lesson {
   if (known != nullptr && known->kind == WideRule::Kind::analyzed && !step_as_before(frame, *known))
     return std::nullopt;
   Lesson learnt;
+  if (known != nullptr && known->kind == WideRule::Kind::planted) learnt.rule = *known;
   if (stack == nullptr) return step_by_guess(frame, learnt);
 
   const arch::CallSite at{frame.pc, frame.sp, read(frame.registers[architecture.fp]).value_or(0)};
@@ -104,13 +120,37 @@ StepResult Walker::step_as_before(Frame& frame, const WideRule& analyzed) const 
 }
 
 StepResult Walker::step_by_guess(Frame& frame, Lesson& learnt) const {
+  if (learnt.rule.kind == WideRule::Kind::planted) {
+    learnt.inputs.has_searched = true;
+    return step_past_pushed_word(frame);
+  }
   if (!step_by_analysis(frame, learnt)) return std::nullopt;
   if (frame.exact && !step_out_of_leaf(frame)) return std::nullopt;
-  if (!frame.exact && !can_read(memory, frame.pc - 1)) return StopReason::bad_return_address;
+  if (!frame.exact && !can_read(memory, frame.pc - 1) && !follows_undescribed_pushes(*this, frame))
+    return StopReason::bad_return_address;
   const StepResult stop = step_by_frame_pointer(frame);
-  if (stop && !frame.exact && follows_call(architecture, memory, frame.pc) == false)
+  if (stop && !frame.exact &&
+      (follows_call(architecture, memory, frame.pc) == false || !can_read(memory, frame.pc - 1)))
     return StopReason::bad_return_address;
   return stop;
+}
+
+/// For a word that marks a fiber's start unless assembly has pushed it. A new fiber may inherit the
+/// frame pointer of the code that made it, so a good frame record is not enough to tell: the
+/// assembly's own return address must lie close above.
+[[gnu::noinline]] StepResult Walker::step_past_pushed_word(Frame& frame) const {
+  const Address fp = read(frame.registers[architecture.fp]).value_or(0);
+  const Address caller = recorded_caller(frame, fp);
+  if (caller == 0) return StopReason::end_of_stack;
+  const Address end = std::min(frame.sp + compared_stack_size, fp + 2 * word_size);
+  for (Address slot = frame.sp; slot < end; slot += word_size) {
+    uint64_t word = 0;
+    if (!memory.read_word(slot, word)) break;
+    if (!is_return_address(word & code_mask)) continue;
+    if (stack != nullptr) frame_record_fact({frame.pc, frame.sp, fp}, caller).note();
+    return step_by_frame_record(frame, fp, caller);
+  }
+  return StopReason::end_of_stack;
 }
 
 [[gnu::noinline]] StepResult Walker::step_by_analysis(Frame& frame, Lesson& learnt) const {
@@ -171,15 +211,18 @@ StepResult Walker::step_out_of_leaf(Frame& frame) const {
   return std::nullopt;
 }
 
+Address Walker::recorded_caller(const Frame& frame, Address fp) const {
+  uint64_t word = 0;
+  const bool has_record = may_have_frame_record(frame.sp, fp) &&
+                          read_slot(frame, fp + word_size, architecture.fp, word) &&
+                          is_return_address(word & code_mask);
+  return has_record ? word & code_mask : 0;
+}
+
 StepResult Walker::step_by_frame_pointer(Frame& frame) const {
   const Address fp = read(frame.registers[architecture.fp]).value_or(0);
-  uint64_t word = 0;
-  if (!may_have_frame_record(frame.sp, fp) ||
-      !read_slot(frame, fp + word_size, architecture.fp, word))
-    return StopReason::no_unwind_info;
-  const Address caller = word & code_mask;
-  if (!is_return_address(caller) || is_refuted(*this, frame, fp + word_size))
-    return StopReason::no_unwind_info;
+  const Address caller = recorded_caller(frame, fp);
+  if (caller == 0 || is_refuted(*this, frame, fp + word_size)) return StopReason::no_unwind_info;
   if (stack != nullptr && !frame.exact) frame_record_fact({frame.pc, frame.sp, fp}, caller).note();
   return step_by_frame_record(frame, fp, caller);
 }

@@ -29,6 +29,9 @@ struct WideRule {
     analyzed,
     /// The code has no tables, and its callers are guessed from the stack.
     no_tables,
+    /// The address is a function's first, which no call has left on the stack. It marks a fiber's
+    /// start, or else assembly has pushed it without saying so in its tables.
+    planted,
   };
 
   struct Saved {

@@ -11,7 +11,7 @@ unspool_add_test(counts_test SOURCES counts_test.cpp LABELS portable)
 unspool_add_test(unwind_programs_test SOURCES programs_test.cpp NEEDS unspool LABELS portable)
 unspool_add_test(unwind_routes_test NEEDS unspool unspool_execinfo unspool_unwind LABELS portable
                  SOURCES warm_walks_test.cpp registered_stacks_test.cpp damaged_stacks_test.cpp
-                         replaced_code_test.cpp)
+                         replaced_code_test.cpp planted_addresses_test.cpp)
 
 if(UNSPOOL_ARCH STREQUAL "x86_64")
   add_library(frame_kinds OBJECT programs/frame_kinds.c)

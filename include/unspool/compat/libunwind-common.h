@@ -236,7 +236,8 @@ const char* unw_regname(unw_regnum_t reg);
 
 /* Procedures */
 
-/* 1 for the trampoline to which a signal handler returns. */
+/* On x86-64, 1 for a frame that a signal has interrupted. On AArch64, or once unw_get_proc_info has
+ * been asked about the frame, 1 for the trampoline to which a signal handler returns. */
 int unw_is_signal_frame(unw_cursor_t* cursor);
 int unw_is_plt_entry(unw_cursor_t* cursor);
 

@@ -1,5 +1,7 @@
 #include "arch/aarch64/description.hpp"
 
+#include <algorithm>
+
 #include "base/byte_reader.hpp"
 
 namespace unspool::arch::aarch64 {
@@ -26,6 +28,22 @@ ReservedStack reserved_stack(Bytes code) {
     if (subtracts_register || (sets_sp && !is_from_fp)) reserved.is_variable = true;
   }
   return reserved;
+}
+
+bool never_returns(Bytes code, bool is_whole) {
+  constexpr size_t max_instructions = 8;
+  ByteReader in(code);
+  for (size_t left = std::min(code.size() / sizeof(uint32_t), max_instructions); left > 0; --left) {
+    const uint32_t instruction = in.u32();
+    // A call overwrites the link register, which nothing has saved yet.
+    if (ends_with_call(uint64_t{instruction} << 32)) return true;
+    const bool is_jump = (instruction & 0xfc000000) == 0x14000000;  // B
+    if (is_jump) return is_whole && in.at_end();
+    const bool is_load_or_store = (instruction & 0x0a000000) == 0x08000000;
+    const bool is_indirect_branch = (instruction & 0xfe000000) == 0xd6000000;  // BR, RET
+    if (is_load_or_store || is_indirect_branch) return false;
+  }
+  return false;
 }
 
 }  // namespace unspool::arch::aarch64

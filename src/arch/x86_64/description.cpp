@@ -59,4 +59,19 @@ ReservedStack reserved_stack(Bytes code) {
   return reserved;
 }
 
+bool never_returns(Bytes code, bool is_whole) {
+  using enum Instruction::Effect;
+  bool follows_call = false;
+  while (const std::optional<Instruction> next = decode_instruction(code)) {
+    if (next->effect == dead_end) return follows_call;
+    if (next->effect == ret || next->effect == jump || next->effect == jump_through_pointer ||
+        next->effect == jump_elsewhere) {
+      return false;
+    }
+    follows_call = next->is_call();
+    code = code.subspan(next->length);
+  }
+  return follows_call && is_whole && code.empty();
+}
+
 }  // namespace unspool::arch::x86_64

@@ -92,7 +92,7 @@ bool is_interrupted(Cursor& cursor) {
 }
 
 void forget_last_frame(Cursor& cursor) {
-  cursor.is_first = false;
+  cursor.is_first = cursor.is_described = false;
   cursor.context = cursor.left_call = 0;
 }
 
@@ -212,6 +212,9 @@ int unw_apply_reg_state(unw_cursor_t* opaque, void* state) {
 
 int unw_is_signal_frame(unw_cursor_t* opaque) {
   Cursor& cursor = cursor_of(opaque);
+  // On x86-64 the original tells of the tables that it has read last, which after a plain step are
+  // those of the frame below. perf takes that to mean that the IP is no return address.
+  if (!is_aarch64 && !cursor.is_described) return !cursor.is_first && cursor.frame.exact ? 1 : 0;
   return with_walker(
       cursor, [&](const Walker& walker) { return walker.is_signal_frame(cursor.frame) ? 1 : 0; });
 }

@@ -19,6 +19,8 @@ struct Cursor {
   Connection remote;
   /// Whether no step has been taken.
   bool is_first = true;
+  /// Whether unw_get_proc_info has been asked about this frame.
+  bool is_described = false;
   /// The `ucontext_t` that has all of this frame's registers, or 0.
   Address context = 0;
   /// Where the frame was before its IP was set, or 0.

@@ -4,6 +4,7 @@
 #include "compat/libunwind/local.hpp"
 #include "compat/libunwind/proc_info.hpp"
 #include "compat/libunwind/registered.hpp"
+#include "unwind/code_patterns.hpp"
 
 using namespace unspool;
 using namespace unspool::libunwind;
@@ -107,7 +108,8 @@ Status search(RemoteProcess& process, const SearchTable& table, target::Memory& 
 }  // namespace
 
 int unw_get_proc_info(unw_cursor_t* opaque, unw_proc_info_t* info) {
-  const Cursor& cursor = cursor_of(opaque);
+  Cursor& cursor = cursor_of(opaque);
+  cursor.is_described = true;
   return get_info(cursor.remote, cursor.lookup_address(), *info);
 }
 
@@ -117,12 +119,16 @@ int unw_get_proc_info_by_ip(unw_addr_space_t space, unw_word_t ip, unw_proc_info
 }
 
 int unw_get_proc_name(unw_cursor_t* opaque, char* buffer, size_t size, unw_word_t* offset) {
-  const Cursor& cursor = cursor_of(opaque);
+  Cursor& cursor = cursor_of(opaque);
   const NameOutput out{buffer, size, offset};
   const Address ip = cursor.frame.pc;
   const int code = name_at<name_frame>(cursor.remote, cursor.lookup_address(), ip, out);
-  // A signal's trampoline is returned to at its first instruction, with no call before it.
-  const bool may_start_at_ip = code == -UNW_ENOINFO && unw_is_signal_frame(opaque) == 1;
+  // A signal's trampoline or a fiber's exit is returned to at its first instruction.
+  const auto follows_no_call = [ip](const unwind::Walker& walker) {
+    return unwind::follows_call(arch::host, walker.memory, ip) == false ? 1 : 0;
+  };
+  const bool may_start_at_ip =
+      code == -UNW_ENOINFO && !cursor.frame.exact && with_walker(cursor, follows_no_call) == 1;
   return may_start_at_ip ? name_at<name_frame>(cursor.remote, ip, ip, out) : code;
 }
 
@@ -144,7 +150,7 @@ int unw_get_elf_filename_by_ip(unw_addr_space_t space, unw_word_t ip, char* buff
 
 int unw_search_table(unw_addr_space_t space, unw_word_t ip, unw_dyn_info_t* description,
                      unw_proc_info_t* info, int need_unwind_info, void* arg) {
-  const auto registration = load<Registration>(description);
+  const Registration registration = Registration::copy_of(description);
   const Result<SearchTable> table = registration.search_table();
   if (!table) return code_of(table.error());
   RemoteProcess process({&resolve(space), arg});

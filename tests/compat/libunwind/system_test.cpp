@@ -1,5 +1,6 @@
 // Against Debian's libunwind, other processes and real clients.
 
+#include <map>
 #include <set>
 
 #include "build.hpp"
@@ -84,6 +85,27 @@ TEST(Abi, ABinaryBuiltForDebiansSeesTheSameFrames) {
   EXPECT_EQ(run_on_ours(workspace, {program}, "_UL" + architecture + "_step").out, expected);
 }
 
+TEST(Abi, AProgramWithAnRpathNeedsThemPreloaded) {
+  const Workspace workspace;
+  const std::filesystem::path theirs =
+      lines_of(output_of({"gcc", "-print-file-name=libunwind.so.8"})).at(0);
+  const std::string program =
+      build_program(workspace, "frames",
+                    {"-lunwind-generic", "-lunwind",
+                     "-Wl,--disable-new-dtags,-rpath," + theirs.parent_path().string()});
+  const std::string bound = "to " + drop_in_folder() + "/libunwind";
+  EXPECT_THAT(
+      run({program}, {.environment = {"LD_LIBRARY_PATH=" + drop_in_folder(), "LD_DEBUG=bindings"}})
+          .err,
+      Not(HasSubstr(bound)));
+  const Outcome outcome =
+      run({"sh", "-c", R"(LD_DEBUG=bindings LD_PRELOAD=$(echo "$1"/libunwind*.so.?) "$0")", program,
+           drop_in_folder()});
+  EXPECT_EQ(outcome.out, output_of({program}));
+  EXPECT_THAT(outcome.err, HasSubstr(bound));
+  EXPECT_THAT(outcome.err, Not(HasSubstr("to " + theirs.parent_path().string() + "/libunwind")));
+}
+
 TEST(Ptrace, WalksAndResumesAChild) {
   const Workspace workspace;
   const auto plugin = [&](const std::string& name, const std::string& size) {
@@ -152,6 +174,24 @@ TEST_F(Client, Perf) {
   };
   EXPECT_THAT(ours, ContainsRegex(" innermost\n[^\n]* middle\n[^\n]* main\n"));
   EXPECT_GE(count(ours, " main"), count(output_of(script, {.environment = home}), " main"));
+}
+
+TEST_F(Client, Tarantool) {
+  const Words command{"env", "-C", workspace_.root(), "tarantool",
+                      source_path("tests/compat/libunwind/programs/fibers.lua")};
+  const auto by_fiber = [](const std::string& output) {
+    std::map<std::string, std::string> frames;
+    for (const std::string& line : lines_of(output))
+      frames[line.substr(0, line.find(" 0x"))] = line;
+    return frames;
+  };
+  auto theirs = by_fiber(output_of(command));
+  auto ours = by_fiber(run_on_ours(workspace_, command, "_U" + architecture + "_step").out);
+  // The word that passes for a return address is a function's, a variable's, or null.
+  for (const char* name : {"fibers.lua", "sleeps", "waits", "main", "gc", "vinyl.scheduler"}) {
+    EXPECT_THAT(theirs[name], ContainsRegex("(0x.*){4}"));
+    EXPECT_EQ(ours[name], theirs[name]);
+  }
 }
 
 TEST_F(Client, Heaptrack) {

@@ -58,12 +58,14 @@ int unw_backtrace2(void**, int, unw_context_t*, int);
 #define SAVED_REGISTER UNW_X86_64_RBX
 #define SAVED_REGISTER_NAME "rbx"
 #define CONTEXT_PC(context) ((context).uc_mcontext.gregs[REG_RIP])
+enum { marks_interrupted_frame = 1 };
 #else
 #define PC_REGISTER UNW_AARCH64_PC
 #define FP_REGISTER UNW_AARCH64_X29
 #define SAVED_REGISTER UNW_AARCH64_X19
 #define SAVED_REGISTER_NAME "x19"
 #define CONTEXT_PC(context) ((context).uc_mcontext.pc)
+enum { marks_interrupted_frame = 0 };
 #endif
 
 /* Declares `cursor`, at the frame of the function that this is written in. */

@@ -1,4 +1,6 @@
 /* Prints what is known of each frame, in terms that do not depend on where things are loaded. */
+#include <signal.h>
+
 #include "check.h"
 
 static void show(int number) {
@@ -19,6 +21,25 @@ static void show(int number) {
   printf("ends with %d at %lx\n", code, reg_of(&cursor, UNW_REG_IP));
 }
 
+/* Bit N of `described` has frame N asked about before its mark is. */
+static void show_signal_marks(unw_cursor_t cursor, unsigned described) {
+  unw_proc_info_t info;
+  do {
+    name_of(&cursor);
+    if (described & 1) unw_get_proc_info(&cursor, &info);
+    printf("%d", unw_is_signal_frame(&cursor) > 0);
+    described >>= 1;
+  } while (unw_step(&cursor) > 0);
+  puts("");
+}
+
+static void on_signal(int number, siginfo_t* info, void* interrupted) {
+  START_HERE();
+  for (unsigned described = 0; described < 16; described++) show_signal_marks(cursor, described);
+  CHECK_EQ(unw_init_local2(&cursor, interrupted, UNW_INIT_SIGNAL_FRAME), 0);
+  show_signal_marks(cursor, 0);
+}
+
 static int compare(const void* left, const void* right) {
   show(1);
   return left < right;
@@ -27,6 +48,8 @@ static int compare(const void* left, const void* right) {
 int main(void) {
   int values[] = {2, 1};
   qsort(values, 2, sizeof *values, compare);
+  sigaction(SIGUSR1, &(struct sigaction){.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO}, NULL);
+  raise(SIGUSR1);
   for (int reg = 0; reg < 20; reg++) printf("%s ", unw_regname(reg));
   return 0;
 }

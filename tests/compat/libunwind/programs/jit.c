@@ -8,6 +8,8 @@
 
 void __register_frame(void* section);
 void __deregister_frame(void* section);
+#define search_table UNW_OBJ(dwarf_search_unwind_table)
+int search_table(unw_addr_space_t, unw_word_t, unw_dyn_info_t*, unw_proc_info_t*, int, void*);
 
 static struct generated* made;
 static unw_word_t start;
@@ -87,6 +89,39 @@ static void try_registration(unw_dyn_info_t info, void (*callee)(void)) {
   _U_dyn_cancel(&info);
   _U_dyn_cancel(&info);
   CHECK(!is_known(start));
+}
+
+/* Before 1.6 and after 1.8 the union has the place of `load_offset`. Nothing readable follows. */
+static void try_without_load_offset(unw_dyn_info_t info) {
+  const size_t page = sysconf(_SC_PAGESIZE), head = offsetof(unw_dyn_info_t, load_offset);
+  char* pages = mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  CHECK(pages != MAP_FAILED && mprotect(pages + page, page, PROT_NONE) == 0);
+  char* shorter = pages + page - head - sizeof info.u;
+  memcpy(shorter, &info, head);
+  memcpy(shorter + head, &info.u, sizeof info.u);
+  start = info.start_ip;
+  format = info.format == UNW_INFO_FORMAT_DYNAMIC ? info.format : UNW_INFO_FORMAT_TABLE;
+  _U_dyn_register((void*)shorter);
+  call(start, expect_crossing);
+  _U_dyn_cancel((void*)shorter);
+  CHECK(!is_known(start));
+  if (info.format == UNW_INFO_FORMAT_DYNAMIC) return;
+  unw_proc_info_t found;
+  CHECK_EQ(search_table(unw_local_addr_space, start + 4, (void*)shorter, &found, 0, NULL), 0);
+  CHECK_EQ(found.start_ip, start);
+}
+
+static void both_layouts_are_read(void) {
+  const unw_dyn_info_t infos[] = {
+      by_regions(made->plain, made->framed, plain_ops, sizeof plain_ops),
+      by_table(made, UNW_INFO_FORMAT_REMOTE_TABLE)};
+  for (size_t index = 0; index < sizeof infos / sizeof *infos; index++) {
+    unw_dyn_info_t info = infos[index];
+    /* Programs written before this field existed leave it unset. */
+    info.load_offset = (unw_word_t)&info;
+    try_registration(info, expect_crossing);
+    try_without_load_offset(info);
+  }
 }
 
 /* The prologue, a region that labels the state and then loses it, and one that copies it back. */
@@ -221,6 +256,7 @@ int main(void) {
   try_registration(by_table(made, UNW_INFO_FORMAT_TABLE), expect_crossing);
   try_registration(by_table(made, UNW_INFO_FORMAT_REMOTE_TABLE), expect_crossing);
   try_registration(by_table(made, UNW_INFO_FORMAT_IP_OFFSET), expect_crossing);
+  both_layouts_are_read();
   states_are_labelled_and_copied();
   damage_is_reported();
   frames_announced_to_libgcc_are_seen();

@@ -159,7 +159,8 @@ KEEP static void trace(unw_caching_policy_t policy, char** plugins) {
   _UPT_resume(space, &cursor, target);
 
   cursor = next_stop();
-  CHECK(unw_step(&cursor) == 1 && unw_step(&cursor) == 1 && unw_is_signal_frame(&cursor) == 1);
+  for (int steps = 2 + marks_interrupted_frame; steps > 0; steps--) CHECK_EQ(unw_step(&cursor), 1);
+  CHECK_EQ(unw_is_signal_frame(&cursor), 1);
   step_to(&cursor, "child");
   _UPT_resume(space, &cursor, target);
 

@@ -130,9 +130,9 @@ static void on_fault(int number, siginfo_t* info, void* interrupted) {
   START_HERE();
   CHECK_EQ(unw_is_signal_frame(&cursor), 0);
   CHECK_EQ(unw_step(&cursor), 1);
-  CHECK_EQ(unw_is_signal_frame(&cursor), 1);
+  CHECK_EQ(unw_is_signal_frame(&cursor), !marks_interrupted_frame);
   CHECK_EQ(unw_step(&cursor), 1);
-  CHECK_EQ(unw_is_signal_frame(&cursor), 0);
+  CHECK_EQ(unw_is_signal_frame(&cursor), marks_interrupted_frame);
   CHECK_EQ(reg_of(&cursor, UNW_REG_IP), CONTEXT_PC(*(ucontext_t*)interrupted));
   const char* const expected = "faulting_leaf signal_frames_are_crossed main ";
   CHECK_TEXT(names_from(cursor, 3), expected);
