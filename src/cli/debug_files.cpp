@@ -37,8 +37,9 @@ void add_file(const std::string& path, Builds& builds) {
   if (text ? text->type != SHT_NOBITS : image->section_count() == 0) build.with_code = path;
 }
 
-Builds scan(const std::vector<std::string>& folders) {
+Builds scan(const std::vector<std::string>& folders, const std::vector<std::string>& files) {
   Builds builds;
+  for (const std::string& file : files) add_file(file, builds);
   for (const std::string& folder : folders) {
     std::error_code error;
     fs::recursive_directory_iterator next(folder, fs::directory_options::skip_permission_denied,
@@ -80,6 +81,8 @@ class DebugFiles::Finder final : public symbolize::SearchHooks {
     return {folders_, flags_.sysroot, this, demangle};
   }
 
+  void offer(const std::string& path) { offered_.push_back(path); }
+
   std::string_view find(FileKind kind, const elf::BuildId& build_id) override {
     if (build_id.empty()) return {};
     const std::scoped_lock lock(mutex_);
@@ -96,7 +99,7 @@ class DebugFiles::Finder final : public symbolize::SearchHooks {
 
  private:
   std::string search(FileKind kind, const elf::BuildId& build_id) {
-    if (!builds_) builds_ = scan(flags_.debug_folders);
+    if (!builds_) builds_ = scan(flags_.debug_folders, offered_);
     const Build& local = (*builds_)[key_of(build_id)];
     const bool is_debug_file = kind == FileKind::debug_file;
     std::string path = is_debug_file ? local.with_dwarf : local.with_code;
@@ -106,6 +109,7 @@ class DebugFiles::Finder final : public symbolize::SearchHooks {
 
   DebugFileFlags flags_;
   std::vector<std::string_view> folders_;
+  std::vector<std::string> offered_;
   std::mutex mutex_;
   std::optional<Builds> builds_;
   Debuginfod debuginfod_;
@@ -118,6 +122,8 @@ DebugFiles::DebugFiles(const DebugFileFlags& flags, bool demangle)
       symbolizer_(std::make_unique<symbolize::Symbolizer>(finder_->options(demangle))) {}
 
 DebugFiles::~DebugFiles() = default;
+
+void DebugFiles::offer(const std::string& path) { finder_->offer(path); }
 
 std::string DebugFiles::find_executable(const elf::BuildId& build_id) {
   return std::string(finder_->find(symbolize::SearchHooks::FileKind::executable, build_id));

@@ -29,6 +29,9 @@ class DebugFiles {
 
   symbolize::Symbolizer& symbolizer() { return *symbolizer_; }
 
+  /// Has a file found by its build ID as if it were in a debug folder. Call it before any look-up.
+  void offer(const std::string& path);
+
   /// The path of the program or library itself, for its unwind tables; empty if not found.
   std::string find_executable(const elf::BuildId& build_id);
 

@@ -8,6 +8,7 @@
 #include "base/system.hpp"
 #include "base/text.hpp"
 #include "cli/command.hpp"
+#include "cli/log_code.hpp"
 #include "report/short_names.hpp"
 #include "symbolize/binary.hpp"
 
@@ -18,10 +19,22 @@ constexpr std::string_view arrow = " => ";
 /// Bounds what a log that never ends can make us keep.
 constexpr size_t most_modules = 16384;
 constexpr size_t most_warnings = 32;
+constexpr const char* no_program =
+    "the log does not say where the program is, as when it sets a process title (see --exe)";
 
 /// Modules are loaded at whole pages, so this rules out most symbols of the same name.
 bool could_be_loaded_at(FileAddress in_file, std::optional<uint64_t> in_process) {
   return !in_process || (*in_process - in_file) % sys::min_page_size == 0;
+}
+
+bool has_library_name(std::string_view path) {
+  const std::string_view name = base_name(path);
+  return name.ends_with(".so") || name.find(".so.") != std::string_view::npos;
+}
+
+bool is_library(const symbolize::Binary& binary) {
+  const elf::Image& image = binary.file().image;
+  return image.type() == ET_DYN && !image.find_segment(PT_INTERP);
 }
 
 }  // namespace
@@ -31,44 +44,96 @@ void LogFilter::filter(std::string_view line, Writer& out) {
   for (const LogFrame& frame : find_log_frames(line)) {
     out.text(line.substr(copied, frame.end - copied));
     copied = frame.end;
-    if (!line.substr(copied).starts_with(arrow)) annotate(frame, out);
+    const bool follows_trampoline = std::exchange(
+        progress_.follows_trampoline, frame.offset == 0 && is_trampoline_symbol(frame.symbol));
+    if (line.substr(copied).starts_with(arrow)) {
+      progress_.has_named = true;
+    } else {
+      annotate(frame, follows_trampoline, out);
+    }
   }
   out.text(line.substr(copied));
 }
 
-void LogFilter::annotate(const LogFrame& frame, Writer& out) {
-  const std::vector<std::string_view> paths = possible_paths(frame.before);
-  if (paths.empty()) return;
-  std::string path(paths.front());
-  const uint64_t step_back = frame.is_return_address ? 1 : 0;
+void LogFilter::finish(const std::string& log_name) {
+  if (progress_.has_bare_frames) note_problem(no_program);
+  const Progress log = std::exchange(progress_, {});
+  if (log.frame_count == 0 || log.has_named) return;
+  warn(fmt::format("{} has {} {}, and none could be named: {}", log_name, log.frame_count,
+                   log.frame_count == 1 ? "frame" : "frames", log.first_problem));
+}
 
-  std::string_view lead = arrow;
-  const auto print = [&](const symbolize::Frame& call) {
-    if (call.function.empty() && call.file.empty() && lead == arrow) {
-      return warn_once(fmt::format("{}: {}", path, call.problem));
-    }
-    out.text(std::exchange(lead, ", inlined in "));
-    report::print_short_name(out, call.function.empty() ? "??" : call.function);
-    if (!call.file.empty()) out.text(" at ").printable(call.file);
-    if (call.line != 0) out.character(':').decimal(call.line);
-  };
+void LogFilter::annotate(const LogFrame& frame, bool follows_trampoline, Writer& out) {
+  const std::vector<std::string_view> paths = possible_paths(frame.before);
+  std::string path(paths.empty() ? "" : paths.front());
+  bool is_first = true;
+  const auto print = [&](const symbolize::Frame& call) { print_call(call, path, is_first, out); };
 
   if (const elf::BuildId build_id = build_id_of(frame, path); !build_id.empty()) {
-    symbolizer_.frames_at({.path = path, .build_id = build_id}, frame.offset - step_back, print);
+    ++progress_.frame_count;
+    symbolizer_.frames_at({.path = path, .build_id = build_id},
+                          frame.offset - (frame.is_return_address ? 1 : 0), print);
     return;
   }
-  for (const std::string_view candidate : paths) {
-    symbolize::Binary* binary = open_by_path(candidate);
+  symbolize::Binary* binary = binary_of(frame, path);
+  if (binary == nullptr) return explain_missing(frame, path);
+  const std::optional<FileAddress> address = locate(frame, *binary);
+  if (!address || (binary == program_ && !is_code(*binary, *address))) {
+    if (frame.is_bare) return;
+    ++progress_.frame_count;
+    return note_problem(fmt::format("{} is not the build that the log is from", path));
+  }
+  ++progress_.frame_count;
+  bool is_return_address = frame.is_return_address;
+  if (frame.address) {
+    progress_.follows_trampoline = is_signal_trampoline(*binary, *address);
+    is_return_address =
+        !follows_trampoline && !progress_.follows_trampoline && !follows_no_call(*binary, *address);
+  }
+  // A failure has been described to `print`.
+  static_cast<void>(binary->frames_at(*address - (is_return_address ? 1 : 0), print));
+}
+
+void LogFilter::print_call(const symbolize::Frame& call, const std::string& path, bool& is_first,
+                           Writer& out) {
+  if (call.function.empty() && call.file.empty() && is_first)
+    return note_problem(fmt::format("{}: {}", path, call.problem));
+  progress_.has_named = true;
+  out.text(std::exchange(is_first, false) ? arrow : ", inlined in ");
+  report::print_short_name(out, call.function.empty() ? "??" : call.function);
+  if (!call.file.empty()) out.text(" at ").printable(call.file);
+  if (call.line != 0) out.character(':').decimal(call.line);
+}
+
+/// `path` is the likeliest reading of the frame's, and becomes that of the result.
+symbolize::Binary* LogFilter::binary_of(const LogFrame& frame, std::string& path) {
+  symbolize::Binary* binary = nullptr;
+  for (const std::string_view candidate : possible_paths(frame.before)) {
+    binary = open_by_path(candidate);
     if (binary == nullptr) continue;
     path = candidate;
-    const std::optional<FileAddress> address = locate(frame, *binary);
-    if (!address) return warn_once(fmt::format("{} is not the build that the log is from", path));
-    // A failure has been described to `print`.
-    return static_cast<void>(binary->frames_at(*address - step_back, print));
+    break;
   }
-  if (path.find('/') != std::string::npos) {
-    warn_once(fmt::format("cannot read {} (see --debug-dir and --sysroot)", path));
-  }
+  if (program_ == nullptr || has_library_name(path) || (binary != nullptr && is_library(*binary)))
+    return binary;
+  // Only a program at a fixed place has its frames without an offset.
+  if (frame.is_bare && program_->file().image.type() != ET_EXEC) return binary;
+  path = program_->file().path;
+  return program_;
+}
+
+void LogFilter::explain_missing(const LogFrame& frame, const std::string& path) {
+  // Programs are linked for such addresses, while an index is lower and a pointer higher.
+  constexpr AddressRange fixed_programs{0x10000, uint64_t{1} << 32};
+  if (path.starts_with("linux-vdso.") || (frame.is_bare && !fixed_programs.contains(frame.offset)))
+    return;
+  ++progress_.frame_count;
+  if (has_library_name(path))
+    return note_problem(fmt::format("cannot read {} (see --debug-dir and --sysroot)", path));
+  if (path.find('/') != std::string::npos)
+    return note_problem(fmt::format("cannot read {} (see --exe, --debug-dir and --sysroot)", path));
+  if (!frame.is_bare) return note_problem(no_program);
+  progress_.has_bare_frames = true;
 }
 
 elf::BuildId LogFilter::build_id_of(const LogFrame& frame, const std::string& path) {
@@ -118,7 +183,8 @@ std::optional<FileAddress> LogFilter::locate(const LogFrame& frame, symbolize::B
   return found;
 }
 
-void LogFilter::warn_once(const std::string& message) {
+void LogFilter::note_problem(const std::string& message) {
+  if (progress_.first_problem.empty()) progress_.first_problem = message;
   if (warnings_.size() == most_warnings || std::ranges::count(warnings_, message) != 0) return;
   warnings_.push_back(message);
   warn(message);

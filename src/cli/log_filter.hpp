@@ -14,26 +14,49 @@ namespace unspool::cli {
 /// Adds " => FUNCTION at FILE:LINE" after each frame of a log, and changes nothing else.
 class LogFilter {
  public:
-  /// A module that is not where the log says is looked for by its name in `folders`.
+  /// A module that is not where the log says is looked for by its name in `folders`. `program`
+  /// names the frames that are not a library's, and may be null.
   LogFilter(symbolize::Symbolizer& symbolizer, std::string sysroot,
-            std::vector<std::string> folders)
-      : symbolizer_(symbolizer), sysroot_(std::move(sysroot)), folders_(std::move(folders)) {}
+            std::vector<std::string> folders, symbolize::Binary* program)
+      : symbolizer_(symbolizer),
+        sysroot_(std::move(sysroot)),
+        folders_(std::move(folders)),
+        program_(program) {}
 
   /// `line` includes its ending, if it has one.
   void filter(std::string_view line, Writer& out);
 
+  /// Ends a log: says so if it had frames and none has a name.
+  void finish(const std::string& log_name);
+
  private:
   using Symbols = std::unordered_multimap<std::string_view, FileAddress>;
 
-  void annotate(const LogFrame& frame, Writer& out);
+  /// What is known of the log so far.
+  struct Progress {
+    size_t frame_count = 0;
+    bool has_named = false;
+    /// Without a program to name them. One might be other text, so they are told of at the end.
+    bool has_bare_frames = false;
+    bool follows_trampoline = false;
+    std::string first_problem;
+  };
+
+  void annotate(const LogFrame& frame, bool follows_trampoline, Writer& out);
+  void print_call(const symbolize::Frame& call, const std::string& path, bool& is_first,
+                  Writer& out);
+  symbolize::Binary* binary_of(const LogFrame& frame, std::string& path);
+  void explain_missing(const LogFrame& frame, const std::string& path);
   elf::BuildId build_id_of(const LogFrame& frame, const std::string& path);
   symbolize::Binary* open_by_path(std::string_view path);
   std::optional<FileAddress> locate(const LogFrame& frame, symbolize::Binary& binary);
-  void warn_once(const std::string& message);
+  void note_problem(const std::string& message);
 
   symbolize::Symbolizer& symbolizer_;
   std::string sysroot_;
   std::vector<std::string> folders_;
+  symbolize::Binary* program_;
+  Progress progress_;
   /// The latest for each path: our reports give it only at a module's first frame.
   std::map<std::string, elf::BuildId, std::less<>> build_ids_;
   std::map<std::string, symbolize::Binary*, std::less<>> files_;

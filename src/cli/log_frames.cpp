@@ -41,19 +41,16 @@ bool read_symbol_and_offset(std::string_view inside, LogFrame& frame) {
 }
 
 /// `before` is what precedes "[0xADDRESS]".
-std::optional<LogFrame> read_glibc_frame(std::string_view before, uint64_t address) {
-  LogFrame frame{.offset = address, .address = address};
-  if (remove_suffix(before, ") ") || remove_suffix(before, ")")) {
-    const std::string_view tail = last_chars(before, longest_symbol);
-    const size_t open = tail.rfind('(');
-    if (open == none) return std::nullopt;
-    const std::string_view inside = tail.substr(open + 1);
-    if (!inside.empty() && !read_symbol_and_offset(inside, frame)) return std::nullopt;
-    before.remove_suffix(inside.size() + 1);
-  }
-  if (before.empty() || before.back() == ' ' || before.back() == '\t') return std::nullopt;
-  frame.before = before;
-  return frame;
+LogFrame read_glibc_frame(std::string_view before, uint64_t address) {
+  const LogFrame bare{.before = before, .offset = address, .address = address, .is_bare = true};
+  if (!remove_suffix(before, ") ") && !remove_suffix(before, ")")) return bare;
+  const std::string_view tail = last_chars(before, longest_symbol);
+  const size_t open = tail.rfind('(');
+  if (open == none) return bare;
+  const std::string_view inside = tail.substr(open + 1);
+  before.remove_suffix(inside.size() + 1);
+  LogFrame frame{.before = before, .offset = address, .address = address};
+  return inside.empty() || read_symbol_and_offset(inside, frame) ? frame : bare;
 }
 
 /// Sanitizers have already subtracted 1 from return addresses, where doing so again is harmless.
@@ -107,7 +104,11 @@ std::vector<LogFrame> find_log_frames(std::string_view line) {
     if (line[at - 1] == '+' && line[close] == ')') {
       frame = read_offset_frame(before, *number, line.substr(close + 1));
     }
-    if (!frame) continue;
+    // Logs put other addresses in brackets too, such as a thread's before each line.
+    const bool ends_line =
+        line.size() - close <= sizeof "\r\n" && line.find_first_not_of("\r\n", close + 1) == none;
+    if (!frame || (frame->is_bare && !ends_line && (before.empty() || before.ends_with(' '))))
+      continue;
     start = frame->end += close + 1;
     frames.push_back(*frame);
   }
@@ -115,6 +116,7 @@ std::vector<LogFrame> find_log_frames(std::string_view line) {
 }
 
 std::vector<std::string_view> possible_paths(std::string_view before) {
+  if (before.ends_with(' ') || before.ends_with('\t')) return {};
   before = last_chars(before, PATH_MAX);
   const auto is_boundary = [](char letter) {
     return static_cast<uint8_t>(letter) <= ' ' || static_cast<uint8_t>(letter) >= 0x80 ||

@@ -12,14 +12,17 @@ namespace unspool::cli {
 /// A frame as some tool has written it into a line of a log.
 struct LogFrame {
   /// What precedes the offset, and so ends with the module's path. Only the files at hand can
-  /// tell where a path with spaces starts.
+  /// tell where a path with spaces starts. In glibc's forms a process title may take its place.
   std::string_view before;
   /// If not empty, `offset` counts from this symbol; otherwise it is an address in the file.
   std::string_view symbol;
   uint64_t offset = 0;
   /// The address in the process, if the frame gives it beside a symbol or an offset.
   std::optional<uint64_t> address;
+  /// False if the frame's form rules that out. glibc's do not tell.
   bool is_return_address = true;
+  /// Whether it is only an address in brackets, which other text may hold as well.
+  bool is_bare = false;
   elf::BuildId build_id;
   /// The position in the line just after the frame.
   size_t end = 0;

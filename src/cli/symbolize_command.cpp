@@ -23,6 +23,7 @@ constexpr size_t longest_line = size_t{1} << 20;
 struct SymbolizeArguments {
   DebugFileFlags debug_files;
   bool json = false;
+  std::string program;
   std::vector<std::string> files;
 };
 
@@ -81,6 +82,15 @@ bool holds_report(Input& input) {
   return has_marker(input.text);
 }
 
+/// Null if no path is given.
+symbolize::Binary* open_program(const std::string& path, DebugFiles& debug_files) {
+  if (path.empty()) return nullptr;
+  const Result<symbolize::Binary*> program = debug_files.symbolizer().open(path.c_str());
+  if (!program) throw Failure(fmt::format("{}: {}", path, program.error().message));
+  debug_files.offer(path);
+  return *program;
+}
+
 class Symbolizing {
  public:
   Symbolizing(const SymbolizeArguments& arguments, Writer& out)
@@ -88,18 +98,21 @@ class Symbolizing {
         out_(out),
         debug_files_(arguments.debug_files),
         filter_(debug_files_.symbolizer(), arguments.debug_files.sysroot,
-                arguments.debug_files.debug_folders) {}
+                arguments.debug_files.debug_folders,
+                open_program(arguments.program, debug_files_)) {}
 
   int run() {
     int status = 0;
     for (const std::string& name : arguments_.files) {
+      const std::string shown_name = name == "-" ? "standard input" : name;
       try {
         symbolize_file(name);
       } catch (const Failure& failure) {
-        print_error(fmt::format("{}: {}", name == "-" ? "standard input" : name, failure.what()));
+        print_error(fmt::format("{}: {}", shown_name, failure.what()));
         status = exit_failure;
       }
       if (!out_.flush()) break;
+      filter_.finish(shown_name);
     }
     return status;
   }
@@ -162,10 +175,13 @@ Command describe() {
       .name = "symbolize",
       .summary = "Name the frames in saved crash reports and in logs",
       .options = {{"--json", "", "Print each report as one line of JSON", &arguments->json},
+                  {"--exe", "PATH", "The program, if it is not where the log or report says",
+                   &arguments->program},
                   {"FILE", "", "Saved reports or logs (default: standard input)",
                    &arguments->files}},
       .examples = {"unspool symbolize --debug-dir symbols crashes/*.json",
-                   "journalctl -f -u shop | unspool symbolize  # add names and lines to a log"},
+                   "journalctl -f -u shop | unspool symbolize  # add names and lines to a log",
+                   "unspool symbolize --exe ./shop shop.log  # the log has a process title"},
       .run = [arguments] {
         if (arguments->files.empty()) arguments->files = {"-"};
         int status = 0;

@@ -1,6 +1,8 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include <regex>
+
 #include "crash/subjects.hpp"
 
 namespace unspool::testing {
@@ -61,6 +63,78 @@ TEST_F(Log, AProgramThatHasMovedIsFoundByName) {
   EXPECT_THAT(filter(log), AllOf(Field(&Outcome::out, log),
                                  Field(&Outcome::err, HasSubstr("cannot read ./logging"))));
   expect_named(log, "", "\n", {"--debug-dir", workspace.root()});
+}
+
+class FaultLog : public Log {
+ protected:
+  std::string build_faulting(const Words& flags = {}) const {
+    return workspace.build("a name with room for a title",
+                           Words{"gcc", "-O2", "-g", program_source(source)} + flags);
+  }
+
+  static std::string named(const std::string& function, const std::string& text) {
+    return " => " + function + " at " + place_of(source, text) + "\n";
+  }
+
+  static constexpr const char* source = "logs_its_fault.c";
+  const Matcher<std::string> has_fault_at_once =
+      AllOf(HasSubstr(named("faults_at_once", "*place = 1")),
+            HasSubstr(named("main", "if (is_at_once)")));
+};
+
+TEST_F(FaultLog, TheInterruptedFrameIsLookedUpAsItIs) {
+  for (const Words& flags : {Words{}, Words{"-no-pie"}}) {
+    const std::string built = build_faulting(flags);
+    EXPECT_THAT(filter(output_of({built, "after-call"})).out,
+                HasSubstr(named("faults_after_a_call", "return *place")));
+    const std::string log = output_of({built, "at-once"});
+    EXPECT_THAT(filter(log).out, has_fault_at_once);
+
+    // The C library of the machine that wrote the log is not at hand.
+    const std::string foreign = std::regex_replace(log, std::regex("libc\\.so"), "libelse.so");
+    EXPECT_THAT(filter(foreign).out, has_fault_at_once);
+  }
+}
+
+TEST_F(FaultLog, AProcessTitleNeedsTheProgramToBeGiven) {
+  for (const Words& flags : {Words{}, Words{"-no-pie"}, Words{"-static"}}) {
+    const std::string built = build_faulting(flags);
+    for (const char* title : {"shop: worker [local] (idle)", "shop *:6379    ", "runs /bin/sh"}) {
+      SCOPED_TRACE(PrintToString(flags + Words{title}));
+      const std::string log = output_of({built, "at-once", title});
+      const Outcome outcome = filter(log, {"--exe", built});
+      EXPECT_THAT(outcome.out, AllOf(has_fault_at_once, ContainsRegex("=> __libc_start_")));
+      EXPECT_EQ(outcome.err, "");
+    }
+    EXPECT_THAT(filter(output_of({built, "at-once", "shop: idle"})).err, HasSubstr("--exe"));
+  }
+}
+
+TEST_F(FaultLog, TheProgramIsNotTakenForAMissingLibrary) {
+  const std::string built = build_faulting();
+  const std::string line = lines_of(output_of({built, "at-once"})).at(0);
+  const std::string log = "/gone/libshop.so.1" + line.substr(line.rfind('(')) + "\n";
+  const Outcome outcome = filter(log, {"--exe", built});
+  EXPECT_EQ(outcome.out, log);
+  EXPECT_THAT(outcome.err, HasSubstr("standard input has 1 frame, and none could be named: cannot "
+                                     "read /gone/libshop.so.1"));
+  EXPECT_THAT(filter(log, {"--exe", "/gone/shop"}).err, HasSubstr("/gone/shop: no such file"));
+}
+
+TEST_F(Log, AProgramGivenWithExeNamesASavedReport) {
+  write_file(workspace.path("null.c"), "int main(void) { return *(volatile int*)0; }\n");
+  const std::string built = workspace.build("null", {"gcc", "-g", "null.c"});
+  const std::string folder = workspace.path("reports");
+  std::filesystem::create_directory(folder);
+  run({unspool_command(), "run", "--report-dir", folder, built});
+  std::filesystem::rename(built, built + ".moved");
+  const std::string report = read_file(std::filesystem::directory_iterator(folder)->path());
+  EXPECT_THAT(filter(report).out, Not(HasSubstr("null.c:1")));
+  EXPECT_THAT(filter(report, {"--exe", built + ".moved"}).out, HasSubstr("null.c:1"));
+}
+
+TEST_F(Log, OtherAddressesInBracketsRaiseNoAlarm) {
+  EXPECT_EQ(filter("[0x401000] started\nslots[0x10] = 1\nfreed [0x7f0012345678]\n").err, "");
 }
 
 TEST_F(Log, ASanitizersFramesAreNamed) {
