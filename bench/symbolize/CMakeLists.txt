@@ -11,3 +11,6 @@ target_link_libraries(symbolize_bench PRIVATE unspool ${libbacktrace})
 
 add_executable(symbolize_addresses addresses.cpp)
 target_link_libraries(symbolize_addresses PRIVATE unspool_engine)
+
+add_executable(symbolize_growth growth.c)
+target_link_libraries(symbolize_growth PRIVATE unspool ${CMAKE_DL_LIBS})

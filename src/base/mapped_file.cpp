@@ -3,8 +3,6 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include <cerrno>
-
 #include "base/system.hpp"
 
 namespace unspool {
@@ -12,7 +10,7 @@ namespace unspool {
 MappedFile::~MappedFile() { sys::unmap_pages(bytes_.data(), bytes_.size()); }
 
 Result<MappedFile> MappedFile::open(const char* path) {
-  UNSPOOL_TRY(file, sys::File::open(path));
+  UNSPOOL_TRY(file, sys::File::open_regular(path));
   return from_descriptor(file.descriptor());
 }
 
@@ -21,10 +19,10 @@ Result<MappedFile> MappedFile::from_descriptor(int descriptor) {
   if (const long answer = sys::call(SYS_fstat, descriptor, &status); answer < 0) {
     return sys::error_from(answer);
   }
-  if (S_ISDIR(status.st_mode)) return sys::error_from(-EISDIR);
-  if (!S_ISREG(status.st_mode)) return Error{ErrorKind::unsupported, "not a regular file"};
+  UNSPOOL_CHECK(sys::check_regular(status));
 
   MappedFile mapped;
+  mapped.modified_ = FileTime(status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
   const auto size = static_cast<size_t>(status.st_size);
   if (size == 0) return mapped;
   const long answer = sys::call(SYS_mmap, 0, size, PROT_READ, MAP_PRIVATE, descriptor, 0);

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/bytes.hpp"
+#include "base/file_time.hpp"
 #include "base/result.hpp"
 
 namespace unspool {
@@ -11,9 +12,11 @@ namespace unspool {
 class MappedFile {
  public:
   MappedFile() = default;
-  MappedFile(MappedFile&& other) noexcept : bytes_(std::exchange(other.bytes_, {})) {}
+  MappedFile(MappedFile&& other) noexcept
+      : bytes_(std::exchange(other.bytes_, {})), modified_(other.modified_) {}
   MappedFile& operator=(MappedFile&& other) noexcept {
     std::swap(bytes_, other.bytes_);
+    modified_ = other.modified_;
     return *this;
   }
   ~MappedFile();
@@ -22,12 +25,14 @@ class MappedFile {
   static Result<MappedFile> from_descriptor(int descriptor);
 
   Bytes bytes() const { return bytes_; }
+  FileTime modified() const { return modified_; }
 
   /// Gives up ownership: the caller unmaps the bytes with `sys::unmap_pages`, or never.
   Bytes release() { return std::exchange(bytes_, {}); }
 
  private:
   Bytes bytes_;
+  FileTime modified_;
 };
 
 }  // namespace unspool

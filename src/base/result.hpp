@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cerrno>
 #include <cstdint>
 #include <optional>
 #include <type_traits>
@@ -28,6 +29,15 @@ struct Error {
 };
 
 inline constexpr Error out_of_memory{ErrorKind::no_memory, "out of memory"};
+
+constexpr bool is_out_of_descriptors(const Error& error) {
+  return error.code == EMFILE || error.code == ENFILE;
+}
+
+/// Whether trying again later may succeed, so that the failure must not be remembered.
+constexpr bool is_transient(const Error& error) {
+  return error.kind == ErrorKind::no_memory || is_out_of_descriptors(error);
+}
 
 /// A value or the reason why there is none.
 template <class T>

@@ -164,10 +164,27 @@ Result<File> File::open(const char* path) {
   return File(static_cast<int>(answer));
 }
 
+Result<File> File::open_regular(const char* path) {
+  struct stat status{};
+  if (call(SYS_newfstatat, AT_FDCWD, path, &status, 0) == 0) UNSPOOL_CHECK(check_regular(status));
+  return open(path);
+}
+
+Status check_regular(const struct stat& status) {
+  if (S_ISDIR(status.st_mode)) return error_from(-EISDIR);
+  if (!S_ISREG(status.st_mode)) return Error{ErrorKind::unsupported, "not a regular file"};
+  return {};
+}
+
 Result<size_t> File::read(std::span<char> buffer) const {
   const long answer = call_until_uninterrupted(SYS_read, descriptor_, buffer.data(), buffer.size());
   if (answer < 0) return error_from(answer);
   return static_cast<size_t>(answer);
+}
+
+Status check_free_descriptor() {
+  const Result<File> root = File::open("/");
+  return !root && is_out_of_descriptors(root.error()) ? root.error() : Status();
 }
 
 Status write_all(int descriptor, std::string_view text) {

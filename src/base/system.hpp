@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include <cstddef>
@@ -59,6 +60,10 @@ class File {
   /// Opens for reading. Does not wait for the writer of a FIFO.
   static Result<File> open(const char* path);
 
+  /// The same for a path from untrusted input. Nothing but a regular file is opened, since merely
+  /// opening a device can set it off, and opening a FIFO wakes its writer.
+  static Result<File> open_regular(const char* path);
+
   int descriptor() const { return descriptor_; }
 
   /// Reads once; 0 means the end of the file.
@@ -67,6 +72,11 @@ class File {
  private:
   int descriptor_ = -1;
 };
+
+Status check_regular(const struct stat& status);
+
+/// Fails if no file could be opened now for want of a descriptor.
+Status check_free_descriptor();
 
 Status write_all(int descriptor, std::string_view text);
 

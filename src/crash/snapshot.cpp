@@ -144,10 +144,9 @@ void Snapshot::list_modules_in_traces() {
   for (const report::Thread& thread : threads_) {
     for (const unwind::TraceEntry& entry : thread.trace) {
       const Address address = entry.lookup_address();
-      const auto covers = [&](const auto& module) { return module.range.contains(address); };
-      if (std::ranges::any_of(modules_, covers)) continue;
-      if (const auto module = target::find_local_module(address))
-        add_module(*module, module->is_program);
+      const Result<target::LocalModule> module = target::find_local_module(address);
+      const auto is_it = [&](const auto& listed) { return listed.range == module->range; };
+      if (module && std::ranges::none_of(modules_, is_it)) add_module(*module, module->is_program);
     }
   }
 }

@@ -8,6 +8,7 @@ namespace {
 constexpr Error corrupt{ErrorKind::malformed, "corrupt line table header in .debug_line"};
 constexpr uint64_t content_path = 1;
 constexpr uint64_t content_directory_index = 2;
+constexpr uint64_t content_md5 = 5;
 
 }  // namespace
 
@@ -81,7 +82,12 @@ LineProgram::PathEntry LineProgram::read_entry(ByteReader& in, const PathTable& 
   }
   for (ByteReader format(table.format); !format.at_end();) {
     const uint64_t content = format.uleb128();
-    const Value value = read_value(in, Form{format.uleb128()}, encoding_);
+    const Form form{format.uleb128()};
+    if (content == content_md5 && form == Form::data16) {
+      result.checksum = in.bytes(16);
+      continue;
+    }
+    const Value value = read_value(in, form, encoding_);
     if (content == content_path) result.name = value;
     if (content == content_directory_index) result.directory = value.number;
   }
@@ -101,7 +107,7 @@ std::string_view LineProgram::text(Value value) const {
 
 SourcePath LineProgram::path(uint64_t file) const {
   const PathEntry found = entry(files_, file);
-  SourcePath result{.name = text(found.name)};
+  SourcePath result{.name = text(found.name), .checksum = found.checksum};
   if (result.name.starts_with('/')) return result;
   result.directory = text(entry(directories_, found.directory).name);
   // In DWARF 5 directory 0 is the unit's own.

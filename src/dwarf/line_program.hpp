@@ -25,6 +25,8 @@ struct SourcePath {
   std::string_view unit_directory;
   std::string_view directory;
   std::string_view name;
+  /// The 16 bytes of the file's MD5, or none.
+  Bytes checksum;
 };
 
 /// A unit's program in .debug_line. Thread-safe and signal-safe.
@@ -68,6 +70,7 @@ class LineProgram {
   struct PathEntry {
     Value name;
     uint64_t directory = 0;
+    Bytes checksum;
   };
 
   Status read_table(ByteReader& in, PathTable& table, Arena& arena);

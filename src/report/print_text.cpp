@@ -167,8 +167,7 @@ class TextPrinter {
   void quote(const symbolize::Frame& frame) {
     FixedString<2048> quotation;
     Status found;
-    const char* terminated_path = frame.file.data();
-    const auto read = [&] { found = print_source_lines(quotation, terminated_path, frame.line); };
+    const auto read = [&] { found = print_source_lines(quotation, frame); };
     if (!run_under(options_.shield, read) || !found) return;
     out_.text(quotation.view());
     quotes_left_ = frame.file.starts_with("/usr/") ? quotes_left_ - 1 : 0;

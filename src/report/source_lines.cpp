@@ -9,13 +9,15 @@ namespace unspool::report {
 namespace {
 
 constexpr size_t longest_quote = 160;
+constexpr size_t max_file_size = size_t{256} << 20;
+constexpr std::string_view indent = "        ";
 
 size_t digit_count(uint32_t number) { return number < 10 ? 1 : 1 + digit_count(number / 10); }
 
 void print_line(Writer& out, std::string_view marker, size_t width, uint32_t number,
                 std::string_view text) {
   if (text.ends_with('\r')) text.remove_suffix(1);
-  out.text("        ").text(marker).text(digit_count(number) < width ? " " : "").decimal(number);
+  out.text(indent).text(marker).text(digit_count(number) < width ? " " : "").decimal(number);
   out.text(text.empty() ? " |" : " | ");
   std::string_view shown = first_chars(text, longest_quote);
   const bool is_cut = shown.size() < text.size();
@@ -26,16 +28,30 @@ void print_line(Writer& out, std::string_view marker, size_t width, uint32_t num
   out.text(is_cut ? "...\n" : "\n");
 }
 
+bool has_checksum(Bytes contents, const Md5& recorded) {
+  const Md5 actual = md5_of(contents);
+  // The GNU assembler stores it as a number, and so backwards.
+  return actual == recorded || std::equal(actual.rbegin(), actual.rend(), recorded.begin());
+}
+
 }  // namespace
 
-Status print_source_lines(Writer& out, const char* path, uint32_t line) {
-  UNSPOOL_TRY(file, MappedFile::open(path));
+Status print_source_lines(Writer& out, const symbolize::Frame& frame) {
+  UNSPOOL_TRY(file, MappedFile::open(frame.file.data()));
+  if (file.bytes().size() > max_file_size) return Error{ErrorKind::too_large, "too large to quote"};
+  if (frame.file_checksum != nullptr && !has_checksum(file.bytes(), *frame.file_checksum)) {
+    out.text(indent).text("(the source file has changed since it was compiled)\n");
+    return {};
+  }
+  const uint32_t line = frame.line;
   std::string_view rest = as_text(file.bytes());
   std::string_view before;
   for (uint32_t number = 1; number < line && !rest.empty(); ++number) {
     before = take_until(rest, '\n');
   }
   if (line == 0 || rest.empty()) return Error{ErrorKind::not_found, "no such line"};
+  if (frame.file_checksum == nullptr && file.modified() > frame.built)
+    out.text(indent).text("(the source file is newer than the binary, and may have changed)\n");
   const size_t width = digit_count(line);
   if (line > 1) print_line(out, "  ", width, line - 1, before);
   print_line(out, "> ", width, line, take_until(rest, '\n'));

@@ -1,14 +1,14 @@
 #pragma once
 
-#include <cstdint>
-
 #include "base/result.hpp"
 #include "base/writer.hpp"
+#include "symbolize/frame.hpp"
 
 namespace unspool::report {
 
-/// Quotes a line of a source file and the one before it. Prints nothing unless the file is a
-/// regular one that has that line. Thread-safe and signal-safe.
-Status print_source_lines(Writer& out, const char* path, uint32_t line);
+/// Quotes a frame's line and the one before it, with a warning if the file is newer than the
+/// binary. If its checksum differs, only says that. Prints nothing unless the file is a regular one
+/// of at most 256 MiB that has that line. Thread-safe and signal-safe.
+Status print_source_lines(Writer& out, const symbolize::Frame& frame);
 
 }  // namespace unspool::report

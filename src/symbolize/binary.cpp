@@ -30,7 +30,7 @@ Status Binary::open(Context& context, const target::Module& module) {
 
   const auto found = target::open_module_file(lasting, context.arena, context.options.sysroot);
   if (found) {
-    file_ = {found->image, found->path, found->path, found->image.build_id()};
+    file_ = {found->image, found->path, found->path, found->image.build_id(), found->modified};
     return finish_opening(context, found->root);
   }
   if (found.error().kind == ErrorKind::mismatch) context.warn(path, found.error());
@@ -194,13 +194,21 @@ Status Binary::frames_at(FileAddress address, FrameVisitor visit) {
   const SourceLocation location =
       succeeded(found, outcome) ? *found : SourceLocation{.problem = found.error().message};
 
+  // Either file may have been copied or stripped since, so the older tells more.
+  const ElfFile* separate = separate_debug_file_.peek();
+  const FileTime built = std::min(file_.modified, separate ? separate->modified : FileTime());
+
   std::optional<dwarf::LineRow> position = location.row;
   for (const Scope* scope = location.scope;; scope = scope->caller) {
     Frame frame;
     frame.inlined = scope != nullptr && scope->caller != nullptr;
     if (position && location.lines != nullptr) {
-      const Result<std::string_view> path = location.lines->path(position->file, arena());
-      if (succeeded(path, outcome)) frame.file = *path;
+      const Result<SourceFile> source = location.lines->source_file(position->file, arena());
+      if (succeeded(source, outcome)) {
+        frame.file = source->path;
+        frame.file_checksum = source->checksum;
+      }
+      frame.built = built;
       frame.line = position->line;
       frame.column = position->column;
       frame.discriminator = position->discriminator;

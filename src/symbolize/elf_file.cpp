@@ -1,8 +1,6 @@
 #include "symbolize/elf_file.hpp"
 
-#include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 
 #include <climits>
 
@@ -17,13 +15,7 @@ namespace unspool::symbolize {
 
 Result<ElfFile> ElfFile::open(const char* path, Arena& arena,
                               FunctionRef<Status(const elf::Image&)> check) {
-  // Paths come from untrusted files, and merely opening a device can set it off.
-  struct stat status{};
-  if (sys::call(SYS_newfstatat, AT_FDCWD, path, &status, 0) == 0 &&
-      (S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode))) {
-    return Error{ErrorKind::unsupported, "not a regular file"};
-  }
-  UNSPOOL_TRY(file, sys::File::open(path));
+  UNSPOOL_TRY(file, sys::File::open_regular(path));
   UNSPOOL_TRY(mapped, MappedFile::from_descriptor(file.descriptor()));
   UNSPOOL_TRY(image, elf::Image::parse(mapped.bytes()));
   UNSPOOL_CHECK(check(image));
@@ -36,7 +28,7 @@ Result<ElfFile> ElfFile::open(const char* path, Arena& arena,
   char buffer[PATH_MAX];
   UNSPOOL_TRY(given_path, arena.copy(std::string_view(path)));
   UNSPOOL_TRY(real_path, arena.copy(sys::read_link(link.c_str(), buffer).value_or(given_path)));
-  return ElfFile{image, given_path, real_path, image.build_id(), true};
+  return ElfFile{image, given_path, real_path, image.build_id(), mapped.modified(), true};
 }
 
 void ElfFile::drop_pages(Bytes part) const {

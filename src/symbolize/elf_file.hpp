@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/file_time.hpp"
 #include "base/function_ref.hpp"
 #include "elf/image.hpp"
 #include "symbolize/context.hpp"
@@ -14,6 +15,7 @@ struct ElfFile {
   /// Absolute and free of symbolic links, where that is known.
   std::string_view real_path;
   elf::BuildId build_id;
+  FileTime modified;
   /// False if the image is only known to be in memory.
   bool is_mapped = false;
 

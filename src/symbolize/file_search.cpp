@@ -9,7 +9,6 @@
 #include "base/text.hpp"
 #include "base/writer.hpp"
 #include "elf/compression.hpp"
-#include "symbolize/lazy.hpp"
 
 namespace unspool::symbolize {
 namespace {

@@ -4,7 +4,9 @@
 #include <string_view>
 
 #include "base/address.hpp"
+#include "base/file_time.hpp"
 #include "base/function_ref.hpp"
+#include "base/md5.hpp"
 
 namespace unspool::symbolize {
 
@@ -24,6 +26,12 @@ struct Frame {
   /// Why the function is missing, or else why the file is: static text in lower case, such as
   /// "no debug information". Empty when both are known.
   std::string_view problem = "";
+  /// What tells whether the file is still as it was compiled: its checksum, if the compiler has
+  /// recorded one, and when the binary was written.
+  const Md5* file_checksum = nullptr;
+  FileTime built;
+
+  bool operator==(const Frame&) const = default;
 };
 
 /// Is called at least once for an address, innermost frame first. The last frame is not inlined.

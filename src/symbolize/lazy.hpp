@@ -1,38 +1,32 @@
 #pragma once
 
 #include <atomic>
-#include <cerrno>
 
+#include "base/address.hpp"
 #include "base/arena.hpp"
+#include "base/system.hpp"
 
 namespace unspool::symbolize {
 
-/// Whether trying again later may succeed, so that the failure must not be remembered.
-inline bool is_transient(const Error& error) {
-  return error.kind == ErrorKind::no_memory || error.code == EMFILE || error.code == ENFILE;
-}
-
 /// A value that is built on first need. Nobody waits for a builder, which may be the interrupted
-/// thread: racing callers each build one, and all use the first. Thread-safe and signal-safe.
+/// thread: racing callers each build one, and all use the first. A failure is remembered unless it
+/// is transient. Thread-safe and signal-safe.
 template <class T>
 class Lazy {
  public:
   /// `build(T&)` fills in a new `T`, which never moves, and returns a `Status`.
   template <class Build>
   Result<T*> get(Arena& arena, const Build& build) {
-    Record* record = record_.load(std::memory_order_acquire);
-    if (record == nullptr) [[unlikely]]
-      record = publish(arena, build);
-    if (record == nullptr) return out_of_memory;
-    if (record->failure != nullptr) [[unlikely]]
-      return *record->failure;
-    return &record->value;
+    const Address state = state_.load(std::memory_order_acquire);
+    if ((state & built_bit) == 0) [[unlikely]]
+      return build_value(arena, state, build);
+    return outcome_of(state);
   }
 
   /// Null unless it has been built.
   T* peek() const {
-    Record* record = record_.load(std::memory_order_acquire);
-    return record == nullptr || record->failure != nullptr ? nullptr : &record->value;
+    const Address state = state_.load(std::memory_order_acquire);
+    return (state & built_bit) == 0 ? nullptr : outcome_of(state).value_or(nullptr);
   }
 
  private:
@@ -41,21 +35,53 @@ class Lazy {
     T value;
   };
 
-  template <class Build>
-  [[gnu::noinline]] Record* publish(Arena& arena, const Build& build) {
-    auto* record = arena.create<Record>();
-    if (record == nullptr) return nullptr;
-    if (const Status status = build(record->value); !status) {
-      record->failure = arena.create<Error>(status.error());
-      if (record->failure == nullptr) return nullptr;
-      if (is_transient(status.error())) return record;
-    }
-    Record* first = nullptr;
-    return record_.compare_exchange_strong(first, record, std::memory_order_acq_rel) ? record
-                                                                                     : first;
+  // The state is the address of a record, and these. Without `built_bit`, the record is left from a
+  // transient failure, for the next try to take.
+  static constexpr Address built_bit = 1;
+  static constexpr Address needs_descriptor_bit = 2;
+
+  static Record* record_of(Address state) {
+    return to_pointer<Record>(state & ~(built_bit | needs_descriptor_bit));
   }
 
-  std::atomic<Record*> record_{nullptr};
+  static Result<T*> outcome_of(Address state) {
+    Record* record = record_of(state);
+    if (record->failure != nullptr) [[unlikely]]
+      return *record->failure;
+    return &record->value;
+  }
+
+  template <class Build>
+  [[gnu::noinline]] Result<T*> build_value(Arena& arena, Address state, const Build& build) {
+    // An arena never takes back what a builder has taken before it failed, so don't try in vain.
+    if ((state & needs_descriptor_bit) != 0) UNSPOOL_CHECK(sys::check_free_descriptor());
+    Record* spare = record_of(state);
+    const bool has_spare = spare != nullptr && state_.compare_exchange_strong(state, 0);
+    Record* record = has_spare ? new (spare) Record() : arena.create<Record>();
+    if (record == nullptr) return out_of_memory;
+
+    if (const Status status = build(record->value); !status) {
+      const Error& error = status.error();
+      if (is_transient(error)) {
+        offer(to_address(record) | (is_out_of_descriptors(error) ? needs_descriptor_bit : 0));
+        return error;
+      }
+      record->failure = arena.create<Error>(error);
+      if (record->failure == nullptr) return out_of_memory;
+    }
+    return outcome_of(offer(to_address(record) | built_bit));
+  }
+
+  /// Sets the state unless another caller has built the value, and returns the one that stands.
+  Address offer(Address wanted) {
+    Address state = state_.load(std::memory_order_acquire);
+    while ((state & built_bit) == 0) {
+      if (state_.compare_exchange_weak(state, wanted)) return wanted;
+    }
+    return state;
+  }
+
+  std::atomic<Address> state_{0};
 };
 
 }  // namespace unspool::symbolize

@@ -11,9 +11,9 @@ constexpr uint32_t stretch_size = 64;
 Status LineIndex::build(const dwarf::Unit& unit, AddressRange code, Arena& arena) {
   if (!unit.line_program_offset) return {};
   UNSPOOL_TRY(program, dwarf::LineProgram::parse(unit, *unit.line_program_offset, arena));
-  UNSPOOL_TRY(paths, arena.array<std::atomic<const char*>>(program.file_limit()));
+  UNSPOOL_TRY(files, arena.array<std::atomic<const SourceFile*>>(program.file_limit()));
   program_ = program;
-  paths_ = paths;
+  files_ = files;
 
   ScratchVector<dwarf::LineRow, 512> rows;
   ScratchVector<uint32_t, 256> row_ends;
@@ -64,13 +64,11 @@ std::optional<dwarf::LineRow> LineIndex::find(FileAddress address) const {
   return best;
 }
 
-Result<std::string_view> LineIndex::path(uint64_t file, Arena& arena) const {
-  if (file >= paths_.size()) return std::string_view("");
-  if (const char* known = paths_[file].load(std::memory_order_acquire)) {
-    return std::string_view(known);
-  }
+Result<SourceFile> LineIndex::source_file(uint64_t file, Arena& arena) const {
+  if (file >= files_.size()) return SourceFile();
+  if (const SourceFile* known = files_[file].load(std::memory_order_acquire)) return *known;
   const dwarf::SourcePath source = program_.path(file);
-  if (source.name.empty()) return std::string_view("");
+  if (source.name.empty()) return SourceFile();
   UNSPOOL_TRY(buffer, arena.array<char>(source.unit_directory.size() + source.directory.size() +
                                         source.name.size() + sizeof "//"));
   char* end = buffer.data();
@@ -79,8 +77,12 @@ Result<std::string_view> LineIndex::path(uint64_t file, Arena& arena) const {
     if (!folder.empty() && !folder.ends_with('/')) *end++ = '/';
   }
   end = std::copy(source.name.begin(), source.name.end(), end);
-  paths_[file].store(buffer.data(), std::memory_order_release);
-  return std::string_view(buffer.data(), end);
+  SourceFile found{{buffer.data(), end}};
+  // Assemblers write zeros for a file whose checksum they were not given.
+  if (std::ranges::any_of(source.checksum, std::identity()))
+    found.checksum = arena.create<Md5>(load<Md5>(source.checksum.data()));
+  files_[file].store(arena.create<SourceFile>(found), std::memory_order_release);
+  return found;
 }
 
 }  // namespace unspool::symbolize

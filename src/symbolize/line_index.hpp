@@ -2,10 +2,17 @@
 
 #include <optional>
 
+#include "base/md5.hpp"
 #include "dwarf/line_program.hpp"
 #include "symbolize/range_index.hpp"
 
 namespace unspool::symbolize {
+
+struct SourceFile {
+  /// Terminated; empty if there is no such file.
+  std::string_view path = "";
+  const Md5* checksum = nullptr;
+};
 
 /// A unit's lines by address. Instead of every row it keeps one for each stretch of the line
 /// program, from which a look-up runs on. Thread-safe and signal-safe.
@@ -20,8 +27,7 @@ class LineIndex {
 
   std::optional<dwarf::LineRow> find(FileAddress address) const;
 
-  /// Terminated; empty if there is no such file.
-  Result<std::string_view> path(uint64_t file, Arena& arena) const;
+  Result<SourceFile> source_file(uint64_t file, Arena& arena) const;
 
  private:
   dwarf::LineProgram program_;
@@ -30,7 +36,7 @@ class LineIndex {
   std::span<const dwarf::LineRow> rows_;
   /// Where each sequence's rows end, and so the next one's start.
   std::span<const uint32_t> row_ends_;
-  std::span<std::atomic<const char*>> paths_;
+  std::span<std::atomic<const SourceFile*>> files_;
   bool is_damaged_ = false;
 };
 

@@ -18,8 +18,10 @@ class ModuleCollector {
     const bool has_code = std::ranges::any_of(
         run, [&](const FileMapping& mapping) { return may_be_code_(mapping.range.start); });
     for (const FileMapping& mapping : run) {
+      if (mapping.offset != 0) continue;
       // lld puts several segments in a small file's first page.
-      if (mapping.offset != 0 || modules_.index_at(mapping.range.start)) continue;
+      const std::optional<size_t> around = modules_.index_at(mapping.range.start);
+      if (around && modules_.modules()[*around].path == mapping.path) continue;
       const HeaderPage page(modules_.memory(), mapping.range.start);
       if (const Result<elf::Image> headers = page.parse()) {
         UNSPOOL_CHECK(add(*headers, mapping));

@@ -11,6 +11,13 @@
 namespace unspool::target {
 namespace {
 
+constexpr uint64_t page = sys::min_page_size;
+
+AddressRange pages_of(const Elf64_Phdr& segment, uint64_t bias) {
+  const Address start = bias + segment.p_vaddr;
+  return {align_down(start, page), align_up(start + segment.p_memsz, page)};
+}
+
 void find_build_id(LocalModule& module) {
   for (const Elf64_Phdr& segment : module.segments) {
     if (segment.p_type != PT_NOTE) continue;
@@ -32,7 +39,11 @@ LocalModule describe(std::span<const Elf64_Phdr> segments, uint64_t bias) {
   module.segments = segments;
   module.bias = bias;
   module.range = {UINT64_MAX, 0};
-  for (const Elf64_Phdr& segment : segments) extend_range(module, segment);
+  for (const Elf64_Phdr& segment : segments) {
+    if (segment.p_type == PT_LOAD && module.range.end != 0)
+      module.has_gaps |= pages_of(segment, bias).start > align_up(module.range.end, page);
+    extend_range(module, segment);
+  }
   find_build_id(module);
   return module;
 }
@@ -44,6 +55,15 @@ uint64_t bias_from_header(std::span<const Elf64_Phdr> segments, Address header) 
 }
 
 }  // namespace
+
+AddressRange LocalModule::part_at(Address address) const {
+  if (!has_gaps) return range.contains(address) ? range : AddressRange{};
+  for (const Elf64_Phdr& segment : segments) {
+    if (segment.p_type == PT_LOAD && pages_of(segment, bias).contains(address))
+      return pages_of(segment, bias);
+  }
+  return {};
+}
 
 Bytes LocalModule::segment_at(Address address) const {
   for (const Elf64_Phdr& segment : segments) {

@@ -114,6 +114,11 @@ LoaderState loader_state() {
   return LoaderState{state};
 }
 
+std::optional<size_t> count_of_loaded(LoaderState state) {
+  if (state == LoaderState::unknown) return std::nullopt;
+  return static_cast<uint32_t>(state);
+}
+
 bool has_only_loaded(LoaderState earlier, LoaderState now) {
   // A load that has raised only one of the two counts so far would hide an unload.
   return earlier != LoaderState::unknown && now != LoaderState::unknown &&

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <optional>
 
 // Tells without a lock or a system call whether any library has been loaded or unloaded.
 //
@@ -17,6 +19,9 @@ enum class LoaderState : uint64_t {
 };
 
 LoaderState loader_state();
+
+/// How many modules are loaded in that state, if it is known.
+std::optional<size_t> count_of_loaded(LoaderState state);
 
 /// Whether `now` is the present state, and no library has been unloaded since `earlier`.
 bool has_only_loaded(LoaderState earlier, LoaderState now);

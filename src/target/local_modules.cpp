@@ -95,7 +95,7 @@ std::string_view read_program_path(const LocalModule& program) {
 
 const LocalModule* holder_of(Address address, const ModuleSlot& slot) {
   const LocalModule* known = slot.get();
-  return known != nullptr && known->range.contains(address) ? known : nullptr;
+  return known != nullptr && known->holds(address) ? known : nullptr;
 }
 
 ModuleSlot& slot_for(const LoadedObject& object) {
@@ -113,8 +113,9 @@ ModuleSlot& slot_for(const LoadedObject& object) {
   const bool permanent = is_permanent(object.map);
   if (!permanent && !is_readable(header)) return no_module;
   std::optional<LocalModule> module = describe_loaded_image(header);
-  // For an object with holes, the loader gives the bounds of one segment.
-  if (!module || module->bias != object.map->l_addr) return find_mapped_module(address);
+  // For an object with gaps the loader gives the bounds of one segment, or claims the gaps too.
+  if (!module || module->bias != object.map->l_addr || !module->holds(address))
+    return find_mapped_module(address);
   module->path = object.map->l_name;
   module->permanent = permanent;
   if (module->permanent) slot.offer(*module);
@@ -124,7 +125,7 @@ ModuleSlot& slot_for(const LoadedObject& object) {
 /// Also serves while another thread, or the interrupted one, is filling a slot.
 [[gnu::noinline]] bool is_in(Address address, Result<LocalModule> (*describe)()) {
   const Result<LocalModule> module = describe();
-  return module && module->range.contains(address);
+  return module && module->holds(address);
 }
 
 }  // namespace
@@ -158,14 +159,16 @@ bool may_be_unloaded(Address address) {
 }
 
 Status for_each_local_module(FunctionRef<void(const LocalModule&)> visit) {
-  Address visited_end = 0;
+  // A module's code may go on after that of others, which lie in its gaps.
+  AddressRange last;
+  AddressRange outermost;
   return for_each_mapping(Module::this_process, [&](const Mapping& mapping) {
-    if (mapping.executable && mapping.range.start >= visited_end) {
-      if (const Result<LocalModule> module = find_local_module(mapping.range.start)) {
-        visited_end = module->range.end;
-        visit(*module);
-      }
-    }
+    if (!mapping.executable) return true;
+    const Result<LocalModule> module = find_local_module(mapping.range.start);
+    if (!module || module->range == last || module->range == outermost) return true;
+    last = module->range;
+    if (last.end > outermost.end) outermost = last;
+    visit(*module);
     return true;
   });
 }

@@ -19,10 +19,18 @@ struct LocalModule : Module {
   /// Whether it can never be unloaded, so that what is learnt about its addresses stays true.
   bool permanent = false;
   bool is_program = false;
+  /// Whether whole pages lie between its segments. The kernel leaves those unmapped in a program
+  /// and its loader, and may put the vDSO, a library or anything else there.
+  bool has_gaps = false;
   std::span<const Elf64_Phdr> segments;
   /// Where the bytes of `build_id` are loaded.
   Address build_id_address = 0;
 
+  /// Addresses around `address` that are all the module's; empty if that one is not.
+  AddressRange part_at(Address address) const;
+  bool holds(Address address) const {
+    return range.contains(address) && (!has_gaps || !part_at(address).empty());
+  }
   /// The loaded bytes of the readable segment that holds `address`; empty if there is none.
   Bytes segment_at(Address address) const;
   /// Where the first segment of a type is loaded; 0 if there is none.
@@ -40,7 +48,7 @@ bool is_module_code(Address address);
 /// without reading the module, so with any other C library the answer is false.
 bool may_be_unloaded(Address address);
 
-/// Visits every loaded module in order of address. The argument is valid during the call only.
+/// Visits every loaded module once. The argument is valid during the call only.
 Status for_each_local_module(FunctionRef<void(const LocalModule&)> visit);
 
 }  // namespace unspool::target

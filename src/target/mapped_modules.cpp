@@ -52,7 +52,7 @@ const LocalModule* remember(LocalModule module, std::string_view path) {
 
 Result<LocalModule> find_mapped_module(Address address) {
   const LocalModule* found = seen.find([address](const LocalModule& module) {
-    return module.range.contains(address) && is_still_loaded(module);
+    return module.holds(address) && is_still_loaded(module);
   });
   if (found != nullptr) return *found;
 

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <optional>
+#include <span>
 #include <string_view>
 
 #include "base/address.hpp"
 #include "base/bytes.hpp"
+#include "base/file_time.hpp"
 #include "elf/build_id.hpp"
 
 namespace unspool::target {
@@ -22,10 +25,16 @@ struct Module {
   elf::BuildId build_id;
   /// The whole ELF image, for a module that has no file: the vDSO.
   Bytes image;
+  /// Of the file that `image` is, if it is one that stands in for the module's own.
+  FileTime image_modified;
   /// The live process whose /proc entries lead to the mapped file.
   int process = no_process;
 
   FileAddress to_file(Address address) const { return address - bias; }
 };
+
+/// The index of the module at `address`, among modules in order of their first address. One may lie
+/// in a gap between the segments of another, and then has its addresses to itself. Signal-safe.
+std::optional<size_t> index_of_module_at(std::span<const Module> modules, Address address);
 
 }  // namespace unspool::target

@@ -1,12 +1,10 @@
 #include "target/module_file.hpp"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-
 #include <climits>
 
 #include "base/mapped_file.hpp"
 #include "base/page_vector.hpp"
+#include "base/system.hpp"
 #include "base/writer.hpp"
 #include "target/maps.hpp"
 
@@ -16,8 +14,13 @@ namespace {
 /// Tries one route after another, and keeps the most telling failure.
 class FileSearch {
  public:
-  FileSearch(const Module& module, Arena& arena, std::span<char> buffer)
-      : module_(module), arena_(arena), route_(buffer) {}
+  static constexpr size_t buffer_size = size_t{4} * PATH_MAX;
+
+  FileSearch(const Module& module, Arena& arena, std::span<char, buffer_size> buffer)
+      : module_(module),
+        arena_(arena),
+        route_(buffer.first(buffer_size / 2)),
+        links_{buffer.subspan(buffer_size / 2, PATH_MAX), buffer.last(PATH_MAX)} {}
 
   Result<ModuleFile> in_folder(std::string_view root) {
     file_.path = module_.path;
@@ -26,12 +29,16 @@ class FileSearch {
   }
 
   Result<ModuleFile> in_process() {
-    UNSPOOL_TRY(mapping, find_mapping());
-    file_.path = mapping.path;
     if (module_.process != Module::this_process) {
       proc_route().text("root");
       file_.root = arena_.copy(route_.view()).value_or({});
     }
+    const Status usual = try_known_path();
+    if (usual) return file_;
+    if (is_transient(usual.error())) return usual.error();
+
+    UNSPOOL_TRY(mapping, find_mapping());
+    file_.path = mapping.path;
     // Without a build ID, nothing tells a deleted file from the one that took its name.
     const bool trust_path = !mapping.deleted || !module_.build_id.empty();
     if (trust_path && try_under(file_.root)) return file_;
@@ -49,6 +56,39 @@ class FileSearch {
   }
 
  private:
+  /// Spares a search of the process's mappings, whose number grows with that of its modules.
+  Status try_known_path() {
+    file_.path = module_.path;
+    route_under(file_.root);
+    UNSPOOL_TRY(file, open_route());
+    std::string_view path = module_.path;
+    if (module_.process == Module::this_process) {
+      proc_route().text("fd/").decimal(static_cast<uint64_t>(file.descriptor()));
+      UNSPOOL_TRY(real_path, sys::read_link(route_.c_str(), links_[0]));
+      path = real_path;
+    }
+    UNSPOOL_TRY(mapped, MappedFile::from_descriptor(file.descriptor()));
+    UNSPOOL_TRY(image, parse(mapped));
+    if (module_.build_id.empty() && !is_mapped_from(path, image)) return failure_;
+    UNSPOOL_TRY(kept_path, arena_.copy(without_deleted_mark(path)));
+    file_.path = kept_path;
+    return keep(image, mapped);
+  }
+
+  /// Whether the kernel has this name for the module's first segment. Anyone may read the link,
+  /// which tells of a file that has been deleted or replaced.
+  bool is_mapped_from(std::string_view path, const elf::Image& image) {
+    for (size_t index = 0; index < image.segment_count(); ++index) {
+      const elf::Segment segment = image.segment(index);
+      if (segment.type != PT_LOAD) continue;
+      const Address start = module_.bias + segment.address;
+      const size_t page = sys::page_size();
+      route_to_mapping({align_down(start, page), align_up(start + segment.file_size, page)});
+      return sys::read_link(route_.c_str(), links_[1]).value_or({}) == path;
+    }
+    return false;
+  }
+
   /// The kernel's name for the file is absolute and follows renames, unlike the loader's.
   Result<Mapping> find_mapping() {
     Mapping found{.range = module_.range, .path = module_.path};
@@ -70,16 +110,19 @@ class FileSearch {
     return write_proc_folder(route_, module_.process);
   }
 
-  Status try_under(std::string_view root) {
+  void route_under(std::string_view root) {
     route_.clear();
     route_.text(root).text(root.empty() || file_.path.starts_with('/') ? "" : "/").text(file_.path);
+  }
+
+  Status try_under(std::string_view root) {
+    route_under(root);
     const Status status = try_route();
     if (!status && failure_.kind != ErrorKind::mismatch) failure_ = status.error();
     return status;
   }
 
-  /// Needs a capability that most processes lack.
-  Status try_mapping(AddressRange range) {
+  void route_to_mapping(AddressRange range) {
     route_.clear();
     // Only a process has this folder, and not its threads.
     if (module_.process == Module::this_process) {
@@ -88,39 +131,52 @@ class FileSearch {
       proc_route();
     }
     route_.text("map_files/").hex(range.start).character('-').hex(range.end);
+  }
+
+  /// Needs a capability that most processes lack.
+  Status try_mapping(AddressRange range) {
+    route_to_mapping(range);
     return try_route();
   }
 
   Status try_program(std::string_view path) {
     proc_route().text("exe");
     if (!module_.build_id.empty()) return try_route();
-    UNSPOOL_TRY(buffer, arena_.array<char>(PATH_MAX));
-    UNSPOOL_TRY(program, sys::read_link(route_.c_str(), buffer));
+    UNSPOOL_TRY(program, sys::read_link(route_.c_str(), links_[0]));
     if (without_deleted_mark(program) != path) return failure_;
     return try_route();
   }
 
   Status try_route() {
+    UNSPOOL_TRY(file, open_route());
+    UNSPOOL_TRY(mapped, MappedFile::from_descriptor(file.descriptor()));
+    UNSPOOL_TRY(image, parse(mapped));
+    return keep(image, mapped);
+  }
+
+  Result<sys::File> open_route() {
     if (!route_.fits()) return Error{ErrorKind::too_large, "file name too long"};
-    // A core or a saved report may name a device, and merely opening some has an effect.
-    struct stat status{};
-    if (module_.process != Module::this_process &&
-        sys::call(SYS_newfstatat, AT_FDCWD, route_.c_str(), &status, 0) == 0 &&
-        !S_ISREG(status.st_mode)) {
-      return Error{ErrorKind::unsupported, "not a regular file"};
-    }
-    UNSPOOL_TRY(mapped, MappedFile::open(route_.c_str()));
+    return sys::File::open_regular(route_.c_str());
+  }
+
+  Result<elf::Image> parse(const MappedFile& mapped) const {
     UNSPOOL_TRY(image, elf::Image::parse(mapped.bytes()));
     if (!module_.build_id.empty() && image.build_id() != module_.build_id) {
       return Error{ErrorKind::mismatch, "the file has another build ID"};
     }
+    return image;
+  }
+
+  Status keep(const elf::Image& image, MappedFile& mapped) {
     file_.image = image;
+    file_.modified = mapped.modified();
     return arena_.adopt(mapped.release());
   }
 
   const Module& module_;
   Arena& arena_;
   StringWriter route_;
+  std::span<char> links_[2];
   ModuleFile file_;
   Error failure_{ErrorKind::not_found, "no such file or directory"};
 };
@@ -130,12 +186,13 @@ class FileSearch {
 Result<ModuleFile> open_module_file(const Module& module, Arena& arena, std::string_view sysroot) {
   if (!module.image.empty()) {
     UNSPOOL_TRY(image, elf::Image::parse(module.image));
-    return ModuleFile{image, module.path, {}};
+    return ModuleFile{image, module.path, {}, module.image_modified};
   }
-  constexpr size_t route_size = size_t{2} * PATH_MAX;
   PageVector<char> buffer;
-  if (!buffer.reserve(route_size)) return out_of_memory;
-  FileSearch search(module, arena, {buffer.begin(), route_size});
+  if (!buffer.reserve(FileSearch::buffer_size)) return out_of_memory;
+  FileSearch search(
+      module, arena,
+      std::span<char, FileSearch::buffer_size>(buffer.begin(), FileSearch::buffer_size));
   if (module.process != Module::no_process) return search.in_process();
   UNSPOOL_TRY(file, search.in_folder(sysroot));
   file.root = sysroot;

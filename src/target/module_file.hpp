@@ -15,6 +15,7 @@ struct ModuleFile {
   std::string_view path;
   /// What to put before the process's absolute paths to reach them from here; often empty.
   std::string_view root;
+  FileTime modified;
 };
 
 /// Maps the file behind a module, for as long as `arena` lives. For a live process it tries the

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "target/image_in_memory.hpp"
-#include "target/maps.hpp"
 #include "target/module_file.hpp"
 
 namespace unspool::target {
@@ -39,15 +38,13 @@ Status ModuleSet::add(Module module, Status refusal) {
   for (size_t next = std::max<size_t>(index, 1); next <= index + 1 && next < modules_.size();
        ++next) {
     Address& end = modules_[next - 1].range.end;
-    end = std::min(end, modules_[next].range.start);
+    if (end <= modules_[next].range.end) end = std::min(end, modules_[next].range.start);
   }
   return {};
 }
 
 std::optional<size_t> ModuleSet::index_at(Address address) const {
-  const size_t count = count_up_to(modules(), address);
-  if (count == 0 || !modules_[count - 1].range.contains(address)) return std::nullopt;
-  return count - 1;
+  return index_of_module_at(modules(), address);
 }
 
 Result<elf::Image> ModuleSet::file(size_t index) {
@@ -58,14 +55,6 @@ Result<elf::Image> ModuleSet::file(size_t index) {
 }
 
 Result<elf::Image> ModuleSet::open_own_file(const Module& module) {
-  if (module.process != Module::no_process && !module.build_id.empty()) {
-    // The full search reads all of the process's mappings again, for each module.
-    FixedString<48> root;
-    write_proc_folder(root, module.process).text("root");
-    Module by_path = module;
-    by_path.process = Module::no_process;
-    if (const auto file = open_module_file(by_path, arena_, root.view())) return file->image;
-  }
   UNSPOOL_TRY(file, open_module_file(module, arena_, sources_.sysroot));
   if (module.build_id.empty() && !may_be_file_of(module, file.image, memory_)) return other_build;
   return file.image;
@@ -98,6 +87,7 @@ Status ModuleSet::use_file(size_t index, const char* path) {
   UNSPOOL_TRY(found,
               open_module_file({.path = path, .build_id = modules_[index].build_id}, arena_));
   modules_[index].image = found.image.bytes();
+  modules_[index].image_modified = found.modified;
   files_[index] = {.searched = true, .image = found.image};
   return {};
 }

@@ -39,7 +39,7 @@ class ModuleSet {
   explicit ModuleSet(BufferedMemory& memory, const FileSources& sources = {})
       : memory_(memory), sources_(sources) {}
 
-  /// Copies the path. A range that reaches into the next module is cut short. Moves the indexes of
+  /// Copies the path. A range that ends in the next module is cut short. Moves the indexes of
   /// the modules above it. `refusal` says why the file at the module's path must not be used.
   Status add(Module module, Status refusal = {});
 

@@ -51,9 +51,7 @@ const FileRecord* load_file_record(const LocalModule& module, uint64_t stamp) {
   const Result<target::ModuleFile> file = target::open_module_file(module, arena);
   const Result<FileTables> tables = file ? FileTables::load(file->image, arena) : file.error();
   // A shortage may pass; any other failure is remembered, so that it is not paid for in each walk.
-  const bool shortage = !tables && (tables.error().kind == ErrorKind::no_memory ||
-                                    tables.error().code == EMFILE || tables.error().code == ENFILE);
-  if (shortage) return nullptr;
+  if (!tables && is_transient(tables.error())) return nullptr;
   record.tables = tables.value_or({});
   return file_records.add(arena, record);
 }

@@ -89,10 +89,9 @@ void evict_overlapping(AddressRange range, uint64_t keep) {
 [[gnu::noinline]] AddressRange confirm_slowly(Address address, LoaderState now) {
   const Result<target::LocalModule> module = target::find_local_module(address);
   if (!module) return {};
-  return module->permanent ||
-                 confirm(admission_at(place_of(module->range)), identity_of(*module), now)
-             ? module->range
-             : AddressRange{};
+  if (module->permanent) return module->part_at(address);
+  return confirm(admission_at(place_of(module->range)), identity_of(*module), now) ? module->range
+                                                                                   : AddressRange{};
 }
 
 }  // namespace

@@ -6,7 +6,7 @@ else()
   unspool_add_test(crash_test
                    SOURCES subjects.cpp portable_test.cpp causes_test.cpp threads_test.cpp
                            hardship_test.cpp chaining_test.cpp runtimes_test.cpp run_test.cpp
-                           saved_test.cpp log_test.cpp exceptions_test.cpp
+                           saved_test.cpp log_test.cpp source_lines_test.cpp exceptions_test.cpp
                    NEEDS unspool_cli unspool_crash unspool_exceptions)
   # The emulator has no seccomp.
   unspool_add_test(crash_filter_test SOURCES seccomp_filter_test.cpp)

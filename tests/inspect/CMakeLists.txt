@@ -4,3 +4,5 @@ unspool_add_test(inspect_test
   SOURCES targets.cpp api_test.cpp core_test.cpp gdb_test.cpp pid_test.cpp run_traced_test.cpp
   LIBRARIES nlohmann_json::nlohmann_json
   NEEDS unspool unspool_cli unspool_crash)
+unspool_add_test(gaps_test SOURCES targets.cpp gaps_test.cpp LIBRARIES nlohmann_json::nlohmann_json
+                 NEEDS unspool unspool_static unspool_cli)

@@ -10,5 +10,5 @@ unspool_add_test(symbolize_test
 unspool_add_test(symbolize_files_test
   SOURCES damage_test.cpp forms_test.cpp oracle_test.cpp search_test.cpp symbols_test.cpp
   LIBRARIES symbolize_samples)
-unspool_add_test(symbolize_api_test SOURCES api_test.cpp in_process_test.cpp
+unspool_add_test(symbolize_api_test SOURCES api_test.cpp frugal_test.cpp in_process_test.cpp
                  LIBRARIES symbolize_samples unspool NEEDS unspool)

@@ -1,0 +1,117 @@
+#include "symbolize/answers.hpp"
+
+#include <algorithm>
+
+#include "arch/private_stack.hpp"
+#include "base/scratch_vector.hpp"
+
+namespace unspool::symbolize::this_process {
+namespace {
+
+using target::LoaderState;
+using target::LocalModule;
+
+/// Returns `value`, or the one that another caller has stored first.
+template <class T>
+T settle(Lazy<T>& slot, Arena& arena, T value) {
+  const Result<T*> stored = slot.get(arena, [&](T& fresh) {
+    fresh = value;
+    return Status();
+  });
+  return stored ? **stored : value;
+}
+
+}  // namespace
+
+Place place_of(const LocalModule& module) {
+  return {module.path, module.range.start, module.bias, module.is_program, &module};
+}
+
+Status with_room(FunctionRef<void()> work) {
+  return arch::run_on_private_stack(Symbolizer::stack_size + (size_t{16} << 10), work);
+}
+
+Result<Answers::Answer*> Answers::answer_for(const LocalModule& module, LoaderState state,
+                                             Address address) {
+  const uint64_t key =
+      mix(module.permanent ? module.range.start : identity_of(module) ^ module.bias);
+  UNSPOOL_TRY(kept, modules_.get(arena(), key, [&](KeptModule& fresh) -> Status {
+    UNSPOOL_TRY(path, arena().copy(module.path));
+    fresh.module = module;
+    fresh.place = place_of(module);
+    fresh.place.module_path = fresh.module.path = path;
+    fresh.place.module = &fresh.module;
+    fresh.is_permanent = module.permanent;
+    ++module_count_;
+    return {};
+  }));
+  kept->seen_in = state;
+  UNSPOOL_TRY(found, answers_.get(arena(), mix(key ^ address), [&](Answer& fresh) {
+    fresh.kept = kept;
+    return Status();
+  }));
+  if (std::atomic<const Answer*>* latest = latest_.at(arena(), address)) *latest = found;
+  return found;
+}
+
+Symbol Answers::symbol_at(const LocalModule& module, LoaderState state, Address address) {
+  Symbol symbol;
+  const Result<Answer*> answer = answer_for(module, state, address);
+  if (!answer) return symbol;
+  if (const Symbol* known = (*answer)->symbol.peek()) return *known;
+  static_cast<void>(with_room([&] {
+    if (const Result<Symbol> found = find_symbol(module, address))
+      symbol = settle((*answer)->symbol, arena(), *found);
+  }));
+  return symbol;
+}
+
+std::span<const Frame> Answers::frames_at(const LocalModule& module, LoaderState state,
+                                          Address address) {
+  std::span<const Frame> frames;
+  const Result<Answer*> answer = answer_for(module, state, address);
+  if (!answer) return frames;
+  if (const std::span<const Frame>* known = (*answer)->frames.peek()) return *known;
+  static_cast<void>(
+      with_room([&] { frames = find_frames(module, address, **answer).value_or({}); }));
+  return frames;
+}
+
+/// Fails only if a later try may do better.
+Result<Symbol> Answers::find_symbol(const LocalModule& module, Address address) {
+  Result<Symbol> found = symbolizer.symbol_at(module, address);
+  if (!found) return is_transient(found.error()) ? found : Symbol();
+  UNSPOOL_CHECK(keep(found->name));
+  return found;
+}
+
+Result<std::span<const Frame>> Answers::find_frames(const LocalModule& module, Address address,
+                                                    Answer& answer) {
+  ScratchVector<Frame, 16> found;
+  bool has_memory = true;
+  const bool is_final = symbolizer.frames_at(module, address, [&](Frame frame) {
+    has_memory = has_memory && keep(frame.function) && keep(frame.linkage_name) &&
+                 keep(frame.file) && found.push_back(frame);
+  });
+  if (!has_memory) return out_of_memory;
+  const std::span<const Frame>* last = answer.last_frames.load(std::memory_order_acquire);
+  if (!is_final && last != nullptr && std::ranges::equal(*last, found.span())) return *last;
+
+  UNSPOOL_TRY(copy, arena().copy(found.span()));
+  const std::span<const Frame> frames = copy;
+  if (is_final) return settle(answer.frames, arena(), frames);
+  answer.last_frames = arena().create<std::span<const Frame>>(frames);
+  return frames;
+}
+
+Status Answers::keep(std::string_view& text) {
+  UNSPOOL_TRY(copy, texts_.get(arena(), to_address(text.data()), [&](std::string_view& fresh) {
+    const Result<std::string_view> copied = arena().copy(text);
+    fresh = copied.value_or({});
+    return copied ? Status() : copied.error();
+  }));
+  text = *copy;
+  return {};
+}
+
+}  // namespace unspool::symbolize::this_process

@@ -1,0 +1,72 @@
+#pragma once
+
+#include "symbolize/symbolizer.hpp"
+#include "symbolize/this_process.hpp"
+#include "target/loader_state.hpp"
+#include "target/local_modules.hpp"
+
+namespace unspool::symbolize::this_process {
+
+Place place_of(const target::LocalModule& module);
+
+/// Runs `work` on a stack that is large enough for the symbolizer. Signal-safe.
+Status with_room(FunctionRef<void()> work);
+
+/// The names of this process's addresses. It remembers each answer, with text of its own: a warm
+/// look-up reads no file, which may have been cut short since. Thread-safe and signal-safe.
+class Answers {
+ public:
+  /// A module at one place, described by memory of our own.
+  struct KeptModule {
+    target::Module module;
+    Place place;
+    bool is_permanent = false;
+    /// The last state in which it was seen there.
+    std::atomic<target::LoaderState> seen_in{target::LoaderState::unknown};
+  };
+
+  struct Answer {
+    const KeptModule* kept = nullptr;
+    Lazy<Symbol> symbol;
+    Lazy<std::span<const Frame>> frames;
+    /// The last frames that were not final. Another try that finds the same takes no memory.
+    std::atomic<const std::span<const Frame>*> last_frames{nullptr};
+  };
+
+  /// What is known of an address, if its module is sure to be the same as last time; or null.
+  const Answer* recall(Address address) const {
+    const std::atomic<const Answer*>* latest = latest_.find(address);
+    const Answer* answer = latest ? latest->load(std::memory_order_acquire) : nullptr;
+    if (answer == nullptr || answer->kept->is_permanent) return answer;
+    const target::LoaderState now = target::loader_state();
+    return now != target::LoaderState::unknown && now == answer->kept->seen_in ? answer : nullptr;
+  }
+
+  /// `state` is from before the module was found. Both are empty when out of memory.
+  Symbol symbol_at(const target::LocalModule& module, target::LoaderState state, Address address);
+  std::span<const Frame> frames_at(const target::LocalModule& module, target::LoaderState state,
+                                   Address address);
+
+  /// How many modules it knows of. One that has been loaded at several places counts for each.
+  size_t module_count() const { return module_count_.load(std::memory_order_relaxed); }
+
+  Symbolizer symbolizer;
+  Answers* next_retired = nullptr;
+
+ private:
+  Result<Answer*> answer_for(const target::LocalModule& module, target::LoaderState state,
+                             Address address);
+  Result<Symbol> find_symbol(const target::LocalModule& module, Address address);
+  Result<std::span<const Frame>> find_frames(const target::LocalModule& module, Address address,
+                                             Answer& answer);
+  Status keep(std::string_view& text);
+  Arena& arena() { return symbolizer.arena(); }
+
+  std::atomic<size_t> module_count_{0};
+  LazyMap<KeptModule, 6> modules_;
+  LazyMap<Answer, 9> answers_;
+  ConcurrentMap<std::atomic<const Answer*>, 12> latest_;
+  LazyMap<std::string_view, 9> texts_;
+};
+
+}  // namespace unspool::symbolize::this_process
