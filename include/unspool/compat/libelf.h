@@ -208,7 +208,7 @@ Elf64_Shdr* elf64_getshdr(Elf_Scn* section);
 Elf_Data* elf_getdata(Elf_Scn* section, Elf_Data* previous);
 /* The section as the file has it, in one piece. */
 Elf_Data* elf_rawdata(Elf_Scn* section, Elf_Data* previous);
-/* Appends an empty piece. */
+/* Appends an empty piece, with a d_align of 1. */
 Elf_Data* elf_newdata(Elf_Scn* section);
 /* Any range of the file, in the host's byte order. */
 Elf_Data* elf_getdata_rawchunk(Elf* elf, int64_t offset, size_t size, Elf_Type type);

@@ -210,7 +210,7 @@ Elf_Data* elf_newdata(Elf_Scn* section) {
   const GElf_Shdr header = section->header();
   const uint64_t old_size = header.sh_type == SHT_NOBITS ? header.sh_size : section->stored.size;
   if (section->is_stored && old_size != 0 && load_data(*section) == nullptr) return nullptr;
-  Block* block = new_block(*section->elf, section, {.d_version = EV_CURRENT});
+  Block* block = new_block(*section->elf, section, {.d_version = EV_CURRENT, .d_align = 1});
   if (block == nullptr) return nullptr;
   (section->last != nullptr ? section->last->next : section->first) = block;
   section->last = block;

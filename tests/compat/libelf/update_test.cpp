@@ -135,6 +135,29 @@ TEST_P(Update, LookingIntoANewStringTableGivesItNoData) {
   EXPECT_EQ(elf.data(text_section + 1), added);
 }
 
+TEST_P(Update, NewDataIsAlignedToOneByte) {
+  const OpenElf elf(path_, ELF_C_RDWR);
+  const Elf_Data* added = append(elf, text_section, more_);
+  EXPECT_EQ(added->d_align, 1U);
+  // 0, which elfutils gave before 0.195, means the same.
+  Elf_Data* unaligned = append(elf, text_section, more_);
+  unaligned->d_align = 0;
+  ASSERT_GT(elf_update(elf, ELF_C_WRITE), 0);
+  EXPECT_EQ(added->d_off, 1001);
+  EXPECT_EQ(unaligned->d_off, 1001 + more_.size());
+}
+
+TEST_P(Update, NewDataFitsASectionWithoutAlignmentInTheCallersLayout) {
+  const OpenElf elf(path_, ELF_C_RDWR);
+  const int64_t size = elf_update(elf, ELF_C_NULL);
+  elf_flagelf(elf, ELF_C_SET, ELF_F_LAYOUT);
+  GElf_Shdr header{.sh_type = SHT_PROGBITS, .sh_offset = 1 << 20, .sh_size = more_.size()};
+  ASSERT_TRUE(gelf_update_shdr(elf_newscn(elf), &header));
+  append(elf, text_section + 1, more_);
+  EXPECT_GT(elf_update(elf, ELF_C_WRITE), size);
+  EXPECT_EQ(elf.header(text_section + 1).sh_addralign, 0U);
+}
+
 TEST_P(Update, PaddingHasTheFillByte) {
   const OpenElf elf(path_, ELF_C_RDWR);
   append(elf, text_section, more_)->d_align = 1024;
