@@ -3,6 +3,18 @@
 #include "dwarf/entry_cursor.hpp"
 
 namespace unspool::dwarf {
+namespace {
+
+/// Where a split unit's string offsets start: after the header, which gcc 8 and older leave out.
+uint64_t start_of_string_offsets(const DebugSections& sections) {
+  ByteReader in = sections.reader(sections.str_offsets);
+  Encoding encoding;
+  // Without it the section starts with the offset of the first string, which is 0.
+  const bool has_header = read_unit_length(in, encoding) != 0 && in.u16() == 5;
+  return has_header ? in.offset() + 2 : 0;
+}
+
+}  // namespace
 
 std::optional<uint64_t> next_unit_offset(const DebugSections& sections, uint64_t offset) {
   ByteReader in = sections.reader(sections.info, offset);
@@ -54,10 +66,11 @@ Result<Unit> Unit::parse(const DebugSections& sections, const UnitHeader& header
     unit.addr_base = skeleton->addr_base;
     unit.ranges_base = skeleton->split_ranges_base;
     if (header.encoding.version == 5) {
-      // Its tables start right after their headers.
-      const size_t length_size = header.encoding.offset_size == 8 ? 12 : 4;
-      unit.str_offsets_base = length_size + 4;
-      unit.rnglists_base = length_size + 8;
+      unit.str_offsets_base = start_of_string_offsets(sections);
+      // Its own range lists start right after their header.
+      const size_t header_size = header.encoding.offset_size == 8 ? 20 : 12;
+      const bool has_own_lists = sections.rnglists.data() != skeleton->sections->rnglists.data();
+      unit.rnglists_base = has_own_lists ? header_size : skeleton->rnglists_base;
     }
   }
 
@@ -109,6 +122,7 @@ std::string_view Unit::string(Value value) const {
     case strx3:
     case strx4:
     case gnu_str_index: {
+      if (value.number < first_usable_string) return {};
       const size_t size = header.encoding.offset_size;
       ByteReader in =
           sections->reader(sections->str_offsets, str_offsets_base + value.number * size);

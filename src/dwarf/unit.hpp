@@ -72,6 +72,8 @@ struct Unit {
   std::string_view dwo_name;
   uint64_t addr_base = 0;
   uint64_t str_offsets_base = 0;
+  /// Lower indices lead to wrong strings.
+  uint64_t first_usable_string = 0;
   uint64_t rnglists_base = 0;
   /// What DW_AT_GNU_ranges_base adds to offsets in .debug_ranges: not here, but in the split unit.
   uint64_t split_ranges_base = 0;

@@ -131,6 +131,8 @@ Status DebugInfo::take_split_unit(DwarfFile& file, const dwarf::Unit& skeleton, 
   }
   split.sections.addr = skeleton.sections->addr;
   split.sections.ranges = skeleton.sections->ranges;
+  // gcc 10 and older keep the range lists of DWARF 5 with the skeleton too.
+  if (split.sections.rnglists.empty()) split.sections.rnglists = skeleton.sections->rnglists;
 
   for (uint64_t offset = 0; offset < split.sections.info.size();) {
     UNSPOOL_TRY(header, dwarf::UnitHeader::parse(split.sections, offset));
@@ -138,6 +140,11 @@ Status DebugInfo::take_split_unit(DwarfFile& file, const dwarf::Unit& skeleton, 
     if (header.holds_types()) continue;
     UNSPOOL_TRY(unit, file.parse_unit(split.sections, header, &skeleton));
     if (unit.header.dwo_id != skeleton.header.dwo_id) continue;
+    // llvm-dwp takes the first two string offsets of gcc 8 for a header, and does not move them.
+    const bool has_moved = split.sections.str_offsets.data() != all->str_offsets.data();
+    if (has_moved && header.encoding.version == 5 && unit.str_offsets_base == 0) {
+      unit.first_usable_string = 2;
+    }
     split.unit = unit;
     split.scopes.open(file, split.unit, main_.code());
     return {};
