@@ -31,7 +31,11 @@ class Layout {
   AddressRange code_;
 };
 
-/// Applies a relocatable object's relocations for `section` to a copy of its contents.
+/// Whether any debug section has relocations. Without them none can refer to an object's code.
+bool has_debug_relocations(const Image& image);
+
+/// Applies a relocatable object's relocations for `section` to a copy of its contents. Fails if
+/// one that a line may depend on cannot be applied.
 Status relocate(const Image& image, const Layout& layout, const Section& section,
                 std::span<uint8_t> contents);
 

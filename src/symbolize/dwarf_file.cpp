@@ -59,12 +59,11 @@ Result<Bytes> DwarfFile::section(size_t number) {
 
 Result<Bytes> DwarfFile::load(const elf::Section& stored, std::atomic<const Bytes*>& slot) {
   const elf::Image& image = file_.image;
-  const bool needs_relocation = layout_.is_relocatable() && kind_ == Kind::ordinary;
-  if (!needs_relocation && !elf::is_compressed(image, stored)) return image.contents(stored);
+  if (!needs_relocation() && !elf::is_compressed(image, stored)) return image.contents(stored);
 
   // Not through `Lazy`, so that the losers of a race give their copies back.
   UNSPOOL_TRY(pages, elf::copy_section(image, stored));
-  if (needs_relocation) UNSPOOL_CHECK(elf::relocate(image, layout_, stored, pages.bytes()));
+  if (needs_relocation()) UNSPOOL_CHECK(elf::relocate(image, layout_, stored, pages.bytes()));
   if (const Bytes* first = slot.load(std::memory_order_acquire)) return *first;
   UNSPOOL_TRY(bytes, pages.move_to(arena()));
   const Bytes* mine = arena().create<Bytes>(bytes);
@@ -75,11 +74,17 @@ Result<Bytes> DwarfFile::load(const elf::Section& stored, std::atomic<const Byte
 
 Result<const DebugSections*> DwarfFile::sections() {
   UNSPOOL_TRY(result, sections_.get(arena(), [this](DebugSections& all) -> Status {
+    if (needs_relocation() && !elf::has_debug_relocations(file_.image)) {
+      constexpr Error removed{ErrorKind::malformed, "the debug information has no relocations"};
+      context_->warn(file_.path, removed);
+      return removed;
+    }
     all.order = file_.image.order();
     for (size_t number = 0; number < section_count; ++number) {
       const Result<Bytes> contents = section(number);
       if (!contents) UNSPOOL_CHECK(tolerate(contents.error()));
-      if (!contents && number == 0) return contents.error();
+      // Going on without one section of an object would hide the cause, or lose inlined calls.
+      if (!contents && (number == 0 || needs_relocation())) return contents.error();
       all.*known_sections[number].contents = contents.value_or({});
     }
     if (supplement_ == nullptr) return {};

@@ -50,6 +50,10 @@ class DwarfFile {
                                  const dwarf::Unit* skeleton = nullptr);
 
  private:
+  /// A dwz supplement calls itself relocatable too, but has no code.
+  bool needs_relocation() const {
+    return layout_.is_relocatable() && kind_ == Kind::ordinary && !code().empty();
+  }
   Result<Bytes> load(const elf::Section& stored, std::atomic<const Bytes*>& slot);
 
   Context* context_ = nullptr;
