@@ -235,7 +235,9 @@ FileAddress Binary::place(uint64_t offset) const {
   if (!layout_.is_relocatable()) return offset;
   for (size_t index = 1; index < file_.image.section_count(); ++index) {
     const elf::Section section = file_.image.section(index);
-    if ((section.flags & SHF_EXECINSTR) != 0 && offset < section.size) {
+    // Xtensa's pools of constants are marked as executable.
+    if ((section.flags & SHF_EXECINSTR) != 0 && offset < section.size &&
+        !file_.image.name(section).starts_with(".literal")) {
       return layout_.shift(index) + offset;
     }
   }

@@ -28,7 +28,6 @@ template <class Stack>
 void check_on(Stack stack) {
   route chain{};
   chain.at_end = check_walks_at_each_turn;
-  chain.has_foreign_start = 1;
   add_links(&chain, plain_link, 40);
   context::fiber fiber(std::allocator_arg, stack, [&](context::fiber&& resumer) {
     chain.data = &resumer;
