@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "elf/compression.hpp"
+#include "symbolize/coroutine_names.hpp"
 #include "symbolize/demangle.hpp"
 #include "target/module_file.hpp"
 
@@ -167,7 +168,7 @@ Status Binary::name_frame(const Scope* scope, FileAddress address, Frame& frame)
     if (!symbol && is_transient(symbol.error())) return symbol.error();
     if (symbol && symbol->name.starts_with("_Z")) {
       const auto strip = [&](std::string_view& result) -> Status {
-        UNSPOOL_TRY(copy, arena().copy(first_chars(symbol->name, symbol->name.find('.'))));
+        UNSPOOL_TRY(copy, arena().copy(without_optimizer_suffix(symbol->name)));
         result = copy;
         return {};
       };
@@ -183,6 +184,15 @@ Status Binary::name_frame(const Scope* scope, FileAddress address, Frame& frame)
     frame.function = scope->qualified_name;
   } else if (!name.empty()) {
     frame.function = name;  // Not an assembler name such as glibc's __GI_abort.
+  }
+  if (!is_mangled(frame.linkage_name) && mentions_coroutine_frame(frame.function)) {
+    const auto tidy = [&](std::string_view& result) -> Status {
+      UNSPOOL_TRY(copy, arena().array<char>(frame.function.size() + 1));
+      result = without_frame_parameters(frame.function, copy);
+      return {};
+    };
+    UNSPOOL_TRY(function, demangled_.get(arena(), to_address(frame.function.data()), tidy));
+    frame.function = *function;
   }
   return {};
 }

@@ -7,6 +7,9 @@
 #include <bit>
 
 #include "arch/private_stack.hpp"
+#include "base/text.hpp"
+#include "symbolize/coroutine_names.hpp"
+#include "symbolize/name_rewriter.hpp"
 
 namespace unspool::symbolize {
 namespace {
@@ -29,13 +32,34 @@ class Output {
     return demangler(name, options, append, this) != 0 && size_ != 0;
   }
 
+  /// Adds a suffix such as ".isra.0.cold" in libiberty's style, where a number joins its word.
+  /// A version such as "@GLIBCXX_3.4" stays as it is.
+  bool add_suffix(std::string_view suffix) {
+    const std::string_view version = drop_chars(suffix, suffix.find('@'));
+    suffix.remove_suffix(version.size());
+    while (!suffix.empty()) {
+      size_t end = suffix.find('.', 1);
+      while (end < suffix.size() - 1 && suffix[end + 1] >= '0' && suffix[end + 1] <= '9') {
+        end = suffix.find('.', end + 1);
+      }
+      if (!add(" [clone ") || !add(first_chars(suffix, end)) || !add("]")) return false;
+      suffix = drop_chars(suffix, end);
+    }
+    return add(version);
+  }
+
  private:
+  bool add(std::string_view piece) {
+    if (piece.size() > max_demangled_size - size_) return false;
+    std::ranges::copy(piece, chars_ + size_);
+    size_ += piece.size();
+    return true;
+  }
+
   /// A short name can stand for terabytes of text, and libiberty offers no other way to stop.
   [[gnu::noinline]] static void append(const char* piece, size_t size, void* context) {
     auto& output = *static_cast<Output*>(context);
-    if (size > max_demangled_size - output.size_) __builtin_longjmp(output.escape_, 1);
-    if (size != 0) std::memcpy(output.chars_ + output.size_, piece, size);
-    output.size_ += size;
+    if (!output.add({piece, size})) __builtin_longjmp(output.escape_, 1);
   }
 
   void* escape_[5];
@@ -43,27 +67,64 @@ class Output {
   char chars_[max_demangled_size];
 };
 
-bool demangle_symbol(std::string_view name, Output& output) {
-  // Rust's older names are C++ names too, but end in a hash.
-  const bool may_be_rust = name.starts_with("_R") || name.find("17h") != std::string_view::npos;
-  return (may_be_rust && output.run(rust_demangle_callback, name.data(), common_options)) ||
-         output.run(cplus_demangle_v3_callback, name.data(), cpp_options);
-}
-
 /// The C++ demangler keeps its tables on the stack and recurses for each level of nesting. For
 /// printing it sets aside room for each pair of a template and a reference, counting each twice.
 size_t stack_size_for(std::string_view name) {
   constexpr size_t for_printing = size_t{2} << 20;
   constexpr size_t per_byte = 512;
   constexpr size_t per_pair = 64;
-  size_t templates = 0;
-  size_t references = 0;
-  for (const char letter : name) {
-    templates += letter == 'I' ? 1 : 0;
-    references += letter == 'R' || letter == 'O' ? 1 : 0;
+  // Counting takes time, and even the worst case fits into the smallest stack up to this length.
+  constexpr size_t longest_uncounted = 200;
+  size_t templates = name.size() / 2 + 1;
+  size_t references = templates;
+  if (name.size() > longest_uncounted) {
+    templates = references = 0;
+    for (const char letter : name) {
+      templates += letter == 'I' ? 1 : 0;
+      references += letter == 'R' || letter == 'O' ? 1 : 0;
+    }
   }
   return std::bit_ceil(sizeof(Output) + for_printing + per_byte * name.size() +
                        per_pair * templates * references);
+}
+
+bool demangle_cpp(std::string_view name, Subject subject, Output& output) {
+  return output.run(cplus_demangle_v3_callback, name.data(),
+                    subject == Subject::type ? cpp_options | DMGL_TYPES : cpp_options);
+}
+
+/// For a name that libiberty cannot read: gives it the same name in plainer terms, and with less
+/// and less detail. Not inlined, so that other names touch none of its stack.
+[[gnu::noinline]] bool demangle_rewritten(std::string_view name, Subject subject, Output& output) {
+  NameRewriter rewriter(name, subject);
+  for (const Detail detail :
+       {Detail::full, Detail::no_expressions, Detail::no_signature, Detail::no_arguments}) {
+    const std::string_view plain = rewriter.write(detail);
+    if (plain.empty()) continue;
+    bool is_done = false;
+    static_cast<void>(arch::run_on_private_stack(
+        stack_size_for(plain), [&] { is_done = demangle_cpp(plain, subject, output); }));
+    if (is_done) return output.add_suffix(rewriter.suffix());
+  }
+  return false;
+}
+
+bool demangle_as(Subject subject, std::string_view name, Output& output) {
+  // libiberty leaves a coroutine's frame mangled.
+  if (!mentions_coroutine_frame(name)) {
+    if (!demangle_cpp(name, subject, output)) return demangle_rewritten(name, subject, output);
+    // A newer one reads some constraints, and then miscounts the substitutions in clang's.
+    constexpr size_t npos = std::string_view::npos;
+    if (name.find('Q') == npos || output.text().find(" requires ") == npos) return true;
+  }
+  return demangle_rewritten(name, subject, output) || demangle_cpp(name, subject, output);
+}
+
+bool demangle_symbol(std::string_view name, Output& output) {
+  // Rust's older names are C++ names too, but end in a hash.
+  const bool may_be_rust = name.starts_with("_R") || name.find("17h") != std::string_view::npos;
+  return (may_be_rust && output.run(rust_demangle_callback, name.data(), common_options)) ||
+         demangle_as(Subject::symbol, name, output);
 }
 
 std::string_view demangle_with(std::string_view name, Arena& arena,
@@ -90,7 +151,7 @@ std::string_view demangle(std::string_view name, Arena& arena) {
 std::string_view demangle_type(std::string_view name, Arena& arena) {
   if (name.starts_with('*')) name.remove_prefix(1);  // gcc's mark of a type with internal linkage
   return demangle_with(name, arena, [](std::string_view type, Output& output) {
-    return output.run(cplus_demangle_v3_callback, type.data(), cpp_options | DMGL_TYPES);
+    return demangle_as(Subject::type, type, output);
   });
 }
 

@@ -1,5 +1,7 @@
 #include <string>
+#include <vector>
 
+#include "symbolize/coroutine_names.hpp"
 #include "symbolize/demangle.hpp"
 
 using namespace unspool;
@@ -10,5 +12,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   ScopedArena arena;
   symbolize::demangle(name, arena);
   symbolize::demangle_type(name, arena);
+  symbolize::without_optimizer_suffix(name);
+  std::vector<char> buffer(name.size() + 1);
+  symbolize::without_frame_parameters(name, buffer);
   return 0;
 }

@@ -25,6 +25,14 @@ TEST(ShortNames, DefaultsAreDropped) {
             "std::unique_ptr<int (*)(int)>");
 }
 
+TEST(ShortNames, CoroutinesAndElidedPartsAreKept) {
+  EXPECT_EQ(shortened("next(std::vector<int, std::allocator<int> >&) [clone .actor]"),
+            "next(std::vector<int>&) [clone .actor]");
+  EXPECT_EQ(shortened("std::vector<...>::at<...>"), "std::vector<...>::at<...>");
+  EXPECT_EQ(shortened("{lambda<typename $T0>(std::__1::vector<$T0, std::__1::allocator<$T0> >)#1}"),
+            "{lambda<typename $T0>(std::vector<$T0>)#1}");
+}
+
 TEST(ShortNames, WhatTheAuthorChoseIsKept) {
   for (const char* name :
        {"f(int, std::allocator<int>)", "void std::sort<int*, std::less<int>>(int*, std::less<int>)",

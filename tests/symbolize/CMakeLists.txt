@@ -8,7 +8,7 @@ unspool_add_test(symbolize_test
   SOURCES demangle_test.cpp perf_map_test.cpp range_index_test.cpp this_process_test.cpp
   LABELS unit concurrent)
 unspool_add_test(symbolize_files_test
-  SOURCES damage_test.cpp forms_test.cpp oracle_test.cpp search_test.cpp symbols_test.cpp
+  SOURCES damage_test.cpp forms_test.cpp modern_names_test.cpp oracle_test.cpp search_test.cpp symbols_test.cpp
   LIBRARIES symbolize_samples)
 unspool_add_test(symbolize_api_test SOURCES api_test.cpp frugal_test.cpp in_process_test.cpp
                  LIBRARIES symbolize_samples unspool NEEDS unspool)
