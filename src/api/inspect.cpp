@@ -97,8 +97,8 @@ const unspool_thread* unspool_report_thread(const unspool_report* report, size_t
 }
 
 const char* unspool_report_warning(const unspool_report* report, size_t index) {
-  const std::span<const std::string_view> warnings = report->contents->warnings;
-  return index < warnings.size() ? warnings[index].data() : nullptr;
+  const report::Report& contents = *report->contents;
+  return index < contents.warning_count() ? contents.warning(index).data() : nullptr;
 }
 
 int unspool_report_frames(unspool_report* report, size_t thread, unspool_frame_callback callback,

@@ -28,7 +28,7 @@ struct Error {
   int code = 0;         ///< errno, or the error that a caller's callback returned.
 };
 
-inline constexpr Error out_of_memory{ErrorKind::no_memory, "out of memory"};
+inline constexpr Error out_of_memory{ErrorKind::no_memory, "out of memory", ENOMEM};
 
 constexpr bool is_out_of_descriptors(const Error& error) {
   return error.code == EMFILE || error.code == ENFILE;

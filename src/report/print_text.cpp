@@ -1,8 +1,8 @@
-#include <algorithm>
+#include <utility>
 
-#include "base/page_vector.hpp"
 #include "report/folding.hpp"
 #include "report/frame_lines.hpp"
+#include "report/grouping.hpp"
 #include "report/namer.hpp"
 #include "report/print.hpp"
 #include "report/source_lines.hpp"
@@ -21,12 +21,6 @@ Writer& print_count(Writer& out, uint64_t count) {
   return out.decimal(count / 100 % 10).decimal(count / 10 % 10).decimal(count % 10);
 }
 
-bool have_same_stack(const Thread& one, const Thread& other) {
-  return one.cause == nullptr && other.cause == nullptr && one.gap == other.gap &&
-         one.stop == other.stop && one.problem == other.problem &&
-         std::ranges::equal(one.trace, other.trace);
-}
-
 class TextPrinter {
  public:
   TextPrinter(Writer& out, const Report& report, symbolize::Symbolizer& symbolizer,
@@ -39,24 +33,10 @@ class TextPrinter {
 
   void print() {
     print_heading();
-    ScopedArena arena;
-    // Without memory for these, each thread is printed by itself.
-    const size_t count = report_.threads.size();
-    const std::span<bool> is_printed = arena.array<bool>(count).value_or({});
-    PageVector<const Thread*> group;
-    const bool can_group = !is_printed.empty() && group.reserve(count);
-
-    for (size_t index = 0; index < count; ++index) {
-      const Thread* thread = &report_.threads[index];
-      if (can_group && is_printed[index]) continue;
-      group.clear();
-      for (size_t other = index; can_group && other < count; ++other) {
-        if (is_printed[other] || !have_same_stack(*thread, report_.threads[other])) continue;
-        is_printed[other] = group.push_back(&report_.threads[other]);
-      }
-      print_title(group.empty() ? std::span(&thread, 1) : group.span());
-      print_stack(*thread);
-    }
+    for_each_group(report_.threads, [&](std::span<const Thread* const> group) {
+      print_title(group);
+      print_stack(*group.front());
+    });
   }
 
  private:
@@ -73,19 +53,13 @@ class TextPrinter {
       }
     }
     out_.character('\n');
-    const auto says_truncated = [](std::string_view warning) {
-      return warning.find("truncated") != std::string_view::npos;
-    };
-    if (report_.truncated && std::ranges::none_of(report_.warnings, says_truncated)) {
-      out_.text("warning: the core file is truncated\n");
-    }
-    for (const std::string_view warning : report_.warnings) {
-      out_.text("warning: ").printable(warning).character('\n');
+    for (size_t index = 0; index < report_.warning_count(); ++index) {
+      out_.text("warning: ").printable(report_.warning(index)).character('\n');
     }
   }
 
   /// Threads of one name with consecutive IDs are given as a range.
-  void print_names(std::span<const Thread*> threads) {
+  void print_names(std::span<const Thread* const> threads) {
     for (size_t first = 0, last = 0; first < threads.size(); first = ++last) {
       const Thread& thread = *threads[first];
       while (last + 1 < threads.size() && threads[last + 1]->name == thread.name &&
@@ -98,7 +72,7 @@ class TextPrinter {
     }
   }
 
-  void print_title(std::span<const Thread*> threads) {
+  void print_title(std::span<const Thread* const> threads) {
     out_.character('\n');
     {
       const Styled title(out_, options_.color, Style::strong);

@@ -58,6 +58,13 @@ struct Report {
   /// In lower case, with no "warning:" before them.
   std::span<const std::string_view> warnings;
 
+  /// All that a reader is warned of: that the source is `truncated`, and then the `warnings`.
+  size_t warning_count() const { return warnings.size() + (truncated ? 1 : 0); }
+  std::string_view warning(size_t index) const {
+    if (!truncated) return warnings[index];
+    return index == 0 ? "the core file is truncated" : warnings[index - 1];
+  }
+
   /// Null for a process that did not crash.
   const Cause* cause() const { return threads.empty() ? nullptr : threads.front().cause; }
 

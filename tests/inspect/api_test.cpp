@@ -28,6 +28,15 @@ TEST(InspectApi, ReadsACoreAsTheCommandDoes) {
   EXPECT_THAT(output_of({client, core, client}),
               HasSubstr("warning: " + client + ": the file is from another build"));
   EXPECT_THAT(output_of({client, client}), HasSubstr("not a core file"));
+  std::filesystem::resize_file(core, std::filesystem::file_size(core) - 100'000);
+  EXPECT_THAT(output_of({client, core}), HasSubstr("\nwarning: the core file is truncated\n"));
+}
+
+TEST(InspectApi, SaysWhenItIsOutOfMemory) {
+  const Workspace workspace;
+  EXPECT_EQ(output_of({build_program(workspace, "no_memory.c", unspool_flags()),
+                       kernel_core(workspace, {threads_program(), "segv"})}),
+            "out of memory: Cannot allocate memory\n");
 }
 
 }  // namespace

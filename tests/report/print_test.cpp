@@ -2,9 +2,11 @@
 
 #include <gmock/gmock.h>
 
+#include <map>
 #include <random>
 
 #include "report/folding.hpp"
+#include "report/grouping.hpp"
 #include "report/written.hpp"
 
 namespace unspool::report {
@@ -67,6 +69,43 @@ TEST(Text, AProcessThatDidNotCrashHasItsThreadsGrouped) {
             "  #0  0x10 in ?? [not in any module]\n\n"
             "Thread 2\n"
             "      stopped: the stack is corrupt\n");
+}
+
+TEST(Text, AnotherFilesTruncationDoesNotHideTheCores) {
+  const std::string_view warning = "/lib/a.so: the file is truncated";
+  EXPECT_THAT(text_of({.truncated = true, .warnings = {&warning, 1}}),
+              EndsWith("\nwarning: the core file is truncated\n"
+                       "warning: /lib/a.so: the file is truncated\n"));
+}
+
+TEST(Grouping, JoinsJustTheThreadsThatWouldPrintAlike) {
+  const Trace traces[] = {{}, {{1}}, {{1, true}}, {{1, false, true}}, {{1}, {2}}, {{1}, {3}}};
+  const Cause cause;
+  std::mt19937 random(1);
+  std::vector<Thread> threads;
+  std::vector<std::vector<int>> expected;
+  std::map<uint32_t, size_t> group_of_kind;
+  for (int id = 0; id < 2000; ++id) {
+    const uint32_t kind = random() % (std::size(traces) << 4);
+    const bool has_crashed = random() % 100 == 0;
+    threads.push_back({.id = id,
+                       .cause = has_crashed ? &cause : nullptr,
+                       .trace = traces[kind >> 4],
+                       .gap = {kind & 1, kind & 2},
+                       .stop = static_cast<unwind::StopReason>(kind & 4),
+                       .problem = (kind & 8) != 0 ? "stuck" : ""});
+    const size_t group = has_crashed
+                             ? expected.size()
+                             : group_of_kind.try_emplace(kind, expected.size()).first->second;
+    if (group == expected.size()) expected.emplace_back();
+    expected[group].push_back(id);
+  }
+  std::vector<std::vector<int>> found;
+  for_each_group(threads, [&](std::span<const Thread* const> group) {
+    found.emplace_back();
+    for (const Thread* thread : group) found.back().push_back(thread->id);
+  });
+  EXPECT_EQ(found, expected);
 }
 
 TEST(Text, FramesAreRawOnceTheShieldRefuses) {

@@ -1,0 +1,55 @@
+#include "report/grouping.hpp"
+
+#include <algorithm>
+#include <array>
+#include <compare>
+#include <tuple>
+
+#include "base/arena.hpp"
+
+namespace unspool::report {
+namespace {
+
+using Group = std::span<const Thread* const>;
+
+std::strong_ordering compare_stacks(const Thread& one, const Thread& other) {
+  const auto outline = [](const Thread& thread) {
+    return std::tuple(to_address(thread.cause != nullptr ? &thread : nullptr), thread.trace.size(),
+                      thread.gap.index, thread.gap.count, thread.stop, thread.problem);
+  };
+  if (const auto order = outline(one) <=> outline(other); std::is_neq(order)) return order;
+  const auto [left, right] = std::ranges::mismatch(one.trace, other.trace);
+  if (left == one.trace.end()) return std::strong_ordering::equal;
+  return std::tie(left->address, left->exact, left->guessed) <=>
+         std::tie(right->address, right->exact, right->guessed);
+}
+
+}  // namespace
+
+void for_each_group(std::span<const Thread> threads, FunctionRef<void(Group)> visit) {
+  ScopedArena arena;
+  const std::span<const Thread*> sorted = arena.array<const Thread*>(threads.size()).value_or({});
+  // By the index of a group's first thread.
+  const std::span<Group> groups = arena.array<Group>(sorted.size()).value_or({});
+  if (groups.empty()) {
+    for (const Thread& thread : threads) visit(std::array{&thread});
+    return;
+  }
+
+  for (size_t index = 0; index < threads.size(); ++index) sorted[index] = &threads[index];
+  std::ranges::sort(sorted, [](const Thread* one, const Thread* other) {
+    const std::strong_ordering order = compare_stacks(*one, *other);
+    return std::is_eq(order) ? one < other : std::is_lt(order);
+  });
+  for (Group rest = sorted; !rest.empty();) {
+    size_t size = 1;
+    while (size < rest.size() && std::is_eq(compare_stacks(*rest[0], *rest[size]))) ++size;
+    groups[static_cast<size_t>(rest[0] - threads.data())] = rest.first(size);
+    rest = rest.subspan(size);
+  }
+  for (const Group group : groups) {
+    if (!group.empty()) visit(group);
+  }
+}
+
+}  // namespace unspool::report
