@@ -1,6 +1,7 @@
 #include "inspect/core_report.hpp"
 
 #include "base/text.hpp"
+#include "inspect/stack_gathering.hpp"
 
 namespace unspool::inspect {
 namespace {
@@ -15,6 +16,7 @@ Result<const report::Report*> CoreReport::read(const char* path, const char* pro
   builder_.report.process_id = core_.notes().process_id;
   builder_.report.architecture = &core_.architecture();
   builder_.report.truncated = core_.truncated();
+  gather_stacks(core_);
   UNSPOOL_CHECK(walk_threads());
   find_cause();
   find_name();
@@ -32,10 +34,17 @@ Status CoreReport::walk_threads() {
   const Unwinder unwinder(architecture, core_, core_.modules(), core_.code_mask());
   for (const target::CoreThread& dumped : core_.notes().threads) {
     report::Thread thread{.id = dumped.id, .registers = dumped.registers};
-    builder_.walk(unwinder.walker, unwind::Frame::interrupted(architecture, dumped.registers),
-                  thread);
+    const AddressRange last_stack = builder_.walk(
+        unwinder.walker, unwind::Frame::interrupted(architecture, dumped.registers), thread);
     if (core_.truncated() && thread.stop == unwind::StopReason::unreadable_memory) {
       thread.problem = "the core file is truncated, and lacks this part of the stack";
+    }
+    // A return address of zero would pass for the stack's proper end.
+    if (thread.stop == unwind::StopReason::end_of_stack &&
+        core_.dumped().is_blank({last_stack.start, last_stack.end + sys::min_page_size})) {
+      thread.stop = unwind::StopReason::unreadable_memory;
+      thread.problem =
+          "the core has only zeros for this stack, as gcore writes after a guard region";
     }
     if (!builder_.threads.push_back(thread)) return out_of_memory;
   }
@@ -54,10 +63,27 @@ void CoreReport::find_cause() {
     info.si_code = first.signal == SIGABRT ? SI_TKILL : unknown_code;
     info.si_pid = notes.process_id;
   }
-  const elf::Segment* stack = core_.dumped().segment_at(first.registers[core_.architecture().sp]);
   report::Cause& cause = builder_.set_cause(builder_.threads[0], info, core_.modules(),
-                                            stack != nullptr && (stack->flags & PF_W) != 0);
+                                            is_on_stack(builder_.threads[0], info));
   if (info.si_code == unknown_code) cause = {.signal = first.signal, .code = unknown_code};
+}
+
+bool CoreReport::is_on_stack(const report::Thread& thread, const siginfo_t& info) {
+  const Address sp = core_.notes().threads[0].registers[core_.architecture().sp];
+  const elf::Segment* stack = core_.dumped().segment_at(sp);
+  if (stack == nullptr || (stack->flags & PF_W) == 0) return false;
+  // A guard region inside a mapping has no segment of its own. It shows as a fault at an address
+  // that is mapped, and yet is said not to be.
+  const Address address = to_address(info.si_addr);
+  if (info.si_signo != SIGSEGV || info.si_code != SEGV_MAPERR ||
+      core_.dumped().segment_at(address) != stack) {
+    return true;
+  }
+  const Address guard = align_down(address, sys::min_page_size);
+  if (guard == align_down(sp, sys::min_page_size)) return false;
+  // The guard may be wider, or be that of the next stack, with this thread's frames in between.
+  // Zeros tell the two apart only if the core has the stack.
+  return !thread.problem.empty() || !core_.dumped().is_blank({sp, guard});
 }
 
 void CoreReport::find_name() {

@@ -16,6 +16,8 @@ class CoreReport {
  private:
   Status walk_threads();
   void find_cause();
+  /// Whether the first thread's sp is in memory that it could write, and not in a guard.
+  bool is_on_stack(const report::Thread& thread, const siginfo_t& info);
   void find_name();
   void warn_of_unchecked_files();
 

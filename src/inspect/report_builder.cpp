@@ -1,6 +1,7 @@
 #include "inspect/report_builder.hpp"
 
 #include <algorithm>
+#include <bitset>
 #include <climits>
 
 #include "crash/signals.hpp"
@@ -30,14 +31,30 @@ std::string_view read_abort_message(Address pc, target::ModuleSet& modules,
   return {};
 }
 
+using ModuleFlags = std::bitset<target::ModuleSet::max_modules>;
+
+ModuleFlags modules_with_frames(std::span<const report::Thread> threads,
+                                const target::ModuleSet& modules) {
+  ModuleFlags found;
+  for (const report::Thread& thread : threads) {
+    for (const unwind::TraceEntry& entry : thread.trace) {
+      if (const auto index = modules.index_at(entry.lookup_address())) found[*index] = true;
+    }
+  }
+  return found;
+}
+
 }  // namespace
 
-void ReportBuilder::walk(const unwind::Walker& walker, unwind::Frame frame,
-                         report::Thread& thread) {
+AddressRange ReportBuilder::walk(const unwind::Walker& walker, unwind::Frame frame,
+                                 report::Thread& thread) {
+  Address interrupted_sp = frame.sp;
   thread.stop = walker.walk(frame, [&](const unwind::TraceEntry& entry) {
+    if (frame.exact) interrupted_sp = frame.sp;
     return traces_.add(entry, frame) && ++steps_ < max_steps;
   });
   traces_.finish(thread, arena_);
+  return {interrupted_sp, std::max(interrupted_sp, frame.sp)};
 }
 
 void ReportBuilder::warn(std::string_view text) {
@@ -61,16 +78,13 @@ report::Cause& ReportBuilder::set_cause(report::Thread& thread, const siginfo_t&
 const report::Report& ReportBuilder::finish(target::ModuleSet& modules) {
   report.threads = threads.span();
   report.modules = modules.modules();
+  std::optional<ModuleFlags> has_frames;
   for (size_t index = 0; index < report.modules.size(); ++index) {
     const target::Module& module = report.modules[index];
     const Status problem = modules.file_problem(index);
-    if (problem) continue;
-    const auto has_frame_here = [&](const report::Thread& thread) {
-      return std::ranges::any_of(thread.trace, [&](const unwind::TraceEntry& entry) {
-        return module.range.contains(entry.lookup_address());
-      });
-    };
-    if (!modules.is_used(index) || std::ranges::none_of(threads, has_frame_here)) continue;
+    if (problem || !modules.is_used(index)) continue;
+    if (!has_frames) has_frames = modules_with_frames(threads.span(), modules);
+    if (!(*has_frames)[index]) continue;
     FixedString<PATH_MAX + 256> text;
     text.text(module.path).text(": ").text(problem.error().message);
     if (!module.build_id.empty()) {

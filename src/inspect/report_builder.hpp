@@ -31,8 +31,8 @@ class ReportBuilder {
   /// Bounds the time that a core with many threads on one endless stack can take.
   static constexpr uint64_t max_steps = uint64_t{1} << 27;
 
-  /// Replaces the thread's trace.
-  void walk(const unwind::Walker& walker, unwind::Frame frame, report::Thread& thread);
+  /// Replaces the thread's trace. Returns the stack from the last interrupted frame to the last.
+  AddressRange walk(const unwind::Walker& walker, unwind::Frame frame, report::Thread& thread);
 
   /// Text that does not fit in memory comes back empty.
   std::string_view keep(std::string_view text) { return arena_.copy(text).value_or(""); }

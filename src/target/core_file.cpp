@@ -113,7 +113,10 @@ void CoreFile::announce_reads() {
       const elf::Segment* segment = dumped_.segment_at(start);
       if (segment == nullptr) continue;
       const uint64_t above = segment->memory_size - (start - segment->address);
-      dumped_.expect(start, above <= largest_stack ? above : usual_fiber);
+      // A large segment is a heap with fibers in it, or many stacks that have merged. The thread
+      // that crashed is the likeliest to be deep.
+      const bool may_be_deep = above <= largest_stack || &thread == notes_.threads.begin();
+      dumped_.expect(start, may_be_deep ? largest_stack : usual_fiber);
     }
   }
 }

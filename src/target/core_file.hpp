@@ -28,6 +28,9 @@ class CoreFile final : public Memory {
   }
   bool truncated() const { return truncated_; }
   Status damage() const { return stream_.damage(); }
+  /// As in `CoreStream`.
+  bool is_compressed() const { return stream_.is_compressed(); }
+  bool gather() { return stream_.gather(); }
 
   [[nodiscard]] bool read(Address address, std::span<uint8_t> out) override;
 

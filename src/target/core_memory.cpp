@@ -26,8 +26,26 @@ AddressRange CoreMemory::locate(Address address, uint64_t size) const {
 }
 
 size_t CoreMemory::prefetchable(Address address, size_t size) const {
-  // The next segment was not announced, and might cost a compressed core another pass.
-  return locate(address, size).size();
+  // Any more might cost a compressed core another pass.
+  const AddressRange part = locate(address, size);
+  return stream_.at_hand(part.start, part.size());
+}
+
+bool CoreMemory::is_at_hand(Address address, size_t size) const {
+  return window().contains(address, size) ||
+         prefetchable(address, size) == locate(address, size).size();
+}
+
+bool CoreMemory::is_blank(AddressRange range) {
+  constexpr uint64_t largest_range = uint64_t{16} << 20;
+  if (range.empty() || range.size() > largest_range) return false;
+  for (uint8_t buffer[512]; !range.empty();) {
+    // In aligned steps, so that none reaches into a page that need not be looked at.
+    const size_t size = std::min(range.size(), sizeof buffer - range.start % sizeof buffer);
+    if (!read(range.start, {buffer, size}) || !is_all_zero({buffer, size})) return false;
+    range.start += size;
+  }
+  return true;
 }
 
 void CoreMemory::expect(Address address, uint64_t size) {

@@ -21,6 +21,12 @@ class CoreMemory final : public BufferedMemory {
   /// Announces a read of up to `size` bytes within one segment; see `CoreStream::expect`.
   void expect(Address address, uint64_t size);
 
+  /// Whether a read needs nothing to be expanded; it may still fail.
+  bool is_at_hand(Address address, size_t size) const;
+
+  /// Whether the core has only zeros there, as it has for a guard region. False beyond 16 MiB.
+  bool is_blank(AddressRange range);
+
   size_t fetch(Address address, std::span<uint8_t> out) override;
 
  private:

@@ -52,6 +52,12 @@ void CoreStream::expect(uint64_t offset, uint64_t size) {
   if (compressed_ != nullptr) compressed_->expect(offset, size);
 }
 
+uint64_t CoreStream::at_hand(uint64_t offset, uint64_t size) const {
+  return compressed_ != nullptr ? compressed_->at_hand(offset, size) : size;
+}
+
+bool CoreStream::gather() { return compressed_ != nullptr && compressed_->gather(); }
+
 bool CoreStream::reaches(uint64_t size) {
   return compressed_ != nullptr ? compressed_->reaches(size) : size <= size_;
 }

@@ -25,6 +25,14 @@ class CoreStream {
   /// Announces a read. A compressed file keeps these bytes when it comes past them.
   void expect(uint64_t offset, uint64_t size);
 
+  bool is_compressed() const { return compressed_ != nullptr; }
+
+  /// How many of these bytes can be asked for without expanding anything.
+  uint64_t at_hand(uint64_t offset, uint64_t size) const;
+
+  /// Expands what was announced, in one pass. False if nothing was missing, or no pass is left.
+  bool gather();
+
   /// Whether the file has that many bytes. Expands a compressed one that far.
   bool reaches(uint64_t size);
 

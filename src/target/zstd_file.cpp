@@ -12,6 +12,9 @@ namespace {
 /// An unannounced read is likely to be the start of a stack.
 constexpr uint64_t read_ahead = uint64_t{8} << 20;
 
+constexpr Error too_much_needed{ErrorKind::too_large,
+                                "too much of it is needed: expand the file first"};
+
 Error error_from_zstd(size_t code) {
   if (ZSTD_getErrorCode(code) == ZSTD_error_frameParameter_windowTooLarge) {
     return {ErrorKind::too_large, "the zstd window is over 128 MiB: expand the file first"};
@@ -31,15 +34,14 @@ bool ZstdFile::has_magic(Bytes start) {
 size_t ZstdFile::read(uint64_t offset, std::span<uint8_t> out) {
   size_t done = 0;
   while (done < out.size() && offset < size_) {
-    const uint64_t start = align_down(offset, chunk_size);
-    const Chunk* chunk = find(start);
-    if (chunk == nullptr) chunk = recover(start);
-    if (chunk == nullptr || offset >= size_) break;
-    const size_t count = std::min({out.size() - done, start + chunk_size - offset, size_ - offset});
-    if (chunk->bytes == nullptr) {
+    const Part* part = find(kept_.span(), offset);
+    if (part == nullptr) part = recover(offset);
+    if (part == nullptr) break;
+    const size_t count = std::min(out.size() - done, part->range.end - offset);
+    if (part->bytes == nullptr) {
       std::memset(&out[done], 0, count);
     } else {
-      std::memcpy(&out[done], chunk->bytes + (offset - start), count);
+      std::memcpy(&out[done], part->bytes + (offset - part->range.start), count);
     }
     done += count;
     offset += count;
@@ -54,35 +56,52 @@ void ZstdFile::expect(uint64_t offset, uint64_t size) {
       wanted_.push_back({align_down(offset, chunk_size), offset + std::min(size, max_kept_size)}));
 }
 
+uint64_t ZstdFile::at_hand(uint64_t offset, uint64_t size) const {
+  uint64_t end = offset;
+  const Part* part = find(kept_.span(), offset);
+  for (; part != nullptr && part != kept_.end() && part->range.contains(end) && end - offset < size;
+       ++part) {
+    end = part->range.end;
+  }
+  // Nothing can be had past the end.
+  return end >= size_ ? size : std::min(size, end - offset);
+}
+
+bool ZstdFile::gather() {
+  AddressRange missing{UINT64_MAX, 0};
+  for (const AddressRange range : wanted_) {
+    const uint64_t start = range.start + at_hand(range.start, range.size());
+    if (start != range.end)
+      missing = {std::min(missing.start, start), std::max(missing.end, range.end)};
+  }
+  const bool can_advance = missing.end != 0 && (missing.start >= position_ || start_pass());
+  if (can_advance) advance_to(missing.end);
+  wanted_.clear();
+  return can_advance;
+}
+
 bool ZstdFile::reaches(uint64_t size) {
   if (size > farthest_) advance_to(size);
   return size <= farthest_;
 }
 
-ZstdFile::Chunk* ZstdFile::first_from(uint64_t offset) const {
-  return std::ranges::lower_bound(kept_, offset, {}, &Chunk::offset);
+const ZstdFile::Part* ZstdFile::find(std::span<const Part> parts, uint64_t offset) {
+  const auto part =
+      std::ranges::upper_bound(parts, offset, {}, [](const Part& one) { return one.range.end; });
+  return part != parts.end() && part->range.contains(offset) ? &*part : nullptr;
 }
 
-const ZstdFile::Chunk* ZstdFile::find(uint64_t offset) const {
-  const Chunk* chunk = first_from(offset);
-  return chunk != kept_.end() && chunk->offset == offset ? chunk : nullptr;
-}
-
-const ZstdFile::Chunk* ZstdFile::recover(uint64_t offset) {
-  if (offset < position_ && !start_pass()) return nullptr;
+const ZstdFile::Part* ZstdFile::recover(uint64_t offset) {
   const bool is_announced =
       std::ranges::any_of(wanted_, [&](AddressRange range) { return range.contains(offset); });
   if (!is_announced) expect(offset, read_ahead);
-  // Going on to the end of what is wanted saves a pass for whatever is read next.
-  uint64_t end = offset + 1;
-  for (const AddressRange range : wanted_) end = std::max(end, range.end);
-  advance_to(end);
-  return find(offset);
+  gather();
+  return find(kept_.span(), offset);
 }
 
 bool ZstdFile::start_pass() {
   if (passes_ == max_passes) {
-    damage_ = Error{ErrorKind::too_large, "too much of it is needed: expand the file first"};
+    damage_ = too_much_needed;
     return false;
   }
   ++passes_;
@@ -108,15 +127,23 @@ void ZstdFile::advance_to(uint64_t offset) {
   std::ranges::sort(wanted_, {}, &AddressRange::start);
   const AddressRange* next = wanted_.begin();
   uint64_t wanted_until = 0;
+  const size_t known = kept_.size();
   while (position_ < std::min(offset, size_)) {
     for (; next != wanted_.end() && next->start <= position_; ++next) {
       wanted_until = std::max(wanted_until, next->end);
     }
     const size_t count = expand_chunk();
-    if (position_ < wanted_until && count != 0) keep_chunk();
+    if (position_ < wanted_until && count != 0 &&
+        find(kept_.span().first(known), position_) == nullptr) {
+      keep_chunk(count);
+    }
     position_ += count;
     farthest_ = std::max(farthest_, position_);
     if (count < chunk_size) size_ = position_;
+  }
+  if (known != 0 && kept_.size() > known &&
+      kept_[known].range.start < kept_[known - 1].range.start) {
+    std::ranges::sort(kept_, {}, [](const Part& part) { return part.range.start; });
   }
 }
 
@@ -140,15 +167,23 @@ size_t ZstdFile::expand_chunk() {
   return out.pos;
 }
 
-void ZstdFile::keep_chunk() {
-  if (find(position_) != nullptr || kept_.size() >= max_kept_size / chunk_size) return;
-  Chunk chunk{position_, nullptr};
-  if (std::ranges::any_of(chunk_, [](uint8_t byte) { return byte != 0; })) {
-    chunk.bytes = arena_.copy(Bytes(chunk_)).value_or({}).data();
-    if (chunk.bytes == nullptr) return;
+void ZstdFile::keep_chunk(size_t size) {
+  Part part{{position_, position_ + size}, nullptr};
+  const bool is_blank = is_all_zero(Bytes(chunk_).first(size));
+  if (is_blank && !kept_.empty() && kept_.back().bytes == nullptr &&
+      kept_.back().range.end == position_) {
+    kept_.back().range.end = part.range.end;
+    return;
   }
-  const ptrdiff_t index = first_from(position_) - kept_.begin();
-  if (kept_.push_back(chunk)) std::rotate(kept_.begin() + index, kept_.end() - 1, kept_.end());
+  if (!is_blank) {
+    if (size > max_kept_size - kept_size_) {
+      damage_ = too_much_needed;
+      return;
+    }
+    kept_size_ += size;
+    part.bytes = arena_.copy(Bytes(chunk_).first(size)).value_or({}).data();
+  }
+  if ((!is_blank && part.bytes == nullptr) || !kept_.push_back(part)) damage_ = out_of_memory;
 }
 
 }  // namespace unspool::target

@@ -16,6 +16,7 @@ namespace unspool::target {
 class ZstdFile {
  public:
   static constexpr uint64_t max_expanded_size = uint64_t{4} << 40;
+  /// Zeros do not count.
   static constexpr uint64_t max_kept_size = uint64_t{4} << 30;
   static constexpr unsigned max_passes = 16;
 
@@ -27,25 +28,27 @@ class ZstdFile {
   /// As in `CoreStream`.
   size_t read(uint64_t offset, std::span<uint8_t> out);
   void expect(uint64_t offset, uint64_t size);
+  uint64_t at_hand(uint64_t offset, uint64_t size) const;
+  bool gather();
   bool reaches(uint64_t size);
   Status damage() const { return damage_; }
 
  private:
   static constexpr size_t chunk_size = size_t{16} << 10;
 
-  struct Chunk {
-    uint64_t offset;
-    /// Null if all are zero.
+  /// One chunk, or any number that hold only zeros.
+  struct Part {
+    AddressRange range;
+    /// Null for zeros.
     const uint8_t* bytes;
   };
 
-  Chunk* first_from(uint64_t offset) const;
-  const Chunk* find(uint64_t offset) const;
-  const Chunk* recover(uint64_t offset);
+  static const Part* find(std::span<const Part> parts, uint64_t offset);
+  const Part* recover(uint64_t offset);
   bool start_pass();
   void advance_to(uint64_t offset);
   size_t expand_chunk();
-  void keep_chunk();
+  void keep_chunk(size_t size);
 
   int descriptor_;
   ScopedArena arena_;
@@ -59,8 +62,9 @@ class ZstdFile {
   uint64_t size_ = max_expanded_size;
 
   PageVector<AddressRange> wanted_;
-  /// In order.
-  PageVector<Chunk> kept_;
+  /// In order, except during `advance_to`.
+  PageVector<Part> kept_;
+  uint64_t kept_size_ = 0;
 
   uint64_t input_offset_ = 0;
   Bytes unread_;
