@@ -1,4 +1,4 @@
-// What a snapshot does while the process runs; live_process_pause.cpp has the rest.
+// What a snapshot does while the process runs; live_process_*.cpp have the rest.
 
 #include "inspect/live_process.hpp"
 
@@ -16,12 +16,6 @@ namespace unspool::inspect {
 namespace {
 
 constexpr Error has_ended{ErrorKind::not_found, "the process has ended", ESRCH};
-
-uint64_t hash_of(std::span<const unwind::TraceEntry> trace) {
-  uint64_t hash = 0;
-  for (const unwind::TraceEntry& entry : trace) hash = (hash ^ entry.address) * 0x100000001b3;
-  return hash;
-}
 
 }  // namespace
 
@@ -69,10 +63,9 @@ Result<const report::Report*> LiveProcess::snapshot() {
 }
 
 Result<const report::Report*> LiveProcess::try_snapshot() {
-  const bool is_first = !builder_;
   UNSPOOL_CHECK(begin());
-  add_new_threads(true);
-  if (is_first) warm_up();
+  add_new_threads();
+  if (!has_sampled_) warm_up();
   const auto must_stop = [](const Member& member) { return member.state == Member::State::found; };
   if (std::ranges::any_of(members_, must_stop)) {
     UNSPOOL_CHECK(run_tracer(process_, [this] { pause_and_walk(); }));
@@ -84,8 +77,9 @@ Result<const report::Report*> LiveProcess::try_snapshot() {
 
 Result<const report::Report*> LiveProcess::snapshot_as_tracer(int thread, const siginfo_t* crash) {
   is_tracer_already_ = true;
+  has_crashed_ = crash != nullptr;
   UNSPOOL_CHECK(begin());
-  add_new_threads(false);
+  add_new_threads();
   pause_and_walk();
   UNSPOOL_TRY(report, finish());
   if (crash == nullptr) return report;
@@ -122,6 +116,7 @@ Status LiveProcess::begin() {
 Result<const report::Report*> LiveProcess::finish() {
   PageVector<report::Thread>& threads = builder_->threads;
   PageVector<Sleeper> sleepers;
+  transferrers_.clear();
   size_t kept = 0;
   bool has_trace = false;
   for (size_t index = 0; index < members_.size(); ++index) {
@@ -129,6 +124,7 @@ Result<const report::Report*> LiveProcess::finish() {
     if (member.state == Member::State::gone) continue;
     const report::Thread& thread = threads[kept++] = threads[index];
     has_trace |= !thread.trace.empty();
+    if (member.has_transferred) static_cast<void>(transferrers_.push_back(thread.id));
     if (!member.call || target::survives_stop(member.call->number)) continue;
     const Sleeper* known = std::ranges::lower_bound(sleepers_, thread.id, {}, &Sleeper::id);
     if (thread.registers) {
@@ -140,13 +136,15 @@ Result<const report::Report*> LiveProcess::finish() {
   threads.truncate(kept);
   std::ranges::sort(sleepers, {}, &Sleeper::id);
   sleepers_ = std::move(sleepers);
+  std::ranges::sort(transferrers_);
+  has_sampled_ = true;
 
   if (!has_trace) UNSPOOL_CHECK(failure_);
   if (threads.empty()) return has_ended;
   return &builder_->finish(live_.modules());
 }
 
-bool LiveProcess::add_new_threads(bool may_leave_asleep) {
+bool LiveProcess::add_new_threads() {
   PageVector<report::Thread>& threads = builder_->threads;
   PageVector<int> known;
   for (const report::Thread& thread : threads) {
@@ -155,50 +153,37 @@ bool LiveProcess::add_new_threads(bool may_leave_asleep) {
   std::ranges::sort(known);
 
   static_cast<void>(tasks_.for_each([&](int id) {
-    if (std::ranges::binary_search(known, id)) return;
-    std::string_view name;
-    const char state = tasks_.state(id, &name);
-    report::Thread thread{.id = id, .name = builder_->keep(name)};
-    Member member{Tracee(id), target::is_dead(state) ? Member::State::gone : Member::State::found};
-    if (may_leave_asleep && (state == 'S' || state == 'D')) member.call = tasks_.sleeping_call(id);
-    // A thread in state D would keep all the others waiting.
-    if (member.call && (state == 'D' || !target::survives_stop(member.call->number)) &&
-        walk_asleep(thread, *member.call)) {
-      member.state = Member::State::settled;
-    }
-    if (!members_.reserve(members_.size() + 1) || !threads.push_back(thread) ||
-        !members_.push_back(member)) {
-      failure_ = out_of_memory;
-    }
+    if (!std::ranges::binary_search(known, id)) add_thread(id);
   }));
   return threads.size() > known.size();
 }
 
-bool LiveProcess::walk_asleep(report::Thread& thread, const target::SleepingCall& call) {
-  const auto times_asleep = [&] {
-    return tasks_.status_field(thread.id, "voluntary_ctxt_switches");
-  };
-  const std::optional<uint64_t> count = times_asleep();
-  const auto has_slept_on = [&] { return tasks_.sleeping_call(thread.id) == call; };
-  if (!count || !has_slept_on()) return false;
-
-  report::Thread walked = thread;
-  live_.memory().forget();
-  builder_->walk(live_.walker(), frame_of(call), walked);
-  if (walked.stop != unwind::StopReason::end_of_stack) {
-    const Sleeper* known = std::ranges::lower_bound(sleepers_, thread.id, {}, &Sleeper::id);
-    if (known == sleepers_.end() || known->id != thread.id ||
-        known->registers[arch::host.sp] != call.sp) {
-      return false;
-    }
-    arch::Registers registers = known->registers;
-    registers[arch::host.pc] = call.pc;
-    builder_->walk(live_.walker(), unwind::Frame::interrupted(arch::host, registers), walked);
-    if (hash_of(walked.trace) != known->trace_hash) return false;
+void LiveProcess::add_thread(int id) {
+  const target::TaskSummary task = tasks_.summary(id);
+  report::Thread thread{.id = id, .name = builder_->keep(task.name)};
+  const bool is_asleep = task.state == 'S' || task.state == 'D';
+  Member member{.tracee = Tracee(id),
+                .may_stay_asleep = !has_crashed_ && (is_asleep || task.state == 'R'),
+                .has_transferred = std::ranges::binary_search(transferrers_, id),
+                .is_mostly_in_kernel = task.system_ticks >= 3 * task.user_ticks};
+  if (target::is_dead(task.state)) {
+    member.state = Member::State::gone;
+  } else if (task.is_kernel_worker) {
+    // A stop would fail the request that it is working on.
+    member.state = Member::State::settled;
+    thread.problem = "the thread runs only in the kernel";
+  } else if (member.may_stay_asleep && is_asleep) {
+    member.call = tasks_.sleeping_call(id);
   }
-  if (!has_slept_on() || times_asleep() != count) return false;
-  thread = walked;
-  return true;
+  if (!members_.reserve(members_.size() + 1) || !builder_->threads.push_back(thread) ||
+      !members_.push_back(member)) {
+    failure_ = out_of_memory;
+    return;
+  }
+  // A thread in state D would keep all the others waiting.
+  if (member.call && (task.state == 'D' || !target::survives_stop(member.call->number))) {
+    walk_asleep(members_.size() - 1);
+  }
 }
 
 /// Pages in the tables that the walks will need, and fills the cache of rules.

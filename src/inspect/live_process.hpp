@@ -26,11 +26,19 @@ class LiveProcess {
  private:
   /// Our dealings with the thread that has the same index in the report.
   struct Member {
-    enum class State : uint8_t { found, seized, asked, stopped, settled, gone };
+    enum class State : uint8_t { found, asked, stopped, settled, gone };
 
     Tracee tracee;
     State state = State::found;
+    /// Where it was last seen asleep.
     std::optional<target::SleepingCall> call;
+    /// False if it is stopped already, or its registers are wanted.
+    bool may_stay_asleep = false;
+    /// Whether this sample or an earlier one has seen it in a call that a stop could end halfway.
+    bool has_transferred = false;
+    bool is_mostly_in_kernel = false;
+    /// Whether a walk from `call` has fallen short.
+    bool needs_registers = false;
   };
 
   /// A thread that had to be stopped in a call that does not survive it. While its stack stays
@@ -46,12 +54,22 @@ class LiveProcess {
   Status begin();
   Result<const report::Report*> finish();
   /// Returns whether there were any.
-  bool add_new_threads(bool may_leave_asleep);
-  bool walk_asleep(report::Thread& thread, const target::SleepingCall& call);
+  bool add_new_threads();
+  void add_thread(int id);
   void warm_up();
+
+  /// Each of these settles a thread that it can walk without a stop.
+  void watch_transfers();
+  void look_again(size_t index);
+  void walk_asleep(size_t index);
+  /// Returns whether the trace is whole.
+  bool walk_from_call(const target::SleepingCall& call, report::Thread& thread);
+  static uint64_t hash_of(std::span<const unwind::TraceEntry> trace);
 
   void pause_and_walk();
   void stop_new_threads();
+  /// Returns whether the thread is ours.
+  bool seize(size_t index);
   /// Returns how many have yet to stop.
   size_t collect_stops(crash::Milliseconds deadline);
   void walk_stopped_threads();
@@ -61,14 +79,17 @@ class LiveProcess {
 
   int process_ = 0;
   bool is_tracer_already_ = false;
+  bool has_crashed_ = false;
+  bool has_sampled_ = false;
   uint64_t module_changes_ = 0;
   target::Tasks tasks_;
   LiveWalker live_;
 
   std::optional<ReportBuilder> builder_;
   PageVector<Member> members_;
-  /// In order of ID.
+  /// These are in order of ID.
   PageVector<Sleeper> sleepers_;
+  PageVector<int> transferrers_;
   Status failure_;
 };
 

@@ -21,13 +21,18 @@ constexpr int max_rounds = 8;
 }  // namespace
 
 void LiveProcess::pause_and_walk() {
+  watch_transfers();
   const crash::Milliseconds start = crash::now();
   size_t late = 0;
   for (int round = 1;; ++round) {
     stop_new_threads();
     late = collect_stops(crash::now() + common_wait);
-    if (late != 0 || round == max_rounds || !add_new_threads(false)) break;
+    if (late != 0 || round == max_rounds || !add_new_threads()) break;
   }
+  const auto is_stopped = [](const Member& member) {
+    return member.state == Member::State::stopped;
+  };
+  if (std::ranges::none_of(members_, is_stopped)) reload_if_outdated();
   walk_stopped_threads();
 
   while (late != 0) {
@@ -48,29 +53,36 @@ void LiveProcess::pause_and_walk() {
 }
 
 void LiveProcess::stop_new_threads() {
-  for (size_t index = 0; index < members_.size(); ++index) {
-    Member& member = members_[index];
-    if (member.state != Member::State::found) continue;
-    member.state = Member::State::seized;
-    if (is_tracer_already_ || member.tracee.seize()) continue;
-    // In execve a thread, which may be ours by now, takes over the ID of the first one.
-    report::Thread& thread = builder_->threads[index];
-    const Status seized = member.tracee.seize();
-    const auto self = static_cast<uint64_t>(crash::this_thread_id());
-    if (seized || tasks_.status_field(thread.id, "TracerPid") == self) continue;
-    if (seized.error().code == ESRCH || target::is_dead(tasks_.state(thread.id))) {
-      member.state = Member::State::gone;
-      continue;
+  // Those that are running come last, which shortens their pause.
+  for (const bool was_asleep : {true, false}) {
+    for (size_t index = 0; index < members_.size(); ++index) {
+      Member& member = members_[index];
+      if (member.state != Member::State::found || member.call.has_value() != was_asleep) continue;
+      // At the last moment, since it may have gone into another call.
+      look_again(index);
+      if (member.state != Member::State::found || !seize(index)) continue;
+      member.tracee.ask_to_stop();
+      member.state = Member::State::asked;
     }
-    member.state = Member::State::settled;
-    failure_ = explain_refusal(rights_over(process_, thread.id));
-    thread.problem = failure_.error().message;
   }
-  for (Member& member : members_) {
-    if (member.state != Member::State::seized) continue;
-    member.tracee.ask_to_stop();
-    member.state = Member::State::asked;
+}
+
+bool LiveProcess::seize(size_t index) {
+  Member& member = members_[index];
+  if (is_tracer_already_ || member.tracee.seize()) return true;
+  // In execve a thread, which may be ours by now, takes over the ID of the first one.
+  report::Thread& thread = builder_->threads[index];
+  const Status seized = member.tracee.seize();
+  const auto self = static_cast<uint64_t>(crash::this_thread_id());
+  if (seized || tasks_.status_field(thread.id, "TracerPid") == self) return true;
+  if (seized.error().code == ESRCH || target::is_dead(tasks_.state(thread.id))) {
+    member.state = Member::State::gone;
+    return false;
   }
+  member.state = Member::State::settled;
+  failure_ = explain_refusal(rights_over(process_, thread.id));
+  thread.problem = failure_.error().message;
+  return false;
 }
 
 size_t LiveProcess::collect_stops(crash::Milliseconds deadline) {

@@ -2,6 +2,7 @@
 
 #include <bitset>
 
+#include "crash/clock.hpp"
 #include "target/process_modules.hpp"
 
 namespace unspool::inspect {
@@ -13,7 +14,10 @@ Status LiveWalker::load(int thread) {
 }
 
 void LiveWalker::open_all_tables() {
-  for (size_t index = 0; index < modules().modules().size(); ++index) {
+  // Finding a file that has no build ID, or was deleted, takes a search of all the mappings.
+  constexpr crash::Milliseconds longest_time = 100;
+  const crash::Milliseconds deadline = crash::now() + longest_time;
+  for (size_t index = 0; index < modules().modules().size() && crash::now() < deadline; ++index) {
     loaded_->unwinder.tables.of_module(index);
   }
 }

@@ -12,7 +12,7 @@ class LiveWalker {
   /// Lists the modules as `thread` sees them, and forgets the earlier ones.
   Status load(int thread);
 
-  /// Does now what a walk would otherwise do on first need.
+  /// Does now what a walk would otherwise do on first need, unless that takes long.
   void open_all_tables();
 
   /// Whether the modules have changed under any of these traces since `load`.

@@ -11,9 +11,10 @@ namespace unspool::inspect {
 unwind::Frame frame_of(const target::SleepingCall& call);
 
 /// Changes a stopped thread's `user_regs_struct` so that a call that has failed with EINTR is made
-/// again, unless a signal's handler runs first. Returns whether there was such a call. `before` is
-/// where the thread slept before the stop.
-bool arrange_restart(std::span<uint64_t> status, target::Tasks& tasks, int thread,
+/// again, unless a signal's handler runs first. Returns whether there was such a call. `signal` is
+/// the one that the thread has stopped to take, or 0, and `before` is where it was last seen
+/// asleep.
+bool arrange_restart(std::span<uint64_t> status, target::Tasks& tasks, int thread, int signal,
                      const std::optional<target::SleepingCall>& before);
 
 }  // namespace unspool::inspect

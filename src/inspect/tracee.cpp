@@ -65,7 +65,7 @@ void Tracee::restart_call(target::Tasks& tasks,
   if (is_stopped_by_job_control_ || status_size_ != sizeof status_) return;
   auto status = status_;
   iovec buffer{status.data(), sizeof status};
-  if (arrange_restart(status, tasks, id_, signal_ == 0 ? before : std::nullopt)) {
+  if (arrange_restart(status, tasks, id_, signal_, before)) {
     sys::call(SYS_ptrace, PTRACE_SETREGSET, id_, NT_PRSTATUS, &buffer);
   }
 }

@@ -25,7 +25,7 @@ class Tracee {
   uint64_t code_mask() const;
 
   /// If the stop has made a call fail with EINTR, has the thread make it again. `before` is where
-  /// it slept before the stop.
+  /// it was last seen asleep.
   void restart_call(target::Tasks& tasks, const std::optional<target::SleepingCall>& before) const;
 
   /// These let it do what it would have without a tracer, which may be to stay stopped.

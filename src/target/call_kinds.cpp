@@ -1,15 +1,12 @@
 #include "target/call_kinds.hpp"
 
+#include <sys/socket.h>
 #include <sys/syscall.h>
 
 #include <algorithm>
-#include <span>
 
 namespace unspool::target {
 namespace {
-
-constexpr int64_t epoll_pwait2_number = 441;
-constexpr int64_t io_uring_enter_number = 426;
 
 constexpr int64_t resumed_calls[] = {
     SYS_futex,    SYS_nanosleep,     SYS_clock_nanosleep, SYS_restart_syscall, SYS_ppoll,
@@ -19,45 +16,37 @@ constexpr int64_t resumed_calls[] = {
 #endif
 };
 
-/// Those on descriptors fail with EINTR on a socket with a timeout.
-constexpr int64_t repeatable_calls[] = {
-    SYS_epoll_pwait,
-    epoll_pwait2_number,
-    io_uring_enter_number,
-    SYS_rt_sigtimedwait,
-    SYS_msgrcv,
-    SYS_msgsnd,
-    SYS_semop,
-    SYS_semtimedop,
-    SYS_io_getevents,
-    SYS_accept,
-    SYS_accept4,
-    SYS_connect,
-    SYS_read,
-    SYS_readv,
-    SYS_recvfrom,
-    SYS_recvmsg,
-    SYS_recvmmsg,
-    SYS_write,
-    SYS_writev,
-    SYS_sendto,
-    SYS_sendmsg,
-    SYS_sendmmsg,
-#if defined(__x86_64__)
-    SYS_epoll_wait,
-#endif
-};
-
-bool is_among(int64_t number, std::span<const int64_t> calls) {
-  return std::ranges::find(calls, number) != calls.end();
-}
-
 }  // namespace
 
-bool survives_stop(int64_t number) { return is_among(number, resumed_calls); }
+bool survives_stop(int64_t number) {
+  return std::ranges::find(resumed_calls, number) != std::end(resumed_calls);
+}
 
+// No list of the others could be whole: any call that reaches a socket, a driver or a file system
+// may fail so. The result of rt_sigreturn is that of the code which it returns to.
 bool is_repeatable(int64_t number) {
-  return survives_stop(number) || is_among(number, repeatable_calls);
+  return number >= 0 && number != SYS_close && number != SYS_rt_sigreturn;
+}
+
+bool counts_as_write(int64_t number) {
+  return number == SYS_write || number == SYS_writev || number == SYS_pwritev2 ||
+         number == SYS_sendfile;
+}
+
+bool may_end_halfway(const SleepingCall& call) {
+  switch (call.number) {
+    case SYS_sendto:
+    case SYS_sendmsg:
+    case SYS_sendmmsg:
+    case SYS_recvmmsg:
+      return true;
+    case SYS_recvfrom:
+      return (call.arguments[3] & MSG_WAITALL) != 0;
+    case SYS_recvmsg:
+      return (call.arguments[2] & MSG_WAITALL) != 0;
+    default:
+      return counts_as_write(call.number);
+  }
 }
 
 }  // namespace unspool::target

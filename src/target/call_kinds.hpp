@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include "target/tasks.hpp"
+
 // What a stop or a signal does to the system call that a thread sleeps in. Thread-safe and
 // signal-safe.
 
@@ -18,7 +20,13 @@ inline constexpr uint8_t argument_registers[] = {0, 1, 2, 3, 4, 5};
 /// Others may fail with EINTR, as epoll_wait does, or return a short count, as write does.
 bool survives_stop(int64_t number);
 
-/// Whether the call is known to have done nothing when it fails with EINTR, unlike close.
+/// Whether the call may be made again after it has failed with EINTR, unlike close.
 bool is_repeatable(int64_t number);
+
+/// Whether the call adds to `Tasks::finished_writes` before it returns.
+bool counts_as_write(int64_t number);
+
+/// Whether a stop can make the call return a count where it would have gone on to do the rest.
+bool may_end_halfway(const SleepingCall& call);
 
 }  // namespace unspool::target

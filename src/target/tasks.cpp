@@ -18,6 +18,14 @@ uint64_t parse_number(std::string_view text, int base) {
   return number;
 }
 
+std::optional<uint64_t> find_field(std::string_view lines, std::string_view name, int base) {
+  while (!lines.empty()) {
+    std::string_view line = take_until(lines, '\n');
+    if (take_until(line, ':') == name) return parse_number(drop_chars(line, 1), base);
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Status Tasks::open(int process) {
@@ -54,21 +62,41 @@ std::string_view Tasks::read(int thread, std::string_view entry) {
   return {buffer_.data(), sys::File(static_cast<int>(opened)).read(buffer_).value_or(0)};
 }
 
-char Tasks::state(int thread, std::string_view* name) {
+TaskSummary Tasks::summary(int thread) {
   // "ID (NAME) STATE ...", where the name may hold anything.
   const std::string_view line = read(thread, "stat");
   const size_t close = line.rfind(')');
-  if (close == std::string_view::npos || close + 2 >= line.size()) return 'X';
-  if (name != nullptr) *name = drop_chars(first_chars(line, close), line.find('(') + 1);
-  return line[close + 2];
+  if (close == std::string_view::npos || close + 2 >= line.size()) return {};
+  const std::string_view name = drop_chars(first_chars(line, close), line.find('(') + 1);
+
+  std::string_view fields = drop_chars(line, close + 2);
+  const auto number_after = [&](int skipped) {
+    for (; skipped > 0; --skipped) take_until(fields, ' ');
+    return parse_number(take_until(fields, ' '), 10);
+  };
+  const uint64_t flags = number_after(6);
+  const uint64_t user_ticks = number_after(4);
+  const uint64_t system_ticks = number_after(0);
+
+  constexpr uint64_t user_worker = 0x4000;  // PF_USER_WORKER, since Linux 6.4
+  constexpr uint64_t io_worker = 0x10;      // PF_IO_WORKER; a virtual processor before Linux 5.10
+  const bool is_worker =
+      (flags & user_worker) != 0 || ((flags & io_worker) != 0 && name.starts_with("iou-"));
+  return {line[close + 2], name, is_worker, user_ticks, system_ticks};
+}
+
+char Tasks::state(int thread, std::string_view* name) {
+  const TaskSummary task = summary(thread);
+  if (name != nullptr) *name = task.name;
+  return task.state;
 }
 
 std::optional<uint64_t> Tasks::status_field(int thread, std::string_view name, int base) {
-  for (std::string_view lines = read(thread, "status"); !lines.empty();) {
-    std::string_view line = take_until(lines, '\n');
-    if (take_until(line, ':') == name) return parse_number(drop_chars(line, 1), base);
-  }
-  return std::nullopt;
+  return find_field(read(thread, "status"), name, base);
+}
+
+std::optional<uint64_t> Tasks::finished_writes(int thread) {
+  return find_field(read(thread, "io"), "syscw", 10);
 }
 
 std::optional<SleepingCall> Tasks::sleeping_call(int thread) {

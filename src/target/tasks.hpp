@@ -24,6 +24,17 @@ struct SleepingCall {
   bool operator==(const SleepingCall&) const = default;
 };
 
+struct TaskSummary {
+  /// The letter that ps shows; 'X' for a thread that is gone.
+  char state = 'X';
+  /// Valid until the next question.
+  std::string_view name;
+  /// Whether the kernel runs the thread for the process, as it does for io_uring and vhost.
+  bool is_kernel_worker = false;
+  uint64_t user_ticks = 0;
+  uint64_t system_ticks = 0;
+};
+
 /// Whether a thread in this state has exited.
 constexpr bool is_dead(char state) { return state == 'Z' || state == 'X'; }
 
@@ -35,11 +46,16 @@ class Tasks {
 
   Status for_each(FunctionRef<void(int thread)> visit) const;
 
-  /// The letter that ps shows; 'X' for a thread that is gone. `name` is valid until the next call.
+  TaskSummary summary(int thread);
+
+  /// As in `TaskSummary`.
   char state(int thread, std::string_view* name = nullptr);
 
   /// A number in the thread's status, such as "TracerPid".
   std::optional<uint64_t> status_field(int thread, std::string_view name, int base = 10);
+
+  /// How many calls of write, writev and sendfile the thread has finished, if the kernel counts.
+  std::optional<uint64_t> finished_writes(int thread);
 
   /// Nothing if the thread is running, or we may not trace it.
   std::optional<SleepingCall> sleeping_call(int thread);

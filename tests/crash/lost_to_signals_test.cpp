@@ -74,7 +74,7 @@ TEST_P(Report, LetsNoLaterSignalChangeTheStatus) {
 }
 
 TEST_P(Report, EndsNoWaitAndKeepsNoSignalFromASlowCleanUp) {
-  Words waits = {"pause", "sleep", "poll", "epoll_wait", "until_signal"};
+  Words waits = {"pause", "sleep", "poll", "epoll_wait", "splice", "until_signal"};
 #if defined(__x86_64__)
   waits.emplace_back("without_proc");
 #endif

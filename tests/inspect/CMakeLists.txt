@@ -1,7 +1,8 @@
 find_package(nlohmann_json REQUIRED)
 
 unspool_add_test(inspect_test
-  SOURCES targets.cpp api_test.cpp core_test.cpp gdb_test.cpp pid_test.cpp run_traced_test.cpp
+  SOURCES targets.cpp api_test.cpp calls_test.cpp core_test.cpp gdb_test.cpp
+          guarded_stacks_test.cpp pid_test.cpp run_traced_test.cpp
   LIBRARIES nlohmann_json::nlohmann_json
   NEEDS unspool unspool_cli unspool_crash)
 unspool_add_test(gaps_test SOURCES targets.cpp gaps_test.cpp LIBRARIES nlohmann_json::nlohmann_json

@@ -58,6 +58,17 @@ TEST(Pid, LeavesSleepingCallsAndPendingSignalsAlone) {
   EXPECT_EQ(std::stoull(status_of(child->pid(), "ShdPnd"), nullptr, 16), 1 << (SIGUSR1 - 1));
 }
 
+TEST(Pid, DoesNotGuessTheSizeOfASleepingThreadsFrame) {
+  const Workspace workspace;
+  for (const char* level : {"-O0", "-O1", "-O2"}) {
+    const auto child =
+        start({build_program(workspace, "cases.c", {level, "-fno-omit-frame-pointer"}), "litter"});
+    EXPECT_THAT(thread_named(threads_of({"pid", pid_of(*child)}), "litter").functions(),
+                HasSubstr("epoll_wait poll_below_litter start_thread "))
+        << level;
+  }
+}
+
 TEST(Pid, LeavesAStoppedProcessStopped) {
   const auto child = start({threads_program()});
   kill(child->pid(), SIGSTOP);

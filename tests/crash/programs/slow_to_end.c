@@ -2,9 +2,11 @@
  * signals. Meanwhile the main thread waits in that way, and would end the program well. */
 #include "subject.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/epoll.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 
 static const char* way;
 static volatile int ticks;
@@ -55,6 +57,14 @@ int main(int argc, char** argv) {
   if (is(way, "sleep")) sleep(60);
   if (is(way, "poll")) poll(NULL, 0, -1);
   if (is(way, "epoll_wait")) epoll_wait(epoll_create1(0), &(struct epoll_event){0}, 1, -1);
+  if (is(way, "splice")) {
+    int from[2];
+    int to[2];
+    const struct timeval minute = {60, 0};
+    CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, from) == 0 && pipe(to) == 0);
+    CHECK(setsockopt(from[0], SOL_SOCKET, SO_RCVTIMEO, &minute, sizeof minute) == 0);
+    splice(from[0], NULL, to[1], NULL, 1, 0);
+  }
   if (is(way, "until_signal")) {
     while (!is_asked_to_stop) pause();
     for (has_stopped = 1;;) pause();

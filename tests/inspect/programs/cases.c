@@ -43,6 +43,23 @@ NOINLINE static int poll_with_alloca(int poller, int timeout) {
   return epoll_wait(poller, events, 8, timeout) + sink;
 }
 
+/* Leaves frames behind that seem to lead to the thread's start. */
+NOINLINE static void litter(int depth) {
+  if (depth > 0) litter(depth - 1);
+  sink = 0;
+}
+
+/* Its code does not tell how large its frame is, though every step of sp is a constant. */
+NOINLINE static void* poll_below_litter(void* unused) {
+  static struct epoll_event event;
+  static void* volatile room;
+  const int poller = epoll_create1(0);
+  litter(100);
+  if (unused == NULL) room = alloca(256);
+  while (sink == 0) epoll_wait(poller, &event, 1, -1);
+  return unused;
+}
+
 /* Each of these calls is cut short if its thread is stopped. */
 static void* sleep_in(void* call) {
   static char block[1 << 20];
@@ -139,6 +156,7 @@ int main(int argc, char** argv) {
   if (is("plugins")) run_plugins();
   if (is("undumpable")) prctl(PR_SET_DUMPABLE, 0);
   if (is("sleepers")) sleepers();
+  if (is("litter")) start("litter", poll_below_litter, NULL);
   if (is("ticks")) start("ticks", tick, NULL);
   if (is("signals")) start("signals", signal_self, NULL);
   if (is("stuck")) start("stuck", get_stuck, NULL);
