@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "base/text.hpp"
+#include "support/tools.hpp"
 #include "symbolize/samples.hpp"
 
 namespace unspool::testing {
@@ -18,11 +19,7 @@ const std::string compact = "-Wa,--crel,--allow-experimental-crel";
 
 class Objects : public ::testing::Test {
  protected:
-  void SetUp() override {
-    if (run({"sh", "-c", "command -v clang-22"}).status == 0) return;
-    ASSERT_EQ(std::getenv("CI"), nullptr) << "clang-22 is not installed";
-    GTEST_SKIP() << "clang-22 is not installed";
-  }
+  void SetUp() override { REQUIRE_TOOL("clang-22"); }
 
   void compile(const std::string& flags) const {
     shell(workspace, "clang-22 -w -O2 -g -fintegrated-as -c " + ledger + " -o ledger.o " + flags);

@@ -2,6 +2,7 @@
 
 #include <tuple>
 
+#include "support/tools.hpp"
 #include "symbolize/samples.hpp"
 
 namespace unspool::testing {
@@ -14,10 +15,7 @@ TEST_P(OldSplitDwarf, GivesNamesAndInlinedCalls) {
   const auto [version, is_packed] = GetParam();
   // Version 22 hangs on string offsets without a header.
   const std::string packer = version == 8 ? "llvm-dwp-14" : "llvm-dwp";
-  if (is_packed && run({"sh", "-c", "command -v " + packer}).status != 0) {
-    ASSERT_EQ(std::getenv("CI"), nullptr) << packer << " is not installed";
-    GTEST_SKIP() << packer << " is not installed";
-  }
+  if (is_packed) REQUIRE_TOOL(packer);
   const Workspace workspace;
   shell(workspace, "source=" + source_path("tests/cli_addr2line/programs/old_split_unit.s") +
                        " version=" + std::to_string(version) + R"(

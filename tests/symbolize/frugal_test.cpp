@@ -3,6 +3,7 @@
 #include <regex>
 
 #include "support/toolchain.hpp"
+#include "support/tools.hpp"
 #include "symbolize/samples.hpp"
 
 namespace unspool::testing {
@@ -53,6 +54,7 @@ TEST_F(Frugal, ReusesTheMemoryOfClosedPlugins) {
 }
 
 TEST_F(Frugal, OpensEachLibraryOnceWithoutListingTheOthers) {
+  REQUIRE_TOOL("strace");
   build();
   const std::string calls =
       shell(workspace, "strace -e trace=openat ./frugal load-all" + copies(200) + " 2>&1");

@@ -3,6 +3,7 @@
 #include <set>
 #include <sstream>
 
+#include "support/tools.hpp"
 #include "symbolize/demangle.hpp"
 #include "symbolize/samples.hpp"
 
@@ -35,11 +36,7 @@ std::set<std::string> functions_of(const std::string& command) {
 /// Older versions put no constraints into their symbols.
 class WithClang19 : public Test {
  protected:
-  void SetUp() override {
-    if (run({"sh", "-c", "command -v clang++-19"}).status == 0) return;
-    ASSERT_EQ(std::getenv("CI"), nullptr) << "clang++-19 is not installed";
-    GTEST_SKIP() << "clang++-19 is not installed";
-  }
+  void SetUp() override { REQUIRE_TOOL("clang++-19"); }
 };
 
 class GccCoroutines : public TestWithParam<const char*> {};

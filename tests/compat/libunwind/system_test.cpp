@@ -4,6 +4,7 @@
 #include <set>
 
 #include "build.hpp"
+#include "support/tools.hpp"
 
 namespace unspool::testing {
 namespace {
@@ -177,6 +178,7 @@ TEST_F(Client, Perf) {
 }
 
 TEST_F(Client, Tarantool) {
+  REQUIRE_TOOL("tarantool");
   const Words command{"env", "-C", workspace_.root(), "tarantool",
                       source_path("tests/compat/libunwind/programs/fibers.lua")};
   const auto by_fiber = [](const std::string& output) {
