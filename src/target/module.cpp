@@ -10,8 +10,8 @@ std::optional<size_t> index_of_module_at(std::span<const Module> modules, Addres
   const auto start_of = [](const Module& module) { return module.range.start; };
   const auto count = static_cast<size_t>(std::ranges::upper_bound(modules, address, {}, start_of) -
                                          modules.begin());
-  for (size_t index = count; index-- != 0 && count - index <= max_modules_in_gaps;) {
-    if (modules[index].range.contains(address)) return index;
+  for (size_t back = 1; back <= std::min(count, max_modules_in_gaps); ++back) {
+    if (modules[count - back].range.contains(address)) return count - back;
   }
   return std::nullopt;
 }

@@ -34,6 +34,7 @@ static void show_signal_marks(unw_cursor_t cursor, unsigned described) {
 }
 
 static void on_signal(int number, siginfo_t* info, void* interrupted) {
+  CHECK_EQ(info->si_signo, number);
   START_HERE();
   for (unsigned described = 0; described < 16; described++) show_signal_marks(cursor, described);
   CHECK_EQ(unw_init_local2(&cursor, interrupted, UNW_INIT_SIGNAL_FRAME), 0);
