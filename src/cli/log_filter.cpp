@@ -21,6 +21,8 @@ constexpr size_t most_modules = 16384;
 constexpr size_t most_warnings = 32;
 constexpr const char* no_program =
     "the log does not say where the program is, as when it sets a process title (see --exe)";
+constexpr const char* no_module =
+    "some frames have only an address, and neither a file nor an offset";
 
 /// Modules are loaded at whole pages, so this rules out most symbols of the same name.
 bool could_be_loaded_at(FileAddress in_file, std::optional<uint64_t> in_process) {
@@ -41,6 +43,7 @@ bool is_library(const symbolize::Binary& binary) {
 
 void LogFilter::filter(std::string_view line, Writer& out) {
   size_t copied = 0;
+  const size_t bare_before = progress_.bare_count;
   for (const LogFrame& frame : find_log_frames(line)) {
     out.text(line.substr(copied, frame.end - copied));
     copied = frame.end;
@@ -53,10 +56,16 @@ void LogFilter::filter(std::string_view line, Writer& out) {
     }
   }
   out.text(line.substr(copied));
+  constexpr size_t shortest_trace = 3;
+  progress_.bare_run = progress_.bare_count == bare_before ? 0 : progress_.bare_run + 1;
+  progress_.has_bare_run |= progress_.bare_run == shortest_trace;
 }
 
 void LogFilter::finish(const std::string& log_name) {
-  if (progress_.has_bare_frames) note_problem(no_program);
+  if (progress_.bare_count != 0 && (progress_.frame_count != 0 || progress_.has_bare_run)) {
+    note_problem(progress_.has_bare_program_address ? no_program : no_module);
+    progress_.frame_count += progress_.bare_count;
+  }
   const Progress log = std::exchange(progress_, {});
   if (log.frame_count == 0 || log.has_named) return;
   warn(fmt::format("{} has {} {}, and none could be named: {}", log_name, log.frame_count,
@@ -87,8 +96,12 @@ void LogFilter::annotate(const LogFrame& frame, bool follows_trampoline, Writer&
   bool is_return_address = frame.is_return_address;
   if (frame.address) {
     progress_.follows_trampoline = is_signal_trampoline(*binary, *address);
-    is_return_address =
-        !follows_trampoline && !progress_.follows_trampoline && !follows_no_call(*binary, *address);
+    const bool is_at_signal = follows_trampoline || progress_.follows_trampoline;
+    const bool is_stray = !is_at_signal && follows_no_call(*binary, *address);
+    is_return_address = !is_at_signal && !is_stray;
+    // A handler may add the faulting instruction by itself, but not two.
+    if (binary == program_ && std::exchange(progress_.has_stray_frame, is_stray) && is_stray)
+      return note_problem(fmt::format("{} is not the build that the log is from", path));
   }
   // A failure has been described to `print`.
   static_cast<void>(binary->frames_at(*address - (is_return_address ? 1 : 0), print));
@@ -114,7 +127,8 @@ symbolize::Binary* LogFilter::binary_of(const LogFrame& frame, std::string& path
     path = candidate;
     break;
   }
-  if (program_ == nullptr || has_library_name(path) || (binary != nullptr && is_library(*binary)))
+  if (program_ == nullptr || frame.is_in_text || has_library_name(path) ||
+      (binary != nullptr && (is_library(*binary) || fits_better(frame, *binary))))
     return binary;
   // Only a program at a fixed place has its frames without an offset.
   if (frame.is_bare && program_->file().image.type() != ET_EXEC) return binary;
@@ -122,18 +136,37 @@ symbolize::Binary* LogFilter::binary_of(const LogFrame& frame, std::string& path
   return program_;
 }
 
+/// A log may hold other programs' frames too, and a title may end in some program's path.
+bool LogFilter::fits_better(const LogFrame& frame, symbolize::Binary& binary) {
+  const auto fits = [&](symbolize::Binary& candidate) {
+    const std::optional<FileAddress> address = locate(frame, candidate);
+    return address && is_code(candidate, *address) && !follows_no_call(candidate, *address);
+  };
+  const std::string_view path = binary.file().path;
+  const bool is_plainly_another =
+      frame.before == path && !base_name(program_->file().path).starts_with(base_name(path));
+  return fits(binary) && (is_plainly_another || !fits(*program_));
+}
+
 void LogFilter::explain_missing(const LogFrame& frame, const std::string& path) {
-  // Programs are linked for such addresses, while an index is lower and a pointer higher.
+  // Programs are linked for such addresses. An index is lower, and what the loader places higher.
   constexpr AddressRange fixed_programs{0x10000, uint64_t{1} << 32};
-  if (path.starts_with("linux-vdso.") || (frame.is_bare && !fixed_programs.contains(frame.offset)))
+  if (path.starts_with("linux-vdso.")) return;
+  if (frame.is_bare && path.find('/') == std::string::npos) {
+    const bool is_programs = fixed_programs.contains(frame.offset);
+    if (frame.is_in_text ||
+        !(is_programs || (frame.before.empty() && frame.offset >= fixed_programs.end)))
+      return;
+    ++progress_.bare_count;
+    progress_.has_bare_program_address |= is_programs;
     return;
+  }
   ++progress_.frame_count;
   if (has_library_name(path))
     return note_problem(fmt::format("cannot read {} (see --debug-dir and --sysroot)", path));
   if (path.find('/') != std::string::npos)
     return note_problem(fmt::format("cannot read {} (see --exe, --debug-dir and --sysroot)", path));
-  if (!frame.is_bare) return note_problem(no_program);
-  progress_.has_bare_frames = true;
+  note_problem(no_program);
 }
 
 elf::BuildId LogFilter::build_id_of(const LogFrame& frame, const std::string& path) {

@@ -36,8 +36,14 @@ class LogFilter {
   struct Progress {
     size_t frame_count = 0;
     bool has_named = false;
-    /// Without a program to name them. One might be other text, so they are told of at the end.
-    bool has_bare_frames = false;
+    /// Of bare addresses that nothing names. They may be other text, unless the log has real frames
+    /// or has them in a row.
+    size_t bare_count = 0;
+    size_t bare_run = 0;
+    bool has_bare_run = false;
+    bool has_bare_program_address = false;
+    /// Whether the last frame of `program_` follows no call, though no trampoline came before it.
+    bool has_stray_frame = false;
     bool follows_trampoline = false;
     std::string first_problem;
   };
@@ -46,6 +52,7 @@ class LogFilter {
   void print_call(const symbolize::Frame& call, const std::string& path, bool& is_first,
                   Writer& out);
   symbolize::Binary* binary_of(const LogFrame& frame, std::string& path);
+  bool fits_better(const LogFrame& frame, symbolize::Binary& binary);
   void explain_missing(const LogFrame& frame, const std::string& path);
   elf::BuildId build_id_of(const LogFrame& frame, const std::string& path);
   symbolize::Binary* open_by_path(std::string_view path);

@@ -107,6 +107,9 @@ std::vector<LogFrame> find_log_frames(std::string_view line) {
     // Logs put other addresses in brackets too, such as a thread's before each line.
     const bool ends_line =
         line.size() - close <= sizeof "\r\n" && line.find_first_not_of("\r\n", close + 1) == none;
+    if (frame)
+      frame->is_in_text = frame->is_bare && line.substr(close + 1).starts_with(' ') &&
+                          !line.substr(close + 1).starts_with(" => ");
     if (!frame || (frame->is_bare && !ends_line && (before.empty() || before.ends_with(' '))))
       continue;
     start = frame->end += close + 1;

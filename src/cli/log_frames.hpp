@@ -23,6 +23,8 @@ struct LogFrame {
   bool is_return_address = true;
   /// Whether it is only an address in brackets, which other text may hold as well.
   bool is_bare = false;
+  /// Whether it is bare and other words follow, so that only a path can show it to be a frame.
+  bool is_in_text = false;
   elf::BuildId build_id;
   /// The position in the line just after the frame.
   size_t end = 0;

@@ -134,7 +134,28 @@ TEST_F(Log, AProgramGivenWithExeNamesASavedReport) {
 }
 
 TEST_F(Log, OtherAddressesInBracketsRaiseNoAlarm) {
-  EXPECT_EQ(filter("[0x401000] started\nslots[0x10] = 1\nfreed [0x7f0012345678]\n").err, "");
+  const std::string built = build("logging", {"-no-pie"});
+  const std::string frame = lines_of(output_of({built})).at(0);
+  const std::string address = frame.substr(frame.rfind('['));
+  const std::string log = address + " started\nregs" + address + " = 1\nfreed [0x7f0012345678]\n";
+  EXPECT_EQ(filter(log + "flags [0x400000]\nmask [0xffff0000]\n").err, "");
+  EXPECT_THAT(filter(log, {"--exe", built}),
+              AllOf(Field(&Outcome::out, log), Field(&Outcome::err, "")));
+}
+
+TEST_F(FaultLog, FramesThatOnlyHaveAnAddressAreExplained) {
+  const std::string built = build_faulting({"-static-pie"});
+  EXPECT_THAT(filter(output_of({built, "at-once"}), {"--exe", built}).err,
+              HasSubstr("none could be named: some frames have only an address"));
+}
+
+TEST_F(FaultLog, AnotherProgramsFramesAreNotTakenForThoseOfExe) {
+  const std::string built = build_faulting();
+  const std::string other = build("logging", {});
+  const std::string log = output_of({other});
+  expect_named(log, "", "\n", {"--exe", built});
+  std::filesystem::remove(other);
+  EXPECT_THAT(filter(log, {"--exe", built}).err, HasSubstr("is not the build"));
 }
 
 TEST_F(Log, ASanitizersFramesAreNamed) {
