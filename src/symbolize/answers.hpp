@@ -51,7 +51,9 @@ class Answers {
   size_t module_count() const { return module_count_.load(std::memory_order_relaxed); }
 
   Symbolizer symbolizer;
+  /// For its owner, who frees it once it has been replaced and all its users have left.
   Answers* next_retired = nullptr;
+  uint64_t drained_counts = 0;
 
  private:
   Result<Answer*> answer_for(const target::LocalModule& module, target::LoaderState state,

@@ -1,7 +1,5 @@
 #include "symbolize/this_process.hpp"
 
-#include <algorithm>
-
 #include "symbolize/answers.hpp"
 #include "target/closing_modules.hpp"
 
@@ -11,13 +9,16 @@ namespace {
 using target::LoaderState;
 using target::LocalModule;
 
-/// Counts the look-ups under way. Threads are spread over several, so as not to share one.
+/// Counts the look-ups under way. Threads are spread over several, so as not to share one. New
+/// look-ups take the count of the present phase, so the other drains however busy the threads are.
 struct alignas(64) UserCount {
-  std::atomic<size_t> value{0};
+  std::atomic<size_t> in_phase[2]{};
 };
 
 constexpr unsigned user_count_bits = 5;
 constinit UserCount user_counts[1U << user_count_bits];
+constinit std::atomic<unsigned> phase{0};
+static_assert(2 * std::size(user_counts) == 64, "each has a bit in `Answers::drained_counts`");
 /// Plugins have answers of their own, so that those can be dropped when most are about plugins that
 /// have been closed.
 constinit std::atomic<Answers*> lasting_answers{nullptr};
@@ -42,15 +43,15 @@ Answers* get_or_create(std::atomic<Answers*>& slot) {
   return first;
 }
 
-bool all_users_have_left() {
-  // A count that is seen at zero once has lost all its earlier users, so a short wait helps.
+/// Adds a bit for each count that is seen at zero, and so has lost all its earlier users.
+uint64_t add_drained_counts(uint64_t drained) {
   constexpr int tries = 1000;
-  return std::ranges::all_of(user_counts, [](const UserCount& count) {
-    for (int left = tries; left > 0; --left) {
-      if (count.value.load() == 0) return true;
+  for (unsigned bit = 0; bit < 64; ++bit) {
+    for (int left = tries; left > 0 && (drained >> bit & 1) == 0; --left) {
+      if (user_counts[bit / 2].in_phase[bit % 2].load() == 0) drained |= uint64_t{1} << bit;
     }
-    return false;
-  });
+  }
+  return drained;
 }
 
 void retire(Answers* answers) {
@@ -61,11 +62,18 @@ void retire(Answers* answers) {
 
 [[gnu::noinline]] bool free_retired() {
   Answers* next = retired.exchange(nullptr);
-  const bool is_unused = next == nullptr || all_users_have_left();
+  if (next == nullptr) return true;
+  const uint64_t drained_before = add_drained_counts(0);
+  ++phase;
+  const uint64_t drained = add_drained_counts(drained_before);
+  bool has_freed_all = true;
   while (next != nullptr) {
+    next->drained_counts |= drained;
+    const bool is_unused = next->drained_counts == UINT64_MAX;
+    has_freed_all = has_freed_all && is_unused;
     (is_unused ? destroy : retire)(std::exchange(next, next->next_retired));
   }
-  return is_unused;
+  return has_freed_all;
 }
 
 /// Whether at least half of the modules that it knows must have been closed, and enough of them to
@@ -80,7 +88,9 @@ bool is_mostly_stale(const Answers& answers) {
 /// Keeps the answers alive for the length of a look-up.
 class Use {
  public:
-  Use() : count_(user_counts[mix(to_address(this) >> 16) >> (64 - user_count_bits)].value) {
+  Use()
+      : count_(user_counts[mix(to_address(this) >> 16) >> (64 - user_count_bits)]
+                   .in_phase[phase.load(std::memory_order_relaxed) % 2]) {
     ++count_;
   }
   Use(const Use&) = delete;

@@ -53,6 +53,11 @@ TEST_F(Frugal, ReusesTheMemoryOfClosedPlugins) {
   EXPECT_EQ(shell(workspace, "./frugal reload" + copies(600)), "ok\n");
 }
 
+TEST_F(Frugal, ReusesItWhileOtherThreadsNameAddresses) {
+  build({"-pthread"});
+  EXPECT_EQ(shell(workspace, "./frugal reload-beside-others" + copies(2500)), "ok\n");
+}
+
 TEST_F(Frugal, OpensEachLibraryOnceWithoutListingTheOthers) {
   REQUIRE_TOOL("strace");
   build();

@@ -3,8 +3,10 @@
 #include <dlfcn.h>
 #include <execinfo.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stddef.h>
 #include <stdio.h>
@@ -93,6 +95,28 @@ static void reload(char** plugins) {
   }
 }
 
+static void* ask_forever(void* address) {
+  while (1) ask(address);
+}
+
+/* What is dropped stays for as long as a look-up that began earlier is under way. */
+static void reload_beside_others(char** plugins) {
+  pthread_t thread;
+  for (int count = 0; count < 3; ++count) pthread_create(&thread, NULL, ask_forever, ask_forever);
+  const long at_first = mapped_pages();
+  long for_some = 0;
+  long least_later = LONG_MAX;
+  for (int index = 0; plugins[index] != NULL; ++index) {
+    void* plugin = dlopen(plugins[index], RTLD_NOW);
+    REQUIRE(ask(function_of(plugin)).line != 0);
+    dlclose(plugin);
+    const long growth = mapped_pages() - at_first;
+    if (index < 40) for_some = growth;
+    if (index > 1500 && growth < least_later) least_later = growth;
+  }
+  REQUIRE(least_later < 10 * for_some);
+}
+
 static void load_all(char** plugins) {
   for (; *plugins != NULL; ++plugins)
     REQUIRE(ask(function_of(dlopen(*plugins, RTLD_NOW))).line != 0);
@@ -152,6 +176,7 @@ int main(int argc, char** argv) {
   REQUIRE(argc > 2);
   if (strcmp(argv[1], "without-descriptors") == 0) without_descriptors(argv + 2);
   if (strcmp(argv[1], "reload") == 0) reload(argv + 2);
+  if (strcmp(argv[1], "reload-beside-others") == 0) reload_beside_others(argv + 2);
   if (strcmp(argv[1], "load-all") == 0) load_all(argv + 2);
   if (strcmp(argv[1], "in-sandbox") == 0) in_sandbox(argv + 2);
   return write(STDOUT_FILENO, "ok\n", 3) != 3;
