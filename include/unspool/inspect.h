@@ -23,7 +23,7 @@ typedef struct unspool_inspect_options {
   const char* program;
 } unspool_inspect_options;
 
-/* Pauses a process, walks its threads and lets it go on; rarely, that shortens a read or write in
+/* Pauses a process, walks its threads and lets it go on; that can shorten a read or write in
    progress. The tracing is done by a thread that ends before this returns, and may send the caller
    SIGCHLD. `options` and `error` may be null. On failure returns null, sets *error to static text
    that names the cause, and sets errno, among others to ESRCH if the process is gone, EPERM if

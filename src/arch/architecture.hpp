@@ -58,9 +58,9 @@ struct Architecture {
   bool (*ends_with_call)(uint64_t code);
   /// What this code, from the start of a function on, reserves.
   ReservedStack (*reserved_stack)(Bytes code);
-  /// Whether this code goes on to other code for good, as a fiber's last few instructions do.
+  /// Whether this code goes on to other code for good and makes no frame, as a fiber's exit does.
   /// `is_whole` says that the function ends where `code` does.
-  bool (*never_returns)(Bytes code, bool is_whole);
+  bool (*leaves_without_frame)(Bytes code, bool is_whole);
 
   constexpr bool has_link_register() const { return return_address != pc; }
 };

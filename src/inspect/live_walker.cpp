@@ -14,7 +14,7 @@ Status LiveWalker::load(int thread) {
 }
 
 void LiveWalker::open_all_tables() {
-  // Finding a file that has no build ID, or was deleted, takes a search of all the mappings.
+  // Finding a file that was deleted takes a search of all the mappings.
   constexpr crash::Milliseconds longest_time = 100;
   const crash::Milliseconds deadline = crash::now() + longest_time;
   for (size_t index = 0; index < modules().modules().size() && crash::now() < deadline; ++index) {

@@ -43,11 +43,12 @@ void FrameLines::print_notes(const unwind::TraceEntry& entry, const target::Modu
   const auto note = [&]() -> Writer& { return out_.text(std::exchange(any, true) ? "; " : " ["); };
   if (frame.inlined) note().text("inlined");
   if (entry.guessed) note().text("guessed");
+  if (entry.uncalled) note().text("not a call");
 
   // A raw frame carries what `unspool symbolize` needs to finish it.
   const bool is_raw = frame.file.empty() && module != nullptr;
   const bool is_first = is_raw && is_first_mention(*module);
-  if (is_raw && entry.exact) note().text(entry.uncalled ? "not a call" : "interrupted here");
+  if (is_raw && entry.exact && !entry.uncalled) note().text("interrupted here");
   if ((is_first || frame.function.empty()) && !frame.problem.empty()) note().text(frame.problem);
   if (is_first && !module->build_id.empty()) {
     note().text("build ID ").hex_bytes(module->build_id.bytes());

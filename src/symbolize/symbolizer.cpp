@@ -17,6 +17,17 @@ uint64_t absorb(uint64_t hash, Bytes bytes) {
   return mix(hash ^ rest);
 }
 
+/// Whether the address is on a page that the module leaves to others, such as a JIT.
+bool lies_in_gap(const elf::Image& image, FileAddress address) {
+  for (size_t index = 0; index < image.segment_count(); ++index) {
+    const elf::Segment segment = image.segment(index);
+    const AddressRange pages{align_down(segment.address, sys::min_page_size),
+                             align_up(segment.address + segment.memory_size, sys::min_page_size)};
+    if (segment.type == PT_LOAD && pages.contains(address)) return false;
+  }
+  return image.segment_count() != 0;
+}
+
 }  // namespace
 
 uint64_t identity_of(const target::Module& module) {
@@ -54,6 +65,11 @@ Result<Binary*> Symbolizer::open(const char* path) {
 
 bool Symbolizer::frames_at(const target::Module& module, Address address, FrameVisitor visit) {
   const Result<Binary*> binary = binary_of(module);
+  if (binary && module.process != target::Module::no_process &&
+      lies_in_gap((*binary)->file().image, module.to_file(address))) {
+    jit_frames_at(module.process, address, visit);
+    return false;
+  }
   if (binary) return static_cast<bool>((*binary)->frames_at(module.to_file(address), visit));
   visit({.problem = binary.error().message});
   return !is_transient(binary.error());

@@ -33,8 +33,8 @@ void find_build_id(LocalModule& module) {
   }
 }
 
-LocalModule describe(std::span<const Elf64_Phdr> segments, uint64_t bias) {
-  LocalModule module;
+/// In place, since a copy would take much of a capture's stack.
+void describe(std::span<const Elf64_Phdr> segments, uint64_t bias, LocalModule& module) {
   module.process = Module::this_process;
   module.segments = segments;
   module.bias = bias;
@@ -45,7 +45,6 @@ LocalModule describe(std::span<const Elf64_Phdr> segments, uint64_t bias) {
     extend_range(module, segment);
   }
   find_build_id(module);
-  return module;
 }
 
 /// The first loaded segment brings the ELF header with it.
@@ -96,14 +95,16 @@ void extend_range(Module& module, const Elf64_Phdr& segment) {
 
 std::optional<LocalModule> describe_loaded_image(Address header) {
   const auto& fields = *to_pointer<const Elf64_Ehdr>(header);
-  if (!is_loaded_header(fields)) return std::nullopt;
+  std::optional<LocalModule> module;
+  if (!is_loaded_header(fields)) return module;
   const std::span segments(to_pointer<const Elf64_Phdr>(header + fields.e_phoff), fields.e_phnum);
   const AddressRange first_page{header, header + sys::min_page_size};
   if (!first_page.contains(header + fields.e_phoff, segments.size_bytes()) &&
       !LocalMemory().reach(header + fields.e_phoff, segments.size_bytes())) {
-    return std::nullopt;
+    return module;
   }
-  return describe(segments, bias_from_header(segments, header));
+  describe(segments, bias_from_header(segments, header), module.emplace());
+  return module;
 }
 
 LocalModule describe_program_image() {
@@ -111,10 +112,13 @@ LocalModule describe_program_image() {
   const std::span segments(to_pointer<const Elf64_Phdr>(table), sys::auxiliary_value(AT_PHNUM));
   const auto self = std::ranges::find(segments, Elf64_Word{PT_PHDR}, &Elf64_Phdr::p_type);
   // Static programs may lack PT_PHDR; their table follows the ELF header.
-  return describe(segments,
-                  self != segments.end()
-                      ? table - self->p_vaddr
-                      : bias_from_header(segments, align_down(table, sys::min_page_size)));
+  LocalModule module;
+  describe(segments,
+           self != segments.end()
+               ? table - self->p_vaddr
+               : bias_from_header(segments, align_down(table, sys::min_page_size)),
+           module);
+  return module;
 }
 
 }  // namespace unspool::target

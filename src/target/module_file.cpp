@@ -11,6 +11,16 @@
 namespace unspool::target {
 namespace {
 
+void write_route_to_mapping(Writer& out, int process, AddressRange range) {
+  // Only a process has this folder, and not its threads.
+  if (process == Module::this_process) {
+    out.text("/proc/self/");
+  } else {
+    write_proc_folder(out, process);
+  }
+  out.text("map_files/").hex(range.start).character('-').hex(range.end);
+}
+
 /// Tries one route after another, and keeps the most telling failure.
 class FileSearch {
  public:
@@ -69,24 +79,11 @@ class FileSearch {
     }
     UNSPOOL_TRY(mapped, MappedFile::from_descriptor(file.descriptor()));
     UNSPOOL_TRY(image, parse(mapped));
-    if (module_.build_id.empty() && !is_mapped_from(path, image)) return failure_;
+    if (module_.build_id.empty() && read_mapped_path(module_, image, links_[1]) != path)
+      return failure_;
     UNSPOOL_TRY(kept_path, arena_.copy(without_deleted_mark(path)));
     file_.path = kept_path;
     return keep(image, mapped);
-  }
-
-  /// Whether the kernel has this name for the module's first segment. Anyone may read the link,
-  /// which tells of a file that has been deleted or replaced.
-  bool is_mapped_from(std::string_view path, const elf::Image& image) {
-    for (size_t index = 0; index < image.segment_count(); ++index) {
-      const elf::Segment segment = image.segment(index);
-      if (segment.type != PT_LOAD) continue;
-      const Address start = module_.bias + segment.address;
-      const size_t page = sys::page_size();
-      route_to_mapping({align_down(start, page), align_up(start + segment.file_size, page)});
-      return sys::read_link(route_.c_str(), links_[1]).value_or({}) == path;
-    }
-    return false;
   }
 
   /// The kernel's name for the file is absolute and follows renames, unlike the loader's.
@@ -122,20 +119,10 @@ class FileSearch {
     return status;
   }
 
-  void route_to_mapping(AddressRange range) {
-    route_.clear();
-    // Only a process has this folder, and not its threads.
-    if (module_.process == Module::this_process) {
-      route_.text("/proc/self/");
-    } else {
-      proc_route();
-    }
-    route_.text("map_files/").hex(range.start).character('-').hex(range.end);
-  }
-
   /// Needs a capability that most processes lack.
   Status try_mapping(AddressRange range) {
-    route_to_mapping(range);
+    route_.clear();
+    write_route_to_mapping(route_, module_.process, range);
     return try_route();
   }
 
@@ -182,6 +169,20 @@ class FileSearch {
 };
 
 }  // namespace
+
+std::optional<std::string_view> read_mapped_path(const Module& module, const elf::Image& headers,
+                                                 std::span<char> buffer) {
+  const std::optional<elf::Segment> first = headers.find_segment(PT_LOAD);
+  if (!first) return std::nullopt;
+  const Address start = module.bias + first->address;
+  const size_t page = sys::page_size();
+  FixedString<80> link;
+  write_route_to_mapping(link, module.process,
+                         {align_down(start, page), align_up(start + first->file_size, page)});
+  // Anyone may read the link, though not follow it.
+  const Result<std::string_view> path = sys::read_link(link.c_str(), buffer);
+  return path ? std::optional(*path) : std::nullopt;
+}
 
 Result<ModuleFile> open_module_file(const Module& module, Arena& arena, std::string_view sysroot) {
   if (!module.image.empty()) {

@@ -25,4 +25,10 @@ struct ModuleFile {
 Result<ModuleFile> open_module_file(const Module& module, Arena& arena,
                                     std::string_view sysroot = {});
 
+/// The kernel's name for the file that is mapped where a live process has the first segment of
+/// `headers`, with its mark if it is deleted. Nothing if no mapping has just that segment's bounds.
+/// It takes no search of the mappings. Thread-safe and signal-safe.
+std::optional<std::string_view> read_mapped_path(const Module& module, const elf::Image& headers,
+                                                 std::span<char> buffer);
+
 }  // namespace unspool::target

@@ -1,10 +1,12 @@
 #include "target/process_modules.hpp"
 
 #include <algorithm>
+#include <climits>
 
 #include "target/file_mapping.hpp"
 #include "target/image_in_memory.hpp"
 #include "target/maps.hpp"
+#include "target/module_file.hpp"
 
 namespace unspool::target {
 
@@ -43,7 +45,10 @@ bool is_still_mapped(ProcessMemory& memory, const Module& module) {
   const Result<elf::Image> headers = page.parse();
   if (!headers) return false;
   const Module now = place_module(*headers, module.bias, memory);
-  return now.build_id == module.build_id && (!now.build_id.empty() || now.range == module.range);
+  if (!now.build_id.empty() || !module.build_id.empty()) return now.build_id == module.build_id;
+  char buffer[PATH_MAX];
+  const std::optional<std::string_view> path = read_mapped_path(module, *headers, buffer);
+  return now.range == module.range && (!path || without_deleted_mark(*path) == module.path);
 }
 
 }  // namespace unspool::target

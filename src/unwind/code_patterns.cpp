@@ -36,7 +36,7 @@ bool is_return_address(const arch::Architecture& architecture, target::Memory& m
     code = code.first(std::min<uint64_t>(align_up(pc + 1, sys::min_page_size) - pc, code.size()));
     if (!memory.read(pc, code)) return false;
   }
-  return architecture.never_returns(code, pc + code.size() == end);
+  return architecture.leaves_without_frame(code, pc + code.size() == end);
 }
 
 }  // namespace unspool::unwind

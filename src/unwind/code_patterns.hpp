@@ -21,8 +21,9 @@ std::optional<bool> follows_call(const arch::Architecture& architecture, target:
 /// Whether `pc` is seen to follow a call, or to be where a signal handler returns to.
 bool is_return_address(const arch::Architecture& architecture, target::Memory& memory, Address pc);
 
-/// Whether the code at `pc` is a few instructions that never return, as those are to which a
-/// fiber's first function returns. `end` is that of their function, or 0 if it is not known.
+/// Whether the code at `pc` is a few instructions that make no frame and never return, like those
+/// to which a fiber's first function returns. `end` is that of their function, or 0 if it is not
+/// known.
 bool is_fiber_exit(const arch::Architecture& architecture, target::Memory& memory, Address pc,
                    Address end);
 

@@ -14,7 +14,7 @@ bool may_be_pointer(uint64_t word) { return word >= 0x10000 && word < uint64_t{1
 
 /// Finishes a registration of which `short_size` bytes have been copied. `read_last` gives the word
 /// after those, or 0; a short one with a table never asks for it.
-Registration complete(Registration copy, FunctionRef<Address()> read_last) {
+void complete(Registration& copy, FunctionRef<Address()> read_last) {
   // The union's fields as a short one has them.
   const Address name = copy.load_offset;
   const Registration::Table fields{copy.name, copy.table.base, copy.table.count};
@@ -34,24 +34,21 @@ Registration complete(Registration copy, FunctionRef<Address()> read_last) {
   } else {
     copy.table.entries = read_last();
   }
-  return copy;
 }
 
 }  // namespace
 
-Result<Registration> Registration::read(target::Memory& memory, Address place) {
-  Registration copy{};
-  if (!memory.read(place, {reinterpret_cast<uint8_t*>(&copy), short_size}))
-    return unreadable_tables;
-  return complete(copy,
-                  [&] { return read_value<Address>(memory, place + short_size).value_or(0); });
+Status Registration::read(target::Memory& memory, Address place) {
+  if (!memory.read(place, {reinterpret_cast<uint8_t*>(this), short_size})) return unreadable_tables;
+  complete(*this, [&] { return read_value<Address>(memory, place + short_size).value_or(0); });
+  return {};
 }
 
 Registration Registration::copy_of(const void* description) {
   Registration copy{};
   std::memcpy(static_cast<void*>(&copy), description, short_size);
-  return complete(copy,
-                  [&] { return load<Address>(to_pointer(to_address(description) + short_size)); });
+  complete(copy, [&] { return load<Address>(to_pointer(to_address(description) + short_size)); });
+  return copy;
 }
 
 Result<SearchTable> Registration::search_table() const {
@@ -82,7 +79,8 @@ Status Registration::find_row(const arch::Architecture& architecture, RecordRead
 
 Status visit_registration(target::Memory& memory, Address place, Address address,
                           RegistrationVisitor visit) {
-  UNSPOOL_TRY(registration, Registration::read(memory, place));
+  Registration registration{};
+  UNSPOOL_CHECK(registration.read(memory, place));
   return registration.range.contains(address) ? visit(registration) : dwarf::no_fde;
 }
 

@@ -33,7 +33,7 @@ struct Registration {
   };
 
   /// These two take either layout, and give this one.
-  static Result<Registration> read(target::Memory& memory, Address place);
+  Status read(target::Memory& memory, Address place);
   static Registration copy_of(const void* description);
 
   /// `ErrorKind::bad_version` for a format that is not one of the tables.

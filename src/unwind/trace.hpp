@@ -49,7 +49,8 @@ struct TraceEntry {
   bool exact = false;
   /// Found without unwind information, from the frame pointer or the top of the stack.
   bool guessed = false;
-  /// Put on the stack by something other than a call: a signal's trampoline, or a fiber's start.
+  /// Put on the stack by something other than a call, as a signal's trampoline or a fiber's start
+  /// is.
   bool uncalled = false;
 
   /// An address inside the instruction that the frame is at: a return address may already belong

@@ -205,7 +205,8 @@ StepResult Walker::step_by_rule(Frame& frame, const WideRule& rule) const {
           advance(frame, {return_address & code_mask}, cfa, rule.saves_return_address)) {
     const bool may_have_pushed_null =
         return_address == 0 && !frame.exact && cfa == frame.sp + sizeof(Address);
-    return may_have_pushed_null ? Walker(*this).step_past_pushed_word(frame) : stop;
+    return may_have_pushed_null ? Walker(*this).step_past_pushed_word(frame, PushedWord::null)
+                                : stop;
   }
 
   rule.locate_registers(architecture, cfa, cfa, source, frame.registers);

@@ -68,6 +68,9 @@ struct Walker {
 
  private:
   struct Lesson;
+  /// What has passed for a return address. With a null one the frame is still the assembly's, whose
+  /// tables tell of no pushes; a function's address has become a frame of its own.
+  enum class PushedWord : uint8_t { null, function };
 
   static StopReason reason_for(const Error& error) {
     return error.kind == ErrorKind::unreadable ? StopReason::unreadable_memory
@@ -87,7 +90,7 @@ struct Walker {
   StepResult step_without_tables(Frame& frame, const WideRule* known) const;
   StepResult step_as_before(Frame& frame, const WideRule& analyzed) const;
   StepResult step_by_guess(Frame& frame, Lesson& learnt) const;
-  StepResult step_past_pushed_word(Frame& frame) const;
+  StepResult step_past_pushed_word(Frame& frame, PushedWord word) const;
   StepResult step_by_analysis(Frame& frame, Lesson& learnt) const;
   StepResult step_by_layout(Frame& frame, const FrameLayout& layout, Address caller) const;
   StepResult step_out_of_leaf(Frame& frame) const;

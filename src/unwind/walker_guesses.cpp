@@ -122,7 +122,7 @@ StepResult Walker::step_as_before(Frame& frame, const WideRule& analyzed) const 
 StepResult Walker::step_by_guess(Frame& frame, Lesson& learnt) const {
   if (learnt.rule.kind == WideRule::Kind::planted) {
     learnt.inputs.has_searched = true;
-    return step_past_pushed_word(frame);
+    return step_past_pushed_word(frame, PushedWord::function);
   }
   if (!step_by_analysis(frame, learnt)) return std::nullopt;
   if (frame.exact && !step_out_of_leaf(frame)) return std::nullopt;
@@ -136,21 +136,23 @@ StepResult Walker::step_by_guess(Frame& frame, Lesson& learnt) const {
 }
 
 /// For a word that marks a fiber's start unless assembly has pushed it. A new fiber may inherit the
-/// frame pointer of the code that made it, so a good frame record is not enough to tell: the
-/// assembly's own return address must lie close above.
-[[gnu::noinline]] StepResult Walker::step_past_pushed_word(Frame& frame) const {
-  const Address fp = read(frame.registers[architecture.fp]).value_or(0);
-  const Address caller = recorded_caller(frame, fp);
+/// frame pointer of the code that made it, so a good frame record is not enough to tell.
+[[gnu::noinline]] StepResult Walker::step_past_pushed_word(Frame& frame, PushedWord word) const {
+  const Result<uint64_t> fp = read(frame.registers[architecture.fp]);
+  if (!fp && fp.error().kind == ErrorKind::not_found) return StopReason::no_unwind_info;
+  const Address caller = fp ? recorded_caller(frame, *fp) : 0;
   if (caller == 0) return StopReason::end_of_stack;
-  const Address end = std::min(frame.sp + compared_stack_size, fp + 2 * word_size);
-  for (Address slot = frame.sp; slot < end; slot += word_size) {
-    uint64_t word = 0;
-    if (!memory.read_word(slot, word)) break;
-    if (!is_return_address(word & code_mask)) continue;
-    if (stack != nullptr) frame_record_fact({frame.pc, frame.sp, fp}, caller).note();
-    return step_by_frame_record(frame, fp, caller);
+
+  bool is_pushed = word == PushedWord::null || follows_undescribed_pushes(*this, frame);
+  // If the tables tell of some pushes, the assembly's own return address still lies close above.
+  const Address end = std::min(frame.sp + compared_stack_size, *fp);
+  for (Address slot = frame.sp; !is_pushed && slot < end; slot += word_size) {
+    uint64_t value = 0;
+    is_pushed = memory.read_word(slot, value) && is_return_address(value & code_mask);
   }
-  return StopReason::end_of_stack;
+  if (!is_pushed) return StopReason::end_of_stack;
+  if (stack != nullptr) frame_record_fact({frame.pc, frame.sp, *fp}, caller).note();
+  return step_by_frame_record(frame, *fp, caller);
 }
 
 [[gnu::noinline]] StepResult Walker::step_by_analysis(Frame& frame, Lesson& learnt) const {

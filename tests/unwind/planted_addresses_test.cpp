@@ -14,7 +14,7 @@ using ::testing::Not;
 class PlantedAddresses : public RoutePrograms {
  protected:
   const std::string built_ =
-      build({"planted.c", "planted.S"}, {"-fno-omit-frame-pointer", "-U_FORTIFY_SOURCE"});
+      build({"planted.c", "planted.S"}, {"-g", "-fno-omit-frame-pointer", "-U_FORTIFY_SOURCE"});
 };
 
 TEST_F(PlantedAddresses, ThatAssemblyHasPushedAreCrossed) { passes({built_, "pushed_words"}); }
@@ -24,6 +24,7 @@ TEST_F(PlantedAddresses, ThatStartAFiberEndItsWalk) {
   EXPECT_EQ(outcome.status, 0) << outcome;
   EXPECT_THAT(outcome.out, ContainsRegex("in jump_to_stack [^\n]*\\[not a call"));
   EXPECT_THAT(outcome.out, ContainsRegex("in packed_function [^\n]*\\[not a call"));
+  EXPECT_THAT(outcome.out, ContainsRegex("in ordinary_function [^\n]*\\[not a call"));
   EXPECT_THAT(outcome.out, Not(HasSubstr("interrupted")));
 }
 

@@ -30,7 +30,7 @@ ReservedStack reserved_stack(Bytes code) {
   return reserved;
 }
 
-bool never_returns(Bytes code, bool is_whole) {
+bool leaves_without_frame(Bytes code, bool is_whole) {
   constexpr size_t max_instructions = 8;
   ByteReader in(code);
   for (size_t left = std::min(code.size() / sizeof(uint32_t), max_instructions); left > 0; --left) {

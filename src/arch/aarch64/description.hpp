@@ -8,7 +8,7 @@ namespace unspool::arch::aarch64 {
 
 bool ends_with_call(uint64_t code);
 ReservedStack reserved_stack(Bytes code);
-bool never_returns(Bytes code, bool is_whole);
+bool leaves_without_frame(Bytes code, bool is_whole);
 
 /// mov x8, #139; svc #0
 inline constexpr uint8_t sigreturn_code[] = {0x68, 0x11, 0x80, 0xd2, 0x01, 0x00, 0x00, 0xd4};
@@ -45,7 +45,7 @@ inline constexpr Architecture description{
     .signal_context_offset = 128,
     .ends_with_call = ends_with_call,
     .reserved_stack = reserved_stack,
-    .never_returns = never_returns,
+    .leaves_without_frame = leaves_without_frame,
 };
 
 }  // namespace unspool::arch::aarch64

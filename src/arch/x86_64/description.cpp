@@ -59,7 +59,7 @@ ReservedStack reserved_stack(Bytes code) {
   return reserved;
 }
 
-bool never_returns(Bytes code, bool is_whole) {
+bool leaves_without_frame(Bytes code, bool is_whole) {
   using enum Instruction::Effect;
   bool follows_call = false;
   while (const std::optional<Instruction> next = decode_instruction(code)) {
@@ -68,6 +68,7 @@ bool never_returns(Bytes code, bool is_whole) {
         next->effect == jump_elsewhere) {
       return false;
     }
+    if (next->effect == add_to_sp || next->effect == push_fp) return false;
     follows_call = next->is_call();
     code = code.subspan(next->length);
   }

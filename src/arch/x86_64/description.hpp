@@ -8,7 +8,7 @@ namespace unspool::arch::x86_64 {
 
 bool ends_with_call(uint64_t code);
 ReservedStack reserved_stack(Bytes code);
-bool never_returns(Bytes code, bool is_whole);
+bool leaves_without_frame(Bytes code, bool is_whole);
 
 /// mov $15, %rax; syscall
 inline constexpr uint8_t sigreturn_code[] = {0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05};
@@ -35,7 +35,7 @@ inline constexpr Architecture description{
     .signal_context_offset = 0,
     .ends_with_call = ends_with_call,
     .reserved_stack = reserved_stack,
-    .never_returns = never_returns,
+    .leaves_without_frame = leaves_without_frame,
 };
 
 }  // namespace unspool::arch::x86_64

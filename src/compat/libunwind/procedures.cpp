@@ -4,6 +4,7 @@
 #include "compat/libunwind/local.hpp"
 #include "compat/libunwind/proc_info.hpp"
 #include "compat/libunwind/registered.hpp"
+#include "unwind/capture.hpp"
 #include "unwind/code_patterns.hpp"
 
 using namespace unspool;
@@ -122,8 +123,14 @@ int unw_get_proc_name(unw_cursor_t* opaque, char* buffer, size_t size, unw_word_
   Cursor& cursor = cursor_of(opaque);
   const NameOutput out{buffer, size, offset};
   const Address ip = cursor.frame.pc;
-  const int code = name_at<name_frame>(cursor.remote, cursor.lookup_address(), ip, out);
   // A signal's trampoline or a fiber's exit is returned to at its first instruction.
+  if (cursor.is_local()) [[likely]] {
+    const bool is_exact =
+        cursor.frame.exact || (!cursor.is_first && unwind::last_entry({&ip, 1}, false).exact);
+    return name_at<name_frame>(cursor.remote, is_exact ? ip : ip - 1, ip, out);
+  }
+  // Reading another process's code is slow, so that is the last resort.
+  const int code = name_at<name_frame>(cursor.remote, cursor.lookup_address(), ip, out);
   const auto follows_no_call = [ip](const unwind::Walker& walker) {
     return unwind::follows_call(arch::host, walker.memory, ip) == false ? 1 : 0;
   };

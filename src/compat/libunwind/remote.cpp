@@ -125,7 +125,8 @@ Status RemoteProcess::row_from_info(unw_proc_info_t& info, Address address,
   // The callback has copied the regions into this process.
   target::LocalMemory here;
   unwind::LocalRecords copied(here);
-  UNSPOOL_TRY(registration, Registration::read(here, to_address(info.unwind_info)));
+  Registration registration{};
+  UNSPOOL_CHECK(registration.read(here, to_address(info.unwind_info)));
   if (!registration.range.contains(address)) return dwarf::no_fde;
   return registration.find_row(arch::host, copied, address, found);
 }

@@ -53,10 +53,13 @@ FRAME void outer(uintptr_t word) {
   NO_TAIL_CALL();
 }
 
+__attribute__((aligned(64), noreturn)) FRAME void dies(void) { _exit(3); }
+
 static void pushed_words(char** arguments) {
   outer((uintptr_t)ordinary_function);
   outer((uintptr_t)packed_function);
   outer((uintptr_t)qsort);
+  outer((uintptr_t)dies);
   outer((uintptr_t)arguments[-1]);
 #ifdef __x86_64__
   outer(42);
@@ -85,11 +88,11 @@ FRAME void expect_the_end(void) {
   longjmp(resumer, 1);
 }
 
-enum { stack_size = 128 << 10, gap = 1024 };
+enum { stack_size = 128 << 10 };
 
-/* The fiber inherits a frame pointer that leads to a good record, a little above its stack. */
+/* The fiber inherits a frame pointer that leads to a good record, just above its stack. */
 FRAME void run_fiber(uintptr_t exit_address) {
-  _Alignas(16) char stack[stack_size + gap];
+  _Alignas(16) char stack[stack_size];
   memset(stack, 0, sizeof stack);
   if (setjmp(resumer) == 0) jump_to_stack(stack + stack_size, expect_the_end, exit_address);
 }
@@ -108,7 +111,7 @@ static void fiber_starts(char** arguments) {
   run_fiber((uintptr_t)bare_exit);
   run_fiber((uintptr_t)ordinary_function);
   run_fiber((uintptr_t)packed_function);
-  run_fiber((uintptr_t)abort);
+  run_fiber((uintptr_t)dies);
   run_context();
 }
 
