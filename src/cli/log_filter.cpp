@@ -145,7 +145,7 @@ bool LogFilter::fits_better(const LogFrame& frame, symbolize::Binary& binary) {
   const std::string_view path = binary.file().path;
   const bool is_plainly_another =
       frame.before == path && !base_name(program_->file().path).starts_with(base_name(path));
-  return fits(binary) && (is_plainly_another || !fits(*program_));
+  return is_plainly_another || (fits(binary) && !fits(*program_));
 }
 
 void LogFilter::explain_missing(const LogFrame& frame, const std::string& path) {

@@ -75,7 +75,7 @@ int main(int argc, char** argv) {
 #endif
   puts("ready");
   fflush(stdout);
-  while (argc == 4) to_apple(argv[2]), to_lemon(argv[3]);
-  return 1;
+  if (argc != 4) return 1;
+  for (;;) to_apple(argv[2]), to_lemon(argv[3]);
 }
 #endif
