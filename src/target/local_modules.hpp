@@ -26,7 +26,8 @@ struct LocalModule : Module {
   /// Where the bytes of `build_id` are loaded.
   Address build_id_address = 0;
 
-  /// Addresses around `address` that are all the module's; empty if that one is not.
+  /// Addresses around `address` that are all the module's; empty if that one is not. Like the
+  /// functions below, it is only for a module that is still loaded.
   AddressRange part_at(Address address) const;
   bool holds(Address address) const {
     return range.contains(address) && (!has_gaps || !part_at(address).empty());

@@ -52,7 +52,8 @@ const LocalModule* remember(LocalModule module, std::string_view path) {
 
 Result<LocalModule> find_mapped_module(Address address) {
   const LocalModule* found = seen.find([address](const LocalModule& module) {
-    return module.holds(address) && is_still_loaded(module);
+    // `holds` reads the module's headers, which are unloaded with it.
+    return module.range.contains(address) && is_still_loaded(module) && module.holds(address);
   });
   if (found != nullptr) return *found;
 

@@ -31,11 +31,13 @@ class Plugin : public ::testing::Test {
  protected:
   ~Plugin() override { dlclose(handle); }
 
+  /// With gaps between its segments, as is usual on AArch64.
   std::string build(const std::string& padding) const {
     return workspace.build(
         "plugin.so",
         testing::target_gcc() +
-            testing::Words{"-shared", "-fPIC", "-Wl,--build-id", "-DPADDING=" + padding,
+            testing::Words{"-shared", "-fPIC", "-Wl,--build-id,-z,max-page-size=65536",
+                           "-DPADDING=" + padding,
                            testing::source_path("tests/unwind/programs/frame_kinds.c")});
   }
 
