@@ -33,12 +33,15 @@ ReservedStack reserved_stack(Bytes code) {
 bool leaves_without_frame(Bytes code, bool is_whole) {
   constexpr size_t max_instructions = 8;
   ByteReader in(code);
+  bool follows_test = false;
   for (size_t left = std::min(code.size() / sizeof(uint32_t), max_instructions); left > 0; --left) {
     const uint32_t instruction = in.u32();
     // A call overwrites the link register, which nothing has saved yet.
     if (ends_with_call(uint64_t{instruction} << 32)) return true;
     const bool is_jump = (instruction & 0xfc000000) == 0x14000000;  // B
-    if (is_jump) return is_whole && in.at_end();
+    // glibc's exit ends with two ways out. A jump alone is any function's tail call.
+    if (is_jump) return follows_test && is_whole && in.at_end();
+    follows_test = (instruction & 0x7e000000) == 0x34000000;  // CBZ, CBNZ
     const bool is_load_or_store = (instruction & 0x0a000000) == 0x08000000;
     const bool is_indirect_branch = (instruction & 0xfe000000) == 0xd6000000;  // BR, RET
     if (is_load_or_store || is_indirect_branch) return false;
