@@ -11,11 +11,16 @@ unspool_freestanding(unspool_engine)
 target_include_directories(unspool_engine INTERFACE ${CMAKE_CURRENT_SOURCE_DIR}
                            ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(unspool_engine PUBLIC unspool_safe_codecs)
+# Reading these would take almost half of each file's time.
+set(standard_headers <algorithm> <array> <atomic> <optional> <span> <string_view> <utility>)
+list(TRANSFORM standard_headers REPLACE "<(.*)>" "$<$<COMPILE_LANGUAGE:CXX>:<\\1$<ANGLE-R>>")
+target_precompile_headers(unspool_engine PRIVATE ${standard_headers})
 # The protector reads thread-local storage, which a crash may have destroyed.
 set_source_files_properties(base/direct_call.cpp arch/private_stack.cpp arch/signal_frame.cpp
                             crash/handler.cpp crash/handler_scope.cpp crash/roll_call.cpp
                             crash/cut_waits.cpp crash/signals.cpp
-                            PROPERTIES COMPILE_OPTIONS -fno-stack-protector)
+                            PROPERTIES COMPILE_OPTIONS -fno-stack-protector
+                                       SKIP_PRECOMPILE_HEADERS ON)
 # The engine has no type information, which a class derived from one of its own would refer to.
 target_compile_options(unspool_engine INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-fno-rtti>)
 

@@ -9,6 +9,8 @@ list(FILTER cli_sources EXCLUDE REGEX "/(main|manual/[^/]*)\\.cpp$")
 add_library(unspool_commands OBJECT ${cli_sources})
 target_link_libraries(unspool_commands PUBLIC unspool_engine fmt::fmt nlohmann_json::nlohmann_json
                       Threads::Threads ${CMAKE_DL_LIBS})
+target_precompile_headers(unspool_commands PRIVATE <algorithm> <atomic> <filesystem> <fmt/format.h>
+                          <memory> <optional> <span> <string> <unordered_map> <vector>)
 unspool_sanitize(unspool_commands)
 
 add_executable(unspool_cli main.cpp)
