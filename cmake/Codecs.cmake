@@ -18,7 +18,7 @@ endforeach()
 foreach(name begin end)
   list(APPEND renames --redefine-sym ZSTD_trace_decompress_${name}=unspool_own_trace_${name})
 endforeach()
-# src/symbolize/character_classes.cpp says why.
+# src/symbolize/names/character_classes.cpp says why.
 list(APPEND renames --redefine-sym _sch_istable=unspool_own_character_classes
      --localize-symbol unspool_own_character_classes)
 

@@ -4,7 +4,8 @@ set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
 include(${PROJECT_SOURCE_DIR}/cmake/Codecs.cmake)
 
 unspool_glob_sources(engine_sources
-  base elf dwarf arch arch/x86_64 arch/aarch64 target unwind symbolize report crash inspect)
+  base elf dwarf arch arch/* process process/* unwind unwind/* symbolize symbolize/* report crash
+  crash/reporting inspect)
 file(GLOB engine_assembly CONFIGURE_DEPENDS arch/${UNSPOOL_ARCH}/*.S)
 add_library(unspool_engine STATIC ${engine_sources} ${engine_assembly})
 unspool_freestanding(unspool_engine)
@@ -17,8 +18,8 @@ list(TRANSFORM standard_headers REPLACE "<(.*)>" "$<$<COMPILE_LANGUAGE:CXX>:<\\1
 target_precompile_headers(unspool_engine PRIVATE ${standard_headers})
 # The protector reads thread-local storage, which a crash may have destroyed.
 set_source_files_properties(base/direct_call.cpp arch/private_stack.cpp arch/signal_frame.cpp
-                            crash/handler.cpp crash/handler_scope.cpp crash/roll_call.cpp
-                            crash/cut_waits.cpp crash/signals.cpp
+                            crash/handler.cpp crash/handler_scope.cpp crash/signals.cpp
+                            crash/reporting/roll_call.cpp crash/reporting/cut_waits.cpp
                             PROPERTIES COMPILE_OPTIONS -fno-stack-protector
                                        SKIP_PRECOMPILE_HEADERS ON)
 # The engine has no type information, which a class derived from one of its own would refer to.
@@ -27,6 +28,7 @@ target_compile_options(unspool_engine INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-fno-r
 # Builds all that `cmake --install` copies.
 add_custom_target(unspool_installed)
 
+add_subdirectory(crash/preload)
 add_subdirectory(api)
 if(UNSPOOL_BUILD_DROP_INS)
   add_subdirectory(compat)

@@ -1,4 +1,4 @@
-#include "unwind/capture.hpp"
+#include "unwind/fast/capture.hpp"
 
 #include <unspool/unspool.h>
 

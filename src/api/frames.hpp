@@ -6,13 +6,13 @@
 
 #include "base/arena.hpp"
 #include "base/system.hpp"
-#include "symbolize/frame.hpp"
+#include "symbolize/call.hpp"
 
 // What the functions that name frames share. Thread-safe and signal-safe.
 
 namespace unspool::api {
 
-inline unspool_frame to_public(const symbolize::Frame& frame, uint64_t address, uint64_t offset,
+inline unspool_frame to_public(const symbolize::Call& frame, uint64_t address, uint64_t offset,
                                const char* module) {
   return {address,
           offset,

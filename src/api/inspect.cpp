@@ -4,7 +4,7 @@
 
 #include "api/frames.hpp"
 #include "inspect/core_report.hpp"
-#include "inspect/live_process.hpp"
+#include "inspect/sampler.hpp"
 #include "report/namer.hpp"
 #include "report/print.hpp"
 
@@ -13,7 +13,7 @@ using namespace unspool;
 struct unspool_report {
   /// Holds what the options point to, and so outlives the rest.
   ScopedArena arena;
-  std::optional<inspect::LiveProcess> process;
+  std::optional<inspect::Sampler> process;
   std::optional<inspect::CoreReport> core;
   std::optional<symbolize::Symbolizer> symbolizer;
   const report::Report* contents = nullptr;
@@ -87,7 +87,7 @@ unspool_report* unspool_inspect_core(const char* path, const unspool_inspect_opt
       options, error,
       [&](unspool_report& handle, std::string_view sysroot) -> Result<const report::Report*> {
         if (path == nullptr) return sys::error_from(-EINVAL);
-        return handle.core.emplace(target::FileSources{sysroot})
+        return handle.core.emplace(process::FileSources{sysroot})
             .read(path, options != nullptr ? options->program : nullptr);
       });
 }
@@ -107,8 +107,8 @@ int unspool_report_frames(unspool_report* report, size_t thread, unspool_frame_c
   if (thread >= contents.threads.size()) return 0;
   report::Namer namer(contents, *report->symbolizer);
   for (const unwind::TraceEntry& entry : contents.threads[thread].trace) {
-    const target::Module* module = contents.module_at(entry.lookup_address());
-    for (const symbolize::Frame& frame : namer.frames_at(entry)) {
+    const process::Module* module = contents.module_at(entry.lookup_address());
+    for (const symbolize::Call& frame : namer.calls_at(entry)) {
       const unspool_frame shown =
           module == nullptr ? api::to_public(frame, entry.address, 0, "")
                             : api::to_public(frame, entry.address, module->to_file(entry.address),

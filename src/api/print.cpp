@@ -2,7 +2,7 @@
 
 #include <unspool/unspool.h>
 
-#include "unwind/capture.hpp"
+#include "unwind/fast/capture.hpp"
 
 namespace unspool {
 namespace {

@@ -11,7 +11,7 @@
 
 using namespace unspool;
 using api::to_public;
-using symbolize::Frame;
+using symbolize::Call;
 
 struct unspool_symbolizer {
   /// Holds what the options point to, and so outlives the engine.
@@ -60,9 +60,9 @@ Result<unspool_symbolizer*> create(const char* path, const unspool_symbolizer_op
 int unspool_symbolize(uintptr_t address, unspool_address_kind kind, unspool_frame_callback callback,
                       void* context) {
   int result = 0;
-  symbolize::this_process::frames_at(
+  symbolize::this_process::calls_at(
       to_look_up(address, kind),
-      [&](const symbolize::this_process::Place& place, const Frame& frame) {
+      [&](const symbolize::this_process::Place& place, const Call& frame) {
         if (result != 0) return;
         const uint64_t offset = place.module_path.empty() ? 0 : address - place.bias;
         const unspool_frame shown = to_public(frame, address, offset, place.module_path.data());
@@ -86,16 +86,16 @@ int unspool_symbolizer_lookup(unspool_symbolizer* symbolizer, uint64_t address,
                               void* context) {
   // The frames are gathered first, so that the callback runs on its caller's stack.
   symbolize::Binary& binary = *symbolizer->binary;
-  ScratchVector<Frame, 8> frames;
+  ScratchVector<Call, 8> frames;
   bool has_memory = true;
-  const auto gather = [&](const Frame& frame) { has_memory &= frames.push_back(frame); };
+  const auto gather = [&](const Call& frame) { has_memory &= frames.push_back(frame); };
   const Status ran = arch::run_on_private_stack(stack_size, [&] {
     if (!binary.is_intact()) return gather({.problem = symbolize::file_changed.message});
-    static_cast<void>(binary.frames_at(binary.place(to_look_up(address, kind)), gather));
+    static_cast<void>(binary.calls_at(binary.address_of_offset(to_look_up(address, kind)), gather));
   });
 
-  Frame failure{.problem = out_of_memory.message};
-  for (const Frame& frame : ran&& has_memory ? frames.span() : std::span(&failure, 1)) {
+  Call failure{.problem = out_of_memory.message};
+  for (const Call& frame : ran&& has_memory ? frames.span() : std::span(&failure, 1)) {
     const unspool_frame shown = to_public(frame, address, address, binary.file().path.data());
     if (const int result = callback(&shown, context); result != 0) return result;
   }

@@ -15,7 +15,7 @@ struct CoreArguments {
   DebugFileFlags files;
 };
 
-class ExecutableFinder final : public target::FileFinder {
+class ExecutableFinder final : public process::FileFinder {
  public:
   explicit ExecutableFinder(DebugFiles& files) : files_(files) {}
 

@@ -8,7 +8,7 @@
 
 #include "base/mapped_file.hpp"
 #include "cli/debuginfod.hpp"
-#include "symbolize/file_search.hpp"
+#include "symbolize/debug_file_search.hpp"
 
 namespace unspool::cli {
 namespace {

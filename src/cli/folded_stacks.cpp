@@ -27,9 +27,9 @@ const std::string& FoldedStacks::names_at(const report::Report& report,
                                           const unwind::TraceEntry& entry) {
   const auto [known, is_new] = names_.try_emplace(entry.lookup_address());
   if (!is_new) return known->second;
-  const target::Module* module = report.module_at(entry.lookup_address());
+  const process::Module* module = report.module_at(entry.lookup_address());
   report::Namer namer(report, symbolizer_);
-  for (const symbolize::Frame& frame : namer.frames_at(entry)) {
+  for (const symbolize::Call& frame : namer.calls_at(entry)) {
     NameBuffer name;
     if (!frame.function.empty()) {
       report::print_short_name(name, frame.function);

@@ -76,12 +76,12 @@ void LogFilter::annotate(const LogFrame& frame, bool follows_trampoline, Writer&
   const std::vector<std::string_view> paths = possible_paths(frame.before);
   std::string path(paths.empty() ? "" : paths.front());
   bool is_first = true;
-  const auto print = [&](const symbolize::Frame& call) { print_call(call, path, is_first, out); };
+  const auto print = [&](const symbolize::Call& call) { print_call(call, path, is_first, out); };
 
   if (const elf::BuildId build_id = build_id_of(frame, path); !build_id.empty()) {
     ++progress_.frame_count;
-    symbolizer_.frames_at({.path = path, .build_id = build_id},
-                          frame.offset - (frame.is_return_address ? 1 : 0), print);
+    symbolizer_.calls_at({.path = path, .build_id = build_id},
+                         frame.offset - (frame.is_return_address ? 1 : 0), print);
     return;
   }
   symbolize::Binary* binary = binary_of(frame, path);
@@ -104,10 +104,10 @@ void LogFilter::annotate(const LogFrame& frame, bool follows_trampoline, Writer&
       return note_problem(fmt::format("{} is not the build that the log is from", path));
   }
   // A failure has been described to `print`.
-  static_cast<void>(binary->frames_at(*address - (is_return_address ? 1 : 0), print));
+  static_cast<void>(binary->calls_at(*address - (is_return_address ? 1 : 0), print));
 }
 
-void LogFilter::print_call(const symbolize::Frame& call, const std::string& path, bool& is_first,
+void LogFilter::print_call(const symbolize::Call& call, const std::string& path, bool& is_first,
                            Writer& out) {
   if (call.function.empty() && call.file.empty() && is_first)
     return note_problem(fmt::format("{}: {}", path, call.problem));

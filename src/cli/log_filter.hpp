@@ -49,7 +49,7 @@ class LogFilter {
   };
 
   void annotate(const LogFrame& frame, bool follows_trampoline, Writer& out);
-  void print_call(const symbolize::Frame& call, const std::string& path, bool& is_first,
+  void print_call(const symbolize::Call& call, const std::string& path, bool& is_first,
                   Writer& out);
   symbolize::Binary* binary_of(const LogFrame& frame, std::string& path);
   bool fits_better(const LogFrame& frame, symbolize::Binary& binary);

@@ -7,8 +7,8 @@
 
 #include "cli/folded_stacks.hpp"
 #include "cli/report_output.hpp"
-#include "inspect/live_process.hpp"
 #include "inspect/refusal.hpp"
+#include "inspect/sampler.hpp"
 
 namespace unspool::cli {
 namespace {
@@ -35,7 +35,7 @@ void check(const PidArguments& arguments) {
 
 [[noreturn]] void refuse(int process, const Error& error) {
   std::string message = fmt::format("process {}: {}", process, error.message);
-  if (target::Tasks tasks; error.code == inspect::already_traced.code && tasks.open(process)) {
+  if (process::Tasks tasks; error.code == inspect::already_traced.code && tasks.open(process)) {
     const uint64_t tracer = tasks.status_field(process, "TracerPid").value_or(0);
     if (tracer != 0) message += fmt::format(" (process {})", tracer);
   }
@@ -78,7 +78,7 @@ class Metronome {
 
 void take_samples(const PidArguments& arguments, DebugFiles& files, FoldedStacks& folded) {
   const auto id = static_cast<int>(arguments.process);
-  inspect::LiveProcess process;
+  inspect::Sampler process;
   if (const Status opened = process.open(id); !opened) refuse(id, opened.error());
   Metronome metronome(arguments);
   for (int64_t taken = 0; taken < arguments.samples && (taken == 0 || metronome.wait()); ++taken) {

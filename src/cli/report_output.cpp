@@ -11,14 +11,14 @@
 namespace unspool::cli {
 
 void preload_modules(const report::Report& report, symbolize::Symbolizer& symbolizer) {
-  std::set<const target::Module*> modules;
+  std::set<const process::Module*> modules;
   for (const report::Thread& thread : report.threads) {
     for (const unwind::TraceEntry& entry : thread.trace) {
       if (const auto* module = report.module_at(entry.lookup_address())) modules.insert(module);
     }
   }
   std::vector<symbolize::Binary*> binaries;
-  for (const target::Module* module : modules) {
+  for (const process::Module* module : modules) {
     if (const auto binary = symbolizer.binary_of(*module)) binaries.push_back(*binary);
   }
   for (symbolize::Binary* binary : binaries) binary->find_files();

@@ -17,10 +17,10 @@
 #include "base/mapped_file.hpp"
 #include "cli/command.hpp"
 #include "crash/program_file.hpp"
-#include "crash/save.hpp"
+#include "crash/reporting/save.hpp"
 #include "crash/settings.hpp"
 #include "crash/signals.hpp"
-#include "inspect/live_process.hpp"
+#include "inspect/sampler.hpp"
 #include "report/print.hpp"
 
 namespace unspool::cli {
@@ -102,7 +102,7 @@ class Watcher {
   void report_in_time(int thread, const siginfo_t* crash) const {
     itimerval timer{.it_value = {settings_.deadline / 1000, settings_.deadline % 1000 * 1000}};
     setitimer(ITIMER_REAL, &timer, nullptr);
-    inspect::LiveProcess process;
+    inspect::Sampler process;
     const Status opened = process.open(thread);
     const Result<const report::Report*> report =
         opened ? process.snapshot_as_tracer(thread, crash) : opened.error();
@@ -129,7 +129,7 @@ class Watcher {
 
   int process_;
   crash::Settings settings_;
-  target::Tasks tasks_;
+  process::Tasks tasks_;
   /// Other threads may have stopped at faults of their own.
   bool has_crashed_ = false;
 };

@@ -139,7 +139,7 @@ SavedReport::SavedReport(std::string_view& text) {
   root["warnings"].for_each([&](const Field& warning) { warnings_.push_back(keep(warning)); });
   root["threads"].required().for_each([&](const Field& thread) { read_thread(thread); });
   root["modules"].required().for_each([&](const Field& module) { read_module(module); });
-  std::ranges::sort(modules_, {}, [](const target::Module& module) { return module.range.start; });
+  std::ranges::sort(modules_, {}, [](const process::Module& module) { return module.range.start; });
   report_.warnings = warnings_;
   report_.threads = threads_;
   report_.modules = modules_;

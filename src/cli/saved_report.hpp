@@ -34,7 +34,7 @@ class SavedReport {
 
   report::Report report_;
   std::vector<report::Thread> threads_;
-  std::vector<target::Module> modules_;
+  std::vector<process::Module> modules_;
   std::vector<std::string_view> warnings_;
   std::deque<report::Cause> causes_;
   std::deque<std::vector<unwind::TraceEntry>> traces_;

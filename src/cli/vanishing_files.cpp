@@ -6,8 +6,8 @@
 #include <csignal>
 
 #include "cli/command.hpp"
-#include "target/maps.hpp"
-#include "target/module.hpp"
+#include "process/maps.hpp"
+#include "process/module.hpp"
 
 namespace unspool::cli {
 namespace {
@@ -27,8 +27,8 @@ namespace {
 void on_bus_error(int number, siginfo_t* info, void* /*context*/) {
   if (info->si_code == BUS_ADRERR) {
     const Address address = to_address(info->si_addr);
-    static_cast<void>(
-        target::for_each_mapping(target::Module::this_process, [&](const target::Mapping& mapping) {
+    static_cast<void>(process::for_each_mapping(
+        process::Module::this_process, [&](const process::Mapping& mapping) {
           if (mapping.inode != 0 && mapping.range.contains(address)) fail_for(mapping.path);
           return true;
         }));

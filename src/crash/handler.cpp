@@ -6,10 +6,10 @@
 
 #include "arch/registers.hpp"
 #include "crash/handler_scope.hpp"
+#include "crash/reporting/report_once.hpp"
 #include "crash/reserve.hpp"
 #include "crash/signals.hpp"
-#include "crash/turns.hpp"
-#include "target/local_memory.hpp"
+#include "process/local/local_memory.hpp"
 
 namespace unspool::crash {
 namespace {
@@ -52,7 +52,7 @@ bool will_fault_again(const siginfo_t& info) {
   const bool is_bad_address =
       (info.si_signo == SIGSEGV && (info.si_code == SEGV_MAPERR || info.si_code == SEGV_ACCERR)) ||
       (info.si_signo == SIGBUS && info.si_code == BUS_ADRERR);
-  return is_bad_address && !target::is_readable(to_address(info.si_addr));
+  return is_bad_address && !process::is_readable(to_address(info.si_addr));
 }
 
 /// The kernel spares the first process of a PID namespace, such as a container's, every signal that

@@ -2,7 +2,7 @@
 
 #include <csignal>
 
-#include "crash/reporter.hpp"
+#include "crash/reporting/reporter.hpp"
 #include "crash/settings.hpp"
 
 namespace unspool::crash {

@@ -1,7 +1,7 @@
 #include "crash/handler_scope.hpp"
 
 #include "arch/thread_pointer.hpp"
-#include "target/thread_stack.hpp"
+#include "process/local/thread_stack.hpp"
 
 namespace unspool::crash {
 namespace {
@@ -16,9 +16,9 @@ bool is_unusable(Address pointer) {
 
 /// Out of line, so that the variable's address is not worked out too early.
 [[gnu::noinline]] void swap_stack_bounds(Address (&words)[3]) {
-  words[0] = target::thread_stack.known_size.exchange(words[0]);
-  words[1] = target::thread_stack.floor.exchange(words[1]);
-  words[2] = target::thread_stack.top.exchange(words[2]);
+  words[0] = process::thread_stack.known_size.exchange(words[0]);
+  words[1] = process::thread_stack.floor.exchange(words[1]);
+  words[2] = process::thread_stack.top.exchange(words[2]);
 }
 
 }  // namespace
@@ -49,7 +49,7 @@ HandlerScope::~HandlerScope() {
 
 void HandlerScope::lend_storage() {
   const Address pointer = arch::thread_pointer_of_sound_thread();
-  storage_offset = to_address(&target::thread_stack) - pointer;
+  storage_offset = to_address(&process::thread_stack) - pointer;
   lent_pointer = pointer;
 }
 

@@ -62,7 +62,7 @@ inline constinit AddressRange relay_handlers;
 /// Whether our wrappers see what the program asks of the C library.
 inline bool is_preloaded() { return !relay_handlers.empty(); }
 
-/// The opposite of `target::is_readable`, which needs thread-local storage. False if a sandbox
+/// The opposite of `process::is_readable`, which needs thread-local storage. False if a sandbox
 /// forbids asking.
 bool is_unmapped(Address address);
 

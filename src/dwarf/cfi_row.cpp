@@ -148,7 +148,7 @@ Status find_row(const Fde& fde, uint64_t pc, Row& row) {
   if (!return_address) return Error{ErrorKind::unsupported, "unknown return address column"};
   row = {.range = fde.range,
          .is_signal_frame = fde.cie.is_signal_frame,
-         .is_doubtful = fde.cie.format == FrameFormat::debug_frame,
+         .needs_call_check = fde.cie.format == FrameFormat::debug_frame,
          .return_address_slot = *return_address,
          .fde_instructions = fde.instructions,
          .cie_instructions = fde.cie.instructions};

@@ -39,8 +39,9 @@ struct Row {
   bool cfa_is_expression = false;
 
   bool is_signal_frame = false;
-  /// From .debug_frame, on which nothing relies at run time. Go's ignores its switches of stack.
-  bool is_doubtful = false;
+  /// Whether the caller's address counts only if it follows a call. So it is with .debug_frame, on
+  /// which nothing relies at run time: Go's ignores its switches of stack.
+  bool needs_call_check = false;
   uint8_t return_address_slot = 0;
   /// Bytes of arguments on the stack, which a landing pad expects to be gone.
   uint32_t arguments_size = 0;

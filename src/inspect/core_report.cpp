@@ -32,7 +32,7 @@ Result<const report::Report*> CoreReport::read(const char* path, const char* pro
 Status CoreReport::walk_threads() {
   const arch::Architecture& architecture = core_.architecture();
   const Unwinder unwinder(architecture, core_, core_.modules(), core_.code_mask());
-  for (const target::CoreThread& dumped : core_.notes().threads) {
+  for (const process::CoreThread& dumped : core_.notes().threads) {
     report::Thread thread{.id = dumped.id, .registers = dumped.registers};
     const AddressRange last_stack = builder_.walk(
         unwinder.walker, unwind::Frame::interrupted(architecture, dumped.registers), thread);
@@ -52,8 +52,8 @@ Status CoreReport::walk_threads() {
 }
 
 void CoreReport::find_cause() {
-  const target::CoreNotes& notes = core_.notes();
-  const target::CoreThread& first = notes.threads[0];
+  const process::CoreNotes& notes = core_.notes();
+  const process::CoreThread& first = notes.threads[0];
   // gcore records the signal that stopped the process, which is no crash.
   if (!dumps_core(first.signal)) return;
   const bool has_details = notes.signal_info && notes.signal_info->si_signo == first.signal;
@@ -97,10 +97,10 @@ void CoreReport::find_name() {
 }
 
 void CoreReport::warn_of_unchecked_files() {
-  target::ModuleSet& modules = core_.modules();
+  process::ModuleSet& modules = core_.modules();
   FixedString<1024> text;
   for (size_t index = 0; index < modules.modules().size(); ++index) {
-    const target::Module& module = modules.modules()[index];
+    const process::Module& module = modules.modules()[index];
     if (!module.build_id.empty() || !modules.is_used(index) || !modules.file_problem(index))
       continue;
     text.text(text.view().empty() ? "the core has no build ID to check these files by: " : ", ");

@@ -1,14 +1,14 @@
 #pragma once
 
 #include "inspect/report_builder.hpp"
-#include "target/core_file.hpp"
+#include "process/core/core_file.hpp"
 
 namespace unspool::inspect {
 
 /// The report of a core file. It is large (64 KiB). For one thread at a time.
 class CoreReport {
  public:
-  explicit CoreReport(const target::FileSources& sources = {}) : core_(sources) {}
+  explicit CoreReport(const process::FileSources& sources = {}) : core_(sources) {}
 
   /// To be called once. `program` is as in `CoreFile::open`. The report lives as long as this.
   Result<const report::Report*> read(const char* path, const char* program = nullptr);
@@ -21,7 +21,7 @@ class CoreReport {
   void find_name();
   void warn_of_unchecked_files();
 
-  target::CoreFile core_;
+  process::CoreFile core_;
   ReportBuilder builder_;
 };
 

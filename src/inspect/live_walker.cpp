@@ -3,14 +3,14 @@
 #include <bitset>
 
 #include "crash/clock.hpp"
-#include "target/process_modules.hpp"
+#include "process/live/live_modules.hpp"
 
 namespace unspool::inspect {
 
 Status LiveWalker::load(int thread) {
   memory_.set_thread(thread);
   Loaded& loaded = loaded_.emplace(memory_);
-  return target::list_process_modules(memory_, loaded.modules, &loaded.code);
+  return process::list_live_modules(memory_, loaded.modules, &loaded.code);
 }
 
 void LiveWalker::open_all_tables() {
@@ -23,15 +23,15 @@ void LiveWalker::open_all_tables() {
 }
 
 bool LiveWalker::is_outdated_for(std::span<const report::Thread> threads) {
-  std::bitset<target::ModuleSet::max_modules> checked;
+  std::bitset<process::ModuleSet::max_modules> checked;
   for (const report::Thread& thread : threads) {
     for (const unwind::TraceEntry& entry : thread.trace) {
       const Address address = entry.lookup_address();
-      if (!target::covers(loaded_->code.span(), address)) return true;
+      if (!process::covers(loaded_->code.span(), address)) return true;
       const std::optional<size_t> index = modules().index_at(address);
       if (!index || checked[*index]) continue;
       checked[*index] = true;
-      if (!target::is_still_mapped(memory_, modules().modules()[*index])) return true;
+      if (!process::is_still_mapped(memory_, modules().modules()[*index])) return true;
     }
   }
   return false;

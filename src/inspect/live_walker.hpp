@@ -1,7 +1,7 @@
 #pragma once
 
 #include "inspect/report_builder.hpp"
-#include "target/process_memory.hpp"
+#include "process/live/live_memory.hpp"
 
 namespace unspool::inspect {
 
@@ -18,22 +18,22 @@ class LiveWalker {
   /// Whether the modules have changed under any of these traces since `load`.
   bool is_outdated_for(std::span<const report::Thread> threads);
 
-  target::ProcessMemory& memory() { return memory_; }
+  process::LiveMemory& memory() { return memory_; }
   /// These need a call of `load`.
-  target::ModuleSet& modules() { return loaded_->modules; }
+  process::ModuleSet& modules() { return loaded_->modules; }
   unwind::Walker& walker() { return loaded_->unwinder.walker; }
 
  private:
   struct Loaded {
-    explicit Loaded(target::ProcessMemory& memory)
+    explicit Loaded(process::LiveMemory& memory)
         : modules(memory), unwinder(arch::host, memory, modules, arch::host_code_mask()) {}
 
-    target::ModuleSet modules;
+    process::ModuleSet modules;
     Unwinder unwinder;
     PageVector<AddressRange> code;
   };
 
-  target::ProcessMemory memory_{0};
+  process::LiveMemory memory_{0};
   std::optional<Loaded> loaded_;
 };
 

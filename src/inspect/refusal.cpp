@@ -1,20 +1,20 @@
 #include "inspect/refusal.hpp"
 
 #include "crash/signals.hpp"
-#include "target/module.hpp"
-#include "target/tasks.hpp"
+#include "process/module.hpp"
+#include "process/tasks.hpp"
 
 namespace unspool::inspect {
 
 TraceRights rights_over(int process, int thread) {
   TraceRights rights;
-  target::Tasks tasks;
+  process::Tasks tasks;
   if (tasks.open(process)) {
     rights.has_tracer = tasks.status_field(thread, "TracerPid").value_or(0) != 0;
     rights.same_user =
         tasks.status_field(thread, "Uid") == static_cast<uint64_t>(sys::call(SYS_getuid));
   }
-  if (tasks.open(target::Module::this_process)) {
+  if (tasks.open(process::Module::this_process)) {
     const uint64_t effective =
         tasks.status_field(crash::this_thread_id(), "CapEff", 16).value_or(0);
     constexpr int trace_capability = 19;  // CAP_SYS_PTRACE

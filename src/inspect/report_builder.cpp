@@ -11,7 +11,7 @@ namespace unspool::inspect {
 namespace {
 
 /// glibc leaves its reason to abort for debuggers: a pointer to a size and then the text.
-std::string_view read_abort_message(Address pc, target::ModuleSet& modules,
+std::string_view read_abort_message(Address pc, process::ModuleSet& modules,
                                     std::span<char> buffer) {
   const std::optional<size_t> index = modules.index_at(pc);
   if (!index) return {};
@@ -31,10 +31,10 @@ std::string_view read_abort_message(Address pc, target::ModuleSet& modules,
   return {};
 }
 
-using ModuleFlags = std::bitset<target::ModuleSet::max_modules>;
+using ModuleFlags = std::bitset<process::ModuleSet::max_modules>;
 
 ModuleFlags modules_with_frames(std::span<const report::Thread> threads,
-                                const target::ModuleSet& modules) {
+                                const process::ModuleSet& modules) {
   ModuleFlags found;
   for (const report::Thread& thread : threads) {
     for (const unwind::TraceEntry& entry : thread.trace) {
@@ -62,7 +62,7 @@ void ReportBuilder::warn(std::string_view text) {
 }
 
 report::Cause& ReportBuilder::set_cause(report::Thread& thread, const siginfo_t& info,
-                                        target::ModuleSet& modules, bool sp_is_readable) {
+                                        process::ModuleSet& modules, bool sp_is_readable) {
   const arch::Registers registers = thread.registers.value_or(arch::Registers());
   const Address pc = registers[report.architecture->pc];
   cause_ = report::cause_of(info, {report.process_id, pc, registers[report.architecture->sp],
@@ -75,12 +75,12 @@ report::Cause& ReportBuilder::set_cause(report::Thread& thread, const siginfo_t&
   return cause_;
 }
 
-const report::Report& ReportBuilder::finish(target::ModuleSet& modules) {
+const report::Report& ReportBuilder::finish(process::ModuleSet& modules) {
   report.threads = threads.span();
   report.modules = modules.modules();
   std::optional<ModuleFlags> has_frames;
   for (size_t index = 0; index < report.modules.size(); ++index) {
-    const target::Module& module = report.modules[index];
+    const process::Module& module = report.modules[index];
     const Status problem = modules.file_problem(index);
     if (problem || !modules.is_used(index)) continue;
     if (!has_frames) has_frames = modules_with_frames(threads.span(), modules);

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "process/module_set.hpp"
 #include "report/trace_keeper.hpp"
-#include "target/module_set.hpp"
-#include "unwind/module_tables.hpp"
+#include "unwind/tables/module_tables.hpp"
 #include "unwind/walker.hpp"
 
 // Everything here is for one thread at a time.
@@ -12,8 +12,8 @@ namespace unspool::inspect {
 /// What all walks over one set of modules share.
 class Unwinder {
  public:
-  Unwinder(const arch::Architecture& architecture, target::Memory& memory,
-           target::ModuleSet& modules, uint64_t code_mask)
+  Unwinder(const arch::Architecture& architecture, process::Memory& memory,
+           process::ModuleSet& modules, uint64_t code_mask)
       : tables(modules), walker{architecture, memory, tables, &cache_, code_mask} {}
   ~Unwinder() { cache_.release(); }
 
@@ -40,10 +40,10 @@ class ReportBuilder {
 
   /// Sets the cause of a thread that has been walked, and moves the thread to the front.
   report::Cause& set_cause(report::Thread& thread, const siginfo_t& info,
-                           target::ModuleSet& modules, bool sp_is_readable);
+                           process::ModuleSet& modules, bool sp_is_readable);
 
   /// Adds the modules, with a warning for each whose file was needed and not found.
-  const report::Report& finish(target::ModuleSet& modules);
+  const report::Report& finish(process::ModuleSet& modules);
 
   report::Report report;
   PageVector<report::Thread> threads;

@@ -6,9 +6,9 @@ namespace unspool::inspect {
 namespace {
 
 /// Fails a read that would have to expand the file, and asks for that part instead.
-class KeptMemory final : public target::Memory {
+class KeptMemory final : public process::Memory {
  public:
-  KeptMemory(target::CoreFile& core, uint64_t read_ahead) : core_(core), read_ahead_(read_ahead) {}
+  KeptMemory(process::CoreFile& core, uint64_t read_ahead) : core_(core), read_ahead_(read_ahead) {}
 
   bool read(Address address, std::span<uint8_t> out) override {
     if (core_.dumped().is_at_hand(address, out.size())) return core_.read(address, out);
@@ -19,16 +19,16 @@ class KeptMemory final : public target::Memory {
   bool has_missed = false;
 
  private:
-  target::CoreFile& core_;
+  process::CoreFile& core_;
   uint64_t read_ahead_;
 };
 
 }  // namespace
 
-void gather_stacks(target::CoreFile& core) {
-  PageVector<const target::CoreThread*> unfinished;
+void gather_stacks(process::CoreFile& core) {
+  PageVector<const process::CoreThread*> unfinished;
   if (!core.is_compressed()) return;
-  for (const target::CoreThread& thread : core.notes().threads) {
+  for (const process::CoreThread& thread : core.notes().threads) {
     if (!unfinished.push_back(&thread)) return;
   }
   const arch::Architecture& architecture = core.architecture();
@@ -38,7 +38,7 @@ void gather_stacks(target::CoreFile& core) {
     KeptMemory memory(core, read_ahead);
     const Unwinder unwinder(architecture, memory, core.modules(), core.code_mask());
     size_t left = 0;
-    for (const target::CoreThread* thread : unfinished) {
+    for (const process::CoreThread* thread : unfinished) {
       unwind::Frame frame = unwind::Frame::interrupted(architecture, thread->registers);
       unwinder.walker.walk(frame, [&](const unwind::TraceEntry&) {
         return !memory.has_missed && ++steps < ReportBuilder::max_steps;

@@ -6,7 +6,7 @@
 #include <cerrno>
 
 #include "crash/signals.hpp"
-#include "target/call_kinds.hpp"
+#include "process/call_kinds.hpp"
 
 namespace unspool::inspect {
 
@@ -16,8 +16,8 @@ bool is_cut_by_stop(int64_t number, uint64_t result) {
   // The verifier of BPF programs gives up with another error.
   if (static_cast<int64_t>(result) == -EAGAIN) return number == SYS_bpf;
   // A call that survives a stop has failed for a reason of its own.
-  return static_cast<int64_t>(result) == -EINTR && target::is_repeatable(number) &&
-         !target::survives_stop(number);
+  return static_cast<int64_t>(result) == -EINTR && process::is_repeatable(number) &&
+         !process::survives_stop(number);
 }
 
 #if defined(__aarch64__)
@@ -33,14 +33,14 @@ bool follows_system_call(int thread, Address pc) {
 
 /// The kernel still has the first argument of a thread's last call, but has forgotten the number,
 /// without which /proc shows no arguments. So the number is put back for a moment.
-std::optional<target::SleepingCall> last_call(target::Tasks& tasks, int thread, int number) {
+std::optional<process::SleepingCall> last_call(process::Tasks& tasks, int thread, int number) {
   const auto set_number = [thread](int value) {
     constexpr int system_call_set = 0x404;  // NT_ARM_SYSTEM_CALL
     iovec buffer{&value, sizeof value};
     sys::call(SYS_ptrace, PTRACE_SETREGSET, thread, system_call_set, &buffer);
   };
   set_number(number);
-  const std::optional<target::SleepingCall> call = tasks.sleeping_call(thread);
+  const std::optional<process::SleepingCall> call = tasks.sleeping_call(thread);
   set_number(-1);
   return call && call->number == number ? call : std::nullopt;
 }
@@ -49,18 +49,18 @@ std::optional<target::SleepingCall> last_call(target::Tasks& tasks, int thread, 
 
 }  // namespace
 
-unwind::Frame frame_of(const target::SleepingCall& call) {
+unwind::Frame frame_of(const process::SleepingCall& call) {
   unwind::Frame frame(arch::host, call.pc, call.sp, true);
   for (size_t index = 0; call.number >= 0 && index < call.arguments.size(); ++index) {
-    frame.registers.set(target::argument_registers[index],
+    frame.registers.set(process::argument_registers[index],
                         {unwind::Location::Kind::value, call.arguments[index]});
   }
   return frame;
 }
 
-bool arrange_restart(std::span<uint64_t> status, [[maybe_unused]] target::Tasks& tasks,
+bool arrange_restart(std::span<uint64_t> status, [[maybe_unused]] process::Tasks& tasks,
                      [[maybe_unused]] int thread, [[maybe_unused]] int signal,
-                     [[maybe_unused]] const std::optional<target::SleepingCall>& before) {
+                     [[maybe_unused]] const std::optional<process::SleepingCall>& before) {
   uint64_t& result = status[arch::host.status_indexes[0]];
 #if defined(__x86_64__)
   // On the way out the kernel repeats the call, or turns this into EINTR if a handler runs first.
@@ -80,7 +80,7 @@ bool arrange_restart(std::span<uint64_t> status, [[maybe_unused]] target::Tasks&
   const crash::SignalSet handled = set("SigCgt");
   const crash::SignalSet pending = (set("SigPnd") | set("ShdPnd")) & ~set("SigBlk");
   if (((pending | (signal != 0 ? crash::set_of(signal) : 0)) & handled) != 0) return false;
-  const std::optional<target::SleepingCall> call = last_call(tasks, thread, number);
+  const std::optional<process::SleepingCall> call = last_call(tasks, thread, number);
   if (!call) return false;
   // A thread that is just back from a handler looks the same, but its last call is rt_sigreturn,
   // and the EINTR is its due. The C library's own two signals run none of the program's code.

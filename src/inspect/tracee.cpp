@@ -18,7 +18,7 @@ constexpr int signature_mask_set = 0x406;  // NT_ARM_PAC_MASK
 /// A thread in execve waits for the others to be reaped, which for a tracee is our job, and makes
 /// PTRACE_SEIZE wait for it in turn.
 void reap_ended_tracees(int process) {
-  target::Tasks tasks;
+  process::Tasks tasks;
   if (!tasks.open(process)) return;
   static_cast<void>(tasks.for_each([&](int thread) {
     if (thread == process || tasks.state(thread) != 'Z') return;
@@ -59,8 +59,8 @@ Result<arch::Registers> Tracee::registers() const {
                                      {reinterpret_cast<const uint8_t*>(&status_), sizeof status_});
 }
 
-void Tracee::restart_call(target::Tasks& tasks,
-                          const std::optional<target::SleepingCall>& before) const {
+void Tracee::restart_call(process::Tasks& tasks,
+                          const std::optional<process::SleepingCall>& before) const {
   // Job control interrupts these calls with or without us.
   if (is_stopped_by_job_control_ || status_size_ != sizeof status_) return;
   auto status = status_;

@@ -2,7 +2,7 @@
 
 #include "arch/registers.hpp"
 #include "base/function_ref.hpp"
-#include "target/tasks.hpp"
+#include "process/tasks.hpp"
 
 namespace unspool::inspect {
 
@@ -26,7 +26,8 @@ class Tracee {
 
   /// If the stop has made a call fail with EINTR, has the thread make it again. `before` is where
   /// it was last seen asleep.
-  void restart_call(target::Tasks& tasks, const std::optional<target::SleepingCall>& before) const;
+  void restart_call(process::Tasks& tasks,
+                    const std::optional<process::SleepingCall>& before) const;
 
   /// These let it do what it would have without a tracer, which may be to stay stopped.
   void detach() const;

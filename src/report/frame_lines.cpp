@@ -18,7 +18,7 @@ Styled::~Styled() {
 }
 
 void FrameLines::print_frame(uint64_t number, const unwind::TraceEntry& entry,
-                             const target::Module* module, const symbolize::Frame& frame) {
+                             const process::Module* module, const symbolize::Call& frame) {
   out_.text("  #").decimal(number).text(number < 10 ? "  " : " ");
   Styled(out_, color_, Style::faint)->text("0x").hex(entry.address);
   out_.text(" in ");
@@ -37,8 +37,8 @@ void FrameLines::print_frame(uint64_t number, const unwind::TraceEntry& entry,
   out_.character('\n');
 }
 
-void FrameLines::print_notes(const unwind::TraceEntry& entry, const target::Module* module,
-                             const symbolize::Frame& frame) {
+void FrameLines::print_notes(const unwind::TraceEntry& entry, const process::Module* module,
+                             const symbolize::Call& frame) {
   bool any = false;
   const auto note = [&]() -> Writer& { return out_.text(std::exchange(any, true) ? "; " : " ["); };
   if (frame.inlined) note().text("inlined");
@@ -56,13 +56,13 @@ void FrameLines::print_notes(const unwind::TraceEntry& entry, const target::Modu
   if (any) out_.character(']');
 }
 
-bool FrameLines::is_first_mention(const target::Module& module) {
+bool FrameLines::is_first_mention(const process::Module& module) {
   if (std::ranges::find(mentioned_, module.range.end) != mentioned_.end()) return false;
   mentioned_[mentions_++ % mentioned_.size()] = module.range.end;
   return true;
 }
 
-void FrameLines::print_stop(unwind::StopReason stop, const target::Module* module) {
+void FrameLines::print_stop(unwind::StopReason stop, const process::Module* module) {
   using enum unwind::StopReason;
   if (stop == end_of_stack) return;
   out_.text("      stopped: ").text(describe(stop));

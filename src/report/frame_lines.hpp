@@ -3,8 +3,8 @@
 #include <array>
 
 #include "base/writer.hpp"
-#include "symbolize/frame.hpp"
-#include "target/module.hpp"
+#include "process/module.hpp"
+#include "symbolize/call.hpp"
 #include "unwind/trace.hpp"
 
 namespace unspool::report {
@@ -32,17 +32,17 @@ class FrameLines {
  public:
   FrameLines(Writer& out, bool color) : out_(out), color_(color) {}
 
-  void print_frame(uint64_t number, const unwind::TraceEntry& entry, const target::Module* module,
-                   const symbolize::Frame& frame);
+  void print_frame(uint64_t number, const unwind::TraceEntry& entry, const process::Module* module,
+                   const symbolize::Call& frame);
 
   /// Prints nothing at the end of a stack. `module` is that of the last frame.
-  void print_stop(unwind::StopReason stop, const target::Module* module);
+  void print_stop(unwind::StopReason stop, const process::Module* module);
   void print_stop(std::string_view problem);
 
  private:
-  void print_notes(const unwind::TraceEntry& entry, const target::Module* module,
-                   const symbolize::Frame& frame);
-  bool is_first_mention(const target::Module& module);
+  void print_notes(const unwind::TraceEntry& entry, const process::Module* module,
+                   const symbolize::Call& frame);
+  bool is_first_mention(const process::Module& module);
 
   Writer& out_;
   bool color_;

@@ -2,17 +2,17 @@
 
 namespace unspool::report {
 
-std::span<const symbolize::Frame> Namer::frames_at(const unwind::TraceEntry& entry) {
+std::span<const symbolize::Call> Namer::calls_at(const unwind::TraceEntry& entry) {
   const Address address = entry.lookup_address();
-  const target::Module* module = report_.module_at(address);
+  const process::Module* module = report_.module_at(address);
   frames_.clear();
   bool kept_all = true;
-  const auto visit = [&](const symbolize::Frame& frame) { kept_all = kept_all && keep(frame); };
+  const auto visit = [&](const symbolize::Call& frame) { kept_all = kept_all && keep(frame); };
   Status status = run_under(shield_, [&] {
     if (module != nullptr) {
-      symbolizer_.frames_at(*module, address, visit);
-    } else if (report_.jit_process != target::Module::no_process) {
-      symbolizer_.jit_frames_at(report_.jit_process, address, visit);
+      symbolizer_.calls_at(*module, address, visit);
+    } else if (report_.jit_process != process::Module::no_process) {
+      symbolizer_.jit_calls_at(report_.jit_process, address, visit);
     }
   });
   if (status && !kept_all) status = out_of_memory;
@@ -21,7 +21,7 @@ std::span<const symbolize::Frame> Namer::frames_at(const unwind::TraceEntry& ent
   return {&unnamed_, 1};
 }
 
-bool Namer::keep(symbolize::Frame frame) {
+bool Namer::keep(symbolize::Call frame) {
   for (std::string_view* text : {&frame.function, &frame.linkage_name, &frame.file}) {
     const Result<std::string_view> copy = text_.copy(*text);
     if (!copy) return false;

@@ -18,17 +18,17 @@ class Namer {
       : report_(report), symbolizer_(symbolizer), shield_(shield) {}
 
   /// At least one frame, innermost first; valid until the next call.
-  std::span<const symbolize::Frame> frames_at(const unwind::TraceEntry& entry);
+  std::span<const symbolize::Call> calls_at(const unwind::TraceEntry& entry);
 
  private:
-  bool keep(symbolize::Frame frame);
+  bool keep(symbolize::Call frame);
 
   const Report& report_;
   symbolize::Symbolizer& symbolizer_;
   Shield* shield_;
   ScopedArena text_;
-  PageVector<symbolize::Frame> frames_;
-  symbolize::Frame unnamed_;
+  PageVector<symbolize::Call> frames_;
+  symbolize::Call unnamed_;
 };
 
 }  // namespace unspool::report

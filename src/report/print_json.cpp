@@ -68,7 +68,7 @@ void print_json_cause(Writer& out, const Cause& cause) {
   object.text("abort_message", cause.abort_message);
 }
 
-void print_module(Writer& out, const target::Module& module) {
+void print_module(Writer& out, const process::Module& module) {
   Object object(out);
   object.text("path", module.path);
   object.address("start", module.range.start);
@@ -78,7 +78,7 @@ void print_module(Writer& out, const target::Module& module) {
   object.key("build_id").character('"').hex_bytes(module.build_id.bytes()).character('"');
 }
 
-void print_call(Writer& out, const symbolize::Frame& frame) {
+void print_call(Writer& out, const symbolize::Call& frame) {
   Object object(out);
   object.text("function", frame.function);
   if (frame.linkage_name != frame.function) object.text("linkage_name", frame.linkage_name);
@@ -101,12 +101,12 @@ struct JsonPrinter {
     object.flag("guessed", entry.guessed);
     object.flag("uncalled", entry.uncalled);
     if (namer == nullptr) return;
-    if (const target::Module* module = report.module_at(entry.lookup_address())) {
+    if (const process::Module* module = report.module_at(entry.lookup_address())) {
       object.text("module", module->path);
       object.address("offset", module->to_file(entry.address));
     }
     List calls(object.key("calls"));
-    for (const symbolize::Frame& frame : namer->frames_at(entry)) print_call(calls.next(), frame);
+    for (const symbolize::Call& frame : namer->calls_at(entry)) print_call(calls.next(), frame);
   }
 
   void print_frames(Writer& out, const Thread& thread) const {
@@ -159,7 +159,7 @@ struct JsonPrinter {
       for (const Thread& thread : report.threads) print_thread(threads.next(), thread);
     }
     List modules(object.key("modules"));
-    for (const target::Module& module : report.modules) print_module(modules.next(), module);
+    for (const process::Module& module : report.modules) print_module(modules.next(), module);
   }
 };
 

@@ -123,7 +123,7 @@ class TextPrinter {
   void print_run(const Run& run) {
     const uint64_t first = number_;
     for (const unwind::TraceEntry& entry : run.entries) {
-      for (const symbolize::Frame& frame : namer_.frames_at(entry)) {
+      for (const symbolize::Call& frame : namer_.calls_at(entry)) {
         lines_.print_frame(number_++, entry, module_of(entry), frame);
         if (quotes_left_ > 0 && frame.line != 0) quote(frame);
       }
@@ -138,7 +138,7 @@ class TextPrinter {
   }
 
   /// Quotes the innermost readable source, and goes on until that is not a system header.
-  void quote(const symbolize::Frame& frame) {
+  void quote(const symbolize::Call& frame) {
     FixedString<2048> quotation;
     Status found;
     const auto read = [&] { found = print_source_lines(quotation, frame); };
@@ -147,7 +147,7 @@ class TextPrinter {
     quotes_left_ = frame.file.starts_with("/usr/") ? quotes_left_ - 1 : 0;
   }
 
-  const target::Module* module_of(const unwind::TraceEntry& entry) const {
+  const process::Module* module_of(const unwind::TraceEntry& entry) const {
     return report_.module_at(entry.lookup_address());
   }
 

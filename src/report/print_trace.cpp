@@ -1,7 +1,7 @@
+#include "process/local/unloadable_code.hpp"
 #include "report/frame_lines.hpp"
 #include "report/print.hpp"
 #include "symbolize/this_process.hpp"
-#include "target/closing_modules.hpp"
 
 namespace unspool::report {
 
@@ -11,15 +11,16 @@ void print_trace(Writer& out, size_t count, FunctionRef<unwind::TraceEntry(size_
   uint64_t number = 0;
   for (size_t index = 0; index < count; ++index) {
     const unwind::TraceEntry entry = entry_at(index);
-    symbolize::this_process::frames_at(entry.lookup_address(),
-                                       [&](const auto& place, const symbolize::Frame& frame) {
-                                         lines.print_frame(number++, entry, place.module, frame);
-                                       });
+    symbolize::this_process::calls_at(entry.lookup_address(),
+                                      [&](const auto& place, const symbolize::Call& frame) {
+                                        lines.print_frame(number++, entry, place.module, frame);
+                                      });
   }
   if (count == 0 || stop == unwind::StopReason::end_of_stack)
     return lines.print_stop(stop, nullptr);
-  target::with_local_module(entry_at(count - 1).lookup_address(),
-                            [&](const target::Module* module) { lines.print_stop(stop, module); });
+  process::with_local_module(
+      entry_at(count - 1).lookup_address(),
+      [&](const process::Module* module) { lines.print_stop(stop, module); });
 }
 
 }  // namespace unspool::report

@@ -2,8 +2,8 @@
 
 namespace unspool::report {
 
-const target::Module* Report::module_at(Address address) const {
-  const std::optional<size_t> index = target::index_of_module_at(modules, address);
+const process::Module* Report::module_at(Address address) const {
+  const std::optional<size_t> index = process::index_of_module_at(modules, address);
   return index ? &modules[*index] : nullptr;
 }
 

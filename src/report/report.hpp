@@ -5,8 +5,8 @@
 #include <string_view>
 
 #include "arch/registers.hpp"
+#include "process/module.hpp"
 #include "report/cause.hpp"
-#include "target/module.hpp"
 #include "unwind/trace.hpp"
 
 // What a crash, a live process, a core and a saved report all become: addresses, not yet names.
@@ -50,9 +50,9 @@ struct Report {
   /// In the order to print them, so the thread that crashed first comes first.
   std::span<const Thread> threads;
   /// In order of address.
-  std::span<const target::Module> modules;
+  std::span<const process::Module> modules;
   /// The live process whose JIT map file names addresses outside the modules.
-  int jit_process = target::Module::no_process;
+  int jit_process = process::Module::no_process;
   /// Whether the source, a core file, was cut short.
   bool truncated = false;
   /// In lower case, with no "warning:" before them.
@@ -69,7 +69,7 @@ struct Report {
   const Cause* cause() const { return threads.empty() ? nullptr : threads.front().cause; }
 
   /// Null if no module covers the address. Signal-safe.
-  const target::Module* module_at(Address address) const;
+  const process::Module* module_at(Address address) const;
 };
 
 }  // namespace unspool::report

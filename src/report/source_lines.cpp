@@ -36,7 +36,7 @@ bool has_checksum(Bytes contents, const Md5& recorded) {
 
 }  // namespace
 
-Status print_source_lines(Writer& out, const symbolize::Frame& frame) {
+Status print_source_lines(Writer& out, const symbolize::Call& frame) {
   UNSPOOL_TRY(file, MappedFile::open(frame.file.data()));
   if (file.bytes().size() > max_file_size) return Error{ErrorKind::too_large, "too large to quote"};
   if (frame.file_checksum != nullptr && !has_checksum(file.bytes(), *frame.file_checksum)) {

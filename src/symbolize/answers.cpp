@@ -8,8 +8,8 @@
 namespace unspool::symbolize::this_process {
 namespace {
 
-using target::LoaderState;
-using target::LocalModule;
+using process::LoaderState;
+using process::LocalModule;
 
 /// Returns `value`, or the one that another caller has stored first.
 template <class T>
@@ -66,12 +66,12 @@ Symbol Answers::symbol_at(const LocalModule& module, LoaderState state, Address 
   return symbol;
 }
 
-std::span<const Frame> Answers::frames_at(const LocalModule& module, LoaderState state,
-                                          Address address) {
-  std::span<const Frame> frames;
+std::span<const Call> Answers::calls_at(const LocalModule& module, LoaderState state,
+                                        Address address) {
+  std::span<const Call> frames;
   const Result<Answer*> answer = answer_for(module, state, address);
   if (!answer) return frames;
-  if (const std::span<const Frame>* known = (*answer)->frames.peek()) return *known;
+  if (const std::span<const Call>* known = (*answer)->frames.peek()) return *known;
   static_cast<void>(
       with_room([&] { frames = find_frames(module, address, **answer).value_or({}); }));
   return frames;
@@ -85,22 +85,22 @@ Result<Symbol> Answers::find_symbol(const LocalModule& module, Address address) 
   return found;
 }
 
-Result<std::span<const Frame>> Answers::find_frames(const LocalModule& module, Address address,
-                                                    Answer& answer) {
-  ScratchVector<Frame, 16> found;
+Result<std::span<const Call>> Answers::find_frames(const LocalModule& module, Address address,
+                                                   Answer& answer) {
+  ScratchVector<Call, 16> found;
   bool has_memory = true;
-  const bool is_final = symbolizer.frames_at(module, address, [&](Frame frame) {
+  const bool is_final = symbolizer.calls_at(module, address, [&](Call frame) {
     has_memory = has_memory && keep(frame.function) && keep(frame.linkage_name) &&
                  keep(frame.file) && found.push_back(frame);
   });
   if (!has_memory) return out_of_memory;
-  const std::span<const Frame>* last = answer.last_frames.load(std::memory_order_acquire);
+  const std::span<const Call>* last = answer.last_frames.load(std::memory_order_acquire);
   if (!is_final && last != nullptr && std::ranges::equal(*last, found.span())) return *last;
 
   UNSPOOL_TRY(copy, arena().copy(found.span()));
-  const std::span<const Frame> frames = copy;
+  const std::span<const Call> frames = copy;
   if (is_final) return settle(answer.frames, arena(), frames);
-  answer.last_frames = arena().create<std::span<const Frame>>(frames);
+  answer.last_frames = arena().create<std::span<const Call>>(frames);
   return frames;
 }
 

@@ -1,13 +1,13 @@
 #pragma once
 
+#include "process/local/loader_state.hpp"
+#include "process/local/local_modules.hpp"
 #include "symbolize/symbolizer.hpp"
 #include "symbolize/this_process.hpp"
-#include "target/loader_state.hpp"
-#include "target/local_modules.hpp"
 
 namespace unspool::symbolize::this_process {
 
-Place place_of(const target::LocalModule& module);
+Place place_of(const process::LocalModule& module);
 
 /// Runs `work` on a stack that is large enough for the symbolizer. Signal-safe.
 Status with_room(FunctionRef<void()> work);
@@ -18,19 +18,19 @@ class Answers {
  public:
   /// A module at one place, described by memory of our own.
   struct KeptModule {
-    target::Module module;
+    process::Module module;
     Place place;
     bool is_permanent = false;
     /// The last state in which it was seen there.
-    std::atomic<target::LoaderState> seen_in{target::LoaderState::unknown};
+    std::atomic<process::LoaderState> seen_in{process::LoaderState::unknown};
   };
 
   struct Answer {
     const KeptModule* kept = nullptr;
     Lazy<Symbol> symbol;
-    Lazy<std::span<const Frame>> frames;
+    Lazy<std::span<const Call>> frames;
     /// The last frames that were not final. Another try that finds the same takes no memory.
-    std::atomic<const std::span<const Frame>*> last_frames{nullptr};
+    std::atomic<const std::span<const Call>*> last_frames{nullptr};
   };
 
   /// What is known of an address, if its module is sure to be the same as last time; or null.
@@ -38,14 +38,14 @@ class Answers {
     const std::atomic<const Answer*>* latest = latest_.find(address);
     const Answer* answer = latest ? latest->load(std::memory_order_acquire) : nullptr;
     if (answer == nullptr || answer->kept->is_permanent) return answer;
-    const target::LoaderState now = target::loader_state();
-    return now != target::LoaderState::unknown && now == answer->kept->seen_in ? answer : nullptr;
+    const process::LoaderState now = process::loader_state();
+    return now != process::LoaderState::unknown && now == answer->kept->seen_in ? answer : nullptr;
   }
 
   /// `state` is from before the module was found. Both are empty when out of memory.
-  Symbol symbol_at(const target::LocalModule& module, target::LoaderState state, Address address);
-  std::span<const Frame> frames_at(const target::LocalModule& module, target::LoaderState state,
-                                   Address address);
+  Symbol symbol_at(const process::LocalModule& module, process::LoaderState state, Address address);
+  std::span<const Call> calls_at(const process::LocalModule& module, process::LoaderState state,
+                                 Address address);
 
   /// How many modules it knows of. One that has been loaded at several places counts for each.
   size_t module_count() const { return module_count_.load(std::memory_order_relaxed); }
@@ -56,11 +56,11 @@ class Answers {
   uint64_t drained_counts = 0;
 
  private:
-  Result<Answer*> answer_for(const target::LocalModule& module, target::LoaderState state,
+  Result<Answer*> answer_for(const process::LocalModule& module, process::LoaderState state,
                              Address address);
-  Result<Symbol> find_symbol(const target::LocalModule& module, Address address);
-  Result<std::span<const Frame>> find_frames(const target::LocalModule& module, Address address,
-                                             Answer& answer);
+  Result<Symbol> find_symbol(const process::LocalModule& module, Address address);
+  Result<std::span<const Call>> find_frames(const process::LocalModule& module, Address address,
+                                            Answer& answer);
   Status keep(std::string_view& text);
   Arena& arena() { return symbolizer.arena(); }
 

@@ -2,9 +2,9 @@
 
 #include "base/text.hpp"
 #include "elf/compression.hpp"
-#include "symbolize/coroutine_names.hpp"
-#include "symbolize/demangle.hpp"
-#include "target/module_file.hpp"
+#include "process/module_file.hpp"
+#include "symbolize/names/coroutine_names.hpp"
+#include "symbolize/names/demangle.hpp"
 
 namespace unspool::symbolize {
 namespace {
@@ -20,8 +20,8 @@ bool succeeded(const Result<T>& result, Status& outcome) {
 
 }  // namespace
 
-Status Binary::open(Context& context, const target::Module& module) {
-  target::Module lasting = module;
+Status Binary::open(Context& context, const process::Module& module) {
+  process::Module lasting = module;
   UNSPOOL_TRY(path, context.arena.copy(module.path));
   lasting.path = path;
   if (!module.image.empty()) {
@@ -29,7 +29,7 @@ Status Binary::open(Context& context, const target::Module& module) {
     lasting.image = image;
   }
 
-  const auto found = target::open_module_file(lasting, context.arena, context.options.sysroot);
+  const auto found = process::open_module_file(lasting, context.arena, context.options.sysroot);
   if (found) {
     file_ = {found->image, found->path, found->path, found->image.build_id(), found->modified};
     return finish_opening(context, found->root);
@@ -49,7 +49,7 @@ Status Binary::open(Context& context, const char* path) {
 }
 
 Status Binary::finish_opening(Context& context, std::string_view root) {
-  search_ = FileSearch(context, file_, root);
+  search_ = DebugFileSearch(context, file_, root);
   UNSPOOL_TRY(layout, elf::Layout::of(file_.image, context.arena));
   layout_ = layout;
   return {};
@@ -153,7 +153,7 @@ Result<std::string_view> Binary::demangled(std::string_view name) {
   return *text;
 }
 
-Status Binary::name_frame(const Scope* scope, FileAddress address, Frame& frame) {
+Status Binary::name_frame(const Scope* scope, FileAddress address, Call& frame) {
   const std::string_view name = scope != nullptr && scope->name != nullptr ? scope->name : "";
   const bool has_linkage_name = scope != nullptr && scope->linkage_name != nullptr;
   frame.linkage_name = has_linkage_name ? scope->linkage_name : name;
@@ -197,7 +197,7 @@ Status Binary::name_frame(const Scope* scope, FileAddress address, Frame& frame)
   return {};
 }
 
-Status Binary::frames_at(FileAddress address, FrameVisitor visit) {
+Status Binary::calls_at(FileAddress address, CallVisitor visit) {
   Status outcome;
   const Result<DebugInfo*> dwarf = debug_info();
   const Result<SourceLocation> found = dwarf ? (*dwarf)->find(address) : dwarf.error();
@@ -210,7 +210,7 @@ Status Binary::frames_at(FileAddress address, FrameVisitor visit) {
 
   std::optional<dwarf::LineRow> position = location.row;
   for (const Scope* scope = location.scope;; scope = scope->caller) {
-    Frame frame;
+    Call frame;
     frame.inlined = scope != nullptr && scope->caller != nullptr;
     if (position && location.lines != nullptr) {
       const Result<SourceFile> source = location.lines->source_file(position->file, arena());
@@ -241,7 +241,7 @@ Status Binary::frames_at(FileAddress address, FrameVisitor visit) {
   }
 }
 
-FileAddress Binary::place(uint64_t offset) const {
+FileAddress Binary::address_of_offset(uint64_t offset) const {
   if (!layout_.is_relocatable()) return offset;
   for (size_t index = 1; index < file_.image.section_count(); ++index) {
     const elf::Section section = file_.image.section(index);
@@ -254,7 +254,7 @@ FileAddress Binary::place(uint64_t offset) const {
   return 0;
 }
 
-uint64_t Binary::unplace(FileAddress address) const {
+uint64_t Binary::offset_of_address(FileAddress address) const {
   FileAddress start = 0;
   for (size_t index = 1; index < file_.image.section_count(); ++index) {
     if (layout_.shift(index) <= address) start = std::max(start, layout_.shift(index));

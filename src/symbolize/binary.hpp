@@ -1,8 +1,8 @@
 #pragma once
 
+#include "process/module.hpp"
 #include "symbolize/debug_info.hpp"
 #include "symbolize/symbol_index.hpp"
-#include "target/module.hpp"
 
 namespace unspool::symbolize {
 
@@ -15,7 +15,7 @@ class Binary {
   static constexpr size_t preload_steps = DwarfFile::section_count + 1;
 
   /// Succeeds without the module's file if it has a build ID, which may lead to the debug file.
-  Status open(Context& context, const target::Module& module);
+  Status open(Context& context, const process::Module& module);
   Status open(Context& context, const char* path);
 
   const ElfFile& file() const { return file_; }
@@ -25,7 +25,7 @@ class Binary {
   bool is_intact() const;
 
   /// Visits at least one frame. Fails if the answer may be better later, as when memory ran out.
-  Status frames_at(FileAddress address, FrameVisitor visit);
+  Status calls_at(FileAddress address, CallVisitor visit);
 
   Result<Symbol> symbol_at(FileAddress address);
   /// The source file that the symbol table names for a local symbol at `address`; else empty.
@@ -35,9 +35,9 @@ class Binary {
 
   /// In a relocatable object, where `offset` of the first executable section that is long enough
   /// lies in the layout; in other files, `offset` itself.
-  FileAddress place(uint64_t offset) const;
+  FileAddress address_of_offset(uint64_t offset) const;
   /// The address as the file spells it: in a relocatable object, the offset in its section.
-  uint64_t unplace(FileAddress address) const;
+  uint64_t offset_of_address(FileAddress address) const;
 
   /// Work that look-ups would do on first need, for callers with threads, which would each do it
   /// again: `find_files` once, then every step of `preload` in any order, then `prepare` once.
@@ -62,7 +62,7 @@ class Binary {
   Result<SymbolIndex*> stripped_symbols();
   Result<SymbolMatch> match_symbol(FileAddress address);
   Result<std::string_view> demangled(std::string_view name);
-  Status name_frame(const Scope* scope, FileAddress address, Frame& frame);
+  Status name_frame(const Scope* scope, FileAddress address, Call& frame);
 
   Arena& arena() const { return search_.context().arena; }
 
@@ -70,7 +70,7 @@ class Binary {
   /// Why `file_` has no image.
   Status missing_;
   elf::Layout layout_;
-  FileSearch search_;
+  DebugFileSearch search_;
   Lazy<ElfFile> separate_debug_file_;
   Lazy<DebugInfo> debug_info_;
   Lazy<SymbolIndex> own_symbols_;

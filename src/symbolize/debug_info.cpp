@@ -24,7 +24,7 @@ Result<T*> note_problem(const Result<T*>& result, SourceLocation& location) {
 
 }  // namespace
 
-Status DebugInfo::open(const FileSearch& search, const ElfFile& file) {
+Status DebugInfo::open(const DebugFileSearch& search, const ElfFile& file) {
   search_ = search;
   const Result<ElfFile> shared = search.supplement(file);
   if (!shared && is_transient(shared.error())) return shared.error();

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "symbolize/file_search.hpp"
+#include "symbolize/debug_file_search.hpp"
 #include "symbolize/line_index.hpp"
 #include "symbolize/scope_index.hpp"
 
@@ -24,7 +24,7 @@ class DebugInfo {
   /// How many of the units that claim an address are asked about it.
   static constexpr size_t max_candidate_units = 1024;
 
-  Status open(const FileSearch& search, const ElfFile& file);
+  Status open(const DebugFileSearch& search, const ElfFile& file);
 
   DwarfFile& main_file() { return main_; }
   bool has_intact_supplement() const { return supplement_.file().is_intact(); }
@@ -66,7 +66,7 @@ class DebugInfo {
 
   Arena& arena() const { return main_.arena(); }
 
-  FileSearch search_;
+  DebugFileSearch search_;
   DwarfFile main_;
   DwarfFile supplement_;
   /// .debug_aranges is quick to read but may leave out units, which a miss then reads one by one.

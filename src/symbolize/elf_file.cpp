@@ -7,9 +7,9 @@
 #include "base/mapped_file.hpp"
 #include "base/system.hpp"
 #include "base/writer.hpp"
-#include "target/local_memory.hpp"
-#include "target/maps.hpp"
-#include "target/module.hpp"
+#include "process/local/local_memory.hpp"
+#include "process/maps.hpp"
+#include "process/module.hpp"
 
 namespace unspool::symbolize {
 
@@ -22,7 +22,7 @@ Result<ElfFile> ElfFile::open(const char* path, Arena& arena,
   UNSPOOL_CHECK(arena.adopt(mapped.release()));
 
   FixedString<64> link;
-  target::write_proc_folder(link, target::Module::this_process)
+  process::write_proc_folder(link, process::Module::this_process)
       .text("fd/")
       .decimal(static_cast<uint64_t>(file.descriptor()));
   char buffer[PATH_MAX];
@@ -43,7 +43,7 @@ void ElfFile::drop_pages(Bytes part) const {
 bool ElfFile::is_intact() const {
   const Bytes bytes = image.bytes();
   return bytes.empty() ||
-         (target::is_readable(to_address(&bytes.back())) && image.build_id() == build_id);
+         (process::is_readable(to_address(&bytes.back())) && image.build_id() == build_id);
 }
 
 }  // namespace unspool::symbolize

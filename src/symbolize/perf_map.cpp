@@ -5,8 +5,8 @@
 
 #include "base/text.hpp"
 #include "base/writer.hpp"
-#include "target/maps.hpp"
-#include "target/module.hpp"
+#include "process/maps.hpp"
+#include "process/module.hpp"
 
 namespace unspool::symbolize {
 namespace {
@@ -43,7 +43,7 @@ std::string_view read_at(const sys::File& file, uint64_t offset, std::span<char>
 /// Writes the ID by which a process knows itself, which in a container is not the one we see.
 void write_inner_id(Writer& out, int process) {
   FixedString<64> path;
-  target::write_proc_folder(path, process).text("status");
+  process::write_proc_folder(path, process).text("status");
   char buffer[4096];
   const Result<sys::File> file = sys::File::open(path.c_str());
   for (std::string_view rest = file ? read_at(*file, 0, buffer) : ""; !rest.empty();) {
@@ -59,10 +59,10 @@ Result<sys::File> open_map(int process) {
   FixedString<128> path;
   auto owner = static_cast<uid_t>(sys::call(SYS_geteuid));
   struct stat status{};
-  if (process == target::Module::this_process) {
+  if (process == process::Module::this_process) {
     path.text("/tmp/perf-").signed_decimal(sys::call(SYS_getpid));
   } else {
-    target::write_proc_folder(path, process);
+    process::write_proc_folder(path, process);
     if (sys::call(SYS_newfstatat, AT_FDCWD, path.c_str(), &status, 0) < 0) return not_listed;
     owner = status.st_uid;
     write_inner_id(path.text("root/tmp/perf-"), process);
@@ -144,7 +144,7 @@ Result<Symbol> PerfMap::find(const sys::File& file, Address address, Arena& aren
 }
 
 Result<Symbol> PerfMap::find(int process, Address address, Arena& arena) {
-  if (process == target::Module::no_process) return not_listed;
+  if (process == process::Module::no_process) return not_listed;
   UNSPOOL_TRY(file, open_map(process));
   return find(file, address, arena);
 }

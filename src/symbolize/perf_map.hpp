@@ -3,7 +3,7 @@
 #include <atomic>
 
 #include "base/system.hpp"
-#include "symbolize/frame.hpp"
+#include "symbolize/call.hpp"
 #include "symbolize/range_index.hpp"
 
 namespace unspool::symbolize {

@@ -30,7 +30,7 @@ struct SearchOptions {
   /// Put before the absolute paths of modules that belong to no live process.
   std::string_view sysroot;
   SearchHooks* hooks = nullptr;
-  /// False leaves `Frame::function` as the linker spells it, which is faster.
+  /// False leaves `Call::function` as the linker spells it, which is faster.
   bool demangle = true;
 };
 

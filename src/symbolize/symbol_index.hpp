@@ -4,7 +4,7 @@
 
 #include "elf/relocation.hpp"
 #include "elf/symbols.hpp"
-#include "symbolize/frame.hpp"
+#include "symbolize/call.hpp"
 #include "symbolize/range_index.hpp"
 
 namespace unspool::symbolize {

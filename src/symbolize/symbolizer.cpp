@@ -30,13 +30,13 @@ bool lies_in_gap(const elf::Image& image, FileAddress address) {
 
 }  // namespace
 
-uint64_t identity_of(const target::Module& module) {
+uint64_t identity_of(const process::Module& module) {
   uint64_t hash = absorb(absorb(0, module.build_id.bytes()), as_bytes(module.path));
   if (!module.build_id.empty()) return hash;
 
   // Another file of the same name and size can take the place of a plugin that was closed.
   struct stat status{};
-  if (module.process == target::Module::this_process) {
+  if (module.process == process::Module::this_process) {
     sys::call(SYS_newfstatat, AT_FDCWD, module.path.data(), &status, 0);
   }
   const uint64_t facts[] = {static_cast<uint64_t>(module.process),
@@ -49,7 +49,7 @@ uint64_t identity_of(const target::Module& module) {
   return hash;
 }
 
-Result<Binary*> Symbolizer::binary_of(const target::Module& module) {
+Result<Binary*> Symbolizer::binary_of(const process::Module& module) {
   UNSPOOL_TRY(binary, binaries_.get(arena(), identity_of(module),
                                     [&](Binary& fresh) { return fresh.open(context_, module); }));
   if (!binary->is_intact()) return file_changed;
@@ -63,19 +63,19 @@ Result<Binary*> Symbolizer::open(const char* path) {
   return binary;
 }
 
-bool Symbolizer::frames_at(const target::Module& module, Address address, FrameVisitor visit) {
+bool Symbolizer::calls_at(const process::Module& module, Address address, CallVisitor visit) {
   const Result<Binary*> binary = binary_of(module);
-  if (binary && module.process != target::Module::no_process &&
+  if (binary && module.process != process::Module::no_process &&
       lies_in_gap((*binary)->file().image, module.to_file(address))) {
-    jit_frames_at(module.process, address, visit);
+    jit_calls_at(module.process, address, visit);
     return false;
   }
-  if (binary) return static_cast<bool>((*binary)->frames_at(module.to_file(address), visit));
+  if (binary) return static_cast<bool>((*binary)->calls_at(module.to_file(address), visit));
   visit({.problem = binary.error().message});
   return !is_transient(binary.error());
 }
 
-Result<Symbol> Symbolizer::symbol_at(const target::Module& module, Address address) {
+Result<Symbol> Symbolizer::symbol_at(const process::Module& module, Address address) {
   UNSPOOL_TRY(binary, binary_of(module));
   UNSPOOL_TRY(symbol, binary->symbol_at(module.to_file(address)));
   symbol.start += module.bias;
@@ -88,7 +88,7 @@ Result<Symbol> Symbolizer::jit_symbol_at(int process, Address address) {
   return map->find(process, address, arena());
 }
 
-void Symbolizer::jit_frames_at(int process, Address address, FrameVisitor visit) {
+void Symbolizer::jit_calls_at(int process, Address address, CallVisitor visit) {
   const Result<Symbol> symbol = jit_symbol_at(process, address);
   if (!symbol) return visit({.problem = symbol.error().message});
   visit(

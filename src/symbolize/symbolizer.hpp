@@ -1,10 +1,10 @@
 #pragma once
 
+#include "process/module.hpp"
+#include "symbolize/call.hpp"
 #include "symbolize/context.hpp"
-#include "symbolize/frame.hpp"
 #include "symbolize/lazy_map.hpp"
 #include "symbolize/perf_map.hpp"
-#include "target/module.hpp"
 
 namespace unspool::symbolize {
 
@@ -23,14 +23,14 @@ class Symbolizer {
   /// The module may come from any process, a core or a saved report; if its file is gone, its
   /// build ID still leads to the debug file. Returns whether the answer is final, which it is not
   /// if memory or descriptors ran out.
-  bool frames_at(const target::Module& module, Address address, FrameVisitor visit);
+  bool calls_at(const process::Module& module, Address address, CallVisitor visit);
 
   /// The function or variable that covers `address`, from symbol tables alone.
-  Result<Symbol> symbol_at(const target::Module& module, Address address);
+  Result<Symbol> symbol_at(const process::Module& module, Address address);
 
   /// For an address in no module: the name in the live process's /tmp/perf-PID.map.
   Result<Symbol> jit_symbol_at(int process, Address address);
-  void jit_frames_at(int process, Address address, FrameVisitor visit);
+  void jit_calls_at(int process, Address address, CallVisitor visit);
 
   /// Opens an ELF file by itself, to be asked about file addresses.
   Result<Binary*> open(const char* path);
@@ -39,7 +39,7 @@ class Symbolizer {
   Arena& arena() { return context_.arena; }
 
   /// For a caller with threads, to preload it.
-  Result<Binary*> binary_of(const target::Module& module);
+  Result<Binary*> binary_of(const process::Module& module);
 
  private:
   Context context_;
@@ -49,6 +49,6 @@ class Symbolizer {
 
 /// A number that tells a module's file from any other, even one loaded later at the same place.
 /// Makes a system call only if the module has no build ID. Thread-safe and signal-safe.
-uint64_t identity_of(const target::Module& module);
+uint64_t identity_of(const process::Module& module);
 
 }  // namespace unspool::symbolize

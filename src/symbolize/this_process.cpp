@@ -1,13 +1,13 @@
 #include "symbolize/this_process.hpp"
 
+#include "process/local/unloadable_code.hpp"
 #include "symbolize/answers.hpp"
-#include "target/closing_modules.hpp"
 
 namespace unspool::symbolize::this_process {
 namespace {
 
-using target::LoaderState;
-using target::LocalModule;
+using process::LoaderState;
+using process::LocalModule;
 
 /// Counts the look-ups under way. Threads are spread over several, so as not to share one. New
 /// look-ups take the count of the present phase, so the other drains however busy the threads are.
@@ -81,7 +81,7 @@ void retire(Answers* answers) {
 bool is_mostly_stale(const Answers& answers) {
   constexpr size_t spare_modules = 32;
   constexpr size_t assumed_count = 2048;
-  const size_t loaded = target::count_of_loaded(target::loader_state()).value_or(assumed_count);
+  const size_t loaded = process::count_of_loaded(process::loader_state()).value_or(assumed_count);
   return answers.module_count() > 2 * loaded + spare_modules;
 }
 
@@ -130,20 +130,20 @@ class Use {
 
 [[gnu::noinline]] void visit_new_frames(Answers* answers, const LocalModule* module,
                                         LoaderState state, Address address,
-                                        FunctionRef<void(const Place&, const Frame&)> visit) {
-  Frame only{.problem = out_of_memory.message};
-  std::span<const Frame> frames;
+                                        FunctionRef<void(const Place&, const Call&)> visit) {
+  Call only{.problem = out_of_memory.message};
+  std::span<const Call> frames;
   if (answers != nullptr && module) {
-    frames = answers->frames_at(*module, state, address);
+    frames = answers->calls_at(*module, state, address);
   } else if (answers != nullptr) {
     static_cast<void>(with_room([&] {
-      answers->symbolizer.jit_frames_at(target::Module::this_process, address,
-                                        [&](const Frame& frame) { only = frame; });
+      answers->symbolizer.jit_calls_at(process::Module::this_process, address,
+                                       [&](const Call& frame) { only = frame; });
     }));
   }
   const Place place = module ? place_of(*module) : Place();
   if (frames.empty()) visit(place, only);
-  for (const Frame& frame : frames) visit(place, frame);
+  for (const Call& frame : frames) visit(place, frame);
 }
 
 [[gnu::noinline]] void visit_new_symbol(Answers* answers, const LocalModule* module,
@@ -155,7 +155,7 @@ class Use {
   } else if (answers != nullptr) {
     static_cast<void>(with_room([&] {
       symbol =
-          answers->symbolizer.jit_symbol_at(target::Module::this_process, address).value_or({});
+          answers->symbolizer.jit_symbol_at(process::Module::this_process, address).value_or({});
     }));
   }
   visit(module ? place_of(*module) : Place(), symbol);
@@ -167,7 +167,7 @@ void visit_symbol(Address address, FunctionRef<void(const Place&, const Symbol&)
   const Answers::Answer* answer = use.recall(address);
   const Symbol* symbol = answer != nullptr ? answer->symbol.peek() : nullptr;
   if (symbol == nullptr) {
-    const LoaderState state = target::loader_state();
+    const LoaderState state = process::loader_state();
     return with_module(address, [&](const LocalModule* module) {
       visit_new_symbol(use.answers_for(module), module, state, address, visit);
     });
@@ -177,25 +177,25 @@ void visit_symbol(Address address, FunctionRef<void(const Place&, const Symbol&)
 
 }  // namespace
 
-void frames_at(Address address, FunctionRef<void(const Place&, const Frame&)> visit) {
+void calls_at(Address address, FunctionRef<void(const Place&, const Call&)> visit) {
   Use use;
   const Answers::Answer* answer = use.recall(address);
-  const std::span<const Frame>* frames = answer != nullptr ? answer->frames.peek() : nullptr;
+  const std::span<const Call>* frames = answer != nullptr ? answer->frames.peek() : nullptr;
   if (frames == nullptr) {
-    const LoaderState state = target::loader_state();
-    return target::with_local_module(address, [&](const LocalModule* module) {
+    const LoaderState state = process::loader_state();
+    return process::with_local_module(address, [&](const LocalModule* module) {
       visit_new_frames(use.answers_for(module), module, state, address, visit);
     });
   }
-  for (const Frame& frame : *frames) visit(answer->kept->place, frame);
+  for (const Call& frame : *frames) visit(answer->kept->place, frame);
 }
 
 void symbol_at(Address address, FunctionRef<void(const Place&, const Symbol&)> visit) {
-  visit_symbol<target::with_local_module>(address, visit);
+  visit_symbol<process::with_local_module>(address, visit);
 }
 
 void symbol_of_frame(Address address, FunctionRef<void(const Place&, const Symbol&)> visit) {
-  visit_symbol<target::with_lasting_module>(address, visit);
+  visit_symbol<process::with_lasting_module>(address, visit);
 }
 
 bool release() {

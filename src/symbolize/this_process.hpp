@@ -1,7 +1,7 @@
 #pragma once
 
-#include "symbolize/frame.hpp"
-#include "target/local_modules.hpp"
+#include "process/local/local_modules.hpp"
+#include "symbolize/call.hpp"
 
 // The symbolizer that all of this process shares. Addresses are looked up as given: subtract 1
 // from a return address. What a visitor gets is valid during its call only. Everything here is
@@ -20,11 +20,11 @@ struct Place {
   uint64_t bias = 0;
   bool is_program = false;
   /// Null if there is none.
-  const target::Module* module = nullptr;
+  const process::Module* module = nullptr;
 };
 
 /// Visits at least one frame, innermost first.
-void frames_at(Address address, FunctionRef<void(const Place&, const Frame&)> visit);
+void calls_at(Address address, FunctionRef<void(const Place&, const Call&)> visit);
 
 /// Calls `visit` once, with an empty name if no symbol covers the address. Reads no DWARF.
 void symbol_at(Address address, FunctionRef<void(const Place&, const Symbol&)> visit);

@@ -22,7 +22,7 @@ class CachedRule {
     const int64_t offset = int64_t{rule.cfa_offset} + rule.return_address_offset;
     const bool is_plain =
         rule.kind == WideRule::Kind::offsets && rule.cfa_slot == architecture.sp &&
-        rule.cfa_offset > 0 && rule.saves_return_address && !rule.is_doubtful && offset >= 0 &&
+        rule.cfa_offset > 0 && rule.saves_return_address && !rule.needs_call_check && offset >= 0 &&
         offset % word == 0 && offset / word <= UINT8_MAX && *number < InternedRules::chunk_size;
     // Any other holds its number plus one, since a cached value is never 0.
     const uint32_t name =

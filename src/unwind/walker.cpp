@@ -1,8 +1,8 @@
 #include "unwind/walker.hpp"
 
 #include "unwind/cached_rule.hpp"
-#include "unwind/code_patterns.hpp"
-#include "unwind/local_process.hpp"
+#include "unwind/guess/code_patterns.hpp"
+#include "unwind/local_walk.hpp"
 
 namespace unspool::unwind {
 
@@ -84,7 +84,7 @@ bool Walker::read_slot(const Frame& frame, Address slot, uint8_t base_slot, uint
   if (stack == nullptr) return memory.read_word(slot, word);
   if (!stack->reach_slot({frame.pc, frame.sp, slot, base}))
     return stack->read_distant_slot(slot, word);
-  word = target::peek(slot);
+  word = process::peek(slot);
   return true;
 }
 
@@ -103,7 +103,7 @@ StepResult Walker::step(Frame& frame) const {
 }
 
 // The rare cases are given a copy of the walker, so that here it dissolves into constants.
-[[gnu::flatten]] StepResult LocalProcess::step(Frame& frame) { return walker().step(frame); }
+[[gnu::flatten]] StepResult LocalWalk::step(Frame& frame) { return walker().step(frame); }
 
 [[gnu::noinline]] StepResult Walker::step_uncached(Frame& frame) const {
   // Two calls, so that a plan and a guess never take up the stack at once.
@@ -197,8 +197,8 @@ StepResult Walker::step_by_rule(Frame& frame, const WideRule& rule) const {
     if (!link) return reason_for(link.error());
     return_address = *link;
   }
-  if (rule.is_doubtful && return_address != 0 && !is_return_address(return_address & code_mask))
-      [[unlikely]] {
+  if (rule.needs_call_check && return_address != 0 &&
+      !is_return_address(return_address & code_mask)) [[unlikely]] {
     return StopReason::no_unwind_info;
   }
   if (const StepResult stop =

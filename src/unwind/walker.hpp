@@ -2,10 +2,10 @@
 
 #include <optional>
 
-#include "target/memory.hpp"
+#include "process/memory.hpp"
 #include "unwind/frame.hpp"
 #include "unwind/rule_cache.hpp"
-#include "unwind/tables.hpp"
+#include "unwind/tables/tables.hpp"
 #include "unwind/wide_rule.hpp"
 
 namespace unspool::unwind {
@@ -36,7 +36,7 @@ struct Plan {
 /// It is as thread-safe and signal-safe as what it is given.
 struct Walker {
   const arch::Architecture& architecture;
-  target::Memory& memory;
+  process::Memory& memory;
   UnwindTables& tables;
   /// Of interned wide rules; may be null.
   RuleCache* cache = nullptr;

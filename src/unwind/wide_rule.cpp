@@ -42,7 +42,7 @@ std::optional<WideRule> realigned_rule(const arch::Architecture& architecture,
                                        const dwarf::Row& row) {
   const std::optional<int32_t> cfa_offset =
       offset_from_fp(architecture, row.expression(row.cfa_expression), true);
-  if (!cfa_offset || row.is_doubtful || row.return_address_slot != architecture.pc ||
+  if (!cfa_offset || row.needs_call_check || row.return_address_slot != architecture.pc ||
       row.kinds[architecture.pc] != RuleKind::offset) {
     return std::nullopt;
   }
@@ -75,7 +75,7 @@ std::optional<WideRule> WideRule::from_row(const arch::Architecture& architectur
     return std::nullopt;
   WideRule rule{.cfa_slot = static_cast<uint8_t>(row.cfa_column),
                 .saves_return_address = row.kinds[row.return_address_slot] == RuleKind::offset,
-                .is_doubtful = row.is_doubtful,
+                .needs_call_check = row.needs_call_check,
                 .cfa_offset = static_cast<int32_t>(row.cfa_offset)};
   if (rule.saves_return_address) rule.return_address_offset = row.operands[row.return_address_slot];
   for (uint8_t slot = 0; slot < dwarf::slot_count; ++slot) {

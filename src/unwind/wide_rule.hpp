@@ -70,8 +70,8 @@ struct WideRule {
   uint8_t cfa_slot = 0;
   uint8_t saved_count = 0;
   bool saves_return_address = false;
-  /// As in `dwarf::Row`: the caller counts only if it follows a call.
-  bool is_doubtful = false;
+  /// As in `dwarf::Row`.
+  bool needs_call_check = false;
   int32_t cfa_offset = 0;
   /// In bytes from the CFA; also among `saved`.
   int32_t return_address_offset = 0;

@@ -1,4 +1,4 @@
-#include "crash/guard.hpp"
+#include "crash/reporting/guard.hpp"
 
 #include <gmock/gmock.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-#include "crash/save.hpp"
+#include "crash/reporting/save.hpp"
 
 #include <gmock/gmock.h>
 

@@ -1,6 +1,6 @@
 // Any bytes as a line of addr2line's input, about this program.
 
-#include "cli/addr2line_query.hpp"
+#include "cli/addr2line/query.hpp"
 #include "symbolize/symbolizer.hpp"
 
 using namespace unspool;

@@ -3,7 +3,7 @@
 #include "arch/aarch64/description.hpp"
 #include "arch/x86_64/description.hpp"
 #include "input_memory.hpp"
-#include "unwind/file_tables.hpp"
+#include "unwind/tables/file_tables.hpp"
 #include "unwind/walker.hpp"
 
 namespace {

@@ -1,6 +1,6 @@
 // The input is all of memory: code from its start, and a stack in its second half.
 
-#include "unwind/code_analysis.hpp"
+#include "unwind/guess/code_analysis.hpp"
 
 #include <algorithm>
 #include <cstdlib>
@@ -11,7 +11,7 @@ using namespace unspool;
 
 constexpr Address start = 0x1000;
 
-class Input final : public target::Memory {
+class Input final : public process::Memory {
  public:
   explicit Input(Bytes bytes) : bytes_(bytes) {}
 

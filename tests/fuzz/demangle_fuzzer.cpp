@@ -1,8 +1,8 @@
 #include <string>
 #include <vector>
 
-#include "symbolize/coroutine_names.hpp"
-#include "symbolize/demangle.hpp"
+#include "symbolize/names/coroutine_names.hpp"
+#include "symbolize/names/demangle.hpp"
 
 using namespace unspool;
 

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "target/memory.hpp"
+#include "process/memory.hpp"
 
 namespace unspool {
 
 /// A fuzzer's input, as the memory from address 0 on.
-class InputMemory final : public target::Memory {
+class InputMemory final : public process::Memory {
  public:
   explicit InputMemory(Bytes input) : input_(input) {}
 

@@ -3,10 +3,10 @@
 #include "arch/aarch64/description.hpp"
 #include "arch/x86_64/description.hpp"
 #include "input_memory.hpp"
-#include "unwind/frame_section.hpp"
-#include "unwind/plt.hpp"
-#include "unwind/portable_row.hpp"
-#include "unwind/registration.hpp"
+#include "unwind/guess/plt.hpp"
+#include "unwind/jit/frame_section.hpp"
+#include "unwind/jit/registration.hpp"
+#include "unwind/tables/portable_row.hpp"
 
 using namespace unspool;
 

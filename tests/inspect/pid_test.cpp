@@ -5,8 +5,8 @@
 #include <random>
 #include <thread>
 
-#include "inspect/live_process.hpp"
 #include "inspect/refusal.hpp"
+#include "inspect/sampler.hpp"
 #include "targets.hpp"
 
 namespace unspool::testing {
@@ -120,7 +120,7 @@ TEST(Pid, DoesNotWaitForAThreadThatIsStuckNorStayAttachedToIt) {
   const auto child = start({cases_program(), "stuck"});
   ASSERT_TRUE(settles_in(*child, {"S0", "D0"}));
   // In this process, whose exit would otherwise do the detaching.
-  inspect::LiveProcess process;
+  inspect::Sampler process;
   ASSERT_TRUE(process.open(child->pid()));
   const Result<const report::Report*> report = process.snapshot();
   ASSERT_TRUE(report);

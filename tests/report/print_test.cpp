@@ -114,7 +114,7 @@ TEST(Text, FramesAreRawOnceTheShieldRefuses) {
   } late;
   const Trace trace = {{0x1234}};
   const Thread thread{.trace = trace};
-  const target::Module module{.range = {0x1000, 0x2000}, .bias = 0x1000, .path = "/lib/a.so"};
+  const process::Module module{.range = {0x1000, 0x2000}, .bias = 0x1000, .path = "/lib/a.so"};
   symbolize::Symbolizer symbolizer;
   EXPECT_THAT(testing::written([&](Writer& out) {
                 print_text(out, {.threads = {&thread, 1}, .modules = {&module, 1}}, symbolizer,

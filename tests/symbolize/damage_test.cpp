@@ -97,7 +97,7 @@ TEST_F(Damage, AnywhereStillGivesWellFormedFrames) {
       }
       symbolize::Symbolizer symbolizer;
       bool has_ended = false;
-      symbolizer.frames_at({.image = as_bytes(damaged)}, probe, [&](const symbolize::Frame& frame) {
+      symbolizer.calls_at({.image = as_bytes(damaged)}, probe, [&](const symbolize::Call& frame) {
         ASSERT_FALSE(has_ended);
         has_ended = !frame.inlined;
         ASSERT_STREQ(frame.function.data(), std::string(frame.function).c_str());

@@ -1,4 +1,4 @@
-#include "symbolize/demangle.hpp"
+#include "symbolize/names/demangle.hpp"
 
 #include <gmock/gmock.h>
 

@@ -4,7 +4,7 @@
 #include <sstream>
 
 #include "support/tools.hpp"
-#include "symbolize/demangle.hpp"
+#include "symbolize/names/demangle.hpp"
 #include "symbolize/samples.hpp"
 
 namespace unspool::testing {
@@ -26,8 +26,8 @@ std::set<std::string> functions_of(const std::string& command) {
     uint64_t size = 0;
     std::istringstream(line) >> ignored >> ignored >> std::hex >> start >> size;
     for (uint64_t address = start; address < start + size; ++address) {
-      EXPECT_TRUE(binary.frames_at(
-          address, [&](const symbolize::Frame& frame) { functions.emplace(frame.function); }));
+      EXPECT_TRUE(binary.calls_at(
+          address, [&](const symbolize::Call& frame) { functions.emplace(frame.function); }));
     }
   }
   return functions;

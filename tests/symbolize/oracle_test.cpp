@@ -38,7 +38,7 @@ void compare_with_llvm(const std::string& path) {
   for (size_t index = 0; index < addresses.size(); ++index) {
     if (expected[index].front().ends_with(":0:0")) continue;
     Lines found;
-    ASSERT_TRUE(binary.frames_at(addresses[index], [&](const symbolize::Frame& frame) {
+    ASSERT_TRUE(binary.calls_at(addresses[index], [&](const symbolize::Call& frame) {
       found.push_back(std::string(base_name(frame.file)) + ":" + std::to_string(frame.line) + ":" +
                       std::to_string(frame.column));
     }));

@@ -52,7 +52,7 @@ std::map<std::string, Lines> shop_answers() {
   };
 }
 
-std::string describe(const symbolize::Frame& frame) {
+std::string describe(const symbolize::Call& frame) {
   const std::string function(frame.function);
   if (frame.file.empty()) return function + " [" + std::string(frame.problem) + "]";
   return function + " " + std::string(base_name(frame.file)) + ":" + std::to_string(frame.line);
@@ -77,16 +77,16 @@ symbolize::Binary& Namer::open(const std::string& path) {
 Lines Namer::frames(const std::string& path, FileAddress address) {
   Lines lines;
   symbolize::Binary& binary = open(path);
-  EXPECT_TRUE(binary.frames_at(binary.place(address), [&](const symbolize::Frame& frame) {
+  EXPECT_TRUE(binary.calls_at(binary.address_of_offset(address), [&](const symbolize::Call& frame) {
     lines.push_back(describe(frame));
   }));
   return lines;
 }
 
-Lines Namer::frames(const target::Module& module, Address address) {
+Lines Namer::frames(const process::Module& module, Address address) {
   Lines lines;
-  symbolizer_.frames_at(module, address,
-                        [&](const symbolize::Frame& frame) { lines.push_back(describe(frame)); });
+  symbolizer_.calls_at(module, address,
+                       [&](const symbolize::Call& frame) { lines.push_back(describe(frame)); });
   return lines;
 }
 

@@ -32,7 +32,7 @@ std::map<std::string, uint64_t> symbols_of(const std::string& path);
 std::map<std::string, Lines> shop_answers();
 
 /// "function file:line" with the file's last component, or "function [problem]".
-std::string describe(const symbolize::Frame& frame);
+std::string describe(const symbolize::Call& frame);
 
 /// A symbolizer that keeps its warnings.
 class Namer final : public symbolize::SearchHooks {
@@ -42,7 +42,7 @@ class Namer final : public symbolize::SearchHooks {
   /// Throws if the file cannot be opened.
   symbolize::Binary& open(const std::string& path);
   Lines frames(const std::string& path, FileAddress address);
-  Lines frames(const target::Module& module, Address address);
+  Lines frames(const process::Module& module, Address address);
   /// The frames at each probe, whose addresses are taken from `symbols`.
   std::map<std::string, Lines> probes(const std::string& path, const std::string& symbols);
 

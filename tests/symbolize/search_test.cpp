@@ -17,7 +17,7 @@ class Search : public ::testing::Test {
     return namer.probes(workspace.path("shop"), workspace.path("full"))["probe_nested"];
   }
 
-  target::Module module_of(const std::string& path, const std::string& original) const {
+  process::Module module_of(const std::string& path, const std::string& original) const {
     return {.range = {bias, bias + 0x10000},
             .bias = bias,
             .path = path,
@@ -118,7 +118,7 @@ TEST_F(Search, LooksInAContainersOwnRootFirst) {
   Address start = 0;
   std::istringstream(child.out()) >> std::hex >> function >> start;
   const std::string path = workspace.path("app/waiter");
-  const target::Module module{
+  const process::Module module{
       .range = {start, function + 1}, .bias = start, .path = path, .process = child.pid()};
   EXPECT_THAT(Namer().frames(module, function),
               ElementsAre("inside " + place_of("waiter.c", "waiter")));

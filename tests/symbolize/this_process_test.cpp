@@ -21,7 +21,7 @@ std::string symbol_name(Address address) {
 
 std::string function_name(Address address) {
   std::string name;
-  frames_at(address, [&](const Place&, const Frame& frame) { name = frame.function; });
+  calls_at(address, [&](const Place&, const Call& frame) { name = frame.function; });
   return name;
 }
 
@@ -47,7 +47,7 @@ TEST(ThisProcess, PrefersTheNamesThatProgramsCall) {
 }
 
 TEST(ThisProcess, ReleaseWaitsForNobodyAndFreesNothingInUse) {
-  frames_at(function, [](const Place&, const Frame& frame) {
+  calls_at(function, [](const Place&, const Call& frame) {
     EXPECT_FALSE(release());
     EXPECT_EQ(frame.function, "named_function");
   });

@@ -6,10 +6,10 @@
 #include "arch/host.hpp"
 #include "base/mapped_file.hpp"
 #include "dwarf/cfi_row.hpp"
+#include "process/local/local_modules.hpp"
 #include "support/process.hpp"
 #include "support/workspace.hpp"
-#include "target/local_modules.hpp"
-#include "unwind/file_tables.hpp"
+#include "unwind/tables/file_tables.hpp"
 
 namespace unspool::dwarf {
 namespace {
@@ -91,7 +91,7 @@ TEST(CfiEntry, AnUnknownVersionIsNamed) {
 }
 
 TEST(CfiRow, EveryCfaOfTheCLibraryEqualsReadelfs) {
-  const std::string path(target::find_local_module(to_address(stdout))->path);
+  const std::string path(process::find_local_module(to_address(stdout))->path);
   const MappedFile file = std::move(*MappedFile::open(path.c_str()));
   ScopedArena arena;
   const auto tables = unwind::FileTables::load(*elf::Image::parse(file.bytes()), arena);

@@ -1,4 +1,4 @@
-#include "unwind/code_analysis.hpp"
+#include "unwind/guess/code_analysis.hpp"
 
 #include <dlfcn.h>
 #include <gtest/gtest.h>
@@ -56,7 +56,7 @@ TEST(CodeAnalysis, FindsTheCallersOfCompiledCodeWithoutTablesOrFramePointers) {
 
 TEST(CodeAnalysis, NeverContradictsTheTablesOfSystemLibraries) {
   for (const char* symbol : {"qsort", "__cxa_throw"}) {
-    const auto module = target::find_local_module(to_address(dlsym(RTLD_DEFAULT, symbol)));
+    const auto module = process::find_local_module(to_address(dlsym(RTLD_DEFAULT, symbol)));
     ASSERT_TRUE(module);
     const unwind::GuessTally tally = unwind::judge_functions(module->range, 20, 1);
     EXPECT_EQ(tally.wrong, 0U) << tally;
@@ -111,7 +111,7 @@ TEST(CodeAnalysis, FindsNoWrongCallerAtAnyInstructionOfMusl) {
 }
 
 /// The same bytes over and over, at every address.
-struct EndlessMemory final : target::Memory {
+struct EndlessMemory final : process::Memory {
   bool read(Address address, std::span<uint8_t> out) override {
     ++reads;
     for (uint8_t& byte : out) byte = pattern[address++ % pattern.size()];

@@ -13,11 +13,11 @@
 #include <thread>
 
 #include "arch/host.hpp"
+#include "process/local/loader_state.hpp"
 #include "support/process.hpp"
 #include "support/toolchain.hpp"
 #include "support/workspace.hpp"
-#include "target/loader_state.hpp"
-#include "unwind/capture.hpp"
+#include "unwind/fast/capture.hpp"
 
 namespace unspool::unwind {
 namespace {
@@ -229,7 +229,7 @@ class CountsInPlugins : public ::testing::Test {
 };
 
 TEST_F(CountsInPlugins, NoLibraryIsCheckedWhileNoneComesOrGoes) {
-  ASSERT_NE(target::loader_state(), target::LoaderState::unknown);
+  ASSERT_NE(process::loader_state(), process::LoaderState::unknown);
   for (const char* identity : {"-Wl,--build-id", "-Wl,--build-id=none"}) {
     void* plugin = open("links.c", {identity});
     for (const char* link : {"plain_link", "realigned_link"}) {

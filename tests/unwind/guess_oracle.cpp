@@ -108,7 +108,7 @@ std::ostream& operator<<(std::ostream& stream, const GuessTally& tally) {
 
 bool judge_guess(Frame& frame, GuessTally& tally) {
   const Frame callee = frame;
-  LocalProcess process;
+  LocalWalk process;
   const Walker walker = process.walker();
   FoundRow found;
   if (!process.tables.find_row(frame.entry().lookup_address(), found) || walker.step(frame))

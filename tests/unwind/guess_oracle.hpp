@@ -2,7 +2,7 @@
 
 #include <ostream>
 
-#include "unwind/local_process.hpp"
+#include "unwind/local_walk.hpp"
 
 // Has the walker guess in x86-64 code that has unwind tables, and asks those whether it was right.
 

@@ -8,7 +8,7 @@
 #include "base/counts.hpp"
 #include "call_tree.hpp"
 #include "support/toolchain.hpp"
-#include "unwind/capture.hpp"
+#include "unwind/fast/capture.hpp"
 
 namespace unspool::unwind {
 namespace {

@@ -10,8 +10,8 @@
 #include <csignal>
 #include <stdexcept>
 
-#include "unwind/capture.hpp"
-#include "unwind/local_process.hpp"
+#include "unwind/fast/capture.hpp"
+#include "unwind/local_walk.hpp"
 
 extern "C" {
 #include "programs/frame_kinds.h"
@@ -32,7 +32,7 @@ struct Trace {
   StopReason stop = StopReason::end_of_stack;
 };
 
-StepResult step_by_interpreter(LocalProcess& process, Frame& frame) {
+StepResult step_by_interpreter(LocalWalk& process, Frame& frame) {
   FoundRow found;
   return process.tables.find_row(frame.entry().lookup_address(), found)
              ? process.walker().step_by_row(frame, found.row)
@@ -41,7 +41,7 @@ StepResult step_by_interpreter(LocalProcess& process, Frame& frame) {
 
 Trace interpret(const void* context) {
   Trace trace;
-  LocalProcess process;
+  LocalWalk process;
   Frame frame = Frame::interrupted(arch::host, arch::registers_from_context(context));
   for (StepResult stop; !stop && !trace.is_full();
        trace.stop = stop.value_or(StopReason::buffer_full)) {
@@ -77,7 +77,7 @@ Tally tally;
 
 /// Whether stepping as `unw_step` does gives each frame the interpreter's registers.
 bool registers_agree(const void* context) {
-  LocalProcess process;
+  LocalWalk process;
   Frame expected = Frame::interrupted(arch::host, arch::registers_from_context(context));
   const auto value = [&](const Frame& frame, size_t slot) {
     return process.walker().read(frame.registers[slot]).value_or(0);

@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <new>
 
-#include "api/next_function.hpp"
+#include "base/next_function.hpp"
 #include "crash/cxx_abi.hpp"
 
 namespace unspool::api {

@@ -6,10 +6,10 @@
 #include <cstdlib>
 
 #include "base/writer.hpp"
+#include "process/local/unloadable_code.hpp"
 #include "symbolize/this_process.hpp"
-#include "target/closing_modules.hpp"
-#include "unwind/capture.hpp"
-#include "unwind/code_patterns.hpp"
+#include "unwind/fast/capture.hpp"
+#include "unwind/guess/code_patterns.hpp"
 
 namespace unspool {
 namespace {
@@ -45,7 +45,7 @@ Address address_to_name(Address address) {
   names::symbol_at(address, [&](const names::Place&, const symbolize::Symbol& symbol) {
     is_inside = !symbol.name.empty() && symbol.start != address;
   });
-  target::CodeMemory memory;
+  process::CodeMemory memory;
   return !is_inside && unwind::follows_call(arch::host, memory, address) == true ? address - 1
                                                                                  : address;
 }

@@ -21,7 +21,7 @@ unw_addr_space_t create_space(unw_accessors_t* accessors, int byte_order) {
   std::memcpy(slots, accessors, sizeof(OldAccessors));
   // An older table is followed by junk or by nothing. Only unw_get_elf_filename calls this slot,
   // and a program that knows that function has the longer table.
-  target::LocalMemory memory;
+  process::LocalMemory memory;
   static_cast<void>(memory.read(to_address(accessors) + sizeof(OldAccessors),
                                 {slots + sizeof(OldAccessors), sizeof(void*)}));
   return space;

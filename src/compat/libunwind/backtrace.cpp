@@ -1,5 +1,5 @@
 #include "compat/libunwind/abi.hpp"
-#include "unwind/capture.hpp"
+#include "unwind/fast/capture.hpp"
 
 using namespace unspool;
 

@@ -2,7 +2,7 @@
 
 #include "compat/libunwind/address_space.hpp"
 #include "compat/libunwind/register_numbers.hpp"
-#include "unwind/code_registry.hpp"
+#include "unwind/jit/code_registry.hpp"
 
 using namespace unspool;
 using namespace unspool::libunwind;

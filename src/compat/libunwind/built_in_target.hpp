@@ -1,7 +1,7 @@
 #pragma once
 
 #include "compat/libunwind/address_space.hpp"
-#include "target/memory.hpp"
+#include "process/memory.hpp"
 
 namespace unspool::libunwind {
 
@@ -25,7 +25,7 @@ inline bool list_is_asked_without_handle(const unw_addr_space* space, const OldA
 class BuiltInTarget {
  public:
   /// Drops what is buffered, since the process may have run.
-  virtual target::Memory& start_walk() = 0;
+  virtual process::Memory& start_walk() = 0;
   virtual uint64_t code_mask() = 0;
   virtual int find_file_name(unw_addr_space_t space, Address address, const NameOutput& out) = 0;
 

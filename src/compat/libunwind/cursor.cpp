@@ -3,10 +3,10 @@
 #include "compat/libunwind/cursor.hpp"
 
 #include "arch/resume.hpp"
-#include "unwind/code_patterns.hpp"
-#include "unwind/compact_walk.hpp"
-#include "unwind/plt.hpp"
-#include "unwind/portable_row.hpp"
+#include "unwind/fast/compact_walk.hpp"
+#include "unwind/guess/code_patterns.hpp"
+#include "unwind/guess/plt.hpp"
+#include "unwind/tables/portable_row.hpp"
 
 namespace unspool::libunwind {
 namespace {
@@ -42,7 +42,7 @@ void start_vectors(Frame& frame, Address context) {
 bool is_interrupted(Cursor& cursor) {
   constexpr size_t fpregs = 224;
   constexpr size_t own_fpregs = 424;
-  if (is_aarch64 || target::peek(cursor.context + fpregs) == cursor.context + own_fpregs) {
+  if (is_aarch64 || process::peek(cursor.context + fpregs) == cursor.context + own_fpregs) {
     return false;
   }
   return unwind::follows_call(host, cursor.local.memory, cursor.frame.pc) != true;
@@ -52,8 +52,8 @@ bool is_interrupted(Cursor& cursor) {
   Cursor& cursor = *new (opaque) Cursor;
   const Address context = cursor.context = to_address(registers);
   Frame& frame = cursor.frame;
-  frame.pc = target::peek(context + host.context_offsets[host.pc]);
-  frame.sp = target::peek(context + host.context_offsets[host.sp]);
+  frame.pc = process::peek(context + host.context_offsets[host.pc]);
+  frame.sp = process::peek(context + host.context_offsets[host.sp]);
   frame.detours = unwind::Detours(frame.sp);
   unwind::start_at_context(cursor.local, arch::call_site(), frame.sp);
   cursor.local.memory.use_context(context);

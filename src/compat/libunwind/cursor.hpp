@@ -4,7 +4,7 @@
 
 #include "compat/libunwind/register_numbers.hpp"
 #include "compat/libunwind/remote.hpp"
-#include "unwind/local_process.hpp"
+#include "unwind/local_walk.hpp"
 
 namespace unspool::libunwind {
 
@@ -15,7 +15,7 @@ struct Cursor {
   Address lookup_address() const { return frame.entry().lookup_address(); }
 
   unwind::Frame frame;
-  unwind::LocalProcess local;
+  unwind::LocalWalk local;
   Connection remote;
   /// Whether no step has been taken.
   bool is_first = true;

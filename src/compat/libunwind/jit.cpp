@@ -7,8 +7,8 @@
 #include "base/arena.hpp"
 #include "compat/libunwind/abi.hpp"
 #include "compat/libunwind/writer_lock.hpp"
-#include "unwind/code_registry.hpp"
-#include "unwind/frame_section.hpp"
+#include "unwind/jit/code_registry.hpp"
+#include "unwind/jit/frame_section.hpp"
 
 using namespace unspool;
 using libunwind::WriterLock;
@@ -38,7 +38,7 @@ Section*& bucket_of(Address start) {
 }
 
 void add_section(Address start) {
-  target::LocalMemory memory;
+  process::LocalMemory memory;
   unwind::LocalRecords records(memory);
   const unwind::SectionSummary summary = unwind::summarize_section(records, start);
   if (summary.fde_count == 0 || summary.code.size() > INT32_MAX) return;

@@ -6,12 +6,12 @@
 #include "compat/libunwind/proc_info.hpp"
 #include "compat/libunwind/registered.hpp"
 #include "symbolize/this_process.hpp"
-#include "unwind/code_registry.hpp"
+#include "unwind/jit/code_registry.hpp"
 
 namespace unspool::libunwind::local {
 namespace {
 
-using target::LocalModule;
+using process::LocalModule;
 using unwind::CodeRegistry;
 using unwind::Registration;
 
@@ -20,11 +20,11 @@ constinit std::atomic<unw_iterate_phdr_func_t> iterate_modules{nullptr};
 /// Asks the program's own loader, if it has told us of one.
 Result<LocalModule> find_foreign_module(Address address) {
   const unw_iterate_phdr_func_t iterate = iterate_modules.load(std::memory_order_acquire);
-  if (iterate == nullptr) return target::no_module;
+  if (iterate == nullptr) return process::no_module;
   struct Search {
     Address address;
     Result<LocalModule> found;
-  } search{address, target::no_module};
+  } search{address, process::no_module};
   iterate(
       [](dl_phdr_info* listed, size_t, void* data) {
         auto& [wanted, found] = *static_cast<Search*>(data);
@@ -54,7 +54,7 @@ class ForeignTables final : public unwind::UnwindTables {
 constinit ForeignTables foreign_tables;
 
 Result<LocalModule> find_module(Address address) {
-  const Result<LocalModule> module = target::find_local_module(address);
+  const Result<LocalModule> module = process::find_local_module(address);
   return module ? module : find_foreign_module(address);
 }
 
@@ -68,7 +68,7 @@ Address global_pointer_of(const LocalModule& module) {
 }
 
 Status describe_code(Address address, unw_proc_info_t& info) {
-  target::LocalMemory memory;
+  process::LocalMemory memory;
   const Status registered =
       CodeRegistry::find_local(memory, address, [&](const Registration& registration) {
         unwind::LocalRecords records(memory);
@@ -84,7 +84,7 @@ Status describe_code(Address address, unw_proc_info_t& info) {
 template <auto find_symbol>
 int name_code(Address ip, const NameOutput& out) {
   int code = 0;
-  target::LocalMemory memory;
+  process::LocalMemory memory;
   if (CodeRegistry::find_local(memory, ip, [&](const Registration& registration) {
         return name_registered(registration, memory, ip, out, code);
       })) {
@@ -97,7 +97,7 @@ int name_code(Address ip, const NameOutput& out) {
 }
 
 int transfer(Address place, void* value, size_t size, int write) {
-  target::LocalMemory memory;
+  process::LocalMemory memory;
   if (write == 0) {
     return memory.read(place, {static_cast<uint8_t*>(value), size}) ? 0 : -UNW_EINVAL;
   }

@@ -4,7 +4,7 @@
 
 #include "compat/libunwind/abi.hpp"
 #include "dwarf/cfi_entry.hpp"
-#include "target/memory.hpp"
+#include "process/memory.hpp"
 
 // Fills in `unw_proc_info_t`, whose last member programs built for 1.6 on AArch64 do not have.
 
@@ -38,7 +38,7 @@ inline void attach(unw_proc_info_t& info, InfoKind kind, Address address) {
 
 /// An indirect pointer that cannot be read, as in perf's samples, is left 0.
 inline void describe(const dwarf::Fde& fde, uint64_t bias, Address global_pointer,
-                     target::Memory& memory, unw_proc_info_t& info) {
+                     process::Memory& memory, unw_proc_info_t& info) {
   const auto follow = [&](dwarf::EncodedPointer pointer, unw_word_t& field) {
     uint64_t value = pointer.address + bias;
     if (pointer.address != 0 && (!pointer.indirect || memory.read_word(value, value)))

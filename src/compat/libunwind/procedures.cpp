@@ -4,8 +4,8 @@
 #include "compat/libunwind/local.hpp"
 #include "compat/libunwind/proc_info.hpp"
 #include "compat/libunwind/registered.hpp"
-#include "unwind/capture.hpp"
-#include "unwind/code_patterns.hpp"
+#include "unwind/fast/capture.hpp"
+#include "unwind/guess/code_patterns.hpp"
 
 using namespace unspool;
 using namespace unspool::libunwind;
@@ -98,7 +98,7 @@ Connection connect(unw_addr_space_t space, void* arg) {
   return space->is_local ? Connection{} : Connection{space, arg};
 }
 
-Status search(RemoteProcess& process, const SearchTable& table, target::Memory& table_memory,
+Status search(RemoteProcess& process, const SearchTable& table, process::Memory& table_memory,
               Address ip, Address global_pointer, bool need_unwind_info, unw_proc_info_t& info) {
   UNSPOOL_TRY(placed, table.find(table_memory, process.records(), ip));
   describe(placed.fde, 0, global_pointer, process, info);
@@ -161,10 +161,10 @@ int unw_search_table(unw_addr_space_t space, unw_word_t ip, unw_dyn_info_t* desc
   const Result<SearchTable> table = registration.search_table();
   if (!table) return code_of(table.error());
   RemoteProcess process({&resolve(space), arg});
-  target::LocalMemory here;
+  process::LocalMemory here;
   const bool table_is_here = registration.format == Registration::Format::table;
   return process.explain(
-      code_of(search(process, *table, table_is_here ? static_cast<target::Memory&>(here) : process,
+      code_of(search(process, *table, table_is_here ? static_cast<process::Memory&>(here) : process,
                      ip, registration.global_pointer, need_unwind_info != 0, *info)));
 }
 

@@ -27,7 +27,7 @@ Status describe_registered(const Registration& registration, unwind::RecordReade
   return {};
 }
 
-Status name_registered(const Registration& registration, target::Memory& memory, Address address,
+Status name_registered(const Registration& registration, process::Memory& memory, Address address,
                        const NameOutput& out, int& code) {
   if (registration.name == 0) return dwarf::no_fde;
   code = -UNW_ENOMEM;

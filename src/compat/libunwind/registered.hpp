@@ -1,7 +1,7 @@
 #pragma once
 
 #include "compat/libunwind/abi.hpp"
-#include "unwind/registration.hpp"
+#include "unwind/jit/registration.hpp"
 
 // What registered code says of itself, in any process. As signal-safe as the memory.
 
@@ -11,7 +11,7 @@ Status describe_registered(const unwind::Registration& registration, unwind::Rec
                            Address address, unw_proc_info_t& info);
 
 /// `ErrorKind::not_found` if it has no name. Otherwise `code` is the answer for the caller.
-Status name_registered(const unwind::Registration& registration, target::Memory& memory,
+Status name_registered(const unwind::Registration& registration, process::Memory& memory,
                        Address address, const NameOutput& out, int& code);
 
 }  // namespace unspool::libunwind

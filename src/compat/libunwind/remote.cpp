@@ -2,7 +2,7 @@
 
 #include "compat/libunwind/proc_info.hpp"
 #include "compat/libunwind/register_numbers.hpp"
-#include "unwind/local_tables.hpp"
+#include "unwind/tables/local_tables.hpp"
 
 namespace unspool::libunwind {
 namespace {
@@ -29,7 +29,7 @@ Connection Connection::for_walk(unw_addr_space& space, void* arg) {
   const OldAccessors* table = built_in_accessors(space);
   if (table == nullptr || arg == nullptr) return {&space, arg};
   auto* target = static_cast<BuiltInTarget*>(arg);
-  target::Memory& memory = target->start_walk();
+  process::Memory& memory = target->start_walk();
   return {&space, arg, target, space.accessors.access_mem == table->access_mem ? &memory : nullptr,
           target->code_mask()};
 }
@@ -123,7 +123,7 @@ Status RemoteProcess::row_from_info(unw_proc_info_t& info, Address address,
     return Error{ErrorKind::bad_version, "the unwind information is not from this library"};
   }
   // The callback has copied the regions into this process.
-  target::LocalMemory here;
+  process::LocalMemory here;
   unwind::LocalRecords copied(here);
   Registration registration{};
   UNSPOOL_CHECK(registration.read(here, to_address(info.unwind_info)));

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "compat/libunwind/built_in_target.hpp"
-#include "unwind/registration.hpp"
+#include "unwind/jit/registration.hpp"
 #include "unwind/walker.hpp"
 
 namespace unspool::libunwind {
@@ -18,12 +18,12 @@ struct Connection {
   void* arg = nullptr;
   BuiltInTarget* target = nullptr;
   /// Stands in for a built-in access_mem.
-  target::Memory* bulk_memory = nullptr;
+  process::Memory* bulk_memory = nullptr;
   uint64_t code_mask = arch::host.default_code_mask;
 };
 
 /// A process as the caller's callbacks show it, for the length of one call of ours.
-class RemoteProcess final : public target::Memory,
+class RemoteProcess final : public process::Memory,
                             public unwind::UnwindTables,
                             public unwind::ThreadRegisters {
  public:

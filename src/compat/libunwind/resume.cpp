@@ -3,7 +3,7 @@
 #include "arch/resume.hpp"
 
 #include "compat/libunwind/cursor.hpp"
-#include "unwind/code_patterns.hpp"
+#include "unwind/guess/code_patterns.hpp"
 
 namespace unspool::libunwind {
 namespace {

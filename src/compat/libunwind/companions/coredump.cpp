@@ -3,7 +3,7 @@
 #include "base/mapped_file.hpp"
 #include "compat/libunwind/companions/module_target.hpp"
 #include "compat/libunwind/register_numbers.hpp"
-#include "target/core_file.hpp"
+#include "process/core/core_file.hpp"
 
 using namespace unspool;
 using namespace unspool::libunwind;
@@ -20,8 +20,8 @@ struct UCD_info final : ModuleTarget {
     return true;
   }
 
-  const PageVector<target::CoreThread>& threads() const { return core_.notes().threads; }
-  const target::CoreThread& thread() const { return threads()[selected_]; }
+  const PageVector<process::CoreThread>& threads() const { return core_.notes().threads; }
+  const process::CoreThread& thread() const { return threads()[selected_]; }
 
   void select(int index) {
     if (index >= 0 && static_cast<size_t>(index) < threads().size()) selected_ = index;
@@ -42,9 +42,9 @@ struct UCD_info final : ModuleTarget {
     return 0;
   }
 
-  target::Memory& start_walk() override { return core_; }
+  process::Memory& start_walk() override { return core_; }
   uint64_t code_mask() override { return core_.code_mask(); }
-  target::Memory& current_memory() override { return core_; }
+  process::Memory& current_memory() override { return core_; }
 
  private:
   std::optional<size_t> locate(unw_addr_space_t /*space*/, Address address) override {
@@ -53,7 +53,7 @@ struct UCD_info final : ModuleTarget {
 
   ModuleView& view() override { return *view_; }
 
-  target::CoreFile core_;
+  process::CoreFile core_;
   /// Only its program headers are ever touched.
   MappedFile file_;
   std::optional<ModuleView> view_;

@@ -31,7 +31,7 @@ int ModuleTarget::find_proc_info(unw_addr_space_t space, Address address, bool n
                                  unw_proc_info_t& info) {
   const std::optional<size_t> index = locate(space, address);
   if (!index) return -UNW_ENOINFO;
-  target::ModuleSet& modules = view().modules;
+  process::ModuleSet& modules = view().modules;
   const uint64_t bias = modules.modules()[*index].bias;
   const Result<dwarf::Fde> fde = view().tables.of_module(*index).find(address - bias);
   if (!fde) return code_of(fde.error());
@@ -49,7 +49,7 @@ int ModuleTarget::find_name(unw_addr_space_t space, Address address, const NameO
   if (!index) return out.fail();
   // If the file is lost, this gives the module a stand-in.
   static_cast<void>(view().modules.file(*index));
-  const target::Module& module = view().modules.modules()[*index];
+  const process::Module& module = view().modules.modules()[*index];
   const bool lasts = module.image.empty() && !module.build_id.empty();
   Symbolizer* symbolizer = lasts ? lasting_symbolizer() : nullptr;
   const Result<symbolize::Symbol> symbol =
@@ -61,7 +61,7 @@ int ModuleTarget::find_file_name(unw_addr_space_t space, Address address, const 
   const std::optional<size_t> index = locate(space, address);
   if (!index) return out.fail();
   const elf::Image image = view().modules.file(*index).value_or({});
-  const target::Module& module = view().modules.modules()[*index];
+  const process::Module& module = view().modules.modules()[*index];
   const Bytes bytes = image.bytes_from(module.to_file(address));
   return out.set(module.path, bytes.empty()
                                   ? address - module.range.start
@@ -72,7 +72,7 @@ int ModuleTarget::find_registration_list(unw_word_t& address) {
   ModuleView& current = view();
   if (!current.registration_list) {
     current.registration_list = 0;
-    const std::span<const target::Module> modules = current.modules.modules();
+    const std::span<const process::Module> modules = current.modules.modules();
     for (size_t index = 0; index < modules.size(); ++index) {
       if (!base_name(modules[index].path).starts_with("libunwind")) continue;
       const elf::Image image = current.modules.file(index).value_or({});

@@ -3,15 +3,15 @@
 #include "compat/libunwind/built_in_target.hpp"
 #include "compat/libunwind/proc_info.hpp"
 #include "symbolize/symbolizer.hpp"
-#include "unwind/module_tables.hpp"
+#include "unwind/tables/module_tables.hpp"
 
 namespace unspool::libunwind {
 
 /// What has been learnt of one set of modules.
 struct ModuleView {
-  explicit ModuleView(target::ModuleSet& set) : modules(set) {}
+  explicit ModuleView(process::ModuleSet& set) : modules(set) {}
 
-  target::ModuleSet& modules;
+  process::ModuleSet& modules;
   unwind::ModuleTables tables{modules};
   /// For the modules whose bytes live only as long as the set.
   symbolize::Symbolizer symbolizer;
@@ -39,7 +39,7 @@ class ModuleTarget : public BuiltInTarget {
   virtual std::optional<size_t> locate(unw_addr_space_t space, Address address) = 0;
   virtual ModuleView& view() = 0;
   /// Holds nothing stale.
-  virtual target::Memory& current_memory() = 0;
+  virtual process::Memory& current_memory() = 0;
 
  private:
   ModuleFde last_found_;

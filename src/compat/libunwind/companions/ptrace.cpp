@@ -5,7 +5,7 @@
 
 #include "compat/libunwind/companions/module_target.hpp"
 #include "compat/libunwind/register_numbers.hpp"
-#include "target/process_modules.hpp"
+#include "process/live/live_modules.hpp"
 
 using namespace unspool;
 using namespace unspool::libunwind;
@@ -14,13 +14,13 @@ namespace {
 
 /// The modules as they were at one time.
 struct Listing {
-  explicit Listing(target::ProcessMemory& memory) : modules(memory) {
+  explicit Listing(process::LiveMemory& memory) : modules(memory) {
     // A process that has gone simply has no modules.
-    static_cast<void>(target::list_process_modules(memory, modules, &code));
+    static_cast<void>(process::list_live_modules(memory, modules, &code));
     confirmed = modules.arena().array<uint64_t>(modules.modules().size()).value_or({});
   }
 
-  target::ModuleSet modules;
+  process::ModuleSet modules;
   ModuleView view{modules};
   PageVector<AddressRange> code;
   /// The generation of the address space in which this was listed, and each module last seen.
@@ -40,7 +40,7 @@ class TracedThread final : public ModuleTarget {
 
   static TracedThread& of(void* arg) { return static_cast<TracedThread&>(ModuleTarget::of(arg)); }
 
-  target::Memory& start_walk() override { return current_memory(); }
+  process::Memory& start_walk() override { return current_memory(); }
 
   uint64_t code_mask() override {
     constexpr int pointer_authentication_masks = 0x406;
@@ -102,7 +102,7 @@ class TracedThread final : public ModuleTarget {
     return !write || register_set(PTRACE_SETREGSET, type, set) ? 0 : -UNW_EBADREG;
   }
 
-  target::Memory& current_memory() override {
+  process::Memory& current_memory() override {
     memory_.forget();
     return memory_;
   }
@@ -126,12 +126,12 @@ class TracedThread final : public ModuleTarget {
       if (index && *index < listing_->confirmed.size()) {
         uint64_t& confirmed = listing_->confirmed[*index];
         if (generation != 0 && confirmed == generation) return index;
-        if (target::is_still_mapped(memory_, listing_->modules.modules()[*index])) {
+        if (process::is_still_mapped(memory_, listing_->modules.modules()[*index])) {
           confirmed = generation;
           return index;
         }
       } else if (generation != 0 && listing_->generation == generation &&
-                 target::covers(listing_->code.span(), address)) {
+                 process::covers(listing_->code.span(), address)) {
         return std::nullopt;
       }
     }
@@ -140,7 +140,7 @@ class TracedThread final : public ModuleTarget {
     return listing_->modules.index_at(address);
   }
 
-  target::ProcessMemory memory_;
+  process::LiveMemory memory_;
   std::optional<Listing> listing_;
 };
 

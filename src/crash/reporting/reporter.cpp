@@ -1,0 +1,158 @@
+#include "crash/reporting/reporter.hpp"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <climits>
+#include <optional>
+
+#include "base/spare_pages.hpp"
+#include "base/text.hpp"
+#include "crash/reporting/cut_waits.hpp"
+#include "crash/reporting/error_stream.hpp"
+#include "crash/reporting/save.hpp"
+#include "crash/reporting/snapshot.hpp"
+#include "crash/reserve.hpp"
+#include "crash/signals.hpp"
+#include "report/print.hpp"
+
+namespace unspool::crash {
+namespace {
+
+/// Each step has until some share of the time allowed, so that the last can always print.
+struct Schedule {
+  Milliseconds start;
+  Milliseconds allowed;
+
+  Milliseconds at(int percent) const { return start + allowed * percent / 100; }
+};
+
+class LookupShield final : public report::Shield {
+ public:
+  LookupShield(Guard& guard, Milliseconds deadline, Writer& out)
+      : guard_(guard), deadline_(deadline), out_(out) {}
+
+  Status run(FunctionRef<void()> work) override {
+    // The cause should be out before debug files are read, in case the process is killed then.
+    if (std::exchange(is_first_, false)) static_cast<void>(out_.flush());
+    return guard_.attempt(deadline_, work);
+  }
+
+ private:
+  Guard& guard_;
+  Milliseconds deadline_;
+  Writer& out_;
+  bool is_first_ = true;
+};
+
+/// Keeps a failed write from leaving a signal that would change how the process ends.
+class QuietWrites {
+ public:
+  ~QuietWrites() { discard_pending((set_of(SIGPIPE) | set_of(SIGXFSZ)) & ~pending_before_); }
+
+ private:
+  SignalSet pending_before_ = pending_signals();
+};
+
+/// Running out of descriptors is a common way to crash, and the report needs a few.
+bool lacks_descriptors() {
+  const Result<sys::File> first = sys::File::open("/");
+  const Result<sys::File> second = sys::File::open("/");
+  return !second && second.error().code == EMFILE;
+}
+
+/// For a thread that will not run the program again: it closes the last few descriptors below
+/// `limit`, in a copy of the table that is its own.
+void take_descriptors_from_program(rlim_t limit) {
+  constexpr unsigned unshare = 2;
+  constexpr rlim_t count = 4;
+  if (limit > STDERR_FILENO + count)
+    sys::call(sys::close_range_number, limit - count, limit - 1, unshare);
+}
+
+void print_report(Guard& guard, const Schedule& schedule, const report::Report& report,
+                  Writer& out) {
+  LookupShield shield(guard, schedule.at(80), out);
+  // The process's shared symbolizer may be what was corrupted.
+  symbolize::Symbolizer symbolizer;
+  report::print_text(out, report, symbolizer,
+                     {.color = report::wants_color(STDERR_FILENO),
+                      .source_lines = !is_privileged(),
+                      .shield = &shield});
+}
+
+void report_on_own_stack(const Settings& settings, const Incident& incident) {
+  const Schedule schedule{now(), settings.deadline};
+  const bool is_crash = incident.crash != nullptr;
+  // Before a file of ours can take the number.
+  const bool may_print = is_error_file_meant();
+  if (!may_print && !is_crash) return;
+  const QuietWrites quiet;
+  const RaisedLimit descriptors(RLIMIT_NOFILE, lacks_descriptors());
+  if (incident.is_final && !descriptors.is_raised()) {
+    take_descriptors_from_program(descriptors.former());
+  }
+  const RaisedLimit address_space(RLIMIT_AS, is_crash);
+  const RaisedLimit data(RLIMIT_DATA, is_crash);
+  Guard guard(incident.is_final);
+
+  // Not for a dump, since timeouts start anew, and frequent dumps would keep them from ending.
+  std::optional<CutWaits> waits;
+  if (is_crash && !incident.is_final) waits.emplace(schedule.at(10));
+  RollCall roll_call;
+  Snapshot snapshot;
+  Answer self{.context = incident.context, .crash = incident.crash};
+  identify(self);
+  if (const Status called = roll_call.call(self, schedule.at(25), guard.has_signal_stack());
+      !called) {
+    snapshot.warn("threads may be missing", called.error());
+  }
+  snapshot.take(guard, schedule.at(50), self, roll_call.members());
+  if (incident.handler_fault != nullptr) {
+    snapshot.add_handler_fault(
+        guard, schedule.at(55),
+        {.context = incident.handler_context, .crash = incident.handler_fault});
+  }
+  if (!is_crash) roll_call.dismiss(0);
+  snapshot.explain(guard, std::min(schedule.at(60), now() + schedule.allowed / 10));
+
+  const bool is_to_be_saved = is_crash && !settings.report_folder.empty();
+  FixedString<PATH_MAX> path;
+  Status saved;
+  if (is_to_be_saved) {
+    const Status finished = guard.attempt(schedule.at(70), [&] {
+      saved = save_report(snapshot.report(), settings.report_folder, path);
+    });
+    if (!finished) saved = finished;
+  }
+
+  ErrorStream out(schedule.at(97));
+  static_cast<void>(guard.attempt(schedule.at(97), [&] {
+    if (!may_print) return;
+    print_report(guard, schedule, snapshot.report(), out);
+    if (is_to_be_saved) print_saving(out, settings.report_folder, path.view(), saved);
+    static_cast<void>(out.flush());
+  }));
+
+  if (!is_crash) return;
+  for (const RollCall::Member& member : roll_call.members()) {
+    if (member.answer != nullptr) member.answer->is_reported = true;
+  }
+  if (waits) waits->mend(roll_call.members());
+  roll_call.dismiss(incident.is_final ? hold_until_death : hold_for_handler);
+}
+
+}  // namespace
+
+void write_report(const Settings& settings, const Incident& incident) {
+  const bool is_crash = incident.crash != nullptr;
+  if (is_crash) release_address_space();
+  sys::allow_spare_pages(is_crash);
+  if (!run_on_report_stack([&] { report_on_own_stack(settings, incident); }) &&
+      is_error_file_meant()) {
+    static_cast<void>(sys::write_all(STDERR_FILENO, "unspool: no report: out of memory\n"));
+  }
+  sys::allow_spare_pages(false);
+}
+
+}  // namespace unspool::crash

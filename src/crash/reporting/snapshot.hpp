@@ -1,0 +1,50 @@
+#pragma once
+
+#include "base/arena.hpp"
+#include "crash/reporting/guard.hpp"
+#include "crash/reporting/roll_call.hpp"
+#include "report/report.hpp"
+#include "report/trace_keeper.hpp"
+
+namespace unspool::crash {
+
+/// Builds the raw report of this process. It is valid, if incomplete, whichever step is cut short.
+/// Signal-safe; for one thread at a time.
+class Snapshot {
+ public:
+  /// Walks the calling thread, which `self` describes, and the members of the roll call.
+  void take(Guard& guard, Milliseconds deadline, const Answer& self,
+            std::span<const RollCall::Member> others);
+
+  /// Starts the calling thread's trace at a fault in the program's handler for its crash. The trace
+  /// goes on through the crash, which stays the cause.
+  void add_handler_fault(Guard& guard, Milliseconds deadline, const Answer& fault);
+
+  /// Looks for the reason if the calling thread has aborted.
+  void explain(Guard& guard, Milliseconds deadline);
+
+  void warn(std::string_view subject, const Error& error);
+
+  const report::Report& report() const { return report_; }
+
+ private:
+  void add_thread(Guard& guard, Milliseconds deadline, int id, const Answer* answer);
+  report::Cause describe_crash(const Answer& answer, const report::Thread& thread);
+  void walk(Guard& guard, Milliseconds deadline, const arch::Registers& registers,
+            report::Thread& thread);
+  void list_mapped_modules();
+  void list_modules_in_traces();
+  void add_module(process::Module module, bool is_program);
+
+  ScopedArena arena_;
+  report::Report report_;
+  std::optional<report::Cause> own_cause_;
+  bool has_all_modules_ = false;
+  bool lacks_threads_ = false;
+  PageVector<report::Thread> threads_;
+  PageVector<process::Module> modules_;
+  PageVector<std::string_view> warnings_;
+  report::TraceKeeper traces_;
+};
+
+}  // namespace unspool::crash

@@ -1,0 +1,202 @@
+// What a snapshot does while the process runs; sampler_*.cpp have the rest.
+
+#include "inspect/sampler.hpp"
+
+#include <algorithm>
+#include <climits>
+
+#include "base/text.hpp"
+#include "crash/signals.hpp"
+#include "inspect/refusal.hpp"
+#include "inspect/system_calls.hpp"
+#include "process/call_kinds.hpp"
+#include "process/maps.hpp"
+
+namespace unspool::inspect {
+namespace {
+
+constexpr Error has_ended{ErrorKind::not_found, "the process has ended", ESRCH};
+
+}  // namespace
+
+Status Sampler::open(int id) {
+  if (id <= 0 || !tasks_.open(id)) {
+    if (id <= 0 || sys::call(SYS_kill, id, 0) == -ESRCH) return no_such_process;
+    return Error{ErrorKind::system, "it is not in /proc, which is not mounted or has hidepid set",
+                 EACCES};
+  }
+  process_ = static_cast<int>(tasks_.status_field(id, "Tgid").value_or(0));
+  if (process_ == 0 || !tasks_.open(process_)) return no_such_process;
+  if (process_ == crash::this_process_id()) {
+    return Error{ErrorKind::unsupported, "a process cannot trace itself", EINVAL};
+  }
+  UNSPOOL_TRY(thread, find_living_thread());
+  if (const Status loaded = live_.load(thread); !loaded) {
+    if (loaded.error().code == EACCES) return explain_refusal(rights_over(process_, thread));
+    return process::is_dead(tasks_.state(thread)) ? has_ended : loaded;
+  }
+  if (tasks_.status_field(thread, "Kthread") == 1U) {
+    return Error{ErrorKind::unsupported, "it is a kernel thread: see its stack in /proc", EINVAL};
+  }
+  live_.open_all_tables();
+  return {};
+}
+
+/// The first thread may have exited, and then /proc has no memory or files for it.
+Result<int> Sampler::find_living_thread() {
+  int found = process::is_dead(tasks_.state(process_)) ? 0 : process_;
+  const auto consider = [&](int thread) {
+    if (found == 0 && !process::is_dead(tasks_.state(thread))) found = thread;
+  };
+  if (found == 0 && (!tasks_.for_each(consider) || found == 0)) return has_ended;
+  return found;
+}
+
+Result<const report::Report*> Sampler::snapshot() {
+  // During execve every thread that we have listed may end, though the process lives on.
+  constexpr int max_attempts = 8;
+  for (int attempt = 1;; ++attempt) {
+    const Result<const report::Report*> report = try_snapshot();
+    if (report || attempt == max_attempts) return report;
+    crash::sleep_until(crash::now() + 1);
+  }
+}
+
+Result<const report::Report*> Sampler::try_snapshot() {
+  UNSPOOL_CHECK(begin());
+  add_new_threads();
+  if (!has_sampled_) warm_up();
+  const auto must_stop = [](const Member& member) { return member.state == Member::State::found; };
+  if (std::ranges::any_of(members_, must_stop)) {
+    UNSPOOL_CHECK(run_tracer(process_, [this] { pause_and_walk(); }));
+  } else {
+    reload_if_outdated();
+  }
+  return finish();
+}
+
+Result<const report::Report*> Sampler::snapshot_as_tracer(int thread, const siginfo_t* crash) {
+  is_tracer_already_ = true;
+  has_crashed_ = crash != nullptr;
+  UNSPOOL_CHECK(begin());
+  add_new_threads();
+  pause_and_walk();
+  UNSPOOL_TRY(report, finish());
+  if (crash == nullptr) return report;
+  report::Thread* crashed = std::ranges::find(builder_->threads, thread, &report::Thread::id);
+  if (crashed == builder_->threads.end() || !crashed->registers) return has_ended;
+  uint64_t word = 0;
+  const bool sp_is_readable = live_.memory().read_word((*crashed->registers)[arch::host.sp], word);
+  builder_->set_cause(*crashed, *crash, live_.modules(), sp_is_readable);
+  return report;
+}
+
+Status Sampler::begin() {
+  if (process::is_dead(tasks_.state(live_.memory().thread()))) {
+    UNSPOOL_TRY(thread, find_living_thread());
+    ++module_changes_;
+    UNSPOOL_CHECK(live_.load(thread));
+  }
+  members_.clear();
+  failure_ = {};
+  report::Report& report = builder_.emplace().report;
+  report.process_id = process_;
+  report.jit_process = live_.memory().thread();
+  report.architecture = &arch::host;
+  report.time = static_cast<uint64_t>(crash::now(CLOCK_REALTIME) / 1000);
+
+  FixedString<48> link;
+  process::write_proc_folder(link, live_.memory().thread()).text("exe");
+  char path[PATH_MAX];
+  const std::string_view program = sys::read_link(link.c_str(), path).value_or("");
+  report.process_name = builder_->keep(base_name(process::without_deleted_mark(program)));
+  return {};
+}
+
+Result<const report::Report*> Sampler::finish() {
+  PageVector<report::Thread>& threads = builder_->threads;
+  PageVector<Sleeper> sleepers;
+  transferrers_.clear();
+  size_t kept = 0;
+  bool has_trace = false;
+  for (size_t index = 0; index < members_.size(); ++index) {
+    const Member& member = members_[index];
+    if (member.state == Member::State::gone) continue;
+    const report::Thread& thread = threads[kept++] = threads[index];
+    has_trace |= !thread.trace.empty();
+    if (member.has_transferred) static_cast<void>(transferrers_.push_back(thread.id));
+    if (!member.call || process::survives_stop(member.call->number)) continue;
+    const Sleeper* known = std::ranges::lower_bound(sleepers_, thread.id, {}, &Sleeper::id);
+    if (thread.registers) {
+      static_cast<void>(sleepers.push_back({thread.id, *thread.registers, hash_of(thread.trace)}));
+    } else if (known != sleepers_.end() && known->id == thread.id) {
+      static_cast<void>(sleepers.push_back(*known));
+    }
+  }
+  threads.truncate(kept);
+  std::ranges::sort(sleepers, {}, &Sleeper::id);
+  sleepers_ = std::move(sleepers);
+  std::ranges::sort(transferrers_);
+  has_sampled_ = true;
+
+  if (!has_trace) UNSPOOL_CHECK(failure_);
+  if (threads.empty()) return has_ended;
+  return &builder_->finish(live_.modules());
+}
+
+bool Sampler::add_new_threads() {
+  PageVector<report::Thread>& threads = builder_->threads;
+  PageVector<int> known;
+  for (const report::Thread& thread : threads) {
+    if (!known.push_back(thread.id)) return false;
+  }
+  std::ranges::sort(known);
+
+  static_cast<void>(tasks_.for_each([&](int id) {
+    if (!std::ranges::binary_search(known, id)) add_thread(id);
+  }));
+  return threads.size() > known.size();
+}
+
+void Sampler::add_thread(int id) {
+  const process::TaskSummary task = tasks_.summary(id);
+  report::Thread thread{.id = id, .name = builder_->keep(task.name)};
+  const bool is_asleep = task.state == 'S' || task.state == 'D';
+  Member member{.tracee = Tracee(id),
+                .may_stay_asleep = !has_crashed_ && (is_asleep || task.state == 'R'),
+                .has_transferred = std::ranges::binary_search(transferrers_, id),
+                .is_mostly_in_kernel = task.system_ticks >= 3 * task.user_ticks};
+  if (process::is_dead(task.state)) {
+    member.state = Member::State::gone;
+  } else if (task.is_kernel_worker) {
+    // A stop would fail the request that it is working on.
+    member.state = Member::State::settled;
+    thread.problem = "the thread runs only in the kernel";
+  } else if (member.may_stay_asleep && is_asleep) {
+    member.call = tasks_.sleeping_call(id);
+  }
+  if (!members_.reserve(members_.size() + 1) || !builder_->threads.push_back(thread) ||
+      !members_.push_back(member)) {
+    failure_ = out_of_memory;
+    return;
+  }
+  // A thread in state D would keep all the others waiting.
+  if (member.call && (task.state == 'D' || !process::survives_stop(member.call->number))) {
+    walk_asleep(members_.size() - 1);
+  }
+}
+
+/// Pages in the tables that the walks will need, and fills the cache of rules.
+void Sampler::warm_up() {
+  constexpr size_t most_threads = 32;
+  const size_t stride = members_.size() / most_threads + 1;
+  for (size_t index = 0; index < members_.size(); index += stride) {
+    const Member& member = members_[index];
+    if (member.state != Member::State::found || !member.call) continue;
+    unwind::Frame frame = frame_of(*member.call);
+    int frames_left = 256;
+    live_.walker().walk(frame, [&](const unwind::TraceEntry&) { return --frames_left > 0; });
+  }
+}
+
+}  // namespace unspool::inspect

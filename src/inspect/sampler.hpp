@@ -1,0 +1,96 @@
+#pragma once
+
+#include "crash/clock.hpp"
+#include "inspect/live_walker.hpp"
+#include "inspect/tracee.hpp"
+
+namespace unspool::inspect {
+
+/// Takes reports of a running process. It is large (80 KiB). For one thread at a time.
+class Sampler {
+ public:
+  /// Does all that can be done without touching the process. `id` may be that of any thread.
+  Status open(int id);
+
+  /// Pauses the process, walks each thread and lets it go. The report is valid until the next call.
+  /// `ErrorKind::not_found` means that the process has ended.
+  Result<const report::Report*> snapshot();
+
+  /// For a caller that traces every thread already. They are left stopped, for its next wait to
+  /// find. `crash` is the fatal signal that `thread` has stopped to take, or null.
+  Result<const report::Report*> snapshot_as_tracer(int thread, const siginfo_t* crash);
+
+  /// Counts the times that the list of modules has been replaced.
+  uint64_t module_changes() const { return module_changes_; }
+
+ private:
+  /// Our dealings with the thread that has the same index in the report.
+  struct Member {
+    enum class State : uint8_t { found, asked, stopped, settled, gone };
+
+    Tracee tracee;
+    State state = State::found;
+    /// Where it was last seen asleep.
+    std::optional<process::SleepingCall> call;
+    /// False if it is stopped already, or its registers are wanted.
+    bool may_stay_asleep = false;
+    /// Whether this sample or an earlier one has seen it in a call that a stop could end halfway.
+    bool has_transferred = false;
+    bool is_mostly_in_kernel = false;
+    /// Whether a walk from `call` has fallen short.
+    bool needs_registers = false;
+  };
+
+  /// A thread that had to be stopped in a call that does not survive it. While its stack stays
+  /// the same, these registers spare it another stop.
+  struct Sleeper {
+    int id;
+    arch::Registers registers;
+    uint64_t trace_hash;
+  };
+
+  Result<int> find_living_thread();
+  Result<const report::Report*> try_snapshot();
+  Status begin();
+  Result<const report::Report*> finish();
+  /// Returns whether there were any.
+  bool add_new_threads();
+  void add_thread(int id);
+  void warm_up();
+
+  /// Each of these settles a thread that it can walk without a stop.
+  void watch_transfers();
+  void look_again(size_t index);
+  void walk_asleep(size_t index);
+  /// Returns whether the trace is whole.
+  bool walk_from_call(const process::SleepingCall& call, report::Thread& thread);
+  static uint64_t hash_of(std::span<const unwind::TraceEntry> trace);
+
+  void pause_and_walk();
+  void stop_new_threads();
+  /// Returns whether the thread is ours.
+  bool seize(size_t index);
+  /// Returns how many have yet to stop.
+  size_t collect_stops(crash::Milliseconds deadline);
+  void walk_stopped_threads();
+  void give_up_on(size_t index, char state);
+  /// Returns whether it did.
+  bool reload_if_outdated();
+
+  int process_ = 0;
+  bool is_tracer_already_ = false;
+  bool has_crashed_ = false;
+  bool has_sampled_ = false;
+  uint64_t module_changes_ = 0;
+  process::Tasks tasks_;
+  LiveWalker live_;
+
+  std::optional<ReportBuilder> builder_;
+  PageVector<Member> members_;
+  /// These are in order of ID.
+  PageVector<Sleeper> sleepers_;
+  PageVector<int> transferrers_;
+  Status failure_;
+};
+
+}  // namespace unspool::inspect

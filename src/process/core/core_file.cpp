@@ -1,0 +1,136 @@
+#include "process/core/core_file.hpp"
+
+#include <algorithm>
+
+#include "process/core/core_modules.hpp"
+
+namespace unspool::process {
+namespace {
+
+constexpr uint64_t max_segments = uint64_t{1} << 22;
+constexpr uint64_t max_notes_size = uint64_t{1} << 30;
+
+Error not_a_core(Bytes start) {
+  if (as_text(start).starts_with("\xfd"
+                                 "7zXZ") ||
+      as_text(start).starts_with("\x04\x22\x4d\x18") || as_text(start).starts_with("\x1f\x8b")) {
+    return {ErrorKind::unsupported, "compressed with xz, lz4 or gzip: expand the file first"};
+  }
+  return {ErrorKind::unsupported, start.empty() ? "the file is empty" : "not a core file"};
+}
+
+}  // namespace
+
+Status CoreFile::open(const char* path, const char* program) {
+  UNSPOOL_CHECK(stream_.open(path));
+  const Result<uint64_t> size = read_headers();
+  if (!size || notes_.threads.empty()) {
+    UNSPOOL_CHECK(stream_.damage());
+    UNSPOOL_CHECK(size);
+    if (stream_.reaches(*size)) return Error{ErrorKind::malformed, "the core has no threads"};
+    return Error{ErrorKind::truncated, "truncated: the threads' registers are cut off"};
+  }
+  if (notes_.process_id == 0) notes_.process_id = notes_.threads[0].id;
+  announce_reads();
+  truncated_ = !stream_.reaches(*size);
+  return list_core_modules(*this, program);
+}
+
+Result<uint64_t> CoreFile::read_headers() {
+  constexpr Error cut_off{ErrorKind::truncated, "truncated: the headers are cut off"};
+  UNSPOOL_TRY(start, stream_.copy(0, sizeof(Elf64_Ehdr), arena_));
+  if (!as_text(start).starts_with(ELFMAG)) return not_a_core(start);
+  if (start.size() < sizeof(Elf64_Ehdr)) return cut_off;
+  const auto header = load<Elf64_Ehdr>(start.data());
+  if (header.e_type != ET_CORE && header.e_type != byte_swap<uint16_t>(ET_CORE)) {
+    return not_a_core(start);
+  }
+  architecture_ = arch::find_architecture(header.e_machine);
+  if (architecture_ == nullptr || header.e_ident[EI_CLASS] != ELFCLASS64) {
+    return Error{ErrorKind::unsupported, "only cores of x86-64 and AArch64 can be read"};
+  }
+  if (header.e_phentsize != sizeof(Elf64_Phdr)) {
+    return Error{ErrorKind::malformed, "wrong size of ELF program headers"};
+  }
+
+  uint64_t count = header.e_phnum;
+  if (count == PN_XNUM) {
+    // The real count is in the first section header, at the end of the file.
+    UNSPOOL_TRY(section, stream_.copy(header.e_shoff, sizeof(Elf64_Shdr), arena_));
+    if (section.size() == sizeof(Elf64_Shdr)) count = load<Elf64_Shdr>(section.data()).sh_info;
+  }
+  if (count > max_segments) {
+    return Error{ErrorKind::too_large, "the core has more than 4,194,304 segments"};
+  }
+  UNSPOOL_TRY(table, stream_.copy(header.e_phoff, count * sizeof(Elf64_Phdr), arena_));
+  if (table.size() < count * sizeof(Elf64_Phdr)) return cut_off;
+  return read_segments(table);
+}
+
+Result<uint64_t> CoreFile::read_segments(Bytes table) {
+  constexpr uint64_t small_segment = uint64_t{64} << 10;
+  PageVector<elf::Segment> loads;
+  PageVector<elf::Segment> notes;
+  uint64_t size = 0;
+  for (; !table.empty(); table = table.subspan(sizeof(Elf64_Phdr))) {
+    const auto fields = load<Elf64_Phdr>(table.data());
+    if (fields.p_type != PT_LOAD && fields.p_type != PT_NOTE) continue;
+    if (fields.p_filesz > UINT64_MAX - fields.p_offset) {
+      return Error{ErrorKind::malformed, "a segment lies outside any possible file"};
+    }
+    if (fields.p_filesz != 0) size = std::max(size, fields.p_offset + fields.p_filesz);
+    const elf::Segment segment{fields.p_type,  fields.p_flags,  fields.p_offset,
+                               fields.p_vaddr, fields.p_filesz, fields.p_memsz};
+    if (!(segment.type == PT_LOAD ? loads : notes).push_back(segment)) return out_of_memory;
+  }
+
+  uint64_t allowance = max_notes_size;
+  for (const elf::Segment& segment : notes) {
+    if (segment.file_size > allowance) {
+      return Error{ErrorKind::too_large, "the core has more than 1 GiB of notes"};
+    }
+    allowance -= segment.file_size;
+    UNSPOOL_TRY(bytes, stream_.copy(segment.offset, segment.file_size, arena_));
+    UNSPOOL_CHECK(notes_.parse(*architecture_, bytes));
+  }
+  // These hold the modules' headers and variables, and the vDSO.
+  for (const elf::Segment& segment : loads) {
+    stream_.expect(segment.offset,
+                   segment.file_size <= small_segment ? segment.file_size : sys::min_page_size);
+  }
+  dumped_.assign(std::move(loads));
+  return size;
+}
+
+void CoreFile::announce_reads() {
+  constexpr uint64_t largest_stack = uint64_t{16} << 20;
+  constexpr uint64_t usual_fiber = uint64_t{256} << 10;
+  constexpr uint64_t red_zone = 128;
+  for (const CoreThread& thread : notes_.threads) {
+    // After an overflow, sp is in the guard page or below it.
+    const Address sp = thread.registers[architecture_->sp];
+    for (const Address start : {sp - red_zone, sp + sys::min_page_size}) {
+      const elf::Segment* segment = dumped_.segment_at(start);
+      if (segment == nullptr) continue;
+      const uint64_t above = segment->memory_size - (start - segment->address);
+      // A large segment is a heap with fibers in it, or many stacks that have merged. The thread
+      // that crashed is the likeliest to be deep.
+      const bool may_be_deep = above <= largest_stack || &thread == notes_.threads.begin();
+      dumped_.expect(start, may_be_deep ? largest_stack : usual_fiber);
+    }
+  }
+}
+
+bool CoreFile::read(Address address, std::span<uint8_t> out) {
+  if (dumped_.read(address, out)) return true;
+  while (!out.empty()) {
+    size_t count = dumped_.fetch(address, out);
+    if (count == 0) count = modules_.read_file(address, out);
+    if (count == 0) return false;
+    address += count;
+    out = out.subspan(count);
+  }
+  return true;
+}
+
+}  // namespace unspool::process

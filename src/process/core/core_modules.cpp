@@ -1,0 +1,164 @@
+#include "process/core/core_modules.hpp"
+
+#include <algorithm>
+#include <climits>
+
+#include "base/text.hpp"
+#include "process/image_in_memory.hpp"
+#include "process/module_file.hpp"
+
+namespace unspool::process {
+namespace {
+
+/// The public start of the loader's `struct link_map`.
+struct LinkMapEntry {
+  uint64_t bias;
+  Address name;
+  Address dynamic;
+  Address next;
+};
+
+class CoreModules {
+ public:
+  explicit CoreModules(CoreFile& core)
+      : core_(core), notes_(core.notes()), memory_(core.dumped()), modules_(core.modules()) {}
+
+  Status list(const char* program) {
+    if (const auto vdso = copy_vdso(memory_, notes_.auxiliary(AT_SYSINFO_EHDR), modules_.arena())) {
+      UNSPOOL_CHECK(modules_.add(*vdso));
+    }
+    if (program != nullptr) {
+      const Result<ModuleFile> file = open_module_file({.path = program}, modules_.arena());
+      if (!file) {
+        return Error{file.error().kind, "the program given cannot be read as an ELF file",
+                     file.error().code};
+      }
+      UNSPOOL_CHECK(add_program(program, file->image));
+    }
+    if (!notes_.mappings.empty()) {
+      // gcore leaves out the segments whose contents it does not dump.
+      const auto may_be_code = [&](Address address) {
+        const elf::Segment* segment = memory_.segment_at(address);
+        return segment == nullptr || (segment->flags & PF_X) != 0;
+      };
+      return add_mapped_modules(notes_.mappings.span(), Module::no_process, may_be_code, modules_);
+    }
+    if (program == nullptr) {
+      char buffer[PATH_MAX];
+      std::string_view arguments = notes_.arguments;
+      std::string_view path = read_text(notes_.auxiliary(AT_EXECFN), buffer);
+      if (path.empty()) path = take_until(arguments, ' ');
+      UNSPOOL_CHECK(add_program(path, open_emulated(path)));
+    }
+    return follow_link_map();
+  }
+
+ private:
+  std::string_view read_text(Address address, std::span<char> buffer) {
+    for (size_t length = 0; length < buffer.size(); ++length) {
+      if (!core_.read(address + length, {reinterpret_cast<uint8_t*>(&buffer[length]), 1})) break;
+      if (buffer[length] == '\0') return {buffer.data(), length};
+    }
+    return {};
+  }
+
+  /// Cores with no list of files come from qemu, which looks under its -L folder and then outside.
+  Result<elf::Image> open_emulated(std::string_view path) {
+    const std::string_view sysroot = modules_.sources().sysroot;
+    Result<ModuleFile> file = open_module_file({.path = path}, modules_.arena(), sysroot);
+    if (!file && !sysroot.empty()) file = open_module_file({.path = path}, modules_.arena());
+    UNSPOOL_CHECK(file);
+    return file->image;
+  }
+
+  Status add_program(std::string_view path, const Result<elf::Image>& file) {
+    const Address entry = notes_.auxiliary(AT_ENTRY);
+    const Address table = notes_.auxiliary(AT_PHDR);
+    const Address header = align_down(table, sys::min_page_size);
+    const HeaderPage page(memory_, header);
+    const Result<elf::Image> dumped = page.parse();
+    if (!dumped && !file) return {};
+
+    const elf::Image& headers = dumped ? *dumped : *file;
+    const uint64_t bias = entry - headers.entry();
+    const bool fits = dumped || (headers.segment_count() == notes_.auxiliary(AT_PHNUM) &&
+                                 bias % sys::min_page_size == 0);
+    if (const auto dynamic = headers.find_segment(PT_DYNAMIC); dynamic && fits) {
+      dynamic_ = {bias + dynamic->address, bias + dynamic->address + dynamic->memory_size};
+    }
+    return add(path, place_module(headers, fits ? bias : bias_of(headers, header), memory_), file,
+               fits);
+  }
+
+  Status add_library(std::string_view path, const LinkMapEntry& entry) {
+    const Result<elf::Image> file = open_emulated(path);
+    const HeaderPage page(memory_, entry.bias);
+    if (const Result<elf::Image> dumped = page.parse()) {
+      return add(path, place_module(*dumped, entry.bias, memory_), file, true);
+    }
+    const std::optional<elf::Segment> dynamic =
+        file ? file->find_segment(PT_DYNAMIC) : std::nullopt;
+    if (dynamic && entry.bias + dynamic->address == entry.dynamic) {
+      return add(path, place_module(*file, entry.bias, memory_), file, true);
+    }
+    // Linkers put the dynamic section after the code.
+    return add(path, {.range = {entry.bias, entry.dynamic}, .bias = entry.bias}, file, false);
+  }
+
+  Status add(std::string_view path, Module module, const Result<elf::Image>& file, bool fits) {
+    module.path = path;
+    if (!file) return modules_.add(module, file.error());
+    const bool is_same = module.build_id.empty() ? may_be_file_of(module, *file, memory_)
+                                                 : module.build_id == file->build_id();
+    if (!fits || !is_same || file->machine() != core_.architecture().elf_machine) {
+      return modules_.add(module, other_build);
+    }
+    module.image = file->bytes();
+    return modules_.add(module);
+  }
+
+  /// DT_DEBUG leads to `struct r_debug`, whose second word is the first entry.
+  Address find_link_map() {
+    constexpr uint64_t max_dynamic_size = uint64_t{1} << 20;
+    const uint64_t size = std::min(dynamic_.size(), max_dynamic_size);
+    for (uint64_t offset = 0; offset < size; offset += sizeof(Elf64_Dyn)) {
+      uint64_t tag = 0;
+      Address debug = 0;
+      Address first = 0;
+      if (!memory_.read_word(dynamic_.start + offset, tag) || tag == DT_NULL) break;
+      if (tag == DT_DEBUG && memory_.read_word(dynamic_.start + offset + 8, debug) &&
+          memory_.read_word(debug + 8, first)) {
+        return first;
+      }
+    }
+    return 0;
+  }
+
+  Status follow_link_map() {
+    LinkMapEntry entry{.next = find_link_map()};
+    for (size_t count = 0; count < ModuleSet::max_modules && entry.next != 0; ++count) {
+      if (!memory_.read(entry.next, {reinterpret_cast<uint8_t*>(&entry), sizeof entry})) break;
+      // The program and the vDSO are known by now, and so is an entry that a loop leads back to.
+      if (modules_.index_at(entry.dynamic - 1)) continue;
+      char buffer[PATH_MAX];
+      const std::string_view path = read_text(entry.name, buffer);
+      if (!path.empty()) UNSPOOL_CHECK(add_library(path, entry));
+    }
+    return {};
+  }
+
+  CoreFile& core_;
+  const CoreNotes& notes_;
+  CoreMemory& memory_;
+  ModuleSet& modules_;
+  /// The program's dynamic section.
+  AddressRange dynamic_;
+};
+
+}  // namespace
+
+Status list_core_modules(CoreFile& core, const char* program) {
+  return CoreModules(core).list(program);
+}
+
+}  // namespace unspool::process

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "base/address.hpp"
+
+struct link_map;
+struct r_debug;
+
+// What the dynamic loader tells without taking its lock. Thread-safe and signal-safe.
+
+namespace unspool::process {
+
+/// glibc's `struct dl_find_object`, spelled out so that older headers will do.
+struct LoadedObject {
+  uint64_t flags;
+  AddressRange range;
+  const link_map* map;
+  uint64_t rest[8];
+};
+
+/// Null before glibc 2.35, and with musl.
+[[gnu::weak, gnu::visibility("default")]] int loader_find_object(
+    Address address, LoadedObject* object) asm("_dl_find_object");
+
+inline bool loader_can_find_objects() { return &loader_find_object != nullptr; }
+
+bool is_glibc();
+
+/// What the loader keeps for debuggers; null in most static programs.
+const r_debug* find_rendezvous();
+
+/// Whether the module with this dynamic section can never be unloaded: it came with the program,
+/// or the C library never unloads anything.
+bool is_permanent(Address dynamic_section);
+
+/// The same for one of glibc's entries, which is not read, since it may have been freed.
+bool is_permanent(const link_map* entry);
+
+}  // namespace unspool::process

@@ -1,0 +1,131 @@
+#include "process/local/unloadable_code.hpp"
+
+#include <link.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <climits>
+
+#include "base/scratch_vector.hpp"
+#include "base/system.hpp"
+#include "elf/notes.hpp"
+#include "process/live/live_memory.hpp"
+#include "process/local/loaded_image.hpp"
+#include "process/local/loader.hpp"
+#include "process/local/local_memory.hpp"
+
+namespace unspool::process {
+namespace {
+
+using Path = ScratchVector<char, 160>;
+
+/// Has the kernel copy from this process, a piece at a time.
+class Copier {
+ public:
+  static constexpr size_t max_piece = 1024;
+
+  bool copy(Address address, std::span<uint8_t> out) const {
+    const long count = copy_from_process(thread_, address, out);
+    const bool is_refused = count < 0 && count != -EFAULT;
+    return is_refused ? LocalMemory().read(address, out) : std::cmp_equal(count, out.size());
+  }
+
+  /// At least `size` bytes from `address` on, or none. They are valid until the next call.
+  Bytes view(Address address, size_t size) {
+    if (!held_.contains(address, size)) {
+      // The next page may not be there.
+      const size_t rest_of_page = sys::min_page_size - address % sys::min_page_size;
+      const size_t wanted = std::max(size, std::min(max_piece, rest_of_page));
+      held_ = {};
+      if (wanted > max_piece || !copy(address, {piece_, wanted})) return {};
+      held_ = {address, address + wanted};
+    }
+    return Bytes(piece_, held_.size()).subspan(address - held_.start);
+  }
+
+  template <class T>
+  std::optional<T> value_at(Address address) {
+    const Bytes bytes = view(address, sizeof(T));
+    return bytes.empty() ? std::nullopt : std::optional(load<T>(bytes.data()));
+  }
+
+ private:
+  int thread_ = static_cast<int>(sys::call(SYS_gettid));
+  AddressRange held_;
+  uint8_t piece_[max_piece];
+};
+
+bool copy_path(Copier& copier, Address address, Path& path) {
+  while (path.size() < PATH_MAX) {
+    const Bytes piece = copier.view(address + path.size(), 1);
+    if (piece.empty()) return false;
+    for (const uint8_t letter : piece) {
+      if (!path.push_back(static_cast<char>(letter))) return false;
+      if (letter == '\0') return true;
+    }
+  }
+  return false;
+}
+
+bool copy_headers(Copier& copier, Address header, LocalModule& module) {
+  const std::optional<Elf64_Ehdr> fields = copier.value_at<Elf64_Ehdr>(header);
+  if (!fields || !is_loaded_header(*fields)) return false;
+  module.range = {UINT64_MAX, 0};
+  for (size_t index = 0; index < fields->e_phnum; ++index) {
+    const std::optional<Elf64_Phdr> segment =
+        copier.value_at<Elf64_Phdr>(header + fields->e_phoff + index * sizeof(Elf64_Phdr));
+    if (!segment) return false;
+    extend_range(module, *segment);
+    if (segment->p_type != PT_NOTE || !module.build_id.empty()) continue;
+    const size_t size = std::min<uint64_t>(segment->p_filesz, Copier::max_piece);
+    const Bytes notes = copier.view(module.bias + segment->p_vaddr, size);
+    if (notes.size() < size) return false;
+    module.build_id = elf::BuildId(
+        elf::find_build_id({notes.first(size), std::endian::native, segment->p_align}));
+  }
+  return module.range.start == header;
+}
+
+[[gnu::noinline]] bool copy_module(Address address, Path& path, LocalModule& module) {
+  LoadedObject object;
+  if (loader_find_object(address, &object) != 0) return false;
+  Copier copier;
+  const std::optional<link_map> map = copier.value_at<link_map>(to_address(object.map));
+  if (!map) return false;
+  module.process = Module::this_process;
+  module.bias = map->l_addr;
+  if (!copy_path(copier, to_address(map->l_name), path) ||
+      !copy_headers(copier, align_down(object.range.start, sys::min_page_size), module)) {
+    return false;
+  }
+  module.path = {path.span().data(), path.size() - 1};
+  // The loader forgets a library before it frees the entry and the path.
+  LoadedObject again;
+  return loader_find_object(address, &again) == 0 && again.map == object.map &&
+         again.range == object.range;
+}
+
+[[gnu::noinline]] void with_copied_module(Address address,
+                                          FunctionRef<void(const LocalModule*)> visit) {
+  Path path;
+  LocalModule module;
+  visit(copy_module(address, path, module) ? &module : nullptr);
+}
+
+}  // namespace
+
+bool CodeMemory::read(Address address, std::span<uint8_t> out) {
+  return may_be_unloaded(address) ? Copier().copy(address, out) : LocalMemory().read(address, out);
+}
+
+[[gnu::noinline]] void with_lasting_module(Address address,
+                                           FunctionRef<void(const LocalModule*)> visit) {
+  const Result<LocalModule> module = find_local_module(address);
+  visit(module ? &*module : nullptr);
+}
+
+void with_local_module(Address address, FunctionRef<void(const LocalModule*)> visit) {
+  (may_be_unloaded(address) ? with_copied_module : with_lasting_module)(address, visit);
+}
+
+}  // namespace unspool::process

@@ -1,0 +1,111 @@
+#include "process/module_set.hpp"
+
+#include <algorithm>
+
+#include "process/image_in_memory.hpp"
+#include "process/module_file.hpp"
+
+namespace unspool::process {
+namespace {
+
+/// Stands in for a refused file that no build ID would keep the symbolizer from reading.
+constexpr uint8_t empty_image[sizeof(Elf64_Ehdr)] = {ELFMAG0, ELFMAG1,    ELFMAG2,
+                                                     ELFMAG3, ELFCLASS64, ELFDATA2LSB};
+
+size_t count_up_to(std::span<const Module> modules, Address address) {
+  const auto start_of = [](const Module& module) { return module.range.start; };
+  return static_cast<size_t>(std::ranges::upper_bound(modules, address, {}, start_of) -
+                             modules.begin());
+}
+
+}  // namespace
+
+Status ModuleSet::add(Module module, Status refusal) {
+  const size_t index = count_up_to(modules(), module.range.start);
+  const bool is_taken = index > 0 && modules_[index - 1].range.start == module.range.start;
+  if (module.range.empty() || is_taken) return {};
+  if (modules_.size() == max_modules) {
+    return Error{ErrorKind::too_large, "the process has more than 16,384 modules"};
+  }
+  UNSPOOL_TRY(path, arena_.copy(module.path));
+  module.path = path;
+  if (!modules_.reserve(modules_.size() + 1) || !files_.push_back({.problem = refusal}) ||
+      !modules_.push_back(module)) {
+    return out_of_memory;
+  }
+  std::rotate(modules_.begin() + index, modules_.end() - 1, modules_.end());
+  std::rotate(files_.begin() + index, files_.end() - 1, files_.end());
+  for (size_t next = std::max<size_t>(index, 1); next <= index + 1 && next < modules_.size();
+       ++next) {
+    Address& end = modules_[next - 1].range.end;
+    if (end <= modules_[next].range.end) end = std::min(end, modules_[next].range.start);
+  }
+  return {};
+}
+
+std::optional<size_t> ModuleSet::index_at(Address address) const {
+  return index_of_module_at(modules(), address);
+}
+
+Result<elf::Image> ModuleSet::file(size_t index) {
+  File& file = files_[index];
+  if (!std::exchange(file.searched, true)) search(index);
+  if (file.image.bytes().empty()) return file.problem.error();
+  return file.image;
+}
+
+Result<elf::Image> ModuleSet::open_own_file(const Module& module) {
+  UNSPOOL_TRY(file, open_module_file(module, arena_, sources_.sysroot));
+  if (module.build_id.empty() && !may_be_file_of(module, file.image, memory_)) return other_build;
+  return file.image;
+}
+
+void ModuleSet::search(size_t index) {
+  Module& module = modules_[index];
+  File& file = files_[index];
+  if (file.problem) {
+    const Result<elf::Image> own = open_own_file(module);
+    if (own) {
+      file.image = *own;
+      return;
+    }
+    file.problem = own.error();
+  }
+  if (sources_.finder != nullptr && !module.build_id.empty()) {
+    const std::string_view path = sources_.finder->find(module.build_id);
+    if (!path.empty() && use_file(index, path.data())) return;
+  }
+  if (const Result<Bytes> copy = copy_loaded_image(memory_, module, arena_)) {
+    module.image = *copy;
+    file.image = elf::Image::parse(*copy).value_or({});
+  } else if (module.build_id.empty() && file.problem.error().kind == ErrorKind::mismatch) {
+    module.image = empty_image;
+  }
+}
+
+Status ModuleSet::use_file(size_t index, const char* path) {
+  UNSPOOL_TRY(found,
+              open_module_file({.path = path, .build_id = modules_[index].build_id}, arena_));
+  modules_[index].image = found.image.bytes();
+  modules_[index].image_modified = found.modified;
+  files_[index] = {.searched = true, .image = found.image};
+  return {};
+}
+
+size_t ModuleSet::read_file(Address address, std::span<uint8_t> out) {
+  const std::optional<size_t> index = index_at(address);
+  if (!index || !file(*index) || !file_problem(*index)) return 0;
+  const elf::Image& image = files_[*index].image;
+  const FileAddress place = modules_[*index].to_file(address);
+  for (size_t number = 0; number < image.segment_count(); ++number) {
+    const elf::Segment segment = image.segment(number);
+    const bool covers = segment.type == PT_LOAD && place - segment.address < segment.memory_size;
+    if (covers && (segment.flags & PF_W) != 0) return 0;
+  }
+  const Bytes bytes = image.bytes_from(place);
+  const size_t count = std::min(bytes.size(), out.size());
+  std::copy_n(bytes.begin(), count, out.begin());
+  return count;
+}
+
+}  // namespace unspool::process

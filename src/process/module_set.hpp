@@ -1,0 +1,88 @@
+#pragma once
+
+#include <optional>
+
+#include "base/arena.hpp"
+#include "base/page_vector.hpp"
+#include "elf/image.hpp"
+#include "process/buffered_memory.hpp"
+#include "process/module.hpp"
+
+namespace unspool::process {
+
+/// A front end's way to find a program or library that is not where the process had it.
+class FileFinder {
+ public:
+  /// A terminated path that stays valid until the next call; empty if there is none.
+  virtual std::string_view find(const elf::BuildId& build_id) = 0;
+
+ protected:
+  ~FileFinder() = default;
+};
+
+/// Where the files of modules are. All of it is borrowed.
+struct FileSources {
+  /// Put before the paths of modules that belong to no live process.
+  std::string_view sysroot;
+  FileFinder* finder = nullptr;
+};
+
+inline constexpr Error other_build{ErrorKind::mismatch, "the file is from another build"};
+
+/// The modules of another process or a core, with their files, which are opened on first need.
+/// For one thread at a time.
+class ModuleSet {
+ public:
+  static constexpr size_t max_modules = 16384;
+
+  /// `memory` is the target's, and stands in for files that are lost.
+  explicit ModuleSet(BufferedMemory& memory, const FileSources& sources = {})
+      : memory_(memory), sources_(sources) {}
+
+  /// Copies the path. A range that ends in the next module is cut short. Moves the indexes of
+  /// the modules above it. `refusal` says why the file at the module's path must not be used.
+  Status add(Module module, Status refusal = {});
+
+  /// In order of address.
+  std::span<const Module> modules() const { return modules_.span(); }
+  std::optional<size_t> index_at(Address address) const;
+
+  /// The module's own file, else one with its build ID, else what the target's memory holds of it.
+  /// A stand-in also becomes the module's `image`, so that the symbolizer reads the same bytes.
+  Result<elf::Image> file(size_t index);
+
+  /// Why `file` found no file for the module; success if it did, or has not been asked.
+  Status file_problem(size_t index) const { return files_[index].problem; }
+
+  /// Whether `file` has been asked about the module.
+  bool is_used(size_t index) const { return files_[index].searched; }
+
+  /// Makes the file at `path` the module's, unless their build IDs differ.
+  Status use_file(size_t index, const char* path);
+
+  /// Copies from the read-only segments of a module's file, and returns how much.
+  size_t read_file(Address address, std::span<uint8_t> out);
+
+  BufferedMemory& memory() { return memory_; }
+  const FileSources& sources() const { return sources_; }
+  /// Lives as long as the set.
+  Arena& arena() { return arena_; }
+
+ private:
+  struct File {
+    bool searched = false;
+    Status problem;
+    elf::Image image;
+  };
+
+  void search(size_t index);
+  Result<elf::Image> open_own_file(const Module& module);
+
+  BufferedMemory& memory_;
+  FileSources sources_;
+  ScopedArena arena_;
+  PageVector<Module> modules_;
+  PageVector<File> files_;
+};
+
+}  // namespace unspool::process

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "symbolize/elf_file.hpp"
+
+namespace unspool::symbolize {
+
+/// Finds the files that belong to one program or library, where distributions and build systems
+/// put them. A file from another build is refused with a warning. Thread-safe and signal-safe.
+class DebugFileSearch {
+ public:
+  DebugFileSearch() = default;
+  /// `binary` may have an empty image if only its path and build ID are known. `root` goes before
+  /// the absolute paths of the system that it belongs to.
+  DebugFileSearch(Context& context, const ElfFile& binary, std::string_view root)
+      : context_(&context), binary_(&binary), root_(root) {}
+
+  Context& context() const { return *context_; }
+
+  /// By build ID or .gnu_debuglink.
+  Result<ElfFile> debug_file() const;
+  /// The binary itself, from the hooks.
+  Result<ElfFile> executable() const;
+  /// The file into which dwz has moved part of `debug`'s information, if there is one.
+  Result<ElfFile> supplement(const ElfFile& debug) const;
+  /// The .dwp file.
+  Result<ElfFile> package(const ElfFile& debug) const;
+  /// The first .dwo file for which `take` succeeds.
+  Status split_file(std::string_view directory, std::string_view name,
+                    FunctionRef<Status(const ElfFile&)> take) const;
+
+ private:
+  class Attempts;
+
+  Context* context_ = nullptr;
+  const ElfFile* binary_ = nullptr;
+  std::string_view root_;
+};
+
+/// Whether a file has DWARF of its own.
+bool has_debug_information(const elf::Image& image);
+
+}  // namespace unspool::symbolize

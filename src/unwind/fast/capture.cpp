@@ -1,0 +1,198 @@
+#include "unwind/fast/capture.hpp"
+
+#include <algorithm>
+
+#include "unwind/fast/compact_walk.hpp"
+#include "unwind/fast/thread_memo.hpp"
+
+namespace unspool::unwind {
+namespace {
+
+/// A capture that is not compact all the way: the walker takes each frame in between.
+class MixedWalk {
+ public:
+  explicit MixedWalk(CompactWalk& walk) : walk_(walk) {}
+
+  /// Stores callers' addresses while there is room. `walker_first` skips the attempt at a compact
+  /// step.
+  StopReason fill(bool is_last_part, bool walker_first = false) {
+    for (;; walker_first = false) {
+      if (!walker_first && !frame_.sp_is_estimate) {
+        const Address* const before = walk_.out;
+        const StepResult stop = walk_.run(is_last_part);
+        frame_is_current_ = frame_is_current_ && walk_.out == before;
+        if (stop) return *stop;
+      }
+      if (walk_.out == walk_.out_end && !is_last_part) return StopReason::buffer_full;
+      if (const StepResult stop = step_by_walker()) return *stop;
+      if (walk_.out == walk_.out_end) return StopReason::buffer_full;
+      if (frame_.guessed && walk_.first_guess == nullptr) walk_.first_guess = walk_.out;
+      if (frame_.exact && walk_.first_exact == nullptr) walk_.first_exact = walk_.out;
+      *walk_.out++ = frame_.pc;
+    }
+  }
+
+ private:
+  StepResult step_by_walker() {
+    if (!frame_is_current_) {
+      frame_.move_to(arch::host, walk_.pc, walk_.sp, walk_.fp);
+      frame_.exact = walk_.exact;
+      if (walk_.exact) frame_.locate_in_context(arch::host, walk_.context);
+      frame_.detours = walk_.detours;
+      frame_is_current_ = true;
+    }
+    const StepResult stop = walk_.process.step(frame_);
+    if (stop) return stop;
+    walk_.pc = frame_.pc;
+    walk_.sp = frame_.sp;
+    walk_.fp = walk_.process.walker().read(frame_.registers[arch::host.fp]).value_or(0);
+    walk_.exact = frame_.exact;
+    walk_.detours = frame_.detours;
+    return std::nullopt;
+  }
+
+  CompactWalk& walk_;
+  Frame frame_;
+  /// Whether `frame_` is where the walk is, with all that is known of the registers.
+  bool frame_is_current_ = false;
+};
+
+/// Returns how many addresses the walk has stored.
+size_t conclude(const CompactWalk& walk, std::span<const Address> addresses,
+                CaptureResult& result) {
+  if (walk.first_guess != nullptr) [[unlikely]]
+    result.first_guess =
+        std::min(result.first_guess, static_cast<size_t>(walk.first_guess - addresses.data()));
+  return static_cast<size_t>(walk.out - addresses.data());
+}
+
+/// Compact steps lose the other registers, on which a rare frame depends: the dynamic linker's
+/// resolver, for one. The walker then reports bad unwind information, and this starts afresh.
+template <class Start>
+[[gnu::noinline]] size_t capture_with_all_registers(const Start& start,
+                                                    std::span<Address> addresses, size_t skip,
+                                                    CaptureResult& result) {
+  size_t count = 0;
+  result = {};
+  result.stop = walk_from(start, [&](const TraceEntry& entry) {
+    if (skip == 0 && count == addresses.size()) return false;
+    if (entry.guessed) result.first_guess = std::min(result.first_guess, count);
+    if (skip != 0) {
+      --skip;
+    } else {
+      if (count == 0) result.starts_exact = entry.exact;
+      addresses[count++] = entry.address;
+    }
+    return true;
+  });
+  return count;
+}
+
+[[gnu::noinline]] StopReason continue_with_walker(CompactWalk& walk) {
+  return MixedWalk(walk).fill(true, true);
+}
+
+[[gnu::always_inline]] inline size_t complete(CompactWalk& walk, std::span<Address> addresses,
+                                              CaptureResult& result) {
+  addresses[0] = walk.pc;
+  const StepResult stop = walk.run(true);
+  result.stop = stop ? *stop : continue_with_walker(walk);
+  return conclude(walk, addresses, result);
+}
+
+[[gnu::noinline]] size_t capture_all(const arch::CallSite& site, std::span<Address> addresses,
+                                     CaptureResult& result) {
+  LocalWalk process;
+  process.memory.start_at_caller(site.sp);
+  CompactWalk walk{
+      site.pc, site.sp, site.fp, false, addresses.data() + 1, addresses.data() + addresses.size(),
+      process};
+  return complete(walk, addresses, result);
+}
+
+[[gnu::noinline]] size_t capture_skipping(const arch::CallSite& site, std::span<Address> addresses,
+                                          size_t skip, CaptureResult& result) {
+  LocalWalk process;
+  process.memory.start_at_caller(site.sp);
+  CompactWalk walk{site.pc, site.sp, site.fp, false, nullptr, nullptr, process};
+  MixedWalk mixed(walk);
+  Address unwanted[8];
+  // The first address is skipped by not storing it.
+  for (--skip; skip != 0;) {
+    const size_t count = std::min(skip, std::size(unwanted));
+    walk.out = unwanted;
+    walk.out_end = unwanted + count;
+    skip -= count;
+    result.stop = mixed.fill(false);
+    if (result.stop != StopReason::buffer_full) return 0;
+  }
+  if (walk.first_guess != nullptr) result.first_guess = 0;
+  walk.first_guess = walk.first_exact = nullptr;
+  walk.out = addresses.data();
+  walk.out_end = addresses.data() + addresses.size();
+  result.stop = mixed.fill(true);
+  result.starts_exact = walk.first_exact == addresses.data();
+  return conclude(walk, addresses, result);
+}
+
+[[gnu::noinline]] size_t capture_interrupted(Address context, std::span<Address> addresses,
+                                             CaptureResult& result) {
+  const auto saved = [context](uint8_t slot) {
+    return process::peek(context + arch::host.context_offsets[slot]);
+  };
+  LocalWalk process;
+  CompactWalk walk{saved(arch::host.pc),
+                   saved(arch::host.sp),
+                   saved(arch::host.fp),
+                   true,
+                   addresses.data() + 1,
+                   addresses.data() + addresses.size(),
+                   process,
+                   context};
+  start_at_context(process, arch::call_site(), walk.sp);
+  process.memory.use_context(context);
+  return complete(walk, addresses, result);
+}
+
+[[gnu::noinline]] size_t capture_interrupted_again(const void* context,
+                                                   std::span<Address> addresses,
+                                                   CaptureResult& result) {
+  return capture_with_all_registers(arch::registers_from_context(context), addresses, 0, result);
+}
+
+/// Keeps little on the stack, since both walks need much.
+[[gnu::always_inline]] inline size_t capture_by_steps(const arch::CallSite& site,
+                                                      std::span<Address> addresses, size_t skip,
+                                                      CaptureResult& result) {
+  const size_t count = skip == 0 ? capture_all(site, addresses, result)
+                                 : capture_skipping(site, addresses, skip, result);
+  if (result.stop != StopReason::bad_unwind_info) return count;
+  return capture_with_all_registers(site, addresses, skip, result);
+}
+
+[[gnu::noinline]] size_t capture_by_replay(const arch::CallSite& site, std::span<Address> addresses,
+                                           CaptureResult& result) {
+  const size_t replayed = thread_memo.replay(site, addresses, result.stop);
+  return replayed != 0 ? replayed : capture_by_steps(site, addresses, 0, result);
+}
+
+}  // namespace
+
+size_t capture(const arch::CallSite& site, std::span<Address> addresses, size_t skip,
+               CaptureResult& result) {
+  result = {StopReason::buffer_full};
+  if (addresses.empty()) return 0;
+  return skip == 0 && thread_memo.may_replay(site)
+             ? capture_by_replay(site, addresses, result)
+             : capture_by_steps(site, addresses, skip, result);
+}
+
+size_t capture_context(const void* context, std::span<Address> addresses, CaptureResult& result) {
+  result = {StopReason::buffer_full, true};
+  if (addresses.empty()) return 0;
+  const size_t count = capture_interrupted(to_address(context), addresses, result);
+  if (result.stop != StopReason::bad_unwind_info) return count;
+  return capture_interrupted_again(context, addresses, result);
+}
+
+}  // namespace unspool::unwind

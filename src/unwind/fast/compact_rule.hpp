@@ -1,0 +1,124 @@
+#pragma once
+
+#include "arch/host.hpp"
+#include "unwind/fast/stack_memory.hpp"
+#include "unwind/rule_cache.hpp"
+#include "unwind/wide_rule.hpp"
+
+namespace unspool::unwind {
+
+/// A rule for this host that tracks only pc, sp and fp, and fits in a cache entry. An ordinary one
+/// means:
+///   slot = (from_fp ? fp : sp) + slot_offset;   pc = *slot;   sp = slot + sp_distance;
+///   fp = fp_distance != 0 ? *(slot - fp_distance) : fp
+class CompactRule {
+ public:
+  static constexpr uint32_t ordinary_bit = 1U << 31;
+  /// No ordinary rule reads farther below the return address than this.
+  static constexpr uint64_t max_fp_distance = 56;
+
+  /// What a rule that is not ordinary says.
+  enum class Oddity : uint8_t {
+    /// The cache has no rule.
+    unknown,
+    outermost,
+    needs_walker,
+    /// As in `WideRule::Kind`.
+    signal_return,
+    no_tables,
+    /// cfa = *(fp - cfa_distance);   pc = *(cfa - 8);   sp = cfa;   fp = *fp
+    realigned,
+  };
+
+  constexpr CompactRule() = default;
+  constexpr explicit CompactRule(uint32_t packed) : bits_(packed) {}
+  constexpr explicit CompactRule(Oddity oddity) : bits_(static_cast<uint32_t>(oddity)) {}
+
+  /// Always a known rule: one that does not fit says that the walker is needed.
+  static CompactRule from(const std::optional<WideRule>& wide, bool unloadable);
+
+  constexpr uint32_t bits() const { return bits_; }
+  constexpr bool is_known() const { return bits_ != 0; }
+  constexpr bool is_ordinary() const { return (bits_ & ordinary_bit) != 0; }
+  constexpr bool is_unloadable() const { return (bits_ & RuleCache::unloadable_bit) != 0; }
+  constexpr bool is(Oddity oddity) const {
+    return (bits_ & (ordinary_bit | checked_bit | oddity_mask)) == static_cast<uint32_t>(oddity);
+  }
+
+  /// Whether it is an ordinary, checked, realigned or `no_tables` rule.
+  constexpr bool stays_on_stack() const {
+    return (bits_ & (ordinary_bit | checked_bit | from_fp_bit)) != 0;
+  }
+  constexpr bool is_ordinary_and_lasting() const {
+    return (bits_ & (ordinary_bit | RuleCache::unloadable_bit)) == ordinary_bit;
+  }
+  /// Guesses are always unloadable.
+  constexpr bool is_guess() const { return (bits_ & (ordinary_bit | guess_bit)) == guess_bit; }
+
+  // Of a rule that is not ordinary:
+  /// Whether it is as an ordinary rule, if the caller's address follows a call.
+  constexpr bool is_checked() const { return (bits_ & checked_bit) != 0; }
+  constexpr uint64_t cfa_distance() const { return cfa_field.unpack(bits_); }
+
+  // Of an ordinary or a checked one. The others that stay on the stack are from fp, and restore it.
+  constexpr bool from_fp() const { return (bits_ & from_fp_bit) != 0; }
+  /// See `StackMemory::regular_end`. Of an ordinary rule only.
+  constexpr bool is_regular() const { return (bits_ & regular_bit) != 0; }
+  constexpr uint64_t slot_offset() const { return slot_field.unpack(bits_); }
+  constexpr uint64_t sp_distance() const { return word + above_field.unpack(bits_); }
+  constexpr uint64_t fp_distance() const { return fp_field.unpack(bits_); }
+
+  StackStep step_from(const arch::CallSite& frame) const {
+    return {frame.pc, frame.sp, (from_fp() ? frame.fp : frame.sp) + slot_offset(),
+            from_fp() ? StackStep::Base::other_register : StackStep::Base::stack_pointer};
+  }
+
+ private:
+  static constexpr uint64_t word = 8;
+  static constexpr uint32_t from_fp_bit = 1U << 29;
+  static constexpr uint32_t regular_bit = 1U << 28;
+
+  // Without `ordinary_bit`:
+  static constexpr uint32_t guess_bit = 1U << 28;
+  static constexpr uint32_t checked_bit = 1U << 27;
+  static constexpr uint32_t oddity_mask = 7;
+
+  static CompactRule by_frame_record(Oddity oddity, uint32_t more_bits);
+  static CompactRule from_offsets(const WideRule& wide);
+  static CompactRule from_realigned(const WideRule& wide);
+  static CompactRule without_lifetime(const WideRule& wide);
+
+  /// A count of words.
+  struct Field {
+    unsigned shift;
+    unsigned width;
+
+    constexpr uint64_t unpack(uint32_t bits) const {
+      // Only a field that has the value's gap in it needs gathering.
+      const uint32_t low = shift >= 16
+                               ? bits >> (shift + 8)
+                               : (shift + width > 16 ? RuleCache::gather(bits) : bits) >> shift;
+      return (low & ((1U << width) - 1)) * word;
+    }
+    constexpr bool fits(uint64_t bytes) const {
+      return bytes % word == 0 && bytes / word >> width == 0;
+    }
+    constexpr uint32_t pack(uint64_t bytes) const {
+      return RuleCache::spread(static_cast<uint32_t>(bytes / word << shift));
+    }
+  };
+
+  // A pushed return address tops its frame. A saved link register has fp right below it, and may
+  // have the whole frame above.
+  static constexpr bool pushed = !arch::host.has_link_register();
+  static constexpr Field slot_field{0, pushed ? 16 : 8};
+  static constexpr Field above_field{8, pushed ? 0 : 10};
+  static constexpr Field fp_field{pushed ? 16 : 18, pushed ? 3 : 1};
+  static constexpr Field cfa_field{3, 3};
+
+  uint32_t bits_ = 0;
+};
+
+static_assert(sizeof(CompactRule) == 4, "shares an atomic word with its tag");
+
+}  // namespace unspool::unwind

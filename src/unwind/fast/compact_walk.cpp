@@ -1,0 +1,141 @@
+#include "unwind/fast/compact_walk.hpp"
+
+#include "unwind/fast/memo_steps.hpp"
+#include "unwind/guess/known_guesses.hpp"
+
+namespace unspool::unwind {
+namespace {
+
+using Oddity = CompactRule::Oddity;
+
+constexpr size_t min_room_for_memo = 4;
+constexpr int max_stretches_with_memo = 3;
+
+/// Some threads start with a null return address. The hot loop saves a test by storing it.
+StopReason drop_null_address(CompactWalk& walk) {
+  if (walk.pc == 0 && !walk.exact) --walk.out;
+  return StopReason::end_of_stack;
+}
+
+[[gnu::noinline]] StepResult stop_at_odd_frame(const CompactWalk& walk, CompactRule rule) {
+  if (!rule.is(Oddity::no_tables) || walk.exact || walk.room() == 0) return std::nullopt;
+  const StepResult stop = recall_dead_end(walk.process.memory, {walk.pc, walk.sp, walk.fp});
+  if (stop) walk.process.memory.note_end(walk.sp);
+  return stop;
+}
+
+[[gnu::noinline]] CompactRule make_rule(const CompactWalk& walk) {
+  if (walk.pc == 0 && !walk.exact) return CompactRule(Oddity::outermost);
+  const RuleCache::Key key{walk.pc, walk.exact};
+  const Walker walker = walk.process.walker();
+  Plan plan;
+  if (const Status status = walker.plan(walk.pc, walk.exact, plan); !status) {
+    // The walker keeps what it has made of code without tables.
+    const WideRule* guess =
+        status.error().kind == ErrorKind::not_found ? walker.cached_rule(key) : nullptr;
+    if (guess == nullptr) return CompactRule(Oddity::needs_walker);
+    plan.rule = *guess;
+    plan.found.lifetime = Lifetime::while_confirmed;
+  }
+  // This keeps what may not be cached out of the memo too.
+  if (plan.found.lifetime == Lifetime::this_step) return CompactRule(Oddity::needs_walker);
+  const CompactRule rule = CompactRule::from(plan.rule, plan.found.lifetime != Lifetime::permanent);
+  walk.process.tables.cache(local_compact_rules, key, rule.bits());
+  return rule;
+}
+
+bool suits_memo(const CompactWalk& walk) {
+  const StackMemory& memory = walk.process.memory;
+  return walk.room() >= min_room_for_memo && walk.sp <= memory.stack().end &&
+         (memory.is_on_own_stack() || memory.trust() == StackMemory::Trust::running);
+}
+
+/// Takes a stretch of ordinary steps from `rule` on, with the memo if `memo_tries` allows. Unless
+/// the walk has ended, `rule` is then that of the frame at which it stands.
+template <StackKind stack>
+[[gnu::always_inline]] inline StepResult take_stretch(CompactWalk& walk, CompactRule& rule,
+                                                      int& memo_tries) {
+  if (Memo* memo = memo_tries != 0 && suits_memo(walk) ? thread_memo.acquire() : nullptr) {
+    const MemoStretch::Outcome outcome = MemoStretch(walk, *memo).run<stack>(rule);
+    if (outcome == MemoStretch::Outcome::whole_walk) [[likely]]
+      return drop_null_address(walk);
+    if (outcome == MemoStretch::Outcome::full_buffer) return StopReason::buffer_full;
+    memo_tries = outcome == MemoStretch::Outcome::kept ? 0 : memo_tries - 1;
+  } else {
+    rule = walk_stretch<stack>(walk, rule);
+  }
+  return std::nullopt;
+}
+
+[[gnu::noinline]] StepResult take_foreign_stretch(CompactWalk& walk, CompactRule& rule,
+                                                  int& memo_tries) {
+  return take_stretch<StackKind::foreign>(walk, rule, memo_tries);
+}
+
+}  // namespace
+
+[[gnu::noinline]] CompactRule CompactWalk::search_for_rule() const {
+  const RuleCache::Key key{pc, exact};
+  CompactRule rule(local_compact_rules.view().find(key));
+  if (rule.is_unloadable()) {
+    // Look again afterwards: the old code's rules may have been erased meanwhile.
+    const bool confirmed = process.tables.confirm(TraceEntry{pc, exact}.lookup_address());
+    rule = CompactRule(confirmed ? local_compact_rules.view().find(key) : 0);
+  }
+  return rule.is_known() ? rule : make_rule(*this);
+}
+
+StepResult CompactWalk::run(bool may_use_memo) {
+  CompactRule rule = find_rule();
+  StackMemory& memory = process.memory;
+  for (int memo_tries = may_use_memo ? max_stretches_with_memo : 0;;) {
+    if (!rule.is_ordinary()) {
+      if (rule.is(Oddity::outermost)) [[likely]] {
+        memory.note_end(sp);
+        return drop_null_address(*this);
+      }
+      rule = step_oddly(rule);
+      if (rule.is(Oddity::outermost)) continue;
+      if (!rule.is_ordinary()) return stop_at_odd_frame(*this, rule);
+    }
+    if (out == out_end) return StopReason::buffer_full;
+    if ((sp < memory.stack().start + StackMemory::margin || memory.stack().end == 0) &&
+        !memory.move_to(sp)) [[unlikely]]
+      return std::nullopt;
+
+    if (memory.is_on_own_stack()) [[likely]] {
+      if (const StepResult stop = take_stretch<StackKind::own>(*this, rule, memo_tries))
+        return stop;
+    } else {
+      // Copies, so that the originals can stay in registers.
+      CompactRule next = rule;
+      int tries = memo_tries;
+      if (const StepResult stop = take_foreign_stretch(*this, next, tries)) return stop;
+      rule = next;
+      memo_tries = tries;
+    }
+  }
+}
+
+void start_at_context(LocalWalk& process, const arch::CallSite& running, Address sp) {
+  StackMemory& memory = process.memory;
+  const bool is_near = sp >= running.sp && sp <= align_up(running.sp, sys::min_page_size);
+  if (!is_near && memory.start_on_known_stack(sp)) return;
+  memory.start_at_caller(running.sp);
+  if (is_near) return;
+
+  // A handler is seldom far from its signal's frame, or a function from its own context.
+  constexpr int max_distance = 16;
+  Address unwanted = 0;
+  CompactWalk walk{running.pc, running.sp, running.fp, false, nullptr, &unwanted + 1, process};
+  for (int steps = 0; steps < max_distance; ++steps) {
+    walk.out = &unwanted;
+    const bool has_ended =
+        walk.run(false).value_or(StopReason::buffer_full) != StopReason::buffer_full;
+    if (walk.sp == sp) return;
+    if (has_ended || walk.out == &unwanted) break;
+  }
+  memory = StackMemory(StackMemory::Trust::registered);
+}
+
+}  // namespace unspool::unwind

@@ -1,0 +1,56 @@
+#pragma once
+
+#include "unwind/fast/compact_rule.hpp"
+#include "unwind/local_walk.hpp"
+
+namespace unspool::unwind {
+
+/// The front of the walker for this process: steps through frames by their cached compact rules, or
+/// takes them from the thread's memo, and stops at any frame that has none. Signal-safe.
+struct CompactWalk {
+  /// Stores callers' addresses. Returns nothing if it has reached a frame for the walker. Once a
+  /// walk has ended, only `out` and the marks mean anything.
+  StepResult run(bool may_use_memo);
+
+  size_t room() const { return static_cast<size_t>(out_end - out); }
+
+  /// The rule for the current frame.
+  [[gnu::always_inline]] CompactRule find_rule() const {
+    const RuleCache::Key key{pc, exact};
+    const uint64_t entry = local_compact_rules.view().first_choice(key);
+    if (!RuleCache::View::is_first_choice(entry, key, CompactRule::ordinary_bit,
+                                          RuleCache::unloadable_bit)) [[unlikely]]
+      return search_for_rule();
+    return CompactRule(RuleCache::View::value_of(entry));
+  }
+
+  CompactRule search_for_rule() const;
+
+  /// Applies `rule` and those that follow it for as long as they are odd ones that it knows, and
+  /// there is room. Returns the rule for the frame at which it stops.
+  CompactRule step_oddly(CompactRule rule);
+
+  /// The frame whose address was stored last.
+  Address pc;
+  Address sp;
+  Address fp;
+  bool exact;
+
+  Address* out;
+  Address* out_end;
+  LocalWalk& process;
+
+  /// While `exact`: the `ucontext_t` that has the frame's other registers.
+  Address context = 0;
+  Detours detours{sp};
+  bool has_met_odd_frame = false;
+  /// Marks of the first guessed and the first interrupted address that were stored; or null.
+  const Address* first_guess = nullptr;
+  const Address* first_exact = nullptr;
+};
+
+/// Prepares `process` for a walk from a saved context with this `sp`. It trusts more if the frames
+/// of the running code, from `running` on, lead there. Signal-safe.
+void start_at_context(LocalWalk& process, const arch::CallSite& running, Address sp);
+
+}  // namespace unspool::unwind

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "unwind/tables/memory_tables.hpp"
+
+namespace unspool::unwind {
+
+/// What a run of .eh_frame records holds.
+struct SectionSummary {
+  size_t fde_count = 0;
+  /// From the lowest function to the end of the highest.
+  AddressRange code{UINT64_MAX, 0};
+};
+
+/// Reads the records from `start` to a terminator, to the first that is damaged, or for 2 GiB.
+/// As signal-safe as the reader.
+SectionSummary summarize_section(RecordReader& records, Address start);
+
+/// Fills and sorts a table of `summary.fde_count` entries whose functions are counted from the
+/// start of the code, which must span less than 2 GiB, and whose FDEs are counted from `start`.
+void index_section(RecordReader& records, Address start, const SectionSummary& summary,
+                   std::span<SearchTable::Entry> table);
+
+}  // namespace unspool::unwind

@@ -1,0 +1,86 @@
+#pragma once
+
+#include "arch/architecture.hpp"
+#include "base/function_ref.hpp"
+#include "unwind/tables/memory_tables.hpp"
+#include "unwind/tables/tables.hpp"
+
+// Code that a JIT has announced with libunwind's _U_dyn_register, in any process. Everything here
+// is as thread-safe and signal-safe as the memory that it reads.
+
+namespace unspool::unwind {
+
+/// Has the layout of `unw_dyn_info_t` in libunwind 1.6 to 1.8. Earlier and later releases lack
+/// `load_offset`, under the same soname, so only the contents tell which layout a caller has.
+struct Registration {
+  enum class Format : int32_t {
+    regions = 0,
+    table = 1,
+    remote_table = 2,
+    start_relative_table = 4
+  };
+
+  struct Procedure {
+    Address personality;
+    uint64_t flags;
+    Address first_region;
+  };
+
+  struct Table {
+    Address base;
+    uint64_t count;
+    Address entries;
+  };
+
+  /// These two take either layout, and give this one.
+  Status read(process::Memory& memory, Address place);
+  static Registration copy_of(const void* description);
+
+  /// `ErrorKind::bad_version` for a format that is not one of the tables.
+  Result<SearchTable> search_table() const;
+
+  /// `ErrorKind::not_found` if this says nothing of how to unwind from `address`.
+  Status find_row(const arch::Architecture& architecture, RecordReader& records, Address address,
+                  FoundRow& found) const;
+
+  Address next;
+  Address previous;
+  AddressRange range;
+  Address global_pointer;
+  Format format;
+  /// Padding to libunwind; see `CodeRegistry`.
+  uint32_t index_slot;
+  uint64_t load_offset;
+  Address name;
+  union {
+    Procedure procedure;
+    Table table;
+  };
+};
+
+/// Has the layout of `unw_dyn_info_list_t`.
+struct RegistrationList {
+  uint32_t version;
+  uint32_t generation;
+  Address first;
+};
+
+/// `ErrorKind::not_found` asks for the next registration.
+using RegistrationVisitor = FunctionRef<Status(const Registration&)>;
+
+/// Visits the registrations that cover `address`, of at most `max_registrations`, in the
+/// `RegistrationList` at `list`. Gives the visitor's answer, or `dwarf::no_fde`.
+Status find_registration(process::Memory& memory, Address list, Address address,
+                         RegistrationVisitor visit);
+
+/// Visits the registration at `place` if it covers `address`.
+Status visit_registration(process::Memory& memory, Address place, Address address,
+                          RegistrationVisitor visit);
+
+inline constexpr size_t max_registrations = size_t{1} << 24;
+
+inline bool is_not_found(const Status& status) {
+  return !status && status.error().kind == ErrorKind::not_found;
+}
+
+}  // namespace unspool::unwind

@@ -1,0 +1,67 @@
+// Walks of this process that track every register.
+
+#include "unwind/local_walk.hpp"
+#include "process/local/unloadable_code.hpp"
+#include "unwind/fast/capture.hpp"
+#include "unwind/guess/code_patterns.hpp"
+
+namespace unspool::unwind {
+namespace {
+
+enum class CodeKind : uint8_t { unreadable, after_call, trampoline, not_after_call };
+
+CodeKind kind_of(Address address) {
+  const Fact fact = Fact::about(Fact::Topic::code_kind, address);
+  if (const uint32_t known = fact.value()) return static_cast<CodeKind>(known);
+  process::CodeMemory memory;
+  CodeKind kind = CodeKind::trampoline;
+  if (!is_at_sigreturn(arch::host, memory, address, false)) {
+    const std::optional<bool> is_after_call = follows_call(arch::host, memory, address);
+    if (is_after_call != true)
+      return is_after_call ? CodeKind::not_after_call : CodeKind::unreadable;
+    kind = CodeKind::after_call;
+  }
+  // If other code takes this place, a return address there is still after a call.
+  if (kind == CodeKind::after_call || !process::may_be_unloaded(address))
+    fact.note(static_cast<uint8_t>(kind));
+  return kind;
+}
+
+}  // namespace
+
+StopReason walk_from(const arch::Registers& registers, TraceVisitor visit) {
+  Frame frame = Frame::interrupted(arch::host, registers);
+  return LocalWalk().walker().walk(frame, visit);
+}
+
+// Never inlined or left by a tail call: the saved registers describe this function's own frame.
+[[gnu::noinline]] StopReason walk_from(const arch::CallSite& site, TraceVisitor visit) {
+  arch::Registers registers{};
+  arch::save_registers(registers);
+  Frame frame = Frame::interrupted(arch::host, registers);
+  frame.exact = false;
+  LocalWalk process;
+  process.memory.start_at_caller(frame.sp);
+  const Walker walker = process.walker();
+  while (frame.sp != site.sp || frame.pc != site.pc) {
+    // If our own unwind information is missing, make do with what the call site tells.
+    if (walker.step(frame)) frame.move_to(arch::host, site.pc, site.sp, site.fp);
+  }
+  frame.guessed = false;
+  return walker.walk(frame, visit);
+}
+
+TraceEntry last_entry(std::span<const Address> addresses, bool starts_exact) {
+  const Address address = addresses.back();
+  const bool is_interrupted =
+      addresses.size() == 1 ? starts_exact
+                            : kind_of(addresses[addresses.size() - 2]) == CodeKind::trampoline;
+  if (is_interrupted) return {.address = address, .exact = true};
+  const CodeKind kind = kind_of(address);
+  const bool is_uncalled = kind == CodeKind::trampoline || kind == CodeKind::not_after_call;
+  // A first address that follows no call is that of a context whose kind has not been kept.
+  return {
+      .address = address, .exact = is_uncalled, .uncalled = is_uncalled && addresses.size() > 1};
+}
+
+}  // namespace unspool::unwind

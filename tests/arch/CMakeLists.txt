@@ -1,0 +1,1 @@
+unspool_add_test(arch_test SOURCES private_stack_test.cpp LABELS unit)

@@ -1,0 +1,1 @@
+unspool_add_subfolders()
