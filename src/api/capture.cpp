@@ -1,6 +1,7 @@
 #include "unwind/fast/capture.hpp"
 
 #include <unspool/unspool.h>
+#include "api/walks.hpp"
 
 namespace {
 
@@ -15,15 +16,6 @@ static_assert(UNSPOOL_STOP_END_OF_STACK == static_cast<int>(StopReason::end_of_s
               UNSPOOL_STOP_BAD_RETURN_ADDRESS == static_cast<int>(StopReason::bad_return_address) &&
               UNSPOOL_STOP_CORRUPT_STACK == static_cast<int>(StopReason::corrupt_stack));
 
-size_t report(size_t count, const CaptureResult& result, unspool_walk* walk) {
-  if (walk != nullptr) {
-    *walk = {static_cast<unspool_stop>(result.stop),
-             result.starts_exact ? UNSPOOL_EXACT_ADDRESS : UNSPOOL_RETURN_ADDRESS,
-             result.first_guess < count ? count - result.first_guess : 0};
-  }
-  return count;
-}
-
 }  // namespace
 
 [[gnu::noinline]] size_t unspool_capture(uintptr_t* addresses, size_t capacity, size_t skip,
@@ -31,22 +23,21 @@ size_t report(size_t count, const CaptureResult& result, unspool_walk* walk) {
   CaptureResult result;
   const size_t count =
       unspool::unwind::capture(unspool::arch::call_site(), {addresses, capacity}, skip, result);
-  return report(count, result, walk);
+  return unspool::api::conclude(count, result, walk);
 }
 
 size_t unspool_capture_context(const void* context, uintptr_t* addresses, size_t capacity,
                                unspool_walk* walk) {
   CaptureResult result;
   const size_t count = unspool::unwind::capture_context(context, {addresses, capacity}, result);
-  return report(count, result, walk);
+  return unspool::api::conclude(count, result, walk);
 }
 
 const char* unspool_stop_text(unspool_stop stop) { return describe(static_cast<StopReason>(stop)); }
 
 unspool_address_kind unspool_kind_at(const uintptr_t* addresses, size_t index,
                                      const unspool_walk* walk) {
-  const bool starts_exact = walk != nullptr && walk->first_kind == UNSPOOL_EXACT_ADDRESS;
-  return unspool::unwind::last_entry({addresses, index + 1}, starts_exact).exact
-             ? UNSPOOL_EXACT_ADDRESS
-             : UNSPOOL_RETURN_ADDRESS;
+  using namespace unspool;
+  return api::to_public(
+      unwind::last_address({addresses, index + 1}, api::first_kind_of(walk)).kind);
 }

@@ -107,12 +107,13 @@ int unspool_report_frames(unspool_report* report, size_t thread, unspool_frame_c
   if (thread >= contents.threads.size()) return 0;
   report::Namer namer(contents, *report->symbolizer);
   for (const unwind::TraceEntry& entry : contents.threads[thread].trace) {
-    const process::Module* module = contents.module_at(entry.lookup_address());
+    const process::Module* module = contents.module_at(entry.address.for_lookup());
     for (const symbolize::Call& frame : namer.calls_at(entry)) {
       const unspool_frame shown =
-          module == nullptr ? api::to_public(frame, entry.address, 0, "")
-                            : api::to_public(frame, entry.address, module->to_file(entry.address),
-                                             module->path.data());
+          module == nullptr
+              ? api::to_public(frame, entry.address.value, 0, "")
+              : api::to_public(frame, entry.address.value, module->to_file(entry.address.value),
+                               module->path.data());
       if (const int result = callback(&shown, context); result != 0) return result;
     }
   }

@@ -2,6 +2,7 @@
 
 #include <unspool/unspool.h>
 
+#include "api/walks.hpp"
 #include "unwind/fast/capture.hpp"
 
 namespace unspool {
@@ -27,11 +28,10 @@ class CallbackWriter final : public Writer {
 
 int print(Writer& out, std::span<const uintptr_t> addresses, const unspool_walk* walk, bool color) {
   const size_t first_guess = addresses.size() - (walk != nullptr ? walk->guessed : 0);
-  const bool starts_exact = walk != nullptr && walk->first_kind == UNSPOOL_EXACT_ADDRESS;
   const auto entry_at = [&](size_t index) {
-    unwind::TraceEntry entry = unwind::last_entry(addresses.first(index + 1), starts_exact);
-    entry.guessed = index == first_guess;
-    return entry;
+    return unwind::TraceEntry{
+        unwind::last_address(addresses.first(index + 1), api::first_kind_of(walk)),
+        index == first_guess};
   };
   const unspool_stop stop = walk != nullptr ? walk->stop : UNSPOOL_STOP_END_OF_STACK;
   report::print_trace(out, addresses.size(), entry_at, static_cast<unwind::StopReason>(stop),

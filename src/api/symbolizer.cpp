@@ -3,6 +3,7 @@
 #include <cerrno>
 
 #include "api/frames.hpp"
+#include "api/walks.hpp"
 #include "arch/private_stack.hpp"
 #include "base/scratch_vector.hpp"
 #include "symbolize/binary.hpp"
@@ -23,10 +24,6 @@ struct unspool_symbolizer {
 namespace {
 
 constexpr size_t stack_size = symbolize::Symbolizer::stack_size + (size_t{16} << 10);
-
-uint64_t to_look_up(uint64_t address, unspool_address_kind kind) {
-  return kind == UNSPOOL_RETURN_ADDRESS && address != 0 ? address - 1 : address;
-}
 
 Status open_file(unspool_symbolizer& handle, const char* path,
                  const unspool_symbolizer_options& options) {
@@ -61,7 +58,7 @@ int unspool_symbolize(uintptr_t address, unspool_address_kind kind, unspool_fram
                       void* context) {
   int result = 0;
   symbolize::this_process::calls_at(
-      to_look_up(address, kind),
+      api::from_public(address, kind).for_lookup(),
       [&](const symbolize::this_process::Place& place, const Call& frame) {
         if (result != 0) return;
         const uint64_t offset = place.module_path.empty() ? 0 : address - place.bias;
@@ -91,7 +88,8 @@ int unspool_symbolizer_lookup(unspool_symbolizer* symbolizer, uint64_t address,
   const auto gather = [&](const Call& frame) { has_memory &= frames.push_back(frame); };
   const Status ran = arch::run_on_private_stack(stack_size, [&] {
     if (!binary.is_intact()) return gather({.problem = symbolize::file_changed.message});
-    static_cast<void>(binary.calls_at(binary.address_of_offset(to_look_up(address, kind)), gather));
+    static_cast<void>(binary.calls_at(
+        binary.address_of_offset(api::from_public(address, kind).for_lookup()), gather));
   });
 
   Call failure{.problem = out_of_memory.message};

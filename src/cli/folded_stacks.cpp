@@ -25,9 +25,9 @@ std::string field_of(const NameBuffer& name) {
 
 const std::string& FoldedStacks::names_at(const report::Report& report,
                                           const unwind::TraceEntry& entry) {
-  const auto [known, is_new] = names_.try_emplace(entry.lookup_address());
+  const auto [known, is_new] = names_.try_emplace(entry.address.for_lookup());
   if (!is_new) return known->second;
-  const process::Module* module = report.module_at(entry.lookup_address());
+  const process::Module* module = report.module_at(entry.address.for_lookup());
   report::Namer namer(report, symbolizer_);
   for (const symbolize::Call& frame : namer.calls_at(entry)) {
     NameBuffer name;

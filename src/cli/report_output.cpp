@@ -14,7 +14,7 @@ void preload_modules(const report::Report& report, symbolize::Symbolizer& symbol
   std::set<const process::Module*> modules;
   for (const report::Thread& thread : report.threads) {
     for (const unwind::TraceEntry& entry : thread.trace) {
-      if (const auto* module = report.module_at(entry.lookup_address())) modules.insert(module);
+      if (const auto* module = report.module_at(entry.address.for_lookup())) modules.insert(module);
     }
   }
   std::vector<symbolize::Binary*> binaries;

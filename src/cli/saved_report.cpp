@@ -188,8 +188,10 @@ void SavedReport::read_frames(const Field& field, report::Thread& thread) {
       }
     } else {
       make_room(1, 1);
-      trace.push_back({frame["address"].address(), frame["exact"].flag(), frame["guessed"].flag(),
-                       frame["uncalled"].flag()});
+      unwind::FrameAddress address = unwind::FrameAddress::after_call(frame["address"].address());
+      if (frame["exact"].flag()) address.kind = unwind::AddressKind::interrupted;
+      if (frame["uncalled"].flag()) address.kind = unwind::AddressKind::uncalled;
+      trace.push_back({address, frame["guessed"].flag()});
     }
   });
   thread.trace = trace;

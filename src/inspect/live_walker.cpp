@@ -26,7 +26,7 @@ bool LiveWalker::is_outdated_for(std::span<const report::Thread> threads) {
   std::bitset<process::ModuleSet::max_modules> checked;
   for (const report::Thread& thread : threads) {
     for (const unwind::TraceEntry& entry : thread.trace) {
-      const Address address = entry.lookup_address();
+      const Address address = entry.address.for_lookup();
       if (!process::covers(loaded_->code.span(), address)) return true;
       const std::optional<size_t> index = modules().index_at(address);
       if (!index || checked[*index]) continue;

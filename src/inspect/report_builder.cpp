@@ -38,7 +38,7 @@ ModuleFlags modules_with_frames(std::span<const report::Thread> threads,
   ModuleFlags found;
   for (const report::Thread& thread : threads) {
     for (const unwind::TraceEntry& entry : thread.trace) {
-      if (const auto index = modules.index_at(entry.lookup_address())) found[*index] = true;
+      if (const auto index = modules.index_at(entry.address.for_lookup())) found[*index] = true;
     }
   }
   return found;
@@ -50,7 +50,7 @@ AddressRange ReportBuilder::walk(const unwind::Walker& walker, unwind::Frame fra
                                  report::Thread& thread) {
   Address interrupted_sp = frame.sp;
   thread.stop = walker.walk(frame, [&](const unwind::TraceEntry& entry) {
-    if (frame.exact) interrupted_sp = frame.sp;
+    if (frame.is_interrupted()) interrupted_sp = frame.sp;
     return traces_.add(entry, frame) && ++steps_ < max_steps;
   });
   traces_.finish(thread, arena_);

@@ -64,7 +64,7 @@ class Sampler {
   void walk_asleep(size_t index);
   /// Returns whether the trace is whole.
   bool walk_from_call(const process::SleepingCall& call, report::Thread& thread);
-  static uint64_t hash_of(std::span<const unwind::TraceEntry> trace);
+  static uint64_t hash_of(unwind::Trace trace);
 
   void pause_and_walk();
   void stop_new_threads();

@@ -130,9 +130,9 @@ bool Sampler::walk_from_call(const process::SleepingCall& call, report::Thread& 
   return thread.stop == unwind::StopReason::end_of_stack;
 }
 
-uint64_t Sampler::hash_of(std::span<const unwind::TraceEntry> trace) {
+uint64_t Sampler::hash_of(unwind::Trace trace) {
   uint64_t hash = 0;
-  for (const unwind::TraceEntry& entry : trace) hash = (hash ^ entry.address) * 0x100000001b3;
+  for (const unwind::TraceEntry& entry : trace) hash = (hash ^ entry.address.value) * 0x100000001b3;
   return hash;
 }
 

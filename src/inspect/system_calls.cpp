@@ -50,7 +50,7 @@ std::optional<process::SleepingCall> last_call(process::Tasks& tasks, int thread
 }  // namespace
 
 unwind::Frame frame_of(const process::SleepingCall& call) {
-  unwind::Frame frame(arch::host, call.pc, call.sp, true);
+  unwind::Frame frame(arch::host, unwind::FrameAddress::interrupted_at(call.pc), call.sp);
   for (size_t index = 0; call.number >= 0 && index < call.arguments.size(); ++index) {
     frame.registers.set(process::argument_registers[index],
                         {unwind::Location::Kind::value, call.arguments[index]});

@@ -5,7 +5,7 @@
 namespace unspool::report {
 namespace {
 
-using Trace = std::span<const unwind::TraceEntry>;
+using unwind::Trace;
 
 constexpr size_t longest_turn = 128;
 /// Fewer frames than this are easier to read than to imagine.

@@ -10,7 +10,7 @@ namespace unspool::report {
 /// A stretch of a trace: one frame, one turn of a recursion with the number of further turns, or
 /// the frames that were not kept.
 struct Run {
-  std::span<const unwind::TraceEntry> entries;
+  unwind::Trace entries;
   uint64_t repeats = 0;
   uint64_t omitted = 0;
 };

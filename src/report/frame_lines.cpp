@@ -20,7 +20,7 @@ Styled::~Styled() {
 void FrameLines::print_frame(uint64_t number, const unwind::TraceEntry& entry,
                              const process::Module* module, const symbolize::Call& frame) {
   out_.text("  #").decimal(number).text(number < 10 ? "  " : " ");
-  Styled(out_, color_, Style::faint)->text("0x").hex(entry.address);
+  Styled(out_, color_, Style::faint)->text("0x").hex(entry.address.value);
   out_.text(" in ");
   print_short_name(*Styled(out_, color_, Style::function),
                    frame.function.empty() ? "??" : frame.function);
@@ -30,7 +30,7 @@ void FrameLines::print_frame(uint64_t number, const unwind::TraceEntry& entry,
     place->printable(frame.file);
     if (frame.line != 0) place->character(':').decimal(frame.line);
   } else if (module != nullptr) {
-    out_.text(" (").printable(module->path).text("+0x").hex(module->to_file(entry.address));
+    out_.text(" (").printable(module->path).text("+0x").hex(module->to_file(entry.address.value));
     out_.character(')');
   }
   print_notes(entry, module, frame);
@@ -43,12 +43,13 @@ void FrameLines::print_notes(const unwind::TraceEntry& entry, const process::Mod
   const auto note = [&]() -> Writer& { return out_.text(std::exchange(any, true) ? "; " : " ["); };
   if (frame.inlined) note().text("inlined");
   if (entry.guessed) note().text("guessed");
-  if (entry.uncalled) note().text("not a call");
+  if (entry.address.kind == unwind::AddressKind::uncalled) note().text("not a call");
 
   // A raw frame carries what `unspool symbolize` needs to finish it.
   const bool is_raw = frame.file.empty() && module != nullptr;
   const bool is_first = is_raw && is_first_mention(*module);
-  if (is_raw && entry.exact && !entry.uncalled) note().text("interrupted here");
+  if (is_raw && entry.address.kind == unwind::AddressKind::interrupted)
+    note().text("interrupted here");
   if ((is_first || frame.function.empty()) && !frame.problem.empty()) note().text(frame.problem);
   if (is_first && !module->build_id.empty()) {
     note().text("build ID ").hex_bytes(module->build_id.bytes());

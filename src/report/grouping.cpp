@@ -20,8 +20,8 @@ std::strong_ordering compare_stacks(const Thread& one, const Thread& other) {
   if (const auto order = outline(one) <=> outline(other); std::is_neq(order)) return order;
   const auto [left, right] = std::ranges::mismatch(one.trace, other.trace);
   if (left == one.trace.end()) return std::strong_ordering::equal;
-  return std::tie(left->address, left->exact, left->guessed) <=>
-         std::tie(right->address, right->exact, right->guessed);
+  return std::tie(left->address.value, left->address.kind, left->guessed) <=>
+         std::tie(right->address.value, right->address.kind, right->guessed);
 }
 
 }  // namespace

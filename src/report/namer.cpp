@@ -3,7 +3,7 @@
 namespace unspool::report {
 
 std::span<const symbolize::Call> Namer::calls_at(const unwind::TraceEntry& entry) {
-  const Address address = entry.lookup_address();
+  const Address address = entry.address.for_lookup();
   const process::Module* module = report_.module_at(address);
   frames_.clear();
   bool kept_all = true;

@@ -96,14 +96,14 @@ struct JsonPrinter {
 
   void print_entry(Writer& out, const unwind::TraceEntry& entry) const {
     Object object(out);
-    object.address("address", entry.address);
-    object.flag("exact", entry.exact);
+    object.address("address", entry.address.value);
+    object.flag("exact", !entry.address.is_return_address());
     object.flag("guessed", entry.guessed);
-    object.flag("uncalled", entry.uncalled);
+    object.flag("uncalled", entry.address.kind == unwind::AddressKind::uncalled);
     if (namer == nullptr) return;
-    if (const process::Module* module = report.module_at(entry.lookup_address())) {
+    if (const process::Module* module = report.module_at(entry.address.for_lookup())) {
       object.text("module", module->path);
-      object.address("offset", module->to_file(entry.address));
+      object.address("offset", module->to_file(entry.address.value));
     }
     List calls(object.key("calls"));
     for (const symbolize::Call& frame : namer->calls_at(entry)) print_call(calls.next(), frame);

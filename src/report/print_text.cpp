@@ -148,7 +148,7 @@ class TextPrinter {
   }
 
   const process::Module* module_of(const unwind::TraceEntry& entry) const {
-    return report_.module_at(entry.lookup_address());
+    return report_.module_at(entry.address.for_lookup());
   }
 
   Writer& out_;

@@ -31,7 +31,7 @@ struct Thread {
   const Cause* cause = nullptr;
   std::optional<arch::Registers> registers;
   /// Innermost first.
-  std::span<const unwind::TraceEntry> trace;
+  unwind::Trace trace;
   Gap gap;
   /// Where the innermost two frames end on the stack; 0 if unknown.
   Address inner_frames_end = 0;

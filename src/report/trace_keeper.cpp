@@ -6,7 +6,8 @@ namespace unspool::report {
 
 bool TraceKeeper::add(const unwind::TraceEntry& entry, const unwind::Frame& caller) {
   // The second, since a function such as memset may be the first to touch its caller's frame.
-  if (trace_.size() < 2 && !caller.exact && !caller.guessed && (trace_.empty() || !entry.exact)) {
+  if (trace_.size() < 2 && !caller.is_interrupted() && !caller.guessed &&
+      (trace_.empty() || entry.address.is_return_address())) {
     inner_frames_end_ = caller.sp;
   }
   const bool has_room = overwritten_ == 0 && trace_.size() < inner_frames() + outer_frames;

@@ -50,10 +50,12 @@ class Detours {
   Detours() = default;
   explicit Detours(Address first_sp) : run_start_(first_sp) {}
 
-  /// Counts one from a frame with `sp` to a frame with `next_sp`; false if the walk must end.
-  [[nodiscard]] bool take(Address sp, bool is_exact, Address next_sp) {
+  /// Counts one from a frame of this kind with `sp` to one with `next_sp`; false if the walk must
+  /// end.
+  [[nodiscard]] bool take(AddressKind kind, Address sp, Address next_sp) {
     // A leaf may have no frame, and a signal or a switch of stacks may lead anywhere new.
-    const bool revisits = next_sp >= run_start_ && (is_exact ? next_sp < sp : next_sp <= sp);
+    const bool revisits =
+        next_sp >= run_start_ && (kind == AddressKind::interrupted ? next_sp < sp : next_sp <= sp);
     if (revisits || count_ == max_count) return false;
     ++count_;
     if (next_sp < sp) run_start_ = next_sp;
@@ -70,27 +72,29 @@ class Detours {
 struct Frame {
   Frame() = default;
   /// Only pc and sp are known at first.
-  Frame(const arch::Architecture& architecture, Address instruction, Address stack, bool is_exact)
-      : pc(instruction), sp(stack), exact(is_exact), detours(stack) {
-    registers.set(architecture.pc, {Location::Kind::value, instruction});
+  Frame(const arch::Architecture& architecture, FrameAddress code, Address stack)
+      : pc(code.value), sp(stack), pc_kind(code.kind), detours(stack) {
+    registers.set(architecture.pc, {Location::Kind::value, code.value});
     registers.set(architecture.sp, {Location::Kind::value, stack});
   }
 
   /// A thread that is stopped with these registers. Signal-safe.
   static Frame interrupted(const arch::Architecture& architecture, const arch::Registers& values) {
-    Frame frame(architecture, values[architecture.pc], values[architecture.sp], true);
+    Frame frame(architecture, FrameAddress::interrupted_at(values[architecture.pc]),
+                values[architecture.sp]);
     for (size_t slot = 0; slot < architecture.register_count; ++slot) {
       frame.registers.set(slot, {Location::Kind::value, values[slot]});
     }
     return frame;
   }
 
-  /// Becomes a caller's frame, of which only these three registers are known.
-  void move_to(const arch::Architecture& architecture, Address return_address, Address stack,
+  /// Becomes a frame of which only these three registers are known.
+  void move_to(const arch::Architecture& architecture, FrameAddress code, Address stack,
                Address fp) {
-    pc = return_address;
+    pc = code.value;
+    pc_kind = code.kind;
     sp = stack;
-    exact = sp_is_estimate = false;
+    sp_is_estimate = false;
     registers.forget_all();
     registers.set(architecture.fp, {Location::Kind::value, fp});
   }
@@ -103,12 +107,14 @@ struct Frame {
     }
   }
 
-  TraceEntry entry() const { return {pc, exact, guessed}; }
+  FrameAddress address() const { return {pc, pc_kind}; }
+  bool is_interrupted() const { return pc_kind == AddressKind::interrupted; }
 
   Address pc = 0;
   Address sp = 0;
-  /// As in `TraceEntry`. A walker sets `exact` for interrupted frames only.
-  bool exact = false;
+  /// Never `uncalled`, which shows only once the frame has been stepped.
+  AddressKind pc_kind = AddressKind::return_address;
+  /// As in `TraceEntry`.
   bool guessed = false;
   /// After a guess from an AArch64 frame record, `sp` is only a lower bound.
   bool sp_is_estimate = false;

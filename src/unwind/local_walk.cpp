@@ -15,7 +15,7 @@ CodeKind kind_of(Address address) {
   if (const uint32_t known = fact.value()) return static_cast<CodeKind>(known);
   process::CodeMemory memory;
   CodeKind kind = CodeKind::trampoline;
-  if (!is_at_sigreturn(arch::host, memory, address, false)) {
+  if (!is_at_sigreturn(arch::host, memory, FrameAddress::after_call(address))) {
     const std::optional<bool> is_after_call = follows_call(arch::host, memory, address);
     if (is_after_call != true)
       return is_after_call ? CodeKind::not_after_call : CodeKind::unreadable;
@@ -39,29 +39,30 @@ StopReason walk_from(const arch::Registers& registers, TraceVisitor visit) {
   arch::Registers registers{};
   arch::save_registers(registers);
   Frame frame = Frame::interrupted(arch::host, registers);
-  frame.exact = false;
+  frame.pc_kind = AddressKind::return_address;
   LocalWalk process;
   process.memory.start_at_caller(frame.sp);
   const Walker walker = process.walker();
   while (frame.sp != site.sp || frame.pc != site.pc) {
     // If our own unwind information is missing, make do with what the call site tells.
-    if (walker.step(frame)) frame.move_to(arch::host, site.pc, site.sp, site.fp);
+    if (walker.step(frame).ended())
+      frame.move_to(arch::host, FrameAddress::after_call(site.pc), site.sp, site.fp);
   }
   frame.guessed = false;
   return walker.walk(frame, visit);
 }
 
-TraceEntry last_entry(std::span<const Address> addresses, bool starts_exact) {
+FrameAddress last_address(std::span<const Address> addresses, AddressKind first_kind) {
   const Address address = addresses.back();
-  const bool is_interrupted =
-      addresses.size() == 1 ? starts_exact
-                            : kind_of(addresses[addresses.size() - 2]) == CodeKind::trampoline;
-  if (is_interrupted) return {.address = address, .exact = true};
+  const bool is_first = addresses.size() == 1;
+  if (is_first ? first_kind != AddressKind::return_address
+               : kind_of(addresses[addresses.size() - 2]) == CodeKind::trampoline)
+    return FrameAddress::interrupted_at(address);
   const CodeKind kind = kind_of(address);
-  const bool is_uncalled = kind == CodeKind::trampoline || kind == CodeKind::not_after_call;
+  if (kind == CodeKind::after_call || kind == CodeKind::unreadable)
+    return FrameAddress::after_call(address);
   // A first address that follows no call is that of a context whose kind has not been kept.
-  return {
-      .address = address, .exact = is_uncalled, .uncalled = is_uncalled && addresses.size() > 1};
+  return {address, is_first ? AddressKind::interrupted : AddressKind::uncalled};
 }
 
 }  // namespace unspool::unwind

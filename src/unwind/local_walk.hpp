@@ -17,18 +17,18 @@ struct LocalWalk {
   }
 
   /// `walker().step(frame)`, only faster.
-  StepResult step(Frame& frame);
+  Step step(Frame& frame);
 
   /// `step`, if the frame has made a call and its plain rule is at hand; otherwise false.
   [[gnu::always_inline]] bool step_plainly(Frame& frame) const {
-    const RuleCache::Key key{frame.pc, false};
+    const RuleCache::Key key = FrameAddress::after_call(frame.pc);
     const uint64_t entry = local_wide_rules.view().first_choice(key);
     const CachedRule cached(static_cast<uint32_t>(entry));
     const Address slot = frame.sp + cached.slot_offset();
     if (!RuleCache::View::is_first_choice(entry, key, CachedRule::plain_bit,
                                           RuleCache::unloadable_bit) ||
-        frame.exact || frame.sp_is_estimate || !memory.stack().contains(slot, sizeof(Address)))
-        [[unlikely]]
+        frame.is_interrupted() || frame.sp_is_estimate ||
+        !memory.stack().contains(slot, sizeof(Address))) [[unlikely]]
       return false;
     const Address pc = process::peek(slot) & arch::host_code_mask();
     if (pc == 0) [[unlikely]]

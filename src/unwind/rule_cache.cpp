@@ -13,22 +13,24 @@ RuleCache::Key RuleCache::View::key_at(size_t index, uint64_t entry) {
   const uint64_t tag = tag_of(label);
   const uint64_t choice = label >> (granule_bits + 1) & choices;
   const uint64_t granules = choice == 1 ? index : (index ^ choice) - scatter(tag);
-  return {tag | granules % (1U << min_index_bits) * granule, (label >> granule_bits & 1) != 0};
+  return {tag | granules % (1U << min_index_bits) * granule, (label >> granule_bits & 1) != 0
+                                                                 ? AddressKind::interrupted
+                                                                 : AddressKind::return_address};
 }
 
 void RuleCache::View::store(Key key, uint32_t value) const {
   unsigned choice = 1;
   // With every choice taken, the last one's occupant has to go.
   for (; choice < choices; ++choice) {
-    const uint64_t entry = slot(index_of(key.pc, choice)).load(std::memory_order_relaxed);
+    const uint64_t entry = slot(index_of(key.value, choice)).load(std::memory_order_relaxed);
     if (entry == 0 || matches(entry, label(key, choice))) break;
   }
-  slot(index_of(key.pc, choice))
+  slot(index_of(key.value, choice))
       .store(label(key, choice) << label_shift | value, std::memory_order_release);
 }
 
 void RuleCache::insert(Key key, uint32_t value) {
-  if (key.pc >> key_bits != 0) return;
+  if (key.value >> key_bits != 0) return;
   // A table that is at most a third full finds most keys in their first choice of slot.
   const uintptr_t table = table_.load(std::memory_order_acquire);
   const bool may_grow = (table & size_field) < max_index_bits;
@@ -84,7 +86,7 @@ void RuleCache::erase_if(Predicate is_unwanted) {
 void RuleCache::erase_one(Key key) {
   const View current = view();
   for (unsigned choice = 1; choice <= choices; ++choice) {
-    std::atomic<uint64_t>& slot = current.slot(View::index_of(key.pc, choice));
+    std::atomic<uint64_t>& slot = current.slot(View::index_of(key.value, choice));
     if (!View::matches(slot.load(std::memory_order_relaxed), View::label(key, choice))) continue;
     slot.store(0, std::memory_order_relaxed);
     discount(1);
@@ -101,19 +103,19 @@ void RuleCache::erase(AddressRange range) {
   if (range.empty()) return;
   if (range.size() >= view().size() / (2 * choices) || range.end >> key_bits != 0) {
     return erase_if([range](Key key, uint32_t /*value*/) {
-      return range.contains(key.pc) || (!key.exact && range.contains(key.pc - 1));
+      return range.contains(key.value) || range.contains(key.for_lookup());
     });
   }
   for (Address pc = range.start; pc != range.end; ++pc) {
-    erase_one({pc, true});
-    erase_one({pc, false});
+    erase_one(Key::interrupted_at(pc));
+    erase_one(Key::after_call(pc));
   }
-  erase_one({range.end, false});
+  erase_one(Key::after_call(range.end));
 }
 
 void RuleCache::erase_unloadable(FunctionRef<bool(Address)> is_kept) {
   erase_if([is_kept](Key key, uint32_t value) {
-    return (value & unloadable_bit) != 0 && !is_kept(key.exact ? key.pc : key.pc - 1);
+    return (value & unloadable_bit) != 0 && !is_kept(key.for_lookup());
   });
 }
 

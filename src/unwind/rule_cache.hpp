@@ -4,6 +4,7 @@
 
 #include "base/address.hpp"
 #include "base/function_ref.hpp"
+#include "unwind/frame_address.hpp"
 
 namespace unspool::unwind {
 
@@ -13,7 +14,7 @@ namespace unspool::unwind {
 ///
 /// An entry holds its address shifted up by 16, which is cheap to compare. The value lies below
 /// that, and in place of those bits of the address that the slot's index tells:
-///   | address / 65536 : 32 | value : 8 | choice : 3 | exact : 1 | address % 16 : 4 | value : 16 |
+///   | address / 65536 : 32 | value : 8 | choice : 3 | kind : 1 | address % 16 : 4 | value : 16 |
 class RuleCache {
  public:
   static constexpr unsigned key_bits = 48;
@@ -28,11 +29,8 @@ class RuleCache {
   }
   static constexpr uint32_t gather(uint32_t value) { return (value & 0xffff) | value >> 24 << 16; }
 
-  struct Key {
-    Address pc;
-    /// An interrupted pc is looked up as it is, a return address less one: they share no entry.
-    bool exact;
-  };
+  /// An interrupted pc is looked up as it is, a return address less one: they share no entry.
+  using Key = FrameAddress;
 
   /// The cache as it is now. A view that has been outgrown still gives right answers.
   class View {
@@ -40,7 +38,7 @@ class RuleCache {
     /// The entry in the key's first choice of slot, to be tested with `is_first_choice`.
     uint64_t first_choice(Key key) const {
       // Shifting and masking to a byte offset keeps a scaled index off the walk's critical path.
-      const uint64_t offset = key.pc >> (granule_bits - 3) & offset_mask_;
+      const uint64_t offset = key.value >> (granule_bits - 3) & offset_mask_;
       return to_pointer<std::atomic<uint64_t>>(table_ + offset)->load(std::memory_order_acquire);
     }
 
@@ -58,7 +56,7 @@ class RuleCache {
     uint32_t find(Key key, uint64_t first) const {
       if (matches(first, label(key, 1))) return value_of(first);
       for (unsigned choice = 2; choice <= choices; ++choice) {
-        const uint64_t entry = slot(index_of(key.pc, choice)).load(std::memory_order_acquire);
+        const uint64_t entry = slot(index_of(key.value, choice)).load(std::memory_order_acquire);
         if (matches(entry, label(key, choice))) return value_of(entry);
       }
       return 0;
@@ -90,7 +88,7 @@ class RuleCache {
 
     /// Everything in an entry but its value. No choice is 0, so no key matches an empty slot.
     static uint64_t label(Key key, unsigned choice) {
-      return tag_of(key.pc) | (choice << 1 | (key.exact ? 1 : 0)) << granule_bits;
+      return tag_of(key.value) | (choice << 1 | (key.is_return_address() ? 0 : 1)) << granule_bits;
     }
 
     static bool matches(uint64_t entry, uint64_t expected, uint32_t flags = 0) {

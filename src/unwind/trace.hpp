@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "base/address.hpp"
 #include "base/function_ref.hpp"
+#include "unwind/frame_address.hpp"
 
 namespace unspool::unwind {
 
@@ -44,20 +46,15 @@ constexpr const char* describe(StopReason reason) {
 
 /// One frame of a walk.
 struct TraceEntry {
-  Address address = 0;
-  /// An interrupted instruction, or an uncalled address, rather than a return address.
-  bool exact = false;
+  [[no_unique_address]] FrameAddress address = FrameAddress::after_call(0);
   /// Found without unwind information, from the frame pointer or the top of the stack.
   bool guessed = false;
-  /// Put on the stack by something other than a call, as a signal's trampoline or a fiber's start
-  /// is.
-  bool uncalled = false;
 
-  /// An address inside the instruction that the frame is at: a return address may already belong
-  /// to the next line or function.
-  constexpr Address lookup_address() const { return exact ? address : address - 1; }
   constexpr bool operator==(const TraceEntry&) const = default;
 };
+
+/// What a walk finds: the frames of one stack, innermost first.
+using Trace = std::span<const TraceEntry>;
 
 /// Returns false to end the walk.
 using TraceVisitor = FunctionRef<bool(const TraceEntry&)>;

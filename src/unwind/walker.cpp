@@ -23,18 +23,19 @@ Result<uint64_t> Walker::read(Location location) const {
   return Error{ErrorKind::not_found, "the register's value is lost"};
 }
 
-Status Walker::plan(Address pc, bool exact, Plan& plan) const {
+Status Walker::plan(FrameAddress address, Plan& plan) const {
+  const Address pc = address.value;
   FoundRow& found = plan.found;
-  const Status status = tables.find_row(exact ? pc : pc - 1, found);
+  const Status status = tables.find_row(address.for_lookup(), found);
   if (!status && status.error().kind != ErrorKind::not_found) return status;
 
   // The kernel and fiber libraries plant the start of a function as a return address. The byte
   // before it is then padding, or the end of a function that has nothing to do with this frame.
-  const bool is_planted = !exact && (!status || found.function.end == pc) &&
+  const bool is_planted = address.is_return_address() && (!status || found.function.end == pc) &&
                           follows_call(architecture, memory, pc) == false;
   const bool may_be_trampoline = !status || is_planted || found.row.is_signal_frame;
-  if (may_be_trampoline && is_at_sigreturn(architecture, memory, pc, exact)) {
-    if (!status) found.lifetime = tables.lifetime_without_row(exact ? pc : pc - 1);
+  if (may_be_trampoline && is_at_sigreturn(architecture, memory, address)) {
+    if (!status) found.lifetime = tables.lifetime_without_row(address.for_lookup());
     plan.rule = WideRule{WideRule::Kind::signal_return};
     return {};
   }
@@ -64,8 +65,7 @@ const WideRule* Walker::cached_rule(RuleCache::Key key) const {
   uint32_t value = cache->view().find(key);
   if ((value & RuleCache::unloadable_bit) != 0) {
     // Look again afterwards: the old code's rules may have been erased meanwhile.
-    value = tables.confirm(TraceEntry{key.pc, key.exact}.lookup_address()) ? cache->view().find(key)
-                                                                           : 0;
+    value = tables.confirm(key.for_lookup()) ? cache->view().find(key) : 0;
   }
   return value == 0 ? nullptr : &CachedRule(value).rule();
 }
@@ -93,75 +93,77 @@ bool Walker::is_return_address(Address pc) const {
                           : unwind::is_return_address(architecture, memory, pc);
 }
 
-StepResult Walker::step(Frame& frame) const {
-  const WideRule* rule = cached_rule({frame.pc, frame.exact});
+Step Walker::step(Frame& frame) const {
+  const WideRule* rule = cached_rule(frame.address());
   if (rule != nullptr) ++counts.rule_hits;
-  const StepResult stop =
+  const Step outcome =
       rule != nullptr ? step_by_rule(frame, *rule) : Walker(*this).step_uncached(frame);
-  if (stop && stack != nullptr) stack->note_end(frame.sp);
-  return stop;
+  if (outcome.ended() && stack != nullptr) stack->note_end(frame.sp);
+  return outcome;
 }
 
 // The rare cases are given a copy of the walker, so that here it dissolves into constants.
-[[gnu::flatten]] StepResult LocalWalk::step(Frame& frame) { return walker().step(frame); }
+[[gnu::flatten]] Step LocalWalk::step(Frame& frame) { return walker().step(frame); }
 
-[[gnu::noinline]] StepResult Walker::step_uncached(Frame& frame) const {
+[[gnu::noinline]] Step Walker::step_uncached(Frame& frame) const {
   // Two calls, so that a plan and a guess never take up the stack at once.
   bool has_tables = true;
-  const StepResult stop = step_by_tables(frame, has_tables);
-  return has_tables ? stop : step_without_tables(frame, nullptr);
+  const Step outcome = step_by_tables(frame, has_tables);
+  return has_tables ? outcome : step_without_tables(frame, nullptr);
 }
 
-[[gnu::noinline]] StepResult Walker::step_by_tables(Frame& frame, bool& has_tables) const {
+[[gnu::noinline]] Step Walker::step_by_tables(Frame& frame, bool& has_tables) const {
   Plan next;
-  if (const Status status = plan(frame.pc, frame.exact, next); !status) {
+  if (const Status status = plan(frame.address(), next); !status) {
     has_tables = status.error().kind != ErrorKind::not_found;
     return reason_for(status.error());
   }
-  if (next.rule) remember({frame.pc, frame.exact}, *next.rule, next.found.lifetime);
+  if (next.rule) remember(frame.address(), *next.rule, next.found.lifetime);
   return next.rule ? step_by_rule(frame, *next.rule) : step_by_row(frame, next.found.row);
 }
 
 bool Walker::is_signal_frame(const Frame& frame) const {
-  if (const WideRule* rule = cached_rule({frame.pc, frame.exact}))
+  if (const WideRule* rule = cached_rule(frame.address()))
     return rule->kind == WideRule::Kind::signal_return;
   Plan next;
-  if (!plan(frame.pc, frame.exact, next)) return false;
-  if (next.rule) remember({frame.pc, frame.exact}, *next.rule, next.found.lifetime);
+  if (!plan(frame.address(), next)) return false;
+  if (next.rule) remember(frame.address(), *next.rule, next.found.lifetime);
   return next.rule ? next.rule->kind == WideRule::Kind::signal_return
                    : next.found.row.is_signal_frame;
 }
 
 StopReason Walker::walk(Frame& frame, TraceVisitor visit) const {
   while (true) {
-    TraceEntry entry = frame.entry();
-    const StepResult stop = step(frame);
-    const bool is_trampoline = !stop && frame.exact;
-    const bool may_be_planted = stop ? stop == StopReason::end_of_stack : frame.guessed;
-    entry.uncalled = !entry.exact && (is_trampoline ||
-                                      (may_be_planted && !is_return_address(entry.address) &&
-                                       follows_call(architecture, memory, entry.address) == false));
-    entry.exact = entry.exact || entry.uncalled;
+    TraceEntry entry{frame.address(), frame.guessed};
+    const Step outcome = step(frame);
+    const Address pc = entry.address.value;
+    const bool is_trampoline = outcome.is_taken() && frame.is_interrupted();
+    const bool may_be_planted =
+        outcome.ended() ? outcome.ended_with(StopReason::end_of_stack) : frame.guessed;
+    if (entry.address.is_return_address() &&
+        (is_trampoline || (may_be_planted && !is_return_address(pc) &&
+                           follows_call(architecture, memory, pc) == false))) {
+      entry.address.kind = AddressKind::uncalled;
+    }
     if (!visit(entry)) return StopReason::buffer_full;
-    if (stop) return *stop;
+    if (outcome.ended()) return outcome.reason();
   }
 }
 
-StepResult Walker::advance(Frame& frame, TraceEntry caller, Address sp,
-                           bool read_from_stack) const {
-  if (caller.address == 0 && !caller.exact) return StopReason::end_of_stack;
-  if (sp <= frame.sp || !read_from_stack) [[unlikely]] {
-    if (!frame.detours.take(frame.sp, frame.exact, sp)) return StopReason::corrupt_stack;
+Step Walker::advance(Frame& frame, Caller caller) const {
+  if (caller.address == FrameAddress::after_call(0)) return StopReason::end_of_stack;
+  if (caller.sp <= frame.sp || !caller.is_read_from_stack) [[unlikely]] {
+    if (!frame.detours.take(frame.pc_kind, frame.sp, caller.sp)) return StopReason::corrupt_stack;
   }
-  frame.pc = caller.address;
-  frame.sp = sp;
-  frame.exact = caller.exact;
-  frame.guessed = caller.guessed;
+  frame.pc = caller.address.value;
+  frame.sp = caller.sp;
+  frame.pc_kind = caller.address.kind;
+  frame.guessed = caller.is_guess;
   frame.sp_is_estimate = false;
-  return std::nullopt;
+  return Step::taken();
 }
 
-StepResult Walker::step_by_rule(Frame& frame, const WideRule& rule) const {
+Step Walker::step_by_rule(Frame& frame, const WideRule& rule) const {
   if (rule.kind != WideRule::Kind::offsets) [[unlikely]] {
     if (rule.kind == WideRule::Kind::outermost) return StopReason::end_of_stack;
     return Walker(*this).step_by_odd_rule(frame, rule);
@@ -191,7 +193,8 @@ StepResult Walker::step_by_rule(Frame& frame, const WideRule& rule) const {
       return StopReason::unreadable_memory;
   } else {
     // Only an interrupted function can still have its return address in the link register.
-    if (!frame.exact || !architecture.has_link_register()) return StopReason::bad_unwind_info;
+    if (!frame.is_interrupted() || !architecture.has_link_register())
+      return StopReason::bad_unwind_info;
     source = frame.registers[architecture.return_address];
     const Result<uint64_t> link = read(source);
     if (!link) return reason_for(link.error());
@@ -201,25 +204,28 @@ StepResult Walker::step_by_rule(Frame& frame, const WideRule& rule) const {
       !is_return_address(return_address & code_mask)) [[unlikely]] {
     return StopReason::no_unwind_info;
   }
-  if (const StepResult stop =
-          advance(frame, {return_address & code_mask}, cfa, rule.saves_return_address)) {
+  const Step outcome =
+      advance(frame, {.address = FrameAddress::after_call(return_address & code_mask),
+                      .sp = cfa,
+                      .is_read_from_stack = rule.saves_return_address});
+  if (outcome.ended()) {
     const bool may_have_pushed_null =
-        return_address == 0 && !frame.exact && cfa == frame.sp + sizeof(Address);
+        return_address == 0 && !frame.is_interrupted() && cfa == frame.sp + sizeof(Address);
     return may_have_pushed_null ? Walker(*this).step_past_pushed_word(frame, PushedWord::null)
-                                : stop;
+                                : outcome;
   }
 
   rule.locate_registers(architecture, cfa, cfa, source, frame.registers);
-  return std::nullopt;
+  return Step::taken();
 }
 
-[[gnu::noinline]] StepResult Walker::step_by_odd_rule(Frame& frame, const WideRule& rule) const {
+[[gnu::noinline]] Step Walker::step_by_odd_rule(Frame& frame, const WideRule& rule) const {
   if (rule.kind == WideRule::Kind::signal_return) return step_over_signal(frame);
   if (rule.kind == WideRule::Kind::realigned) return step_realigned(frame, rule);
   return step_without_tables(frame, &rule);
 }
 
-StepResult Walker::step_realigned(Frame& frame, const WideRule& rule) const {
+Step Walker::step_realigned(Frame& frame, const WideRule& rule) const {
   const Result<uint64_t> fp = read(frame.registers[architecture.fp]);
   if (!fp) return reason_for(fp.error());
   if (stack != nullptr)
@@ -230,12 +236,14 @@ StepResult Walker::step_realigned(Frame& frame, const WideRule& rule) const {
     return StopReason::unreadable_memory;
   const Address slot = cfa + static_cast<uint64_t>(rule.return_address_offset);
   if (!read_slot(frame, slot, architecture.fp, caller)) return StopReason::unreadable_memory;
-  if (const StepResult stop = advance(frame, {caller & code_mask}, cfa, true)) return stop;
+  const Step outcome =
+      advance(frame, {.address = FrameAddress::after_call(caller & code_mask), .sp = cfa});
+  if (outcome.ended()) return outcome;
   rule.locate_registers(architecture, *fp, cfa, {Location::Kind::memory, slot}, frame.registers);
-  return std::nullopt;
+  return Step::taken();
 }
 
-StepResult Walker::step_over_signal(Frame& frame) const {
+Step Walker::step_over_signal(Frame& frame) const {
   const Address context = frame.sp + architecture.signal_context_offset;
   if (stack != nullptr) stack->reach_signal_context(frame.pc, frame.sp);
   uint64_t pc = 0;
@@ -244,10 +252,12 @@ StepResult Walker::step_over_signal(Frame& frame) const {
       !memory.read_word(context + architecture.context_offsets[architecture.sp], sp)) {
     return StopReason::unreadable_memory;
   }
-  if (const StepResult stop = advance(frame, {pc, true}, sp, false)) return stop;
+  const Step outcome = advance(
+      frame, {.address = FrameAddress::interrupted_at(pc), .sp = sp, .is_read_from_stack = false});
+  if (outcome.ended()) return outcome;
   frame.locate_in_context(architecture, context);
   if (stack != nullptr) stack->pass_signal(context, sp);
-  return std::nullopt;
+  return Step::taken();
 }
 
 }  // namespace unspool::unwind

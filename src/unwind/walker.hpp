@@ -5,6 +5,7 @@
 #include "process/memory.hpp"
 #include "unwind/frame.hpp"
 #include "unwind/rule_cache.hpp"
+#include "unwind/step.hpp"
 #include "unwind/tables/tables.hpp"
 #include "unwind/wide_rule.hpp"
 
@@ -21,9 +22,6 @@ class ThreadRegisters {
  protected:
   ~ThreadRegisters() = default;
 };
-
-/// Nothing if the frame has become its caller; otherwise the frame is left as it was.
-using StepResult = std::optional<StopReason>;
 
 /// How to get from one address to its caller.
 struct Plan {
@@ -46,19 +44,20 @@ struct Walker {
   /// `memory` again, if it is this process's.
   StackMemory* stack = nullptr;
 
-  StepResult step(Frame& frame) const;
+  /// Moves `frame` to its caller, or says why the walk ends.
+  Step step(Frame& frame) const;
 
   /// Visits `frame` and each of its callers.
   StopReason walk(Frame& frame, TraceVisitor visit) const;
 
   /// Steps by a row of the caller's choice.
-  StepResult step_by_row(Frame& frame, const dwarf::Row& row) const;
+  Step step_by_row(Frame& frame, const dwarf::Row& row) const;
 
   /// Whether the frame is that of the trampoline to which a signal handler returns.
   bool is_signal_frame(const Frame& frame) const;
 
   /// Consults the tables and the code, and not the cache. `ErrorKind::not_found` calls for a guess.
-  Status plan(Address pc, bool exact, Plan& plan) const;
+  Status plan(FrameAddress address, Plan& plan) const;
 
   /// Null if the cache has none that holds.
   const WideRule* cached_rule(RuleCache::Key key) const;
@@ -67,6 +66,14 @@ struct Walker {
   Result<uint64_t> read(Location location) const;
 
  private:
+  /// What a step has found out about the caller.
+  struct Caller {
+    FrameAddress address;
+    Address sp;
+    /// A step that reads nothing from the stack could go on for ever.
+    bool is_read_from_stack = true;
+    bool is_guess = false;
+  };
   struct Lesson;
   /// What has passed for a return address. With a null one the frame is still the assembly's, whose
   /// tables tell of no pushes; a function's address has become a frame of its own.
@@ -81,25 +88,25 @@ struct Walker {
   /// Reads the word in a slot whose address was counted from the register `base_slot`.
   bool read_slot(const Frame& frame, Address slot, uint8_t base_slot, uint64_t& word) const;
   bool is_return_address(Address pc) const;
-  StepResult step_uncached(Frame& frame) const;
-  StepResult step_by_tables(Frame& frame, bool& has_tables) const;
-  StepResult step_by_rule(Frame& frame, const WideRule& rule) const;
-  StepResult step_by_odd_rule(Frame& frame, const WideRule& rule) const;
-  StepResult step_realigned(Frame& frame, const WideRule& rule) const;
-  StepResult step_over_signal(Frame& frame) const;
-  StepResult step_without_tables(Frame& frame, const WideRule* known) const;
-  StepResult step_as_before(Frame& frame, const WideRule& analyzed) const;
-  StepResult step_by_guess(Frame& frame, Lesson& learnt) const;
-  StepResult step_past_pushed_word(Frame& frame, PushedWord word) const;
-  StepResult step_by_analysis(Frame& frame, Lesson& learnt) const;
-  StepResult step_by_layout(Frame& frame, const FrameLayout& layout, Address caller) const;
-  StepResult step_out_of_leaf(Frame& frame) const;
+  Step step_uncached(Frame& frame) const;
+  Step step_by_tables(Frame& frame, bool& has_tables) const;
+  Step step_by_rule(Frame& frame, const WideRule& rule) const;
+  Step step_by_odd_rule(Frame& frame, const WideRule& rule) const;
+  Step step_realigned(Frame& frame, const WideRule& rule) const;
+  Step step_over_signal(Frame& frame) const;
+  Step step_without_tables(Frame& frame, const WideRule* known) const;
+  Step step_as_before(Frame& frame, const WideRule& analyzed) const;
+  Step step_by_guess(Frame& frame, Lesson& learnt) const;
+  Step step_past_pushed_word(Frame& frame, PushedWord word) const;
+  Step step_by_analysis(Frame& frame, Lesson& learnt) const;
+  Step step_by_layout(Frame& frame, const FrameLayout& layout, Address caller) const;
+  Step step_out_of_leaf(Frame& frame) const;
   /// The caller in the frame record at `fp`, or 0 if there is no such record.
   Address recorded_caller(const Frame& frame, Address fp) const;
-  StepResult step_by_frame_pointer(Frame& frame) const;
-  StepResult step_by_frame_record(Frame& frame, Address fp, Address caller) const;
+  Step step_by_frame_pointer(Frame& frame) const;
+  Step step_by_frame_record(Frame& frame, Address fp, Address caller) const;
   /// Checks that the caller is progress, and moves the frame's pc and sp there.
-  StepResult advance(Frame& frame, TraceEntry caller, Address sp, bool read_from_stack) const;
+  Step advance(Frame& frame, Caller caller) const;
 };
 
 }  // namespace unspool::unwind

@@ -71,12 +71,12 @@ class RowEvaluator {
 
 }  // namespace
 
-StepResult Walker::step_by_row(Frame& frame, const dwarf::Row& row) const {
+Step Walker::step_by_row(Frame& frame, const dwarf::Row& row) const {
   if (row.return_address_slot >= dwarf::slot_count) return StopReason::bad_unwind_info;
   const RuleKind return_rule = row.kinds[row.return_address_slot];
   if (return_rule == RuleKind::undefined) return StopReason::end_of_stack;
   if (return_rule == RuleKind::same_value &&
-      (!frame.exact || row.return_address_slot == architecture.pc)) {
+      (!frame.is_interrupted() || row.return_address_slot == architecture.pc)) {
     return StopReason::bad_unwind_info;
   }
 
@@ -104,12 +104,14 @@ StepResult Walker::step_by_row(Frame& frame, const dwarf::Row& row) const {
   const Result<uint64_t> sp = read(caller[architecture.sp]);
   if (!sp) return reason_for(sp.error());
   const bool read_from_stack = return_rule == RuleKind::offset && sp_rule == RuleKind::same_value;
-  if (const StepResult stop =
-          advance(frame, {*pc & code_mask, row.is_signal_frame}, *sp, read_from_stack)) {
-    return stop;
-  }
+  const AddressKind kind =
+      row.is_signal_frame ? AddressKind::interrupted : AddressKind::return_address;
+  const Step outcome = advance(
+      frame,
+      {.address = {*pc & code_mask, kind}, .sp = *sp, .is_read_from_stack = read_from_stack});
+  if (outcome.ended()) return outcome;
   frame.registers = caller;
-  return std::nullopt;
+  return Step::taken();
 }
 
 }  // namespace unspool::unwind

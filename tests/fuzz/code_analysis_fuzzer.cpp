@@ -30,7 +30,9 @@ class Input final : public process::Memory {
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   Input memory({data, size});
   const Address sp = start + align_down(size / 2, 8);
-  const unwind::CodePosition at{start + size / 8, sp, sp + 32, size % 2 == 0};
+  const unwind::CodePosition at{
+      start + size / 8, sp, sp + 32,
+      size % 2 == 0 ? unwind::AddressKind::interrupted : unwind::AddressKind::return_address};
   const auto layout = unwind::analyze_code(memory, at);
   unwind::may_be_return_slot(memory, at, sp);
   if (layout && !AddressRange{sp, start + size}.contains(layout->return_address_slot, 8))

@@ -16,6 +16,8 @@ using namespace ::testing;
 
 using Trace = std::vector<unwind::TraceEntry>;
 
+unwind::TraceEntry caller(Address address) { return {unwind::FrameAddress::after_call(address)}; }
+
 std::string text_of(const Report& report) {
   symbolize::Symbolizer symbolizer;
   return testing::written([&](Writer& out) { print_text(out, report, symbolizer); });
@@ -26,7 +28,7 @@ TEST(Folding, RunsAddUpToTheTraceAndLeaveLittleOfARecursion) {
   for (int round = 0; round < 200; ++round) {
     Trace trace;
     const auto add = [&](size_t count) {
-      while (count-- > 0) trace.push_back({random() % 4});
+      while (count-- > 0) trace.push_back(caller(random() % 4));
     };
     const size_t turn = 1 + random() % 40;
     add(random() % 10 + turn);
@@ -48,7 +50,7 @@ TEST(Folding, RunsAddUpToTheTraceAndLeaveLittleOfARecursion) {
 
 TEST(Text, ALongStackWithNoPatternKeepsBothEnds) {
   Trace trace;
-  for (Address address = 1; address <= 10000; ++address) trace.push_back({address});
+  for (Address address = 1; address <= 10000; ++address) trace.push_back(caller(address));
   const Thread thread{.id = 1, .trace = trace};
   EXPECT_THAT(text_of({.threads = {&thread, 1}}),
               AllOf(HasSubstr("#383 0x180 in ?? [not in any module]\n"
@@ -57,7 +59,7 @@ TEST(Text, ALongStackWithNoPatternKeepsBothEnds) {
 }
 
 TEST(Text, AProcessThatDidNotCrashHasItsThreadsGrouped) {
-  const Trace trace = {{0x10}};
+  const Trace trace = {caller(0x10)};
   const Thread threads[] = {{.id = 1, .name = "a\033", .trace = trace},
                             {.id = 2, .stop = unwind::StopReason::corrupt_stack},
                             {.id = 3, .name = "b", .trace = trace},
@@ -79,7 +81,12 @@ TEST(Text, AnotherFilesTruncationDoesNotHideTheCores) {
 }
 
 TEST(Grouping, JoinsJustTheThreadsThatWouldPrintAlike) {
-  const Trace traces[] = {{}, {{1}}, {{1, true}}, {{1, false, true}}, {{1}, {2}}, {{1}, {3}}};
+  const Trace traces[] = {{},
+                          {caller(1)},
+                          {{unwind::FrameAddress::interrupted_at(1)}},
+                          {{.address = caller(1).address, .guessed = true}},
+                          {caller(1), caller(2)},
+                          {caller(1), caller(3)}};
   const Cause cause;
   std::mt19937 random(1);
   std::vector<Thread> threads;
@@ -112,7 +119,7 @@ TEST(Text, FramesAreRawOnceTheShieldRefuses) {
   struct Late final : Shield {
     Status run(FunctionRef<void()>) override { return Error{ErrorKind::too_large, "out of time"}; }
   } late;
-  const Trace trace = {{0x1234}};
+  const Trace trace = {caller(0x1234)};
   const Thread thread{.trace = trace};
   const process::Module module{.range = {0x1000, 0x2000}, .bias = 0x1000, .path = "/lib/a.so"};
   symbolize::Symbolizer symbolizer;

@@ -132,7 +132,9 @@ TEST(CodeAnalysis, TheWorkIsBoundedWhateverTheBytes) {
     memory.pattern.resize(1 + random() % 12);
     for (uint8_t& byte : memory.pattern) byte = bytes[random() % std::size(bytes)];
     const Address sp = round % 3 == 0 ? UINT64_MAX - 7 : 0x10008;
-    const unwind::CodePosition at{random(), sp, sp + 1024, round % 2 == 0};
+    const unwind::CodePosition at{
+        random(), sp, sp + 1024,
+        round % 2 == 0 ? unwind::AddressKind::interrupted : unwind::AddressKind::return_address};
     unwind::analyze_code(memory, at);
     unwind::may_be_return_slot(memory, at, sp);
     unwind::may_be_return_slot(memory, at, at.fp + 8);

@@ -70,9 +70,9 @@ class MisleadingStack {
       // Some of glibc's assembly has tables that ignore its pushes.
       const bool pushes = instruction->effect == Effect::add_to_sp && instruction->operand < 0;
       if (pushes && cfa_from_sp(pc + instruction->length) == 8) break;
-      if (!is_padding(code)) judge_at(pc, true, tally);
+      if (!is_padding(code)) judge_at(FrameAddress::interrupted_at(pc), tally);
       pc += instruction->length;
-      if (instruction->is_call()) judge_at(pc, false, tally);
+      if (instruction->is_call()) judge_at(FrameAddress::after_call(pc), tally);
     }
   }
 
@@ -80,10 +80,10 @@ class MisleadingStack {
   /// Odd, as the ABI aligns it.
   static constexpr size_t slot = 2047;
 
-  void judge_at(Address pc, bool exact, GuessTally& tally) {
-    const std::optional<int64_t> size = cfa_from_sp(exact ? pc : pc - 1);
+  void judge_at(FrameAddress address, GuessTally& tally) {
+    const std::optional<int64_t> size = cfa_from_sp(address.for_lookup());
     if (!size || *size < 8 || *size > int64_t{slot} * 8) return;
-    Frame frame(arch::host, pc, to_address(&words_[slot + 1]) - static_cast<size_t>(*size), exact);
+    Frame frame(arch::host, address, to_address(&words_[slot + 1]) - static_cast<size_t>(*size));
     // That of a frame further out.
     frame.registers.set(arch::host.fp, {Location::Kind::value, to_address(&words_[slot + 9])});
     judge_guess(frame, tally);
@@ -111,12 +111,12 @@ bool judge_guess(Frame& frame, GuessTally& tally) {
   LocalWalk process;
   const Walker walker = process.walker();
   FoundRow found;
-  if (!process.tables.find_row(frame.entry().lookup_address(), found) || walker.step(frame))
+  if (!process.tables.find_row(frame.address().for_lookup(), found) || walker.step(frame).ended())
     return false;
 
   HiddenTables hidden;
   Frame guess = callee;
-  if (Walker{arch::host, process.memory, hidden}.step(guess)) {
+  if (Walker{arch::host, process.memory, hidden}.step(guess).ended()) {
     ++tally.declined;
     return true;
   }

@@ -27,7 +27,7 @@ namespace {
     if (index == skip + capacity) return false;
     if (entry.guessed) first_guess = std::min(first_guess, index - std::min(index, skip));
     if (index >= skip)
-      same = same && index - skip < fast.size() && fast[index - skip] == entry.address;
+      same = same && index - skip < fast.size() && fast[index - skip] == entry.address.value;
     ++index;
     return true;
   });

@@ -20,7 +20,7 @@ extern "C" {
 namespace unspool::unwind {
 namespace {
 
-struct Trace {
+struct Walk {
   void add(Address address) { addresses[count++] = address; }
   bool is_full() const { return count == addresses.size(); }
   std::span<const Address> from(size_t first) const {
@@ -32,33 +32,33 @@ struct Trace {
   StopReason stop = StopReason::end_of_stack;
 };
 
-StepResult step_by_interpreter(LocalWalk& process, Frame& frame) {
+Step step_by_interpreter(LocalWalk& process, Frame& frame) {
   FoundRow found;
-  return process.tables.find_row(frame.entry().lookup_address(), found)
+  return process.tables.find_row(frame.address().for_lookup(), found)
              ? process.walker().step_by_row(frame, found.row)
              : StopReason::no_unwind_info;
 }
 
-Trace interpret(const void* context) {
-  Trace trace;
+Walk interpret(const void* context) {
+  Walk trace;
   LocalWalk process;
   Frame frame = Frame::interrupted(arch::host, arch::registers_from_context(context));
-  for (StepResult stop; !stop && !trace.is_full();
-       trace.stop = stop.value_or(StopReason::buffer_full)) {
+  for (Step outcome = Step::taken(); outcome.is_taken() && !trace.is_full();) {
     trace.add(frame.pc);
-    stop = step_by_interpreter(process, frame);
+    outcome = step_by_interpreter(process, frame);
+    trace.stop = outcome.ended() ? outcome.reason() : StopReason::buffer_full;
   }
   return trace;
 }
 
-[[gnu::noinline]] void capture_fast(Trace& trace) {
+[[gnu::noinline]] void capture_fast(Walk& trace) {
   CaptureResult result;
   trace.count = capture(arch::call_site(), trace.addresses, 0, result);
   trace.stop = result.stop;
 }
 
 _Unwind_Reason_Code add_libgcc_frame(_Unwind_Context* frame, void* into) {
-  auto& trace = *static_cast<Trace*>(into);
+  auto& trace = *static_cast<Walk*>(into);
   if (trace.is_full() || _Unwind_GetIP(frame) == 0) return _URC_END_OF_STACK;
   trace.add(_Unwind_GetIP(frame));
   return _URC_NO_REASON;
@@ -82,10 +82,10 @@ bool registers_agree(const void* context) {
   const auto value = [&](const Frame& frame, size_t slot) {
     return process.walker().read(frame.registers[slot]).value_or(0);
   };
-  for (Frame frame = expected; !step_by_interpreter(process, expected);) {
+  for (Frame frame = expected; step_by_interpreter(process, expected).is_taken();) {
     if (process.step_plainly(frame)) {
       ++tally.plain_steps;
-    } else if (process.step(frame)) {
+    } else if (process.step(frame).ended()) {
       return false;
     }
     if (frame.pc != expected.pc || frame.sp != expected.sp) return false;
@@ -100,16 +100,16 @@ bool registers_agree(const void* context) {
 
 void compare(int /*signal*/, siginfo_t* /*info*/, void* context) {
   ++tally.steps;
-  Trace fast;
+  Walk fast;
   capture_fast(fast);
-  Trace from_context;
+  Walk from_context;
   CaptureResult result;
   from_context.count = capture_context(context, from_context.addresses, result);
-  const Trace plain = interpret(context);
+  const Walk plain = interpret(context);
   // The handler and the trampoline come first.
   bool same = std::ranges::equal(fast.from(2), from_context.from(0));
   if (plain.stop == StopReason::end_of_stack) {
-    Trace libgcc;
+    Walk libgcc;
     _Unwind_Backtrace(add_libgcc_frame, &libgcc);
     same = same && std::ranges::equal(fast.from(2), plain.from(0)) &&
            std::ranges::equal(fast.from(2), libgcc.from(2)) && registers_agree(context);
@@ -130,7 +130,7 @@ void compare(int /*signal*/, siginfo_t* /*info*/, void* context) {
 
 void step_through(size_t least_steps, size_t most_inexact, FunctionRef<void()> work) {
   // libgcc sets itself up on first use, which it cannot do in a handler that interrupts that.
-  Trace first_use;
+  Walk first_use;
   _Unwind_Backtrace(add_libgcc_frame, &first_use);
   static char alternate[1 << 18];
   const stack_t stack{.ss_sp = alternate, .ss_size = sizeof alternate};
@@ -186,12 +186,12 @@ TEST(SingleStep, AnException) {
 }
 
 TEST(SingleStep, AWalkThatIsInterruptedByWalksIsRightToo) {
-  std::array<Trace, 10> traces;
+  std::array<Walk, 10> traces;
   step_through(2000, 0, [&] {
-    for (Trace& trace : traces) capture_fast(trace);
+    for (Walk& trace : traces) capture_fast(trace);
   });
   EXPECT_GT(traces[0].count, 5U);
-  for (const Trace& trace : traces)
+  for (const Walk& trace : traces)
     EXPECT_TRUE(std::ranges::equal(trace.from(0), traces[0].from(0)));
 }
 
@@ -210,7 +210,7 @@ TEST(SingleStep, AFiberSwitchNeverFaults) {
 
   struct sigaction action{};
   action.sa_handler = [](int) {
-    Trace trace;
+    Walk trace;
     capture_fast(trace);
     tally.mismatches += trace.count < 3 ? 1 : 0;
     ++tally.steps;

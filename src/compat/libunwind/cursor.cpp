@@ -12,9 +12,10 @@ namespace unspool::libunwind {
 namespace {
 
 using arch::host;
+using unwind::AddressKind;
 using unwind::Frame;
 using unwind::Location;
-using unwind::StepResult;
+using unwind::Step;
 using unwind::StopReason;
 using unwind::Walker;
 
@@ -48,7 +49,7 @@ bool is_interrupted(Cursor& cursor) {
   return unwind::follows_call(host, cursor.local.memory, cursor.frame.pc) != true;
 }
 
-[[gnu::noinline]] int init_local(unw_cursor_t* opaque, const void* registers, bool exact) {
+[[gnu::noinline]] int init_local(unw_cursor_t* opaque, const void* registers, AddressKind kind) {
   Cursor& cursor = *new (opaque) Cursor;
   const Address context = cursor.context = to_address(registers);
   Frame& frame = cursor.frame;
@@ -57,7 +58,9 @@ bool is_interrupted(Cursor& cursor) {
   frame.detours = unwind::Detours(frame.sp);
   unwind::start_at_context(cursor.local, arch::call_site(), frame.sp);
   cursor.local.memory.use_context(context);
-  frame.exact = exact || is_interrupted(cursor);
+  frame.pc_kind = kind == AddressKind::return_address && is_interrupted(cursor)
+                      ? AddressKind::interrupted
+                      : kind;
   frame.locate_in_context(host, context);
   if (is_aarch64) start_vectors(frame, context);
   return 0;
@@ -70,7 +73,7 @@ bool is_interrupted(Cursor& cursor) {
       (stop == StopReason::no_unwind_info &&
        walker.read(frame.registers[host.fp]).value_or(1) == 0)) {
     frame.pc = 0;
-    frame.exact = false;
+    frame.pc_kind = AddressKind::return_address;
     frame.registers.set(host.pc, {Location::Kind::value, 0});
     return 0;
   }
@@ -99,33 +102,35 @@ void forget_last_frame(Cursor& cursor) {
 /// Follows each step that succeeds, from a frame that had this pc and sp.
 int note_step(Cursor& cursor, Address pc, Address sp) {
   forget_last_frame(cursor);
-  if (cursor.frame.exact) [[unlikely]]
+  if (cursor.frame.is_interrupted()) [[unlikely]]
     note_signal(cursor, pc, sp);
   return 1;
 }
 
-template <class Step>
-int step_cursor(Cursor& cursor, const Step& step) {
+template <class Stepper>
+int step_cursor(Cursor& cursor, const Stepper& step) {
   const Address pc = cursor.frame.pc;
   const Address sp = cursor.frame.sp;
-  if (pc == 0 && !cursor.frame.exact) return 0;
+  if (pc == 0 && !cursor.frame.is_interrupted()) return 0;
   return with_walker(cursor, [&](const Walker& walker) {
-    const StepResult stop = step(walker);
-    return stop ? code_for_stop(cursor, walker, *stop) : note_step(cursor, pc, sp);
+    const Step outcome = step(walker);
+    return outcome.ended() ? code_for_stop(cursor, walker, outcome.reason())
+                           : note_step(cursor, pc, sp);
   });
 }
 
 [[gnu::noinline]] int step_any(Cursor& cursor) {
   return step_cursor(cursor, [&](const Walker& walker) {
     Frame& frame = cursor.frame;
-    StepResult stop = walker.step(frame);
-    if (is_aarch64 && stop == StopReason::bad_unwind_info && cursor.is_first && !frame.exact) {
+    Step outcome = walker.step(frame);
+    if (is_aarch64 && outcome.ended_with(StopReason::bad_unwind_info) && cursor.is_first &&
+        !frame.is_interrupted()) {
       // A signal's context, given without the flag, may have its return address in x30 still.
-      frame.exact = true;
-      stop = walker.step(frame);
-      if (stop) frame.exact = false;
+      frame.pc_kind = AddressKind::interrupted;
+      outcome = walker.step(frame);
+      if (outcome.ended()) frame.pc_kind = AddressKind::return_address;
     }
-    return stop;
+    return outcome;
   });
 }
 
@@ -133,15 +138,16 @@ int step_cursor(Cursor& cursor, const Step& step) {
   const Address pc = cursor.frame.pc;
   const Address sp = cursor.frame.sp;
   if (!cursor.is_local() || pc == 0 || (is_aarch64 && cursor.is_first)) return step_any(cursor);
-  const StepResult stop = cursor.local.step(cursor.frame);
-  return stop ? code_for_stop(cursor, cursor.local.walker(), *stop) : note_step(cursor, pc, sp);
+  const Step outcome = cursor.local.step(cursor.frame);
+  return outcome.ended() ? code_for_stop(cursor, cursor.local.walker(), outcome.reason())
+                         : note_step(cursor, pc, sp);
 }
 
 }  // namespace
 
 int init_remote(unw_cursor_t* opaque, unw_addr_space_t space, void* arg) {
   if (space == nullptr) return -UNW_EINVAL;
-  if (space->is_local) return init_local(opaque, arg, false);
+  if (space->is_local) return init_local(opaque, arg, AddressKind::return_address);
   Cursor& cursor = *new (opaque) Cursor;
   cursor.remote = Connection::for_walk(*space, arg);
   RemoteProcess process(cursor.remote);
@@ -150,7 +156,7 @@ int init_remote(unw_cursor_t* opaque, unw_addr_space_t space, void* arg) {
     return process.explain(-UNW_EBADREG);
   }
   frame.detours = unwind::Detours(frame.sp);
-  frame.exact = true;
+  frame.pc_kind = AddressKind::interrupted;
   for (size_t slot = 0; slot < dwarf::slot_count; ++slot) {
     if ((host.tracked_slots >> slot & 1) == 0) continue;
     frame.registers.set(slot, {Location::Kind::thread_register, slot});
@@ -164,12 +170,14 @@ using namespace unspool;
 using namespace unspool::libunwind;
 
 int unw_init_local(unw_cursor_t* cursor, unw_context_t* context) {
-  return init_local(cursor, context, false);
+  return init_local(cursor, context, AddressKind::return_address);
 }
 
 int unw_init_local2(unw_cursor_t* cursor, unw_context_t* context, int flags) {
   if (flags != 0 && flags != UNW_INIT_SIGNAL_FRAME) return -UNW_EINVAL;
-  return init_local(cursor, context, flags == UNW_INIT_SIGNAL_FRAME);
+  return init_local(
+      cursor, context,
+      flags == UNW_INIT_SIGNAL_FRAME ? AddressKind::interrupted : AddressKind::return_address);
 }
 
 int unw_init_remote(unw_cursor_t* /*cursor*/, unw_addr_space_t /*space*/, void* /*arg*/) {
@@ -214,7 +222,8 @@ int unw_is_signal_frame(unw_cursor_t* opaque) {
   Cursor& cursor = cursor_of(opaque);
   // On x86-64 the original tells of the tables that it has read last, which after a plain step are
   // those of the frame below. perf takes that to mean that the IP is no return address.
-  if (!is_aarch64 && !cursor.is_described) return !cursor.is_first && cursor.frame.exact ? 1 : 0;
+  if (!is_aarch64 && !cursor.is_described)
+    return !cursor.is_first && cursor.frame.is_interrupted() ? 1 : 0;
   return with_walker(
       cursor, [&](const Walker& walker) { return walker.is_signal_frame(cursor.frame) ? 1 : 0; });
 }

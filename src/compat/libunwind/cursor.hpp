@@ -12,7 +12,7 @@ namespace unspool::libunwind {
 struct Cursor {
   bool is_local() const { return remote.space == nullptr; }
   unw_addr_space& space() const { return is_local() ? shared().local_space : *remote.space; }
-  Address lookup_address() const { return frame.entry().lookup_address(); }
+  Address lookup_address() const { return frame.address().for_lookup(); }
 
   unwind::Frame frame;
   unwind::LocalWalk local;

@@ -125,17 +125,18 @@ int unw_get_proc_name(unw_cursor_t* opaque, char* buffer, size_t size, unw_word_
   const Address ip = cursor.frame.pc;
   // A signal's trampoline or a fiber's exit is returned to at its first instruction.
   if (cursor.is_local()) [[likely]] {
-    const bool is_exact =
-        cursor.frame.exact || (!cursor.is_first && unwind::last_entry({&ip, 1}, false).exact);
-    return name_at<name_frame>(cursor.remote, is_exact ? ip : ip - 1, ip, out);
+    const unwind::FrameAddress address = cursor.is_first || cursor.frame.is_interrupted()
+                                             ? cursor.frame.address()
+                                             : unwind::last_address({&ip, 1}, cursor.frame.pc_kind);
+    return name_at<name_frame>(cursor.remote, address.for_lookup(), ip, out);
   }
   // Reading another process's code is slow, so that is the last resort.
   const int code = name_at<name_frame>(cursor.remote, cursor.lookup_address(), ip, out);
   const auto follows_no_call = [ip](const unwind::Walker& walker) {
     return unwind::follows_call(arch::host, walker.memory, ip) == false ? 1 : 0;
   };
-  const bool may_start_at_ip =
-      code == -UNW_ENOINFO && !cursor.frame.exact && with_walker(cursor, follows_no_call) == 1;
+  const bool may_start_at_ip = code == -UNW_ENOINFO && !cursor.frame.is_interrupted() &&
+                               with_walker(cursor, follows_no_call) == 1;
   return may_start_at_ip ? name_at<name_frame>(cursor.remote, ip, ip, out) : code;
 }
 

@@ -111,12 +111,12 @@ int unw_set_reg(unw_cursor_t* opaque, unw_regnum_t reg, unw_word_t value) {
   if (!is_general(reg)) return access_status(cursor, reg, value, true);
   const uint8_t slot = *slot_of(reg);
   // A landing pad's arguments are saved nowhere in a frame that has made a call.
-  if (reg < UNW_REG_EH + UNW_NUM_EH_REGS && !cursor.is_first && !frame.exact) {
+  if (reg < UNW_REG_EH + UNW_NUM_EH_REGS && !cursor.is_first && !frame.is_interrupted()) {
     frame.registers.set(slot, {});
   }
   if (const int code = write_slot(cursor, slot, value); code < 0) return code;
   if (slot == host.pc) {
-    if (cursor.left_call == 0 && !frame.exact) cursor.left_call = frame.pc;
+    if (cursor.left_call == 0 && !frame.is_interrupted()) cursor.left_call = frame.pc;
     frame.pc = value;
   } else if (slot == host.sp) {
     frame.sp = value;

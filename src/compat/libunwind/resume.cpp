@@ -91,7 +91,8 @@ int resume_here(Cursor& cursor) {
       with_walker(cursor, [&](const Walker& walker) { return gather(cursor, walker, state); });
   if (code < 0) return code;
   if (cursor.trampoline_pc != 0 &&
-      unwind::is_at_sigreturn(host, cursor.local.memory, cursor.trampoline_pc, false)) {
+      unwind::is_at_sigreturn(host, cursor.local.memory,
+                              unwind::FrameAddress::after_call(cursor.trampoline_pc))) {
     return_through_signal(cursor, state);
   }
   arch::resume(state.general, state.vectors);

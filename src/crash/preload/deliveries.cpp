@@ -32,7 +32,7 @@ bool search(const arch::Registers& registers, const Delivery*& outermost) {
   bool has_met_any = false;
   unwind::Frame frame = unwind::Frame::interrupted(arch::host, registers);
   unwind::LocalWalk process;
-  for (const unwind::Walker walker = process.walker(); !walker.step(frame);) {
+  for (const unwind::Walker walker = process.walker(); walker.step(frame).is_taken();) {
     const Address record = frame.sp + record_offset;
     Address seal = 0;
     if (frame.pc != return_address ||
@@ -115,7 +115,7 @@ bool is_raised_by_abort(int signal, const void* context) {
   int depth = 0;
   crash::run_walk([&] {
     unwind::walk_from(arch::registers_from_context(context), [&](const unwind::TraceEntry& entry) {
-      is_found = entry.address - start < reach;
+      is_found = entry.address.value - start < reach;
       return !is_found && ++depth < most_frames;
     });
   });

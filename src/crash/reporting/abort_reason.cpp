@@ -24,8 +24,7 @@ struct RuntimeSymbols {
   bool is_terminating = false;
 };
 
-void search_module(const process::Module& module, std::span<const unwind::TraceEntry> trace,
-                   RuntimeSymbols& found) {
+void search_module(const process::Module& module, unwind::Trace trace, RuntimeSymbols& found) {
   ScopedArena files;
   const Result<process::ModuleFile> file = process::open_module_file(module, files);
   if (!file) return;
@@ -43,18 +42,20 @@ void search_module(const process::Module& module, std::span<const unwind::TraceE
       if (name == "_ZSt9terminatev" || name == "__cxa_call_terminate" ||
           name == "__gxx_personality_v0") {
         found.is_terminating |= std::ranges::any_of(
-            trace, [&](const auto& entry) { return range.contains(entry.lookup_address()); });
+            trace, [&](const auto& entry) { return range.contains(entry.address.for_lookup()); });
       }
     }
   }
 }
 
 RuntimeSymbols find_runtime_symbols(const report::Report& report) {
-  std::span<const unwind::TraceEntry> trace = report.threads.front().trace;
+  unwind::Trace trace = report.threads.front().trace;
   trace = trace.first(std::min(trace.size(), frames_searched));
   RuntimeSymbols found;
   for (const process::Module& module : report.modules) {
-    const auto is_inside = [&](const auto& entry) { return module.range.contains(entry.address); };
+    const auto is_inside = [&](const auto& entry) {
+      return module.range.contains(entry.address.value);
+    };
     if (std::ranges::any_of(trace, is_inside)) search_module(module, trace, found);
   }
   return found;

@@ -29,7 +29,8 @@ bool continues_last_crash(const void* context) {
   bool is_found = false;
   int depth = 0;
   unwind::walk_from(registers, [&](const unwind::TraceEntry& entry) {
-    is_found = depth > 0 && entry.exact && entry.address == last_crash.pc;
+    is_found =
+        depth > 0 && !entry.address.is_return_address() && entry.address.value == last_crash.pc;
     return !is_found && ++depth < deepest_handler;
   });
   return is_found;

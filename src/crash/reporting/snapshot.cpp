@@ -127,7 +127,7 @@ void Snapshot::walk(Guard& guard, Milliseconds deadline, const arch::Registers& 
     });
   });
   if (!status) thread.problem = status.error().message;
-  if (!has_begun) traces_.add({.address = registers[arch::host.pc], .exact = true}, {});
+  if (!has_begun) traces_.add({unwind::FrameAddress::interrupted_at(registers[arch::host.pc])}, {});
   traces_.finish(thread, arena_);
 }
 
@@ -143,7 +143,7 @@ void Snapshot::list_modules_in_traces() {
   // Without /proc, the loader still knows the modules that matter.
   for (const report::Thread& thread : threads_) {
     for (const unwind::TraceEntry& entry : thread.trace) {
-      const Address address = entry.lookup_address();
+      const Address address = entry.address.for_lookup();
       const Result<process::LocalModule> module = process::find_local_module(address);
       const auto is_it = [&](const auto& listed) { return listed.range == module->range; };
       if (module && std::ranges::none_of(modules_, is_it)) add_module(*module, module->is_program);

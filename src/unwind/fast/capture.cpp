@@ -8,47 +8,51 @@
 namespace unspool::unwind {
 namespace {
 
+enum class Part : uint8_t { skipped, kept };
+enum class FirstStep : uint8_t { compact, by_walker };
+
 /// A capture that is not compact all the way: the walker takes each frame in between.
 class MixedWalk {
  public:
   explicit MixedWalk(CompactWalk& walk) : walk_(walk) {}
 
-  /// Stores callers' addresses while there is room. `walker_first` skips the attempt at a compact
-  /// step.
-  StopReason fill(bool is_last_part, bool walker_first = false) {
-    for (;; walker_first = false) {
-      if (!walker_first && !frame_.sp_is_estimate) {
+  /// Stores callers' addresses while there is room. Frames that are only being skipped do without
+  /// the memo, and without a look at whether the stack ends just where the room does.
+  StopReason fill(Part part, FirstStep first = FirstStep::compact) {
+    for (;; first = FirstStep::compact) {
+      if (first == FirstStep::compact && !frame_.sp_is_estimate) {
         const Address* const before = walk_.out;
-        const StepResult stop = walk_.run(is_last_part);
+        const Step outcome =
+            walk_.run(part == Part::kept ? MemoUse::where_it_pays : MemoUse::never);
         frame_is_current_ = frame_is_current_ && walk_.out == before;
-        if (stop) return *stop;
+        if (outcome.ended()) return outcome.reason();
       }
-      if (walk_.out == walk_.out_end && !is_last_part) return StopReason::buffer_full;
-      if (const StepResult stop = step_by_walker()) return *stop;
+      if (walk_.out == walk_.out_end && part == Part::skipped) return StopReason::buffer_full;
+      if (const Step outcome = step_by_walker(); outcome.ended()) return outcome.reason();
       if (walk_.out == walk_.out_end) return StopReason::buffer_full;
       if (frame_.guessed && walk_.first_guess == nullptr) walk_.first_guess = walk_.out;
-      if (frame_.exact && walk_.first_exact == nullptr) walk_.first_exact = walk_.out;
+      if (frame_.is_interrupted() && walk_.first_interrupted == nullptr)
+        walk_.first_interrupted = walk_.out;
       *walk_.out++ = frame_.pc;
     }
   }
 
  private:
-  StepResult step_by_walker() {
+  Step step_by_walker() {
     if (!frame_is_current_) {
-      frame_.move_to(arch::host, walk_.pc, walk_.sp, walk_.fp);
-      frame_.exact = walk_.exact;
-      if (walk_.exact) frame_.locate_in_context(arch::host, walk_.context);
+      frame_.move_to(arch::host, walk_.address(), walk_.sp, walk_.fp);
+      if (walk_.is_interrupted()) frame_.locate_in_context(arch::host, walk_.context);
       frame_.detours = walk_.detours;
       frame_is_current_ = true;
     }
-    const StepResult stop = walk_.process.step(frame_);
-    if (stop) return stop;
+    const Step outcome = walk_.process.step(frame_);
+    if (outcome.ended()) return outcome;
     walk_.pc = frame_.pc;
     walk_.sp = frame_.sp;
     walk_.fp = walk_.process.walker().read(frame_.registers[arch::host.fp]).value_or(0);
-    walk_.exact = frame_.exact;
+    walk_.pc_kind = frame_.pc_kind;
     walk_.detours = frame_.detours;
-    return std::nullopt;
+    return outcome;
   }
 
   CompactWalk& walk_;
@@ -80,8 +84,8 @@ template <class Start>
     if (skip != 0) {
       --skip;
     } else {
-      if (count == 0) result.starts_exact = entry.exact;
-      addresses[count++] = entry.address;
+      if (count == 0) result.first_kind = entry.address.kind;
+      addresses[count++] = entry.address.value;
     }
     return true;
   });
@@ -89,14 +93,14 @@ template <class Start>
 }
 
 [[gnu::noinline]] StopReason continue_with_walker(CompactWalk& walk) {
-  return MixedWalk(walk).fill(true, true);
+  return MixedWalk(walk).fill(Part::kept, FirstStep::by_walker);
 }
 
 [[gnu::always_inline]] inline size_t complete(CompactWalk& walk, std::span<Address> addresses,
                                               CaptureResult& result) {
   addresses[0] = walk.pc;
-  const StepResult stop = walk.run(true);
-  result.stop = stop ? *stop : continue_with_walker(walk);
+  const Step outcome = walk.run(MemoUse::where_it_pays);
+  result.stop = outcome.ended() ? outcome.reason() : continue_with_walker(walk);
   return conclude(walk, addresses, result);
 }
 
@@ -104,9 +108,13 @@ template <class Start>
                                      CaptureResult& result) {
   LocalWalk process;
   process.memory.start_at_caller(site.sp);
-  CompactWalk walk{
-      site.pc, site.sp, site.fp, false, addresses.data() + 1, addresses.data() + addresses.size(),
-      process};
+  CompactWalk walk{site.pc,
+                   site.sp,
+                   site.fp,
+                   AddressKind::return_address,
+                   addresses.data() + 1,
+                   addresses.data() + addresses.size(),
+                   process};
   return complete(walk, addresses, result);
 }
 
@@ -114,7 +122,8 @@ template <class Start>
                                           size_t skip, CaptureResult& result) {
   LocalWalk process;
   process.memory.start_at_caller(site.sp);
-  CompactWalk walk{site.pc, site.sp, site.fp, false, nullptr, nullptr, process};
+  CompactWalk walk{site.pc, site.sp, site.fp, AddressKind::return_address,
+                   nullptr, nullptr, process};
   MixedWalk mixed(walk);
   Address unwanted[8];
   // The first address is skipped by not storing it.
@@ -123,15 +132,15 @@ template <class Start>
     walk.out = unwanted;
     walk.out_end = unwanted + count;
     skip -= count;
-    result.stop = mixed.fill(false);
+    result.stop = mixed.fill(Part::skipped);
     if (result.stop != StopReason::buffer_full) return 0;
   }
   if (walk.first_guess != nullptr) result.first_guess = 0;
-  walk.first_guess = walk.first_exact = nullptr;
+  walk.first_guess = walk.first_interrupted = nullptr;
   walk.out = addresses.data();
   walk.out_end = addresses.data() + addresses.size();
-  result.stop = mixed.fill(true);
-  result.starts_exact = walk.first_exact == addresses.data();
+  result.stop = mixed.fill(Part::kept);
+  if (walk.first_interrupted == addresses.data()) result.first_kind = AddressKind::interrupted;
   return conclude(walk, addresses, result);
 }
 
@@ -144,7 +153,7 @@ template <class Start>
   CompactWalk walk{saved(arch::host.pc),
                    saved(arch::host.sp),
                    saved(arch::host.fp),
-                   true,
+                   AddressKind::interrupted,
                    addresses.data() + 1,
                    addresses.data() + addresses.size(),
                    process,
@@ -188,7 +197,7 @@ size_t capture(const arch::CallSite& site, std::span<Address> addresses, size_t 
 }
 
 size_t capture_context(const void* context, std::span<Address> addresses, CaptureResult& result) {
-  result = {StopReason::buffer_full, true};
+  result = {StopReason::buffer_full, AddressKind::interrupted};
   if (addresses.empty()) return 0;
   const size_t count = capture_interrupted(to_address(context), addresses, result);
   if (result.stop != StopReason::bad_unwind_info) return count;

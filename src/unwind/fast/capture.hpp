@@ -21,8 +21,7 @@ struct CaptureResult {
   static constexpr size_t no_guess = SIZE_MAX;
 
   StopReason stop = StopReason::end_of_stack;
-  /// Whether the first address is an interrupted instruction.
-  bool starts_exact = false;
+  AddressKind first_kind = AddressKind::return_address;
   /// The index of the first address that was found without unwind information.
   size_t first_guess = no_guess;
 };
@@ -36,6 +35,6 @@ size_t capture(const arch::CallSite& site, std::span<Address> addresses, size_t 
 size_t capture_context(const void* context, std::span<Address> addresses, CaptureResult& result);
 
 /// Recovers the kind of the last of `addresses`, which start a capture that is still current.
-TraceEntry last_entry(std::span<const Address> addresses, bool starts_exact);
+FrameAddress last_address(std::span<const Address> addresses, AddressKind first_kind);
 
 }  // namespace unspool::unwind

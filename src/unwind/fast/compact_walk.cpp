@@ -13,23 +13,26 @@ constexpr int max_stretches_with_memo = 3;
 
 /// Some threads start with a null return address. The hot loop saves a test by storing it.
 StopReason drop_null_address(CompactWalk& walk) {
-  if (walk.pc == 0 && !walk.exact) --walk.out;
+  if (walk.address() == FrameAddress::after_call(0)) --walk.out;
   return StopReason::end_of_stack;
 }
 
-[[gnu::noinline]] StepResult stop_at_odd_frame(const CompactWalk& walk, CompactRule rule) {
-  if (!rule.is(Oddity::no_tables) || walk.exact || walk.room() == 0) return std::nullopt;
-  const StepResult stop = recall_dead_end(walk.process.memory, {walk.pc, walk.sp, walk.fp});
-  if (stop) walk.process.memory.note_end(walk.sp);
-  return stop;
+[[gnu::noinline]] Step stop_at_odd_frame(const CompactWalk& walk, CompactRule rule) {
+  if (!rule.is(Oddity::no_tables) || walk.is_interrupted() || walk.room() == 0)
+    return Step::taken();
+  const std::optional<StopReason> reason =
+      recall_dead_end(walk.process.memory, {walk.pc, walk.sp, walk.fp});
+  if (!reason) return Step::taken();
+  walk.process.memory.note_end(walk.sp);
+  return *reason;
 }
 
 [[gnu::noinline]] CompactRule make_rule(const CompactWalk& walk) {
-  if (walk.pc == 0 && !walk.exact) return CompactRule(Oddity::outermost);
-  const RuleCache::Key key{walk.pc, walk.exact};
+  if (walk.address() == FrameAddress::after_call(0)) return CompactRule(Oddity::outermost);
+  const RuleCache::Key key = walk.address();
   const Walker walker = walk.process.walker();
   Plan plan;
-  if (const Status status = walker.plan(walk.pc, walk.exact, plan); !status) {
+  if (const Status status = walker.plan(key, plan); !status) {
     // The walker keeps what it has made of code without tables.
     const WideRule* guess =
         status.error().kind == ErrorKind::not_found ? walker.cached_rule(key) : nullptr;
@@ -53,8 +56,8 @@ bool suits_memo(const CompactWalk& walk) {
 /// Takes a stretch of ordinary steps from `rule` on, with the memo if `memo_tries` allows. Unless
 /// the walk has ended, `rule` is then that of the frame at which it stands.
 template <StackKind stack>
-[[gnu::always_inline]] inline StepResult take_stretch(CompactWalk& walk, CompactRule& rule,
-                                                      int& memo_tries) {
+[[gnu::always_inline]] inline Step take_stretch(CompactWalk& walk, CompactRule& rule,
+                                                int& memo_tries) {
   if (Memo* memo = memo_tries != 0 && suits_memo(walk) ? thread_memo.acquire() : nullptr) {
     const MemoStretch::Outcome outcome = MemoStretch(walk, *memo).run<stack>(rule);
     if (outcome == MemoStretch::Outcome::whole_walk) [[likely]]
@@ -64,31 +67,30 @@ template <StackKind stack>
   } else {
     rule = walk_stretch<stack>(walk, rule);
   }
-  return std::nullopt;
+  return Step::taken();
 }
 
-[[gnu::noinline]] StepResult take_foreign_stretch(CompactWalk& walk, CompactRule& rule,
-                                                  int& memo_tries) {
+[[gnu::noinline]] Step take_foreign_stretch(CompactWalk& walk, CompactRule& rule, int& memo_tries) {
   return take_stretch<StackKind::foreign>(walk, rule, memo_tries);
 }
 
 }  // namespace
 
 [[gnu::noinline]] CompactRule CompactWalk::search_for_rule() const {
-  const RuleCache::Key key{pc, exact};
+  const RuleCache::Key key = address();
   CompactRule rule(local_compact_rules.view().find(key));
   if (rule.is_unloadable()) {
     // Look again afterwards: the old code's rules may have been erased meanwhile.
-    const bool confirmed = process.tables.confirm(TraceEntry{pc, exact}.lookup_address());
+    const bool confirmed = process.tables.confirm(key.for_lookup());
     rule = CompactRule(confirmed ? local_compact_rules.view().find(key) : 0);
   }
   return rule.is_known() ? rule : make_rule(*this);
 }
 
-StepResult CompactWalk::run(bool may_use_memo) {
+Step CompactWalk::run(MemoUse memo_use) {
   CompactRule rule = find_rule();
   StackMemory& memory = process.memory;
-  for (int memo_tries = may_use_memo ? max_stretches_with_memo : 0;;) {
+  for (int memo_tries = memo_use == MemoUse::where_it_pays ? max_stretches_with_memo : 0;;) {
     if (!rule.is_ordinary()) {
       if (rule.is(Oddity::outermost)) [[likely]] {
         memory.note_end(sp);
@@ -101,16 +103,17 @@ StepResult CompactWalk::run(bool may_use_memo) {
     if (out == out_end) return StopReason::buffer_full;
     if ((sp < memory.stack().start + StackMemory::margin || memory.stack().end == 0) &&
         !memory.move_to(sp)) [[unlikely]]
-      return std::nullopt;
+      return Step::taken();
 
     if (memory.is_on_own_stack()) [[likely]] {
-      if (const StepResult stop = take_stretch<StackKind::own>(*this, rule, memo_tries))
-        return stop;
+      const Step outcome = take_stretch<StackKind::own>(*this, rule, memo_tries);
+      if (outcome.ended()) return outcome;
     } else {
       // Copies, so that the originals can stay in registers.
       CompactRule next = rule;
       int tries = memo_tries;
-      if (const StepResult stop = take_foreign_stretch(*this, next, tries)) return stop;
+      const Step outcome = take_foreign_stretch(*this, next, tries);
+      if (outcome.ended()) return outcome;
       rule = next;
       memo_tries = tries;
     }
@@ -127,11 +130,12 @@ void start_at_context(LocalWalk& process, const arch::CallSite& running, Address
   // A handler is seldom far from its signal's frame, or a function from its own context.
   constexpr int max_distance = 16;
   Address unwanted = 0;
-  CompactWalk walk{running.pc, running.sp, running.fp, false, nullptr, &unwanted + 1, process};
+  CompactWalk walk{running.pc, running.sp,    running.fp, AddressKind::return_address,
+                   nullptr,    &unwanted + 1, process};
   for (int steps = 0; steps < max_distance; ++steps) {
     walk.out = &unwanted;
-    const bool has_ended =
-        walk.run(false).value_or(StopReason::buffer_full) != StopReason::buffer_full;
+    const Step outcome = walk.run(MemoUse::never);
+    const bool has_ended = outcome.ended() && !outcome.ended_with(StopReason::buffer_full);
     if (walk.sp == sp) return;
     if (has_ended || walk.out == &unwanted) break;
   }

@@ -5,18 +5,22 @@
 
 namespace unspool::unwind {
 
+enum class MemoUse : uint8_t { never, where_it_pays };
+
 /// The front of the walker for this process: steps through frames by their cached compact rules, or
 /// takes them from the thread's memo, and stops at any frame that has none. Signal-safe.
 struct CompactWalk {
-  /// Stores callers' addresses. Returns nothing if it has reached a frame for the walker. Once a
-  /// walk has ended, only `out` and the marks mean anything.
-  StepResult run(bool may_use_memo);
+  /// Stores callers' addresses, until the walk ends or it has reached a frame for the walker. Once
+  /// a walk has ended, only `out` and the marks mean anything.
+  Step run(MemoUse memo_use);
 
+  FrameAddress address() const { return {pc, pc_kind}; }
+  bool is_interrupted() const { return pc_kind == AddressKind::interrupted; }
   size_t room() const { return static_cast<size_t>(out_end - out); }
 
   /// The rule for the current frame.
   [[gnu::always_inline]] CompactRule find_rule() const {
-    const RuleCache::Key key{pc, exact};
+    const RuleCache::Key key = address();
     const uint64_t entry = local_compact_rules.view().first_choice(key);
     if (!RuleCache::View::is_first_choice(entry, key, CompactRule::ordinary_bit,
                                           RuleCache::unloadable_bit)) [[unlikely]]
@@ -34,19 +38,19 @@ struct CompactWalk {
   Address pc;
   Address sp;
   Address fp;
-  bool exact;
+  AddressKind pc_kind;
 
   Address* out;
   Address* out_end;
   LocalWalk& process;
 
-  /// While `exact`: the `ucontext_t` that has the frame's other registers.
+  /// While it is interrupted: the `ucontext_t` that has the frame's other registers.
   Address context = 0;
   Detours detours{sp};
   bool has_met_odd_frame = false;
   /// Marks of the first guessed and the first interrupted address that were stored; or null.
   const Address* first_guess = nullptr;
-  const Address* first_exact = nullptr;
+  const Address* first_interrupted = nullptr;
 };
 
 /// Prepares `process` for a walk from a saved context with this `sp`. It trusts more if the frames

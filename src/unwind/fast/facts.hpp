@@ -28,14 +28,14 @@ class Fact {
   };
 
   /// That this address follows a call, or is where a signal handler returns to.
-  static Fact return_address(Address pc) { return Fact({pc, false}); }
+  static Fact return_address(Address pc) { return Fact(FrameAddress::after_call(pc)); }
 
   /// One that holds for these words.
   template <class... Words>
   static Fact about(Topic topic, Words... words) {
     auto hash = static_cast<uint64_t>(topic) << 56;
     ((hash = absorb(hash, words)), ...);
-    return Fact({hash >> (64 - RuleCache::key_bits), true});
+    return Fact(FrameAddress::interrupted_at(hash >> (64 - RuleCache::key_bits)));
   }
 
   /// Folds one more word into a hash.

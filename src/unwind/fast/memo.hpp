@@ -23,7 +23,7 @@ class Memo {
   static constexpr size_t capacity = 2048;
 
   /// What a walk notes about each new step, beside the address that it found.
-  struct Step {
+  struct Record {
     /// Of the return address.
     Address slot;
     /// After the step.
@@ -62,7 +62,7 @@ class Memo {
   End end() const { return end_; }
 
   /// Its `fp` holds only for `End::odd_frame`.
-  const Step& last_step() const { return details_[capacity - 1].step; }
+  const Record& last_step() const { return details_[capacity - 1].step; }
 
   /// Whether the old walk started at this very call, as in a loop, and may hold as a whole.
   bool starts_at(const arch::CallSite& site) const {
@@ -88,7 +88,7 @@ class Memo {
 
   /// Whether a walk that has read the same goes on as the old one did, while the stack is the same.
   bool joins(size_t index, Address sp, Address fp) const {
-    const Step& step = details_[index].step;
+    const Record& step = details_[index].step;
     return index >= first_ && step.slot + step.rule.sp_distance() == sp &&
            (!details_[index].fp_is_live || step.fp == fp);
   }
@@ -135,7 +135,7 @@ class Memo {
 
   /// Room for the steps of a new walk, which `splice` or `replace` may then take in.
   /// An interrupted pc is given as 0, and `starts_at` never matches it.
-  Step* begin_steps(const arch::CallSite& origin) {
+  Record* begin_steps(const arch::CallSite& origin) {
     repeats_origin_ = origin.sp == origin_.sp && origin.pc == origin_.pc;
     origin_ = origin;
     follows_origin_ = false;
@@ -191,7 +191,7 @@ class Memo {
   static constexpr Address checks_fp = Address{1} << 63;
 
   struct Detail {
-    Step step;
+    Record step;
     /// Whether a later step depends on `step.fp`. Most code keeps ever-changing data there.
     bool fp_is_live;
   };
@@ -199,7 +199,7 @@ class Memo {
   /// For an entry whose address does not compare equal: whether that is only for `checks_fp`, and
   /// the fp is as it was, on a stack that lies `shift` higher.
   bool has_same_fp(size_t index, Address pc, uint64_t shift) const {
-    const Step& step = details_[index].step;
+    const Record& step = details_[index].step;
     if ((pc ^ pcs_[index]) != checks_fp || pc >= checks_fp) return false;
     if (step.rule.is(CompactRule::Oddity::realigned)) [[unlikely]] {
       const Address record = details_[index - 1].step.fp + shift;
@@ -239,7 +239,7 @@ class Memo {
   uint16_t last_joined_;
   /// The latest entry for each hash. A walk that misses one joins at the next.
   uint16_t entries_by_slot_[slot_buckets];
-  Step new_steps_[capacity];
+  Record new_steps_[capacity];
   Address pcs_[capacity];
   Address slots_[capacity];
   Detail details_[capacity];

@@ -16,7 +16,7 @@ struct StepRecorder {
   }
 
   const Memo& memo;
-  Memo::Step* next;
+  Memo::Record* next;
 };
 
 /// Runs an `OddStretch`. Signal-safe.
@@ -44,7 +44,8 @@ class MemoStretch {
   template <StackKind stack>
   [[gnu::always_inline]] Outcome run(CompactRule& rule) {
     const Address* const limit = first_ + std::min(walk_.room(), Memo::capacity);
-    Memo::Step* const steps = memo_.begin_steps({walk_.exact ? 0 : walk_.pc, walk_.sp, walk_.fp});
+    Memo::Record* const steps =
+        memo_.begin_steps({walk_.is_interrupted() ? 0 : walk_.pc, walk_.sp, walk_.fp});
     do {
       const StepRecorder recorder{memo_, steps + (walk_.out - first_)};
       if (!rule.is_ordinary()) [[unlikely]] {
@@ -100,7 +101,7 @@ class MemoStretch {
     counts.memo_hits += static_cast<uint32_t>(count);
     const Memo::End end = count == rest ? memo_.end() : Memo::End::no_room;
     if (end > Memo::End::no_room) [[unlikely]] {
-      const Memo::Step& last = memo_.last_step();
+      const Memo::Record& last = memo_.last_step();
       walk_.sp = last.slot + last.rule.sp_distance();
       walk_.fp = last.fp;
       walk_.process.memory.arrive_at(last.slot);

@@ -16,13 +16,13 @@ using process::peek;
   if (!memory.reach_signal_context(walk.pc, walk.sp)) return false;
   const Address context = walk.sp + host.signal_context_offset;
   const Address sp = peek(context + host.context_offsets[host.sp]);
-  if (!walk.detours.take(walk.sp, walk.exact, sp)) return false;
+  if (!walk.detours.take(walk.pc_kind, walk.sp, sp)) return false;
   walk.pc = peek(context + host.context_offsets[host.pc]);
   walk.sp = sp;
   walk.fp = peek(context + host.context_offsets[host.fp]);
-  walk.exact = true;
+  walk.pc_kind = AddressKind::interrupted;
   walk.context = context;
-  if (walk.first_exact == nullptr) walk.first_exact = walk.out;
+  if (walk.first_interrupted == nullptr) walk.first_interrupted = walk.out;
   *walk.out++ = walk.pc;
   ++counts.rule_hits;
   memory.pass_signal(context, sp);
@@ -43,7 +43,7 @@ bool record_odd_steps(CompactWalk& walk, CompactRule rule, const Address* limit,
 CompactRule CompactWalk::step_oddly(CompactRule rule) {
   for (; !rule.is_ordinary() && out != out_end; rule = find_rule()) {
     // An interrupted function may have yet to make its frame record.
-    if (exact && rule.is(Oddity::no_tables)) break;
+    if (is_interrupted() && rule.is(Oddity::no_tables)) break;
     if (!(rule.is(Oddity::signal_return) ? step_over_signal(*this) : step_along_stack(*this, rule)))
       break;
   }

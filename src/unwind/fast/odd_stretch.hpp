@@ -25,7 +25,7 @@ class OddStretch {
     for (size_t ordinary_run = 0; step(rule, out);) {
       *out++ = at_.pc;
       if (!after_step(at_.sp - rule.sp_distance(), at_.pc, at_.fp, rule) || out == limit) break;
-      rule = CompactRule(rules.find({at_.pc, false}));
+      rule = CompactRule(rules.find(FrameAddress::after_call(at_.pc)));
       ordinary_run = rule.is_ordinary() ? ordinary_run + 1 : 0;
       if (ordinary_run > patience) break;
       if (!has_confirmed_all && rule.is_unloadable() && !tables.confirmed().contains(at_.pc - 1))
@@ -36,7 +36,7 @@ class OddStretch {
     walk_.pc = at_.pc;
     walk_.sp = at_.sp;
     walk_.fp = at_.fp;
-    walk_.exact = false;
+    walk_.pc_kind = AddressKind::return_address;
     walk_.out = out;
     return true;
   }

@@ -57,7 +57,7 @@ template <StackKind stack, class AfterStep>
       break;
     }
 
-    const RuleCache::Key key{pc, false};
+    const RuleCache::Key key = FrameAddress::after_call(pc);
     const uint64_t entry = rules.first_choice(key);
     rule = CompactRule(static_cast<uint32_t>(entry));
     if (RuleCache::View::is_first_choice(entry, key, CompactRule::ordinary_bit, unconfirmed))
@@ -69,7 +69,7 @@ template <StackKind stack, class AfterStep>
   }
   if (is_foreign) memory.arrive_at(last_slot);
   counts.rule_hits += static_cast<uint32_t>(out - walk.out);
-  walk.exact = walk.exact && out == walk.out;
+  walk.pc_kind = out == walk.out ? walk.pc_kind : AddressKind::return_address;
   walk.pc = pc;
   walk.sp = sp;
   walk.fp = fp;

@@ -17,7 +17,7 @@ constexpr uint64_t max_searched_size = 2048;
 constexpr size_t stack_size = size_t{60} << 10;
 
 bool has_same_pc(const Path& path, const Instruction& next, const CodePosition& at) {
-  return at.exact ? path.pc == at.pc : next.is_call() && path.pc + next.length == at.pc;
+  return at.is_interrupted() ? path.pc == at.pc : next.is_call() && path.pc + next.length == at.pc;
 }
 
 bool has_same_fp(const Path& path, const CodePosition& at) {
@@ -44,10 +44,11 @@ bool holds_return_address(process::Memory& memory, Address slot) {
 [[gnu::noinline]] std::optional<FrameLayout> from_epilogue(process::Memory& memory,
                                                            const CodePosition& at, Calls calls) {
   Explorer explorer(memory);
-  if (!at.exact && calls != Calls::all && !explorer.returns(explorer.callee_before(at.pc)))
+  if (!at.is_interrupted() && calls != Calls::all &&
+      !explorer.returns(explorer.callee_before(at.pc)))
     return std::nullopt;
   Path start{.pc = at.pc, .sp = at.sp, .fp = at.fp, .highest_sp = at.sp};
-  if (!at.exact) start.call_alignment = start.alignment();
+  if (!at.is_interrupted()) start.call_alignment = start.alignment();
   const std::optional<Path> found =
       explorer.search(start, calls, [](const Path& path, const Instruction& next) {
         // A slot that sp has been above was filled by the path. And a path that does overrun a call
@@ -130,7 +131,7 @@ bool may_lead_to(Explorer& explorer, process::Memory& memory, Address slot, Goal
 
 std::optional<FrameLayout> analyze_code(process::Memory& memory, const CodePosition& at,
                                         Address* rejected_slot) {
-  if (!at.exact && follows_call(x86, memory, at.pc) != true) return std::nullopt;
+  if (!at.is_interrupted() && follows_call(x86, memory, at.pc) != true) return std::nullopt;
   std::optional<FrameLayout> layout;
   static_cast<void>(arch::run_on_private_stack(stack_size, [&] {
     layout = from_epilogue(memory, at, Calls::seen_to_return);

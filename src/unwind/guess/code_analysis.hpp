@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "process/memory.hpp"
+#include "unwind/frame_address.hpp"
 
 // Reads x86-64 code that has no unwind information, as musl's has not. The work is bounded, and
 // everything here is signal-safe.
@@ -15,8 +16,9 @@ struct CodePosition {
   Address sp;
   /// 0 if unknown.
   Address fp;
-  /// Whether `pc` is an interrupted instruction rather than a return address.
-  bool exact;
+  AddressKind pc_kind;
+
+  bool is_interrupted() const { return pc_kind == AddressKind::interrupted; }
 };
 
 /// Where a frame keeps what belongs to its caller.

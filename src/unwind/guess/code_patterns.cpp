@@ -6,14 +6,16 @@
 
 namespace unspool::unwind {
 
-bool is_at_sigreturn(const arch::Architecture& architecture, process::Memory& memory, Address pc,
-                     bool exact) {
+bool is_at_sigreturn(const arch::Architecture& architecture, process::Memory& memory,
+                     FrameAddress address) {
   const auto starts_at = [&](Address start) {
     uint8_t buffer[16];
     const std::span code(buffer, architecture.sigreturn_code.size());
     return memory.read(start, code) && std::ranges::equal(code, architecture.sigreturn_code);
   };
-  return starts_at(pc) || (exact && starts_at(pc - architecture.sigreturn_call_offset));
+  return starts_at(address.value) ||
+         (!address.is_return_address() &&
+          starts_at(address.value - architecture.sigreturn_call_offset));
 }
 
 std::optional<bool> follows_call(const arch::Architecture& architecture, process::Memory& memory,
@@ -26,7 +28,7 @@ std::optional<bool> follows_call(const arch::Architecture& architecture, process
 bool is_return_address(const arch::Architecture& architecture, process::Memory& memory,
                        Address pc) {
   return follows_call(architecture, memory, pc).value_or(false) ||
-         is_at_sigreturn(architecture, memory, pc, false);
+         is_at_sigreturn(architecture, memory, FrameAddress::after_call(pc));
 }
 
 [[gnu::noinline]] bool is_fiber_exit(const arch::Architecture& architecture,

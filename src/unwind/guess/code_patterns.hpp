@@ -4,15 +4,16 @@
 
 #include "arch/architecture.hpp"
 #include "process/memory.hpp"
+#include "unwind/frame_address.hpp"
 
 // What the code around an address tells about it. As signal-safe as the memory is.
 
 namespace unspool::unwind {
 
-/// Whether `pc` is at the start of the code that returns from a signal handler, or, if it is an
-/// interrupted instruction, at that code's system call.
-bool is_at_sigreturn(const arch::Architecture& architecture, process::Memory& memory, Address pc,
-                     bool exact);
+/// Whether the address is at the start of the code that returns from a signal handler, or, if it is
+/// an interrupted instruction, at that code's system call.
+bool is_at_sigreturn(const arch::Architecture& architecture, process::Memory& memory,
+                     FrameAddress address);
 
 /// Whether the instruction before `pc` could be a call; nothing if the code cannot be read.
 std::optional<bool> follows_call(const arch::Architecture& architecture, process::Memory& memory,

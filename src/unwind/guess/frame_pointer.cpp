@@ -26,7 +26,7 @@ std::optional<uint64_t> frame_size(Explorer& explorer, Address function, const F
   const auto differs = [&](const Path& path, const Instruction& next) {
     // The cases of a switch cannot be followed.
     if (next.effect == Effect::jump_elsewhere && path.fp != 0) return true;
-    const bool arrives = frame.pc == path.pc + (frame.exact ? 0 : next.length);
+    const bool arrives = frame.pc == path.pc + (frame.is_interrupted() ? 0 : next.length);
     if (!arrives && (next.effect != Effect::branch || path.fp == 0)) return false;
     has_arrived |= arrives;
     if (!size) size = path.fp - path.sp;
@@ -45,7 +45,7 @@ std::optional<Address> infer_frame_pointer(const Walker& walker, Frame frame) {
   walker.walk(frame, [](const TraceEntry&) { return true; });
   Plan plan;
   if (frame.registers[architecture.fp].kind != Location::Kind::unknown ||
-      !walker.plan(frame.pc, frame.exact, plan) || !plan.rule ||
+      !walker.plan(frame.address(), plan) || !plan.rule ||
       plan.rule->kind != WideRule::Kind::offsets || plan.rule->cfa_slot != architecture.fp) {
     return std::nullopt;
   }
@@ -59,7 +59,7 @@ std::optional<Address> infer_frame_pointer(const Walker& walker, Frame frame) {
 
   const Address fp = frame.sp + *size;
   frame.registers.set(architecture.fp, {Location::Kind::value, fp});
-  if (walker.step(frame) || !is_return_address(architecture, walker.memory, frame.pc)) {
+  if (walker.step(frame).ended() || !is_return_address(architecture, walker.memory, frame.pc)) {
     return std::nullopt;
   }
   return fp;

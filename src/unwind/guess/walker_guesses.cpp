@@ -26,7 +26,7 @@ std::optional<CodePosition> position_in_code(const Walker& walker, const Frame& 
   if (walker.architecture.elf_machine != EM_X86_64 || !walker.tables.is_module_code(frame.pc))
     return std::nullopt;
   const Address fp = walker.read(frame.registers[walker.architecture.fp]).value_or(0);
-  return CodePosition{frame.pc, frame.sp, fp, frame.exact};
+  return CodePosition{frame.pc, frame.sp, fp, frame.pc_kind};
 }
 
 /// The top of the stack may be stale, and fp may be that of a frame further out.
@@ -76,33 +76,34 @@ struct Walker::Lesson {
 };
 
 /// `known` is the cached rule, if there is one. Only walks of this process remember guesses.
-[[gnu::noinline]] StepResult Walker::step_without_tables(Frame& frame,
-                                                         const WideRule* known) const {
-  if (known != nullptr && known->kind == WideRule::Kind::analyzed && !step_as_before(frame, *known))
-    return std::nullopt;
+[[gnu::noinline]] Step Walker::step_without_tables(Frame& frame, const WideRule* known) const {
+  if (known != nullptr && known->kind == WideRule::Kind::analyzed &&
+      step_as_before(frame, *known).is_taken())
+    return Step::taken();
   Lesson learnt;
   if (known != nullptr && known->kind == WideRule::Kind::planted) learnt.rule = *known;
   if (stack == nullptr) return step_by_guess(frame, learnt);
 
   const arch::CallSite at{frame.pc, frame.sp, read(frame.registers[architecture.fp]).value_or(0)};
-  if (known != nullptr && !frame.exact) {
+  if (known != nullptr && !frame.is_interrupted()) {
     if (const Address caller = recall_frame_record(*stack, at))
       return step_by_frame_record(frame, at.fp, caller);
-    if (const StepResult stop = recall_dead_end(*stack, at)) return stop;
+    if (const std::optional<StopReason> reason = recall_dead_end(*stack, at)) return *reason;
   }
   ++counts.guesses;
-  const RuleCache::Key key{frame.pc, frame.exact};
-  const StepResult stop = step_by_guess(frame, learnt);
-  if (stop && !key.exact) note_dead_end(*stack, at, learnt.inputs, *stop);
+  const FrameAddress key = frame.address();
+  const Step outcome = step_by_guess(frame, learnt);
+  if (outcome.ended() && key.is_return_address())
+    note_dead_end(*stack, at, learnt.inputs, outcome.reason());
   const bool is_news =
       known == nullptr || (learnt.rule.kind == WideRule::Kind::analyzed && learnt.rule != *known);
-  const Address code = TraceEntry{key.pc, key.exact}.lookup_address();
+  const Address code = key.for_lookup();
   if (is_news && can_read(memory, code))
     remember(key, learnt.rule, tables.lifetime_without_row(code));
-  return stop;
+  return outcome;
 }
 
-StepResult Walker::step_as_before(Frame& frame, const WideRule& analyzed) const {
+Step Walker::step_as_before(Frame& frame, const WideRule& analyzed) const {
   const Address base = analyzed.cfa_slot == architecture.sp
                            ? frame.sp
                            : read(frame.registers[architecture.fp]).value_or(0);
@@ -119,25 +120,26 @@ StepResult Walker::step_as_before(Frame& frame, const WideRule& analyzed) const 
   return step_by_layout(frame, layout, caller);
 }
 
-StepResult Walker::step_by_guess(Frame& frame, Lesson& learnt) const {
+Step Walker::step_by_guess(Frame& frame, Lesson& learnt) const {
   if (learnt.rule.kind == WideRule::Kind::planted) {
     learnt.inputs.has_searched = true;
     return step_past_pushed_word(frame, PushedWord::function);
   }
-  if (!step_by_analysis(frame, learnt)) return std::nullopt;
-  if (frame.exact && !step_out_of_leaf(frame)) return std::nullopt;
-  if (!frame.exact && !can_read(memory, frame.pc - 1) && !follows_undescribed_pushes(*this, frame))
+  if (step_by_analysis(frame, learnt).is_taken()) return Step::taken();
+  if (frame.is_interrupted() && step_out_of_leaf(frame).is_taken()) return Step::taken();
+  if (!frame.is_interrupted() && !can_read(memory, frame.pc - 1) &&
+      !follows_undescribed_pushes(*this, frame))
     return StopReason::bad_return_address;
-  const StepResult stop = step_by_frame_pointer(frame);
-  if (stop && !frame.exact &&
+  const Step outcome = step_by_frame_pointer(frame);
+  if (outcome.ended() && !frame.is_interrupted() &&
       (follows_call(architecture, memory, frame.pc) == false || !can_read(memory, frame.pc - 1)))
     return StopReason::bad_return_address;
-  return stop;
+  return outcome;
 }
 
 /// For a word that marks a fiber's start unless assembly has pushed it. A new fiber may inherit the
 /// frame pointer of the code that made it, so a good frame record is not enough to tell.
-[[gnu::noinline]] StepResult Walker::step_past_pushed_word(Frame& frame, PushedWord word) const {
+[[gnu::noinline]] Step Walker::step_past_pushed_word(Frame& frame, PushedWord word) const {
   const Result<uint64_t> fp = read(frame.registers[architecture.fp]);
   if (!fp && fp.error().kind == ErrorKind::not_found) return StopReason::no_unwind_info;
   const Address caller = fp ? recorded_caller(frame, *fp) : 0;
@@ -155,7 +157,7 @@ StepResult Walker::step_by_guess(Frame& frame, Lesson& learnt) const {
   return step_by_frame_record(frame, *fp, caller);
 }
 
-[[gnu::noinline]] StepResult Walker::step_by_analysis(Frame& frame, Lesson& learnt) const {
+[[gnu::noinline]] Step Walker::step_by_analysis(Frame& frame, Lesson& learnt) const {
   const std::optional<CodePosition> at = position_in_code(*this, frame);
   if (!at) return StopReason::no_unwind_info;
   learnt.inputs.has_searched = true;
@@ -171,21 +173,23 @@ StepResult Walker::step_by_guess(Frame& frame, Lesson& learnt) const {
   return step_by_layout(frame, *layout, caller);
 }
 
-StepResult Walker::step_by_layout(Frame& frame, const FrameLayout& layout, Address caller) const {
+Step Walker::step_by_layout(Frame& frame, const FrameLayout& layout, Address caller) const {
   const Address sp = layout.return_address_slot + word_size;
   const bool may_have_saved = layout.return_address_slot != frame.sp;
-  if (const StepResult stop = advance(frame, {caller, false, true}, sp, true)) return stop;
+  const Step outcome =
+      advance(frame, {.address = FrameAddress::after_call(caller), .sp = sp, .is_guess = true});
+  if (outcome.ended()) return outcome;
   const Location fp = layout.fp_slot != 0 ? Location{Location::Kind::memory, layout.fp_slot}
                                           : frame.registers[architecture.fp];
   if (may_have_saved) frame.registers.forget_all();
   frame.registers.set(architecture.fp, fp);
   frame.registers.set(architecture.sp, {Location::Kind::value, sp});
   frame.registers.set(architecture.pc, {Location::Kind::memory, layout.return_address_slot});
-  return std::nullopt;
+  return Step::taken();
 }
 
 /// Serves a function that has no frame or has yet to make one, and a call through a bad pointer.
-StepResult Walker::step_out_of_leaf(Frame& frame) const {
+Step Walker::step_out_of_leaf(Frame& frame) const {
   const bool in_register = architecture.has_link_register();
   const Location source = in_register ? frame.registers[architecture.return_address]
                                       : Location{Location::Kind::memory, frame.sp};
@@ -204,13 +208,16 @@ StepResult Walker::step_out_of_leaf(Frame& frame) const {
     if (has_record || !tables.find_row(caller - 1, found)) return StopReason::no_unwind_info;
   }
   const Address sp = frame.sp + (in_register ? 0 : word_size);
-  if (const StepResult stop = advance(frame, {caller, false, pc_is_readable}, sp, !in_register))
-    return stop;
+  const Step outcome = advance(frame, {.address = FrameAddress::after_call(caller),
+                                       .sp = sp,
+                                       .is_read_from_stack = !in_register,
+                                       .is_guess = pc_is_readable});
+  if (outcome.ended()) return outcome;
   // The link register says nothing of how far the function has moved sp.
   frame.sp_is_estimate = in_register && pc_is_readable;
   frame.registers.set(architecture.sp, {Location::Kind::value, sp});
   frame.registers.set(architecture.pc, source);
-  return std::nullopt;
+  return Step::taken();
 }
 
 Address Walker::recorded_caller(const Frame& frame, Address fp) const {
@@ -221,17 +228,20 @@ Address Walker::recorded_caller(const Frame& frame, Address fp) const {
   return has_record ? word & code_mask : 0;
 }
 
-StepResult Walker::step_by_frame_pointer(Frame& frame) const {
+Step Walker::step_by_frame_pointer(Frame& frame) const {
   const Address fp = read(frame.registers[architecture.fp]).value_or(0);
   const Address caller = recorded_caller(frame, fp);
   if (caller == 0 || is_refuted(*this, frame, fp + word_size)) return StopReason::no_unwind_info;
-  if (stack != nullptr && !frame.exact) frame_record_fact({frame.pc, frame.sp, fp}, caller).note();
+  if (stack != nullptr && !frame.is_interrupted())
+    frame_record_fact({frame.pc, frame.sp, fp}, caller).note();
   return step_by_frame_record(frame, fp, caller);
 }
 
-StepResult Walker::step_by_frame_record(Frame& frame, Address fp, Address caller) const {
+Step Walker::step_by_frame_record(Frame& frame, Address fp, Address caller) const {
   const Address sp = fp + 2 * word_size;
-  if (const StepResult stop = advance(frame, {caller, false, true}, sp, true)) return stop;
+  const Step outcome =
+      advance(frame, {.address = FrameAddress::after_call(caller), .sp = sp, .is_guess = true});
+  if (outcome.ended()) return outcome;
   // An AArch64 frame record may lie anywhere in its frame.
   frame.sp_is_estimate = architecture.has_link_register();
   frame.registers.forget_all();
@@ -239,7 +249,7 @@ StepResult Walker::step_by_frame_record(Frame& frame, Address fp, Address caller
   frame.registers.set(architecture.sp, {Location::Kind::value, sp});
   frame.registers.set(architecture.return_address, {Location::Kind::memory, fp + word_size});
   frame.registers.set(architecture.pc, {Location::Kind::memory, fp + word_size});
-  return std::nullopt;
+  return Step::taken();
 }
 
 }  // namespace unspool::unwind

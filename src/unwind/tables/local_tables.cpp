@@ -152,7 +152,7 @@ void LocalTables::cache(RuleCache& rules, RuleCache::Key key, uint32_t value) {
   // Another thread may have followed a change to this code before the rule was there to erase.
   // Adding nothing serves as a fence, in a way that ThreadSanitizer supports.
   rule_generation.fetch_add(0);
-  if (CodeRegistry::local_version() != version_) rules.erase({key.pc, key.pc + 1});
+  if (CodeRegistry::local_version() != version_) rules.erase({key.value, key.value + 1});
 }
 
 bool LocalTables::confirm_another(Address address) {
