@@ -10,9 +10,7 @@ bool is_code(const symbolize::Binary& binary, FileAddress address) {
   const elf::Image& image = binary.file().image;
   for (size_t index = 0; index < image.segment_count(); ++index) {
     const elf::Segment segment = image.segment(index);
-    if (segment.type == PT_LOAD && (segment.flags & PF_X) != 0 &&
-        address - segment.address <= segment.memory_size)
-      return true;
+    if (segment.holds_code() && address - segment.address <= segment.memory_size) return true;
   }
   return false;
 }

@@ -97,6 +97,14 @@ std::optional<Segment> Image::find_segment(uint32_t segment_type) const {
   return std::nullopt;
 }
 
+std::optional<Segment> Image::segment_at(FileAddress address) const {
+  for (size_t index = 0; index < segment_count_; ++index) {
+    const Segment found = segment(index);
+    if (found.type == PT_LOAD && address - found.address < found.memory_size) return found;
+  }
+  return std::nullopt;
+}
+
 Result<Bytes> Image::contents(const Segment& segment) const {
   if (const auto part = slice(bytes_, segment.offset, segment.file_size)) return *part;
   return Error{ErrorKind::truncated, "truncated: a segment lies past the end of the file"};
@@ -149,17 +157,13 @@ Result<Bytes> Image::contents(const Section& section) const {
 }
 
 BuildId Image::build_id() const {
-  const auto search = [this](const auto& notes) {
-    return find_build_id({contents(notes).value_or({}), order_, notes.alignment});
-  };
+  const auto contents_of = [this](const auto& header) { return contents(header).value_or({}); };
   // Sections come first: in a separate debug file the segments' offsets are stale.
-  Bytes id;
-  for (size_t index = 0; id.empty() && index < section_count_; ++index) {
-    if (const Section notes = section(index); notes.type == SHT_NOTE) id = search(notes);
-  }
-  for (size_t index = 0; id.empty() && index < segment_count_; ++index) {
-    if (const Segment notes = segment(index); notes.type == PT_NOTE) id = search(notes);
-  }
+  Bytes id = find_build_id(
+      section_count_, [this](size_t index) { return section(index); }, contents_of, order_);
+  if (id.empty())
+    id = find_build_id(
+        segment_count_, [this](size_t index) { return segment(index); }, contents_of, order_);
   return BuildId(id);
 }
 

@@ -21,6 +21,14 @@ struct Segment {
   uint64_t file_size = 0;
   uint64_t memory_size = 0;
   uint64_t alignment = 0;
+
+  static Segment from(const Elf64_Phdr& fields) {
+    return {fields.p_type,   fields.p_flags, fields.p_offset, fields.p_vaddr,
+            fields.p_filesz, fields.p_memsz, fields.p_align};
+  }
+
+  bool holds_notes() const { return type == PT_NOTE; }
+  bool holds_code() const { return type == PT_LOAD && (flags & PF_X) != 0; }
 };
 
 /// A section header, in a form that is independent of class and byte order.
@@ -36,6 +44,8 @@ struct Section {
   uint32_t info = 0;
   uint64_t alignment = 0;
   uint64_t entry_size = 0;
+
+  bool holds_notes() const { return type == SHT_NOTE; }
 };
 
 /// A read-only view of an ELF file of either class and byte order. It borrows the bytes, which
@@ -60,6 +70,8 @@ class Image {
   /// An index out of range gives a PT_NULL segment.
   Segment segment(size_t index) const;
   std::optional<Segment> find_segment(uint32_t segment_type) const;
+  /// The PT_LOAD segment whose memory holds `address`.
+  std::optional<Segment> segment_at(FileAddress address) const;
   Result<Bytes> contents(const Segment& segment) const;
   /// The file's bytes from `address` to the end of the PT_LOAD segment that holds it.
   Bytes bytes_from(FileAddress address) const;

@@ -1,7 +1,5 @@
 #include "elf/notes.hpp"
 
-#include <elf.h>
-
 #include <algorithm>
 
 #include "base/text.hpp"
@@ -25,9 +23,9 @@ std::optional<Note> NoteReader::next() {
   return Note{type, take_until(owner, '\0'), contents};
 }
 
-Bytes find_build_id(NoteReader notes) {
-  while (const auto note = notes.next()) {
-    if (note->type == NT_GNU_BUILD_ID && note->owner == "GNU") return note->contents;
+Bytes NoteReader::find(uint32_t type, std::string_view owner) {
+  while (const auto note = next()) {
+    if (note->type == type && note->owner == owner) return note->contents;
   }
   return {};
 }

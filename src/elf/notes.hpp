@@ -1,5 +1,7 @@
 #pragma once
 
+#include <elf.h>
+
 #include <optional>
 #include <string_view>
 
@@ -22,6 +24,9 @@ class NoteReader {
   /// Nothing at the end, and at a note that is cut short.
   std::optional<Note> next();
 
+  /// The contents of the next such note; empty if there is none.
+  Bytes find(uint32_t type, std::string_view owner);
+
  private:
   Bytes padded(uint32_t size);
 
@@ -29,7 +34,19 @@ class NoteReader {
   uint64_t alignment_;
 };
 
-/// The contents of the GNU build ID note; empty if there is none. Signal-safe.
-Bytes find_build_id(NoteReader notes);
+/// The GNU build ID among the notes of `count` sections or segments; empty if there is none.
+/// `header_at` gives each by its index, and `contents_of` the bytes of one. Signal-safe.
+template <class HeaderAt, class ContentsOf>
+Bytes find_build_id(size_t count, const HeaderAt& header_at, const ContentsOf& contents_of,
+                    std::endian order) {
+  for (size_t index = 0; index < count; ++index) {
+    const auto header = header_at(index);
+    if (!header.holds_notes()) continue;
+    const Bytes id =
+        NoteReader(contents_of(header), order, header.alignment).find(NT_GNU_BUILD_ID, "GNU");
+    if (!id.empty()) return id;
+  }
+  return {};
+}
 
 }  // namespace unspool::elf

@@ -4,6 +4,7 @@
 
 #include "crash/clock.hpp"
 #include "process/live/live_modules.hpp"
+#include "process/module_identity.hpp"
 
 namespace unspool::inspect {
 
@@ -31,7 +32,7 @@ bool LiveWalker::is_outdated_for(std::span<const report::Thread> threads) {
       const std::optional<size_t> index = modules().index_at(address);
       if (!index || checked[*index]) continue;
       checked[*index] = true;
-      if (!process::is_still_mapped(memory_, modules().modules()[*index])) return true;
+      if (!process::is_still_loaded(modules().modules()[*index], memory_)) return true;
     }
   }
   return false;

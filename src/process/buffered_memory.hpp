@@ -15,8 +15,7 @@ class BufferedMemory : public Memory {
 
   [[nodiscard]] bool read(Address address, std::span<uint8_t> out) override;
 
-  /// Copies as much as can be read from `address` on, past the buffer, and returns how much.
-  virtual size_t fetch(Address address, std::span<uint8_t> out) = 0;
+  size_t fetch(Address address, std::span<uint8_t> out) override = 0;
 
   /// Must be called once the target has run.
   void forget() { set_window(0, {}); }

@@ -34,12 +34,12 @@ class ModuleCollector {
 
  private:
   Status add(const elf::Image& headers, const FileMapping& first) {
-    const uint64_t bias = bias_of(headers, first.range.start);
+    const uint64_t bias = bias_from_header(headers, first.range.start);
     for (size_t index = 0; index < headers.segment_count(); ++index) {
       const elf::Segment segment = headers.segment(index);
-      if (segment.type != PT_LOAD || (segment.flags & PF_X) == 0) continue;
+      if (!segment.holds_code()) continue;
       if (may_be_code_(bias + segment.address)) {
-        return add(place_module(headers, bias, modules_.memory()), first);
+        return add(module_in_memory(headers, bias, modules_.memory()), first);
       }
     }
     return {};

@@ -20,6 +20,10 @@ class Memory {
   /// Copies all the bytes, or returns false. Never faults.
   [[nodiscard]] virtual bool read(Address address, std::span<uint8_t> out) = 0;
 
+  /// Copies as much as can be read from `address` on, never from a window that may be stale, and
+  /// returns how much.
+  virtual size_t fetch(Address address, std::span<uint8_t> out);
+
   [[nodiscard]] bool read_word(Address address, uint64_t& word) {
     if (window_.contains(address, sizeof word)) [[likely]] {
       word = peek(address + window_shift_);

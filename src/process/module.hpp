@@ -23,12 +23,17 @@ struct Module {
   /// As the process knows it, so it may be relative, or name another file by now.
   std::string_view path;
   elf::BuildId build_id;
+  /// Where the bytes of `build_id` are loaded; 0 if unknown.
+  Address build_id_address = 0;
   /// The whole ELF image, for a module that has no file: the vDSO.
   Bytes image;
   /// Of the file that `image` is, if it is one that stands in for the module's own.
   FileTime image_modified;
   /// The live process whose /proc entries lead to the mapped file.
   int process = no_process;
+  /// Whether it is known never to be unloaded, so that what is learnt about its addresses stays
+  /// true.
+  bool permanent = false;
 
   FileAddress to_file(Address address) const { return address - bias; }
 };

@@ -7,6 +7,7 @@
 #include "base/system.hpp"
 #include "base/writer.hpp"
 #include "process/maps.hpp"
+#include "process/module_identity.hpp"
 
 namespace unspool::process {
 namespace {
@@ -148,7 +149,7 @@ class RouteSearch {
 
   Result<elf::Image> parse(const MappedFile& mapped) const {
     UNSPOOL_TRY(image, elf::Image::parse(mapped.bytes()));
-    if (!module_.build_id.empty() && image.build_id() != module_.build_id) {
+    if (!is_file_of(module_, image, nullptr)) {
       return Error{ErrorKind::mismatch, "the file has another build ID"};
     }
     return image;

@@ -4,6 +4,7 @@
 
 #include "process/image_in_memory.hpp"
 #include "process/module_file.hpp"
+#include "process/module_identity.hpp"
 
 namespace unspool::process {
 namespace {
@@ -56,7 +57,7 @@ Result<elf::Image> ModuleSet::file(size_t index) {
 
 Result<elf::Image> ModuleSet::open_own_file(const Module& module) {
   UNSPOOL_TRY(file, open_module_file(module, arena_, sources_.sysroot));
-  if (module.build_id.empty() && !may_be_file_of(module, file.image, memory_)) return other_build;
+  if (!is_file_of(module, file.image, &memory_)) return other_build;
   return file.image;
 }
 
@@ -97,11 +98,7 @@ size_t ModuleSet::read_file(Address address, std::span<uint8_t> out) {
   if (!index || !file(*index) || !file_problem(*index)) return 0;
   const elf::Image& image = files_[*index].image;
   const FileAddress place = modules_[*index].to_file(address);
-  for (size_t number = 0; number < image.segment_count(); ++number) {
-    const elf::Segment segment = image.segment(number);
-    const bool covers = segment.type == PT_LOAD && place - segment.address < segment.memory_size;
-    if (covers && (segment.flags & PF_W) != 0) return 0;
-  }
+  if ((image.segment_at(place).value_or(elf::Segment()).flags & PF_W) != 0) return 0;
   const Bytes bytes = image.bytes_from(place);
   const size_t count = std::min(bytes.size(), out.size());
   std::copy_n(bytes.begin(), count, out.begin());

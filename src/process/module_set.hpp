@@ -5,7 +5,7 @@
 #include "base/arena.hpp"
 #include "base/page_vector.hpp"
 #include "elf/image.hpp"
-#include "process/buffered_memory.hpp"
+#include "process/memory.hpp"
 #include "process/module.hpp"
 
 namespace unspool::process {
@@ -36,7 +36,7 @@ class ModuleSet {
   static constexpr size_t max_modules = 16384;
 
   /// `memory` is the target's, and stands in for files that are lost.
-  explicit ModuleSet(BufferedMemory& memory, const FileSources& sources = {})
+  explicit ModuleSet(Memory& memory, const FileSources& sources = {})
       : memory_(memory), sources_(sources) {}
 
   /// Copies the path. A range that ends in the next module is cut short. Moves the indexes of
@@ -63,7 +63,7 @@ class ModuleSet {
   /// Copies from the read-only segments of a module's file, and returns how much.
   size_t read_file(Address address, std::span<uint8_t> out);
 
-  BufferedMemory& memory() { return memory_; }
+  Memory& memory() { return memory_; }
   const FileSources& sources() const { return sources_; }
   /// Lives as long as the set.
   Arena& arena() { return arena_; }
@@ -78,7 +78,7 @@ class ModuleSet {
   void search(size_t index);
   Result<elf::Image> open_own_file(const Module& module);
 
-  BufferedMemory& memory_;
+  Memory& memory_;
   FileSources sources_;
   ScopedArena arena_;
   PageVector<Module> modules_;

@@ -4,6 +4,7 @@
 
 #include "arch/private_stack.hpp"
 #include "base/scratch_vector.hpp"
+#include "process/module_identity.hpp"
 
 namespace unspool::symbolize::this_process {
 namespace {
@@ -41,7 +42,7 @@ Result<Answers::Answer*> Answers::answer_for(const LocalModule& module, LoaderSt
     fresh.place = place_of(module);
     fresh.place.module_path = fresh.module.path = path;
     fresh.place.module = &fresh.module;
-    fresh.is_permanent = module.permanent;
+
     ++module_count_;
     return {};
   }));

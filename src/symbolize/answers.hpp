@@ -20,7 +20,7 @@ class Answers {
   struct KeptModule {
     process::Module module;
     Place place;
-    bool is_permanent = false;
+
     /// The last state in which it was seen there.
     std::atomic<process::LoaderState> seen_in{process::LoaderState::unknown};
   };
@@ -37,7 +37,7 @@ class Answers {
   const Answer* recall(Address address) const {
     const std::atomic<const Answer*>* latest = latest_.find(address);
     const Answer* answer = latest ? latest->load(std::memory_order_acquire) : nullptr;
-    if (answer == nullptr || answer->kept->is_permanent) return answer;
+    if (answer == nullptr || answer->kept->module.permanent) return answer;
     const process::LoaderState now = process::loader_state();
     return now != process::LoaderState::unknown && now == answer->kept->seen_in ? answer : nullptr;
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "symbolize/concurrent_map.hpp"
+#include "base/concurrent_map.hpp"
 #include "symbolize/lazy.hpp"
 
 namespace unspool::symbolize {

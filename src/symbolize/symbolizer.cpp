@@ -1,21 +1,10 @@
 #include "symbolize/symbolizer.hpp"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-
+#include "process/module_identity.hpp"
 #include "symbolize/binary.hpp"
 
 namespace unspool::symbolize {
 namespace {
-
-uint64_t absorb(uint64_t hash, Bytes bytes) {
-  for (; bytes.size() >= sizeof hash; bytes = bytes.subspan(sizeof hash)) {
-    hash = mix(hash ^ load<uint64_t>(bytes.data()));
-  }
-  uint64_t rest = bytes.size();
-  for (const uint8_t byte : bytes) rest = rest << 8 | byte;
-  return mix(hash ^ rest);
-}
 
 /// Whether the address is on a page that the module leaves to others, such as a JIT.
 bool lies_in_gap(const elf::Image& image, FileAddress address) {
@@ -29,25 +18,6 @@ bool lies_in_gap(const elf::Image& image, FileAddress address) {
 }
 
 }  // namespace
-
-uint64_t identity_of(const process::Module& module) {
-  uint64_t hash = absorb(absorb(0, module.build_id.bytes()), as_bytes(module.path));
-  if (!module.build_id.empty()) return hash;
-
-  // Another file of the same name and size can take the place of a plugin that was closed.
-  struct stat status{};
-  if (module.process == process::Module::this_process) {
-    sys::call(SYS_newfstatat, AT_FDCWD, module.path.data(), &status, 0);
-  }
-  const uint64_t facts[] = {static_cast<uint64_t>(module.process),
-                            module.range.start,
-                            module.range.end,
-                            status.st_ino,
-                            static_cast<uint64_t>(status.st_ctim.tv_sec),
-                            static_cast<uint64_t>(status.st_ctim.tv_nsec)};
-  for (const uint64_t fact : facts) hash = mix(hash ^ fact);
-  return hash;
-}
 
 Result<Binary*> Symbolizer::binary_of(const process::Module& module) {
   UNSPOOL_TRY(binary, binaries_.get(arena(), identity_of(module),

@@ -47,8 +47,4 @@ class Symbolizer {
   ConcurrentMap<PerfMap, 1> perf_maps_;
 };
 
-/// A number that tells a module's file from any other, even one loaded later at the same place.
-/// Makes a system call only if the module has no build ID. Thread-safe and signal-safe.
-uint64_t identity_of(const process::Module& module);
-
 }  // namespace unspool::symbolize

@@ -5,6 +5,7 @@
 #include "compat/libunwind/cursor.hpp"
 #include "compat/libunwind/proc_info.hpp"
 #include "compat/libunwind/registered.hpp"
+#include "process/local/loaded_image.hpp"
 #include "symbolize/this_process.hpp"
 #include "unwind/jit/code_registry.hpp"
 
@@ -30,11 +31,12 @@ Result<LocalModule> find_foreign_module(Address address) {
         auto& [wanted, found] = *static_cast<Search*>(data);
         LocalModule module;
         module.bias = listed->dlpi_addr;
-        module.path = listed->dlpi_name != nullptr ? listed->dlpi_name : "";
         module.segments = {listed->dlpi_phdr, listed->dlpi_phnum};
-        const Bytes segment = module.segment_at(wanted);
-        if (segment.empty()) return 0;
-        module.range = {to_address(segment.data()), to_address(segment.data()) + segment.size()};
+        if (module.segment_at(wanted).empty()) return 0;
+        process::describe_loaded_segments(module.segments, module.bias, module);
+        module.path = listed->dlpi_name != nullptr ? listed->dlpi_name : "";
+        // Such a loader may have read its file into memory, where /proc does not show it.
+        module.process = process::Module::no_process;
         found = module;
         return 1;
       },

@@ -79,8 +79,7 @@ Result<uint64_t> CoreFile::read_segments(Bytes table) {
       return Error{ErrorKind::malformed, "a segment lies outside any possible file"};
     }
     if (fields.p_filesz != 0) size = std::max(size, fields.p_offset + fields.p_filesz);
-    const elf::Segment segment{fields.p_type,  fields.p_flags,  fields.p_offset,
-                               fields.p_vaddr, fields.p_filesz, fields.p_memsz};
+    const elf::Segment segment = elf::Segment::from(fields);
     if (!(segment.type == PT_LOAD ? loads : notes).push_back(segment)) return out_of_memory;
   }
 

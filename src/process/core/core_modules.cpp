@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "process/image_in_memory.hpp"
 #include "process/module_file.hpp"
+#include "process/module_identity.hpp"
 
 namespace unspool::process {
 namespace {
@@ -86,20 +87,21 @@ class CoreModules {
     if (const auto dynamic = headers.find_segment(PT_DYNAMIC); dynamic && fits) {
       dynamic_ = {bias + dynamic->address, bias + dynamic->address + dynamic->memory_size};
     }
-    return add(path, place_module(headers, fits ? bias : bias_of(headers, header), memory_), file,
-               fits);
+    return add(path,
+               module_in_memory(headers, fits ? bias : bias_from_header(headers, header), memory_),
+               file, fits);
   }
 
   Status add_library(std::string_view path, const LinkMapEntry& entry) {
     const Result<elf::Image> file = open_emulated(path);
     const HeaderPage page(memory_, entry.bias);
     if (const Result<elf::Image> dumped = page.parse()) {
-      return add(path, place_module(*dumped, entry.bias, memory_), file, true);
+      return add(path, module_in_memory(*dumped, entry.bias, memory_), file, true);
     }
     const std::optional<elf::Segment> dynamic =
         file ? file->find_segment(PT_DYNAMIC) : std::nullopt;
     if (dynamic && entry.bias + dynamic->address == entry.dynamic) {
-      return add(path, place_module(*file, entry.bias, memory_), file, true);
+      return add(path, module_in_memory(*file, entry.bias, memory_), file, true);
     }
     // Linkers put the dynamic section after the code.
     return add(path, {.range = {entry.bias, entry.dynamic}, .bias = entry.bias}, file, false);
@@ -108,9 +110,8 @@ class CoreModules {
   Status add(std::string_view path, Module module, const Result<elf::Image>& file, bool fits) {
     module.path = path;
     if (!file) return modules_.add(module, file.error());
-    const bool is_same = module.build_id.empty() ? may_be_file_of(module, *file, memory_)
-                                                 : module.build_id == file->build_id();
-    if (!fits || !is_same || file->machine() != core_.architecture().elf_machine) {
+    if (!fits || !is_file_of(module, *file, &memory_) ||
+        file->machine() != core_.architecture().elf_machine) {
       return modules_.add(module, other_build);
     }
     module.image = file->bytes();

@@ -1,12 +1,10 @@
 #include "process/live/live_modules.hpp"
 
 #include <algorithm>
-#include <climits>
 
 #include "process/file_mapping.hpp"
 #include "process/image_in_memory.hpp"
 #include "process/maps.hpp"
-#include "process/module_file.hpp"
 
 namespace unspool::process {
 
@@ -37,17 +35,6 @@ Status list_live_modules(LiveMemory& memory, ModuleSet& modules, PageVector<Addr
 bool covers(std::span<const AddressRange> ranges, Address address) {
   const auto found = std::ranges::upper_bound(ranges, address, {}, &AddressRange::end);
   return found != ranges.end() && found->contains(address);
-}
-
-bool is_still_mapped(LiveMemory& memory, const Module& module) {
-  const HeaderPage page(memory, module.range.start);
-  const Result<elf::Image> headers = page.parse();
-  if (!headers) return false;
-  const Module now = place_module(*headers, module.bias, memory);
-  if (!now.build_id.empty() || !module.build_id.empty()) return now.build_id == module.build_id;
-  char buffer[PATH_MAX];
-  const std::optional<std::string_view> path = read_mapped_path(module, *headers, buffer);
-  return now.range == module.range && (!path || without_deleted_mark(*path) == module.path);
 }
 
 }  // namespace unspool::process

@@ -13,7 +13,4 @@ Status list_live_modules(LiveMemory& memory, ModuleSet& modules,
 /// Whether one of the ranges, which are in order, holds the address. Thread-safe.
 bool covers(std::span<const AddressRange> ranges, Address address);
 
-/// Whether the process still has that module at that place. Thread-safe.
-bool is_still_mapped(LiveMemory& memory, const Module& module);
-
 }  // namespace unspool::process

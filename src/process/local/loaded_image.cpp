@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "base/system.hpp"
-#include "elf/notes.hpp"
 #include "process/local/local_memory.hpp"
+#include "process/module_builder.hpp"
 
 namespace unspool::process {
 namespace {
@@ -18,39 +18,23 @@ AddressRange pages_of(const Elf64_Phdr& segment, uint64_t bias) {
   return {align_down(start, page), align_up(start + segment.p_memsz, page)};
 }
 
-void find_build_id(LocalModule& module) {
+/// Program headers that can be read in place, for `build_module`.
+struct LoadedHeaders {
+  std::span<const Elf64_Phdr> table;
+
+  size_t segment_count() const { return table.size(); }
+  elf::Segment segment(size_t index) const { return elf::Segment::from(table[index]); }
+};
+
+bool has_gaps(const LocalModule& module) {
+  Address end = 0;
   for (const Elf64_Phdr& segment : module.segments) {
-    if (segment.p_type != PT_NOTE) continue;
-    const Address address = module.bias + segment.p_vaddr;
-    const Bytes loaded = module.segment_at(address);
-    const auto notes = slice(loaded, address - to_address(loaded.data()), segment.p_filesz);
-    if (!notes) continue;
-    const Bytes id = elf::find_build_id({*notes, std::endian::native, segment.p_align});
-    if (id.empty()) continue;
-    module.build_id = elf::BuildId(id);
-    module.build_id_address = to_address(id.data());
-    return;
+    if (segment.p_type != PT_LOAD) continue;
+    const AddressRange pages = pages_of(segment, module.bias);
+    if (end != 0 && pages.start > end) return true;
+    end = std::max(end, pages.end);
   }
-}
-
-/// In place, since a copy would take much of a capture's stack.
-void describe(std::span<const Elf64_Phdr> segments, uint64_t bias, LocalModule& module) {
-  module.process = Module::this_process;
-  module.segments = segments;
-  module.bias = bias;
-  module.range = {UINT64_MAX, 0};
-  for (const Elf64_Phdr& segment : segments) {
-    if (segment.p_type == PT_LOAD && module.range.end != 0)
-      module.has_gaps |= pages_of(segment, bias).start > align_up(module.range.end, page);
-    extend_range(module, segment);
-  }
-  find_build_id(module);
-}
-
-/// The first loaded segment brings the ELF header with it.
-uint64_t bias_from_header(std::span<const Elf64_Phdr> segments, Address header) {
-  const auto first = std::ranges::find(segments, Elf64_Word{PT_LOAD}, &Elf64_Phdr::p_type);
-  return first == segments.end() ? 0 : header - (first->p_vaddr - first->p_offset);
+  return false;
 }
 
 }  // namespace
@@ -86,11 +70,16 @@ bool is_loaded_header(const Elf64_Ehdr& fields) {
          fields.e_phoff % alignof(Elf64_Phdr) == 0;
 }
 
-void extend_range(Module& module, const Elf64_Phdr& segment) {
-  if (segment.p_type != PT_LOAD) return;
-  const Address start = module.bias + segment.p_vaddr;
-  module.range.start = std::min(module.range.start, align_down(start, sys::min_page_size));
-  module.range.end = std::max(module.range.end, start + segment.p_memsz);
+void describe_loaded_segments(std::span<const Elf64_Phdr> segments, uint64_t bias,
+                              LocalModule& module) {
+  module.process = Module::this_process;
+  module.segments = segments;
+  build_module(module, LoadedHeaders{segments}, bias, [&](const elf::Segment& notes) {
+    const Address address = bias + notes.address;
+    const Bytes loaded = module.segment_at(address);
+    return slice(loaded, address - to_address(loaded.data()), notes.file_size).value_or(Bytes());
+  });
+  module.has_gaps = has_gaps(module);
 }
 
 std::optional<LocalModule> describe_loaded_image(Address header) {
@@ -103,7 +92,8 @@ std::optional<LocalModule> describe_loaded_image(Address header) {
       !LocalMemory().reach(header + fields.e_phoff, segments.size_bytes())) {
     return module;
   }
-  describe(segments, bias_from_header(segments, header), module.emplace());
+  describe_loaded_segments(segments, bias_from_header(LoadedHeaders{segments}, header),
+                           module.emplace());
   return module;
 }
 
@@ -113,11 +103,12 @@ LocalModule describe_program_image() {
   const auto self = std::ranges::find(segments, Elf64_Word{PT_PHDR}, &Elf64_Phdr::p_type);
   // Static programs may lack PT_PHDR; their table follows the ELF header.
   LocalModule module;
-  describe(segments,
-           self != segments.end()
-               ? table - self->p_vaddr
-               : bias_from_header(segments, align_down(table, sys::min_page_size)),
-           module);
+  describe_loaded_segments(
+      segments,
+      self != segments.end()
+          ? table - self->p_vaddr
+          : bias_from_header(LoadedHeaders{segments}, align_down(table, sys::min_page_size)),
+      module);
   return module;
 }
 

@@ -12,8 +12,10 @@ namespace unspool::process {
 /// Whether this is the header of a module that this process could have loaded.
 bool is_loaded_header(const Elf64_Ehdr& fields);
 
-/// Widens the module's range to a loaded segment; any other changes nothing.
-void extend_range(Module& module, const Elf64_Phdr& segment);
+/// The module with these program headers. It is filled in place, since a copy would take much of a
+/// capture's stack.
+void describe_loaded_segments(std::span<const Elf64_Phdr> segments, uint64_t bias,
+                              LocalModule& module);
 
 /// The module whose ELF header is at `header`, the start of a readable page.
 std::optional<LocalModule> describe_loaded_image(Address header);

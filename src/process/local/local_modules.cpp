@@ -14,6 +14,7 @@
 #include "process/local/local_memory.hpp"
 #include "process/local/mapped_modules.hpp"
 #include "process/maps.hpp"
+#include "process/module_builder.hpp"
 
 namespace unspool::process {
 namespace {
@@ -83,10 +84,8 @@ std::string_view read_program_path(const LocalModule& program) {
     vdso_slot.offer({});
     return no_module;
   }
-  // The kernel maps the whole file, which ends with the section headers.
-  const auto& fields = *to_pointer<const Elf64_Ehdr>(header);
-  const size_t size = fields.e_shoff + size_t{fields.e_shnum} * fields.e_shentsize;
-  module->image = {to_pointer<const uint8_t>(header), std::max(size, module->range.size())};
+  module->image = {to_pointer<const uint8_t>(header),
+                   vdso_size(*module, *to_pointer<const Elf64_Ehdr>(header))};
   module->path = "linux-vdso.so.1";
   module->permanent = true;
   vdso_slot.offer(*module);

@@ -15,16 +15,13 @@ namespace unspool::process {
 
 inline constexpr Error no_module{ErrorKind::not_found, "the address is in no module"};
 
+/// A module of this process, whose program headers can be read in place.
 struct LocalModule : Module {
-  /// Whether it can never be unloaded, so that what is learnt about its addresses stays true.
-  bool permanent = false;
   bool is_program = false;
   /// Whether whole pages lie between its segments. The kernel leaves those unmapped in a program
   /// and its loader, and may put the vDSO, a library or anything else there.
   bool has_gaps = false;
   std::span<const Elf64_Phdr> segments;
-  /// Where the bytes of `build_id` are loaded.
-  Address build_id_address = 0;
 
   /// Addresses around `address` that are all the module's; empty if that one is not. Like the
   /// functions below, it is only for a module that is still loaded.

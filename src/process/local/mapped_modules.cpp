@@ -8,24 +8,13 @@
 #include "process/local/loader.hpp"
 #include "process/local/local_memory.hpp"
 #include "process/maps.hpp"
+#include "process/module_identity.hpp"
 
 namespace unspool::process {
 namespace {
 
 constinit Arena arena;
 constinit AtomicList<LocalModule> seen;
-
-bool is_same_image(const LocalModule& one, const LocalModule& other) {
-  return one.range == other.range && one.build_id == other.build_id;
-}
-
-bool is_still_loaded(const LocalModule& module) {
-  if (module.permanent) return true;
-  if (module.build_id.empty()) return false;
-  uint8_t buffer[elf::BuildId::max_size];
-  const std::span id(buffer, module.build_id.bytes().size());
-  return LocalMemory().read(module.build_id_address, id) && elf::BuildId(id) == module.build_id;
-}
 
 /// Whether the module has at `address` the part of its file that the mapping has there.
 bool accounts_for(const LocalModule& module, const Mapping& mapping, Address address) {
@@ -37,14 +26,15 @@ bool accounts_for(const LocalModule& module, const Mapping& mapping, Address add
          });
 }
 
-const LocalModule* remember(LocalModule module, std::string_view path) {
-  const LocalModule* known = seen.find(
-      [&](const LocalModule& other) { return is_same_image(module, other) && other.path == path; });
+const LocalModule* remember(LocalModule& module, std::string_view path) {
+  module.path = path;
+  module.permanent = is_permanent(module.segment_address(PT_DYNAMIC));
+  const LocalModule* known =
+      seen.find([&](const LocalModule& other) { return is_same_module(module, other); });
   if (known != nullptr) return known;
   const Result<std::string_view> copy = arena.copy(path);
   if (!copy) return nullptr;
   module.path = *copy;
-  module.permanent = is_permanent(module.segment_address(PT_DYNAMIC));
   return seen.add(arena, module);
 }
 
@@ -52,8 +42,10 @@ const LocalModule* remember(LocalModule module, std::string_view path) {
 
 Result<LocalModule> find_mapped_module(Address address) {
   const LocalModule* found = seen.find([address](const LocalModule& module) {
+    if (!module.range.contains(address)) return false;
+    LocalMemory memory;
     // `holds` reads the module's headers, which are unloaded with it.
-    return module.range.contains(address) && is_still_loaded(module) && module.holds(address);
+    return is_still_loaded(module, memory) && module.holds(address);
   });
   if (found != nullptr) return *found;
 
@@ -70,7 +62,7 @@ Result<LocalModule> find_mapped_module(Address address) {
     if (!mapping.range.contains(address) || mapping.inode == 0) return false;
     for (const Address header : std::span(starts, std::min(start_count, std::size(starts)))) {
       if (found != nullptr || !is_readable(header)) continue;
-      const std::optional<LocalModule> module = describe_loaded_image(header);
+      std::optional<LocalModule> module = describe_loaded_image(header);
       if (module && accounts_for(*module, mapping, address))
         found = remember(*module, mapping.path);
     }

@@ -8,11 +8,11 @@
 
 #include "base/scratch_vector.hpp"
 #include "base/system.hpp"
-#include "elf/notes.hpp"
 #include "process/live/live_memory.hpp"
 #include "process/local/loaded_image.hpp"
 #include "process/local/loader.hpp"
 #include "process/local/local_memory.hpp"
+#include "process/module_builder.hpp"
 
 namespace unspool::process {
 namespace {
@@ -37,7 +37,10 @@ class Copier {
       const size_t rest_of_page = sys::min_page_size - address % sys::min_page_size;
       const size_t wanted = std::max(size, std::min(max_piece, rest_of_page));
       held_ = {};
-      if (wanted > max_piece || !copy(address, {piece_, wanted})) return {};
+      if (wanted > max_piece || !copy(address, {piece_, wanted})) {
+        has_failed_ = true;
+        return {};
+      }
       held_ = {address, address + wanted};
     }
     return Bytes(piece_, held_.size()).subspan(address - held_.start);
@@ -49,8 +52,12 @@ class Copier {
     return bytes.empty() ? std::nullopt : std::optional(load<T>(bytes.data()));
   }
 
+  /// Whether any `view` has come back empty.
+  bool has_failed() const { return has_failed_; }
+
  private:
   int thread_ = static_cast<int>(sys::call(SYS_gettid));
+  bool has_failed_ = false;
   AddressRange held_;
   uint8_t piece_[max_piece];
 };
@@ -67,23 +74,29 @@ bool copy_path(Copier& copier, Address address, Path& path) {
   return false;
 }
 
-bool copy_headers(Copier& copier, Address header, LocalModule& module) {
+/// The program headers of a library that may vanish, for `build_module`.
+struct CopiedHeaders {
+  Copier& copier;
+  Address table;
+  size_t count;
+
+  size_t segment_count() const { return count; }
+  elf::Segment segment(size_t index) const {
+    return elf::Segment::from(
+        copier.value_at<Elf64_Phdr>(table + index * sizeof(Elf64_Phdr)).value_or(Elf64_Phdr()));
+  }
+};
+
+bool copy_headers(Copier& copier, Address header, uint64_t bias, LocalModule& module) {
   const std::optional<Elf64_Ehdr> fields = copier.value_at<Elf64_Ehdr>(header);
   if (!fields || !is_loaded_header(*fields)) return false;
-  module.range = {UINT64_MAX, 0};
-  for (size_t index = 0; index < fields->e_phnum; ++index) {
-    const std::optional<Elf64_Phdr> segment =
-        copier.value_at<Elf64_Phdr>(header + fields->e_phoff + index * sizeof(Elf64_Phdr));
-    if (!segment) return false;
-    extend_range(module, *segment);
-    if (segment->p_type != PT_NOTE || !module.build_id.empty()) continue;
-    const size_t size = std::min<uint64_t>(segment->p_filesz, Copier::max_piece);
-    const Bytes notes = copier.view(module.bias + segment->p_vaddr, size);
-    if (notes.size() < size) return false;
-    module.build_id = elf::BuildId(
-        elf::find_build_id({notes.first(size), std::endian::native, segment->p_align}));
-  }
-  return module.range.start == header;
+  build_module(module, CopiedHeaders{copier, header + fields->e_phoff, fields->e_phnum}, bias,
+               [&](const elf::Segment& segment) {
+                 const size_t size = std::min<uint64_t>(segment.file_size, Copier::max_piece);
+                 const Bytes notes = copier.view(bias + segment.address, size);
+                 return notes.first(std::min(size, notes.size()));
+               });
+  return !copier.has_failed() && module.range.start == header;
 }
 
 [[gnu::noinline]] bool copy_module(Address address, Path& path, LocalModule& module) {
@@ -93,9 +106,10 @@ bool copy_headers(Copier& copier, Address header, LocalModule& module) {
   const std::optional<link_map> map = copier.value_at<link_map>(to_address(object.map));
   if (!map) return false;
   module.process = Module::this_process;
-  module.bias = map->l_addr;
+
   if (!copy_path(copier, to_address(map->l_name), path) ||
-      !copy_headers(copier, align_down(object.range.start, sys::min_page_size), module)) {
+      !copy_headers(copier, align_down(object.range.start, sys::min_page_size), map->l_addr,
+                    module)) {
     return false;
   }
   module.path = {path.span().data(), path.size() - 1};

@@ -13,7 +13,7 @@ AddressRange code_range(const elf::Image& image) {
   AddressRange range{UINT64_MAX, 0};
   for (size_t index = 0; index < image.segment_count(); ++index) {
     const elf::Segment segment = image.segment(index);
-    if (segment.type != PT_LOAD || (segment.flags & PF_X) == 0) continue;
+    if (!segment.holds_code()) continue;
     range = {std::min(range.start, segment.address),
              std::max(range.end, segment.address + segment.memory_size)};
   }

@@ -1,8 +1,5 @@
 #include "unwind/tables/local_tables.hpp"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-
 #include <cerrno>
 
 #include "arch/private_stack.hpp"
@@ -10,6 +7,7 @@
 #include "base/counts.hpp"
 #include "base/system.hpp"
 #include "process/module_file.hpp"
+#include "process/module_identity.hpp"
 #include "unwind/jit/code_registry.hpp"
 #include "unwind/tables/file_tables.hpp"
 #include "unwind/tables/local_rules.hpp"
@@ -26,28 +24,15 @@ constexpr Error short_of_resources{ErrorKind::not_found, dwarf::no_fde.message, 
 
 /// Tables that had to be read from a module's file.
 struct FileRecord {
-  elf::BuildId build_id;
-  uint64_t stamp;
-  uint64_t size;
+  uint64_t identity;
   FileTables tables;
 };
 
 constinit Arena arena;
 constinit AtomicList<FileRecord> file_records;
 
-/// Tells apart the files of modules that have no build ID, one of which may replace another.
-[[gnu::noinline]] uint64_t stamp_of(const LocalModule& module) {
-  if (!module.build_id.empty()) return 0;
-  struct stat status{};
-  if (module.permanent || sys::call(SYS_newfstatat, AT_FDCWD, module.path.data(), &status, 0) < 0)
-    return module.range.start;
-  const auto changed =
-      static_cast<uint64_t>(status.st_ctim.tv_sec * 1'000'000'000 + status.st_ctim.tv_nsec);
-  return (status.st_ino ^ status.st_dev << 40) * 0x9e3779b97f4a7c15 + changed;
-}
-
-const FileRecord* load_file_record(const LocalModule& module, uint64_t stamp) {
-  FileRecord record{module.build_id, stamp, module.range.size()};
+const FileRecord* load_file_record(const LocalModule& module, uint64_t identity) {
+  FileRecord record{identity};
   const Result<process::ModuleFile> file = process::open_module_file(module, arena);
   const Result<FileTables> tables = file ? FileTables::load(file->image, arena) : file.error();
   // A shortage may pass; any other failure is remembered, so that it is not paid for in each walk.
@@ -57,15 +42,13 @@ const FileRecord* load_file_record(const LocalModule& module, uint64_t stamp) {
 }
 
 [[gnu::noinline]] Result<dwarf::Fde> find_fde_in_file(const LocalModule& module, Address address) {
-  const uint64_t stamp = stamp_of(module);
-  const FileRecord* record = file_records.find([&](const FileRecord& known) {
-    return known.size == module.range.size() && known.build_id == module.build_id &&
-           known.stamp == stamp;
-  });
+  const uint64_t identity = identity_of(module);
+  const FileRecord* record =
+      file_records.find([&](const FileRecord& known) { return known.identity == identity; });
   if (record == nullptr) {
     constexpr size_t stack_size = size_t{256} << 10;
-    static_cast<void>(
-        arch::run_on_private_stack(stack_size, [&] { record = load_file_record(module, stamp); }));
+    static_cast<void>(arch::run_on_private_stack(
+        stack_size, [&] { record = load_file_record(module, identity); }));
     if (record == nullptr) return short_of_resources;
   }
   UNSPOOL_TRY(fde, record->tables.find(module.to_file(address)));

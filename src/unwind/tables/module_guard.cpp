@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/hash.hpp"
 #include "base/system.hpp"
 #include "process/local/loader.hpp"
 #include "process/local/local_memory.hpp"
@@ -13,13 +14,13 @@ using process::LoaderState;
 
 constexpr uint64_t page = sys::min_page_size;
 
-/// The first two words are written one after the other. That is harmless, because the second is a
-/// hash over the first: a mixed pair confirms nothing.
+/// A library on the list. The first two words are written one after the other. That is harmless,
+/// because the second is a hash over the first: a mixed pair confirms nothing.
 struct Admission {
   /// The first page's number, then the number of pages in the low `size_bits`.
   std::atomic<uint64_t> place;
-  /// The fingerprint, with the offset of the build ID in the first page, or 0, in the low bits.
-  std::atomic<uint64_t> identity;
+  /// A hash of the build ID, with its offset in the first page, or 0, in the low bits.
+  std::atomic<uint64_t> digest;
   std::atomic<LoaderState> confirmed_in;
 };
 
@@ -38,30 +39,25 @@ AddressRange range_of(uint64_t place) {
   return {start, start + (place & ((uint64_t{1} << size_bits) - 1)) * page};
 }
 
-uint64_t mix(uint64_t value) {
-  value *= 0x9e3779b97f4a7c15;
-  return value ^ value >> 32;
-}
-
 std::span<Admission> bucket_of(uint64_t place) {
   return admissions[(mix(place) >> 40) % std::size(admissions)];
 }
 
 /// Covers the 16 bytes from the start of the build ID, whatever its length.
-uint64_t identity_at(uint64_t place, Address build_id, uint64_t offset) {
+uint64_t digest_at(uint64_t place, Address build_id, uint64_t offset) {
   const uint64_t hash =
       mix(mix(mix(place) ^ process::peek(build_id)) ^ process::peek(build_id + 8));
   return align_down(hash, page) | offset;
 }
 
 /// 0 if there is nothing to know the module by.
-uint64_t identity_of(const process::LocalModule& module) {
+uint64_t digest_of(const process::LocalModule& module) {
   constexpr uint64_t size = 16;
   const Address id = module.build_id_address;
   if (module.build_id.bytes().size() < size / 2 || module.range.end >> 48 != 0) return 0;
   if (id % page > page - size && !process::is_readable(id + size)) return 0;
   const uint64_t offset = id - module.range.start;
-  return identity_at(place_of(module.range), id, offset <= page - size ? offset : 0);
+  return digest_at(place_of(module.range), id, offset <= page - size ? offset : 0);
 }
 
 Admission* admission_at(uint64_t place) {
@@ -71,8 +67,8 @@ Admission* admission_at(uint64_t place) {
   return nullptr;
 }
 
-bool confirm(Admission* admission, uint64_t identity, LoaderState now) {
-  if (admission == nullptr || identity == 0 || admission->identity != identity) return false;
+bool confirm(Admission* admission, uint64_t digest, LoaderState now) {
+  if (admission == nullptr || digest == 0 || admission->digest != digest) return false;
   // Reading first keeps the line shared among threads.
   if (admission->confirmed_in != now) admission->confirmed_in = now;
   return true;
@@ -91,17 +87,17 @@ void evict_overlapping(AddressRange range, uint64_t keep) {
   const Result<process::LocalModule> module = process::find_local_module(address);
   if (!module) return {};
   if (module->permanent) return module->part_at(address);
-  return confirm(admission_at(place_of(module->range)), identity_of(*module), now) ? module->range
-                                                                                   : AddressRange{};
+  return confirm(admission_at(place_of(module->range)), digest_of(*module), now) ? module->range
+                                                                                 : AddressRange{};
 }
 
 }  // namespace
 
 bool list_module(const process::LocalModule& module, FunctionRef<void()> on_new) {
-  const uint64_t identity = identity_of(module);
-  if (identity == 0) return false;
+  const uint64_t digest = digest_of(module);
+  if (digest == 0) return false;
   const uint64_t place = place_of(module.range);
-  if (confirm(admission_at(place), identity, process::loader_state())) return true;
+  if (confirm(admission_at(place), digest, process::loader_state())) return true;
 
   evict_overlapping(module.range, place);
   on_new();
@@ -114,7 +110,7 @@ bool list_module(const process::LocalModule& module, FunctionRef<void()> on_new)
   if (chosen == bucket.end()) chosen = holding(0);
   if (chosen == bucket.end()) chosen = bucket.begin() + static_cast<ptrdiff_t>(evictions++ % ways);
   chosen->confirmed_in.store(process::loader_state());
-  chosen->identity.store(identity);
+  chosen->digest.store(digest);
   chosen->place.store(place);
   return true;
 }
@@ -125,10 +121,10 @@ AddressRange confirm_module(Address address, LoaderState now) {
     // Whatever is loaded there now, its first page is readable.
     const uint64_t place = place_of(object.range);
     Admission* admission = admission_at(place);
-    if (const uint64_t offset = admission ? admission->identity % page : 0; offset != 0) {
+    if (const uint64_t offset = admission ? admission->digest % page : 0; offset != 0) {
       const Address build_id = align_down(object.range.start, page) + offset;
-      return confirm(admission, identity_at(place, build_id, offset), now) ? object.range
-                                                                           : AddressRange{};
+      return confirm(admission, digest_at(place, build_id, offset), now) ? object.range
+                                                                         : AddressRange{};
     }
   }
   return confirm_slowly(address, now);

@@ -21,13 +21,8 @@ bool ModuleTables::is_module_code(Address address) {
   if (!index) return false;
   const FileAddress place = modules_.modules()[*index].to_file(address);
   const Result<elf::Image> file = modules_.file(*index);
-  for (size_t number = 0; file && number < file->segment_count(); ++number) {
-    const elf::Segment segment = file->segment(number);
-    if (segment.type == PT_LOAD && place - segment.address < segment.memory_size)
-      return (segment.flags & PF_X) != 0;
-  }
   // Without the file, a frame is far more likely to be in code.
-  return !file;
+  return !file || file->segment_at(place).value_or(elf::Segment()).holds_code();
 }
 
 Status ModuleTables::find_row(Address address, FoundRow& found) {

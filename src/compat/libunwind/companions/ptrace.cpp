@@ -6,6 +6,7 @@
 #include "compat/libunwind/companions/module_target.hpp"
 #include "compat/libunwind/register_numbers.hpp"
 #include "process/live/live_modules.hpp"
+#include "process/module_identity.hpp"
 
 using namespace unspool;
 using namespace unspool::libunwind;
@@ -126,7 +127,7 @@ class TracedThread final : public ModuleTarget {
       if (index && *index < listing_->confirmed.size()) {
         uint64_t& confirmed = listing_->confirmed[*index];
         if (generation != 0 && confirmed == generation) return index;
-        if (process::is_still_mapped(memory_, listing_->modules.modules()[*index])) {
+        if (process::is_still_loaded(listing_->modules.modules()[*index], memory_)) {
           confirmed = generation;
           return index;
         }

@@ -3,14 +3,9 @@
 #include <atomic>
 
 #include "base/arena.hpp"
+#include "base/hash.hpp"
 
-namespace unspool::symbolize {
-
-/// Spreads the bits of a number. No two numbers give the same result.
-constexpr uint64_t mix(uint64_t value) {
-  constexpr uint64_t golden_ratio = 0x9e3779b97f4a7c15;
-  return (value ^ value >> 32) * golden_ratio;
-}
+namespace unspool {
 
 /// A map from numbers that only grows: a trie over their hashes, which never has to be resized.
 /// Lock-free, thread-safe and signal-safe.
@@ -56,4 +51,4 @@ class ConcurrentMap {
   std::atomic<Node*> roots_[size_t{1} << root_bits] = {};
 };
 
-}  // namespace unspool::symbolize
+}  // namespace unspool

@@ -1,0 +1,20 @@
+#include "process/memory.hpp"
+
+#include <algorithm>
+
+#include "base/system.hpp"
+
+namespace unspool::process {
+
+size_t Memory::fetch(Address address, std::span<uint8_t> out) {
+  size_t count = 0;
+  while (count < out.size()) {
+    const size_t rest_of_page = sys::min_page_size - (address + count) % sys::min_page_size;
+    const size_t piece = std::min(rest_of_page, out.size() - count);
+    if (!read(address + count, out.subspan(count, piece))) break;
+    count += piece;
+  }
+  return count;
+}
+
+}  // namespace unspool::process

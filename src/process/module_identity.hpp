@@ -1,0 +1,30 @@
+#pragma once
+
+#include "elf/image.hpp"
+#include "process/memory.hpp"
+#include "process/module.hpp"
+
+// The one answer to "is this the same module?". An address does not tell, since another library can
+// take the place of one that was closed, and a path does not, since files get replaced. So a build
+// ID decides. Only without one do the place, the path and the file's stamp or headers stand in.
+// Thread-safe and signal-safe, if the memory is.
+
+namespace unspool::process {
+
+/// A number that two modules share only if they have the same file, so that what has been read from
+/// it serves both. Makes a system call only for a plugin of this process that has no build ID.
+uint64_t identity_of(const Module& module);
+
+/// Whether both describe one build, loaded at one place from one path.
+inline bool is_same_module(const Module& one, const Module& other) {
+  return one.range == other.range && one.build_id == other.build_id && one.path == other.path;
+}
+
+/// Whether the process, whose memory this is, still has the module there. False for a plugin of
+/// this process that has no build ID, since finding out would take too much stack.
+bool is_still_loaded(const Module& module, Memory& memory);
+
+/// Whether `file` is the module's, as far as can be told. `memory` is the process's, or null.
+bool is_file_of(const Module& module, const elf::Image& file, Memory* memory);
+
+}  // namespace unspool::process
