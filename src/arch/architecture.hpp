@@ -61,6 +61,9 @@ struct Architecture {
   /// Whether this code goes on to other code for good and makes no frame, as a fiber's exit does.
   /// `is_whole` says that the function ends where `code` does.
   bool (*leaves_without_frame)(Bytes code, bool is_whole);
+  /// What a function returns that only takes a variable's address; 0 for other code. It is at
+  /// `start`.
+  Address (*returned_address)(Bytes code, Address start);
 
   constexpr bool has_link_register() const { return return_address != pc; }
 };

@@ -74,6 +74,7 @@ Status Arena::adopt(Bytes mapping) {
 }
 
 void Arena::release() {
+  if (current_.load(std::memory_order_relaxed) == nullptr) return;
   for (Adopted* record = adopted_.exchange(nullptr); record != nullptr; record = record->previous) {
     sys::unmap_pages(record->mapping.data(), record->mapping.size());
   }

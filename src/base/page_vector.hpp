@@ -33,6 +33,13 @@ class PageVector {
     return true;
   }
 
+  [[nodiscard]] bool insert(size_t index, T item) {
+    if (!push_back(item)) return false;
+    std::copy_backward(begin() + index, end() - 1, end());
+    items_[index] = item;
+    return true;
+  }
+
   [[nodiscard]] bool reserve(size_t count) {
     if (count <= capacity_) return true;
     if (count > max_bytes / sizeof(T)) return false;
@@ -46,6 +53,12 @@ class PageVector {
     return true;
   }
 
+  /// Removes the items from `first` up to `last`.
+  void erase(size_t first, size_t last) {
+    if (first >= last) return;
+    std::copy(begin() + last, end(), begin() + first);
+    size_ -= last - first;
+  }
   void truncate(size_t count) { size_ = std::min(size_, count); }
   void clear() { size_ = 0; }
 

@@ -13,7 +13,7 @@ constexpr int unknown_code = 127;
 
 Result<const report::Report*> CoreReport::read(const char* path, const char* program) {
   UNSPOOL_CHECK(core_.open(path, program));
-  builder_.report.process_id = core_.notes().process_id;
+  builder_.report.process_id = core_.id();
   builder_.report.architecture = &core_.architecture();
   builder_.report.truncated = core_.truncated();
   gather_stacks(core_);
@@ -31,11 +31,11 @@ Result<const report::Report*> CoreReport::read(const char* path, const char* pro
 
 Status CoreReport::walk_threads() {
   const arch::Architecture& architecture = core_.architecture();
-  const Unwinder unwinder(architecture, core_, core_.modules(), core_.code_mask());
+  unwind::Unwinder unwinder(core_);
   for (const process::CoreThread& dumped : core_.notes().threads) {
     report::Thread thread{.id = dumped.id, .registers = dumped.registers};
     const AddressRange last_stack = builder_.walk(
-        unwinder.walker, unwind::Frame::interrupted(architecture, dumped.registers), thread);
+        unwinder.walker(), unwind::Frame::interrupted(architecture, dumped.registers), thread);
     if (core_.truncated() && thread.stop == unwind::StopReason::unreadable_memory) {
       thread.problem = "the core file is truncated, and lacks this part of the stack";
     }
@@ -61,7 +61,7 @@ void CoreReport::find_cause() {
   if (!has_details) {
     info.si_signo = first.signal;
     info.si_code = first.signal == SIGABRT ? SI_TKILL : unknown_code;
-    info.si_pid = notes.process_id;
+    info.si_pid = core_.id();
   }
   report::Cause& cause = builder_.set_cause(builder_.threads[0], info, core_.modules(),
                                             is_on_stack(builder_.threads[0], info));
@@ -87,13 +87,9 @@ bool CoreReport::is_on_stack(const report::Thread& thread, const siginfo_t& info
 }
 
 void CoreReport::find_name() {
-  const std::optional<size_t> program = core_.modules().index_at(core_.notes().auxiliary(AT_ENTRY));
-  if (program) {
-    builder_.report.process_name = base_name(core_.modules().modules()[*program].path);
-    return;
-  }
-  builder_.report.process_name = core_.notes().process_name;
-  builder_.warn("the program's file was not found, and has to be named (--exe)");
+  builder_.report.process_name = core_.name();
+  if (core_.program() == nullptr)
+    builder_.warn("the program's file was not found, and has to be named (--exe)");
 }
 
 void CoreReport::warn_of_unchecked_files() {

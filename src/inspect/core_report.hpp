@@ -1,7 +1,7 @@
 #pragma once
 
 #include "inspect/report_builder.hpp"
-#include "process/core/core_file.hpp"
+#include "process/core/core_process.hpp"
 
 namespace unspool::inspect {
 
@@ -10,7 +10,7 @@ class CoreReport {
  public:
   explicit CoreReport(const process::FileSources& sources = {}) : core_(sources) {}
 
-  /// To be called once. `program` is as in `CoreFile::open`. The report lives as long as this.
+  /// To be called once. `program` is as in `CoreProcess::open`. The report lives as long as this.
   Result<const report::Report*> read(const char* path, const char* program = nullptr);
 
  private:
@@ -21,7 +21,7 @@ class CoreReport {
   void find_name();
   void warn_of_unchecked_files();
 
-  process::CoreFile core_;
+  process::CoreProcess core_;
   ReportBuilder builder_;
 };
 

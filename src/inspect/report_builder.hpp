@@ -2,28 +2,12 @@
 
 #include "process/module_set.hpp"
 #include "report/trace_keeper.hpp"
-#include "unwind/tables/module_tables.hpp"
+#include "unwind/unwinder.hpp"
 #include "unwind/walker.hpp"
 
 // Everything here is for one thread at a time.
 
 namespace unspool::inspect {
-
-/// What all walks over one set of modules share.
-class Unwinder {
- public:
-  Unwinder(const arch::Architecture& architecture, process::Memory& memory,
-           process::ModuleSet& modules, uint64_t code_mask)
-      : tables(modules), walker{architecture, memory, tables, &cache_, code_mask} {}
-  ~Unwinder() { cache_.release(); }
-
- private:
-  unwind::RuleCache cache_;
-
- public:
-  unwind::ModuleTables tables;
-  unwind::Walker walker;
-};
 
 /// Owns the text and arrays of a report, all but its modules.
 class ReportBuilder {

@@ -3,14 +3,11 @@
 #include "inspect/sampler.hpp"
 
 #include <algorithm>
-#include <climits>
 
-#include "base/text.hpp"
 #include "crash/signals.hpp"
 #include "inspect/refusal.hpp"
 #include "inspect/system_calls.hpp"
 #include "process/call_kinds.hpp"
-#include "process/maps.hpp"
 
 namespace unspool::inspect {
 namespace {
@@ -25,26 +22,41 @@ Status Sampler::open(int id) {
     return Error{ErrorKind::system, "it is not in /proc, which is not mounted or has hidepid set",
                  EACCES};
   }
-  process_ = static_cast<int>(tasks_.status_field(id, "Tgid").value_or(0));
-  if (process_ == 0 || !tasks_.open(process_)) return no_such_process;
-  if (process_ == crash::this_process_id()) {
+  const auto owner = static_cast<int>(tasks_.status_field(id, "Tgid").value_or(0));
+  if (owner == 0 || !process_.open(owner)) return no_such_process;
+  if (process_.id() == crash::this_process_id()) {
     return Error{ErrorKind::unsupported, "a process cannot trace itself", EINVAL};
   }
   UNSPOOL_TRY(thread, find_living_thread());
-  if (const Status loaded = live_.load(thread); !loaded) {
-    if (loaded.error().code == EACCES) return explain_refusal(rights_over(process_, thread));
+  if (const Status loaded = list_modules(thread); !loaded) {
+    if (loaded.error().code == EACCES) return explain_refusal(rights_over(process_.id(), thread));
     return process::is_dead(tasks_.state(thread)) ? has_ended : loaded;
   }
   if (tasks_.status_field(thread, "Kthread") == 1U) {
     return Error{ErrorKind::unsupported, "it is a kernel thread: see its stack in /proc", EINVAL};
   }
-  live_.open_all_tables();
+  open_all_tables();
   return {};
+}
+
+Status Sampler::list_modules(int thread) {
+  unwinder_.forget(all_addresses);
+  return process_.list_modules(thread);
+}
+
+/// Does now what a walk would otherwise do during the pause, unless that takes long.
+void Sampler::open_all_tables() {
+  // Finding a file that was deleted takes a search of all the mappings.
+  constexpr crash::Milliseconds longest_time = 100;
+  const crash::Milliseconds deadline = crash::now() + longest_time;
+  const size_t count = process_.modules().modules().size();
+  for (size_t index = 0; index < count && crash::now() < deadline; ++index)
+    unwinder_.tables().of_module(index);
 }
 
 /// The first thread may have exited, and then /proc has no memory or files for it.
 Result<int> Sampler::find_living_thread() {
-  int found = process::is_dead(tasks_.state(process_)) ? 0 : process_;
+  int found = process::is_dead(tasks_.state(process_.id())) ? 0 : process_.id();
   const auto consider = [&](int thread) {
     if (found == 0 && !process::is_dead(tasks_.state(thread))) found = thread;
   };
@@ -68,7 +80,7 @@ Result<const report::Report*> Sampler::try_snapshot() {
   if (!has_sampled_) warm_up();
   const auto must_stop = [](const Member& member) { return member.state == Member::State::found; };
   if (std::ranges::any_of(members_, must_stop)) {
-    UNSPOOL_CHECK(run_tracer(process_, [this] { pause_and_walk(); }));
+    UNSPOOL_CHECK(run_tracer(process_.id(), [this] { pause_and_walk(); }));
   } else {
     reload_if_outdated();
   }
@@ -86,30 +98,26 @@ Result<const report::Report*> Sampler::snapshot_as_tracer(int thread, const sigi
   report::Thread* crashed = std::ranges::find(builder_->threads, thread, &report::Thread::id);
   if (crashed == builder_->threads.end() || !crashed->registers) return has_ended;
   uint64_t word = 0;
-  const bool sp_is_readable = live_.memory().read_word((*crashed->registers)[arch::host.sp], word);
-  builder_->set_cause(*crashed, *crash, live_.modules(), sp_is_readable);
+  const bool sp_is_readable =
+      process_.memory().read_word((*crashed->registers)[arch::host.sp], word);
+  builder_->set_cause(*crashed, *crash, process_.modules(), sp_is_readable);
   return report;
 }
 
 Status Sampler::begin() {
-  if (process::is_dead(tasks_.state(live_.memory().thread()))) {
+  if (process::is_dead(tasks_.state(process_.proc_id()))) {
     UNSPOOL_TRY(thread, find_living_thread());
     ++module_changes_;
-    UNSPOOL_CHECK(live_.load(thread));
+    UNSPOOL_CHECK(list_modules(thread));
   }
   members_.clear();
   failure_ = {};
   report::Report& report = builder_.emplace().report;
-  report.process_id = process_;
-  report.jit_process = live_.memory().thread();
+  report.process_id = process_.id();
+  report.jit_process = process_.proc_id();
   report.architecture = &arch::host;
   report.time = static_cast<uint64_t>(crash::now(CLOCK_REALTIME) / 1000);
-
-  FixedString<48> link;
-  process::write_proc_folder(link, live_.memory().thread()).text("exe");
-  char path[PATH_MAX];
-  const std::string_view program = sys::read_link(link.c_str(), path).value_or("");
-  report.process_name = builder_->keep(base_name(process::without_deleted_mark(program)));
+  report.process_name = builder_->keep(process_.name());
   return {};
 }
 
@@ -141,7 +149,7 @@ Result<const report::Report*> Sampler::finish() {
 
   if (!has_trace) UNSPOOL_CHECK(failure_);
   if (threads.empty()) return has_ended;
-  return &builder_->finish(live_.modules());
+  return &builder_->finish(process_.modules());
 }
 
 bool Sampler::add_new_threads() {
@@ -152,8 +160,8 @@ bool Sampler::add_new_threads() {
   }
   std::ranges::sort(known);
 
-  static_cast<void>(tasks_.for_each([&](int id) {
-    if (!std::ranges::binary_search(known, id)) add_thread(id);
+  static_cast<void>(process_.for_each_thread([&](const process::Thread& thread) {
+    if (!std::ranges::binary_search(known, thread.id)) add_thread(thread.id);
   }));
   return threads.size() > known.size();
 }
@@ -195,7 +203,7 @@ void Sampler::warm_up() {
     if (member.state != Member::State::found || !member.call) continue;
     unwind::Frame frame = frame_of(*member.call);
     int frames_left = 256;
-    live_.walker().walk(frame, [&](const unwind::TraceEntry&) { return --frames_left > 0; });
+    unwinder_.walker().walk(frame, [&](const unwind::TraceEntry&) { return --frames_left > 0; });
   }
 }
 

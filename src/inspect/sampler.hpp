@@ -1,8 +1,9 @@
 #pragma once
 
 #include "crash/clock.hpp"
-#include "inspect/live_walker.hpp"
+#include "inspect/report_builder.hpp"
 #include "inspect/tracee.hpp"
+#include "process/live/live_process.hpp"
 
 namespace unspool::inspect {
 
@@ -50,6 +51,9 @@ class Sampler {
   };
 
   Result<int> find_living_thread();
+  /// As `thread` sees them.
+  Status list_modules(int thread);
+  void open_all_tables();
   Result<const report::Report*> try_snapshot();
   Status begin();
   Result<const report::Report*> finish();
@@ -74,16 +78,18 @@ class Sampler {
   size_t collect_stops(crash::Milliseconds deadline);
   void walk_stopped_threads();
   void give_up_on(size_t index, char state);
+  /// Whether the modules have changed under any of the traces since they were listed.
+  bool are_modules_outdated();
   /// Returns whether it did.
   bool reload_if_outdated();
 
-  int process_ = 0;
   bool is_tracer_already_ = false;
   bool has_crashed_ = false;
   bool has_sampled_ = false;
   uint64_t module_changes_ = 0;
-  process::Tasks tasks_;
-  LiveWalker live_;
+  process::LiveProcess process_;
+  process::Tasks& tasks_ = process_.tasks();
+  unwind::Unwinder unwinder_{process_};
 
   std::optional<ReportBuilder> builder_;
   PageVector<Member> members_;

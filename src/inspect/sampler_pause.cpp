@@ -1,11 +1,13 @@
 // The part of a snapshot during which the process is paused. It all runs in the tracing thread.
 
 #include <algorithm>
+#include <bitset>
 
 #include "crash/signals.hpp"
 #include "inspect/refusal.hpp"
 #include "inspect/sampler.hpp"
 #include "inspect/system_calls.hpp"
+#include "process/module_identity.hpp"
 
 namespace unspool::inspect {
 namespace {
@@ -80,7 +82,7 @@ bool Sampler::seize(size_t index) {
     return false;
   }
   member.state = Member::State::settled;
-  failure_ = explain_refusal(rights_over(process_, thread.id));
+  failure_ = explain_refusal(rights_over(process_.id(), thread.id));
   thread.problem = failure_.error().message;
   return false;
 }
@@ -121,12 +123,12 @@ void Sampler::walk_stopped_threads() {
   const Member* first = std::ranges::find_if(members_, is_stopped);
   if (first == members_.end()) return;
   const auto walk_all = [&] {
-    live_.memory().forget();
-    live_.walker().code_mask = first->tracee.code_mask();
+    process_.forget_memory();
+    process_.set_code_mask(first->tracee.code_mask());
     for (size_t index = 0; index < members_.size(); ++index) {
       report::Thread& thread = builder_->threads[index];
       if (!is_stopped(members_[index]) || !thread.registers) continue;
-      builder_->walk(live_.walker(), unwind::Frame::interrupted(arch::host, *thread.registers),
+      builder_->walk(unwinder_.walker(), unwind::Frame::interrupted(arch::host, *thread.registers),
                      thread);
     }
   };
@@ -147,20 +149,36 @@ void Sampler::give_up_on(size_t index, char state) {
   report::Thread& thread = builder_->threads[index];
   members_[index].state = process::is_dead(state) ? Member::State::gone : Member::State::settled;
   if (const std::optional<process::SleepingCall> call = tasks_.sleeping_call(thread.id)) {
-    live_.memory().forget();
-    builder_->walk(live_.walker(), frame_of(*call), thread);
+    process_.forget_memory();
+    builder_->walk(unwinder_.walker(), frame_of(*call), thread);
     if (thread.stop == unwind::StopReason::end_of_stack) return;
   }
   thread.problem =
       state == 'D' ? "the thread is stuck in the kernel" : "the thread did not stop in time";
 }
 
+bool Sampler::are_modules_outdated() {
+  const process::ModuleSet& modules = process_.modules();
+  std::bitset<process::ModuleSet::max_modules> checked;
+  for (const report::Thread& thread : builder_->threads) {
+    for (const unwind::TraceEntry& entry : thread.trace) {
+      const Address address = entry.address.for_lookup();
+      if (!process_.had_code_at(address)) return true;
+      const std::optional<size_t> index = modules.index_at(address);
+      if (!index || checked[*index]) continue;
+      checked[*index] = true;
+      if (!is_still_loaded(modules.modules()[*index], process_.memory())) return true;
+    }
+  }
+  return false;
+}
+
 bool Sampler::reload_if_outdated() {
-  if (!live_.is_outdated_for(builder_->threads.span())) return false;
+  if (!are_modules_outdated()) return false;
   const Result<int> thread = find_living_thread();
   if (!thread) return false;
   ++module_changes_;
-  if (const Status loaded = live_.load(*thread); !loaded) failure_ = loaded;
+  if (const Status loaded = list_modules(*thread); !loaded) failure_ = loaded;
   return true;
 }
 

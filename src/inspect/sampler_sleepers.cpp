@@ -100,7 +100,7 @@ void Sampler::walk_asleep(size_t index) {
   member.has_transferred |= process::may_end_halfway(*member.call);
   Stay stay(tasks_, walked.id, *member.call);
   if (!stay.has_begun()) return;
-  live_.memory().forget();
+  process_.forget_memory();
   const bool is_whole = walk_from_call(*member.call, walked);
   if (!stay.has_lasted()) return;
   member.needs_registers = !is_whole;
@@ -111,7 +111,7 @@ void Sampler::walk_asleep(size_t index) {
 
 bool Sampler::walk_from_call(const process::SleepingCall& call, report::Thread& thread) {
   unwind::Frame frame = frame_of(call);
-  builder_->walk(live_.walker(), frame, thread);
+  builder_->walk(unwinder_.walker(), frame, thread);
   if (thread.stop == unwind::StopReason::end_of_stack) return true;
 
   const Sleeper* known = std::ranges::lower_bound(sleepers_, thread.id, {}, &Sleeper::id);
@@ -119,14 +119,14 @@ bool Sampler::walk_from_call(const process::SleepingCall& call, report::Thread& 
       known->registers[arch::host.sp] == call.sp) {
     arch::Registers registers = known->registers;
     registers[arch::host.pc] = call.pc;
-    builder_->walk(live_.walker(), unwind::Frame::interrupted(arch::host, registers), thread);
+    builder_->walk(unwinder_.walker(), unwind::Frame::interrupted(arch::host, registers), thread);
     if (hash_of(thread.trace) == known->trace_hash) return true;
   }
 
-  const std::optional<Address> fp = unwind::infer_frame_pointer(live_.walker(), frame);
+  const std::optional<Address> fp = unwind::infer_frame_pointer(unwinder_.walker(), frame);
   if (!fp) return false;
   frame.registers.set(arch::host.fp, {unwind::Location::Kind::value, *fp});
-  builder_->walk(live_.walker(), frame, thread);
+  builder_->walk(unwinder_.walker(), frame, thread);
   return thread.stop == unwind::StopReason::end_of_stack;
 }
 

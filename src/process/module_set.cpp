@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "elf/symbols.hpp"
 #include "process/image_in_memory.hpp"
 #include "process/module_file.hpp"
 #include "process/module_identity.hpp"
@@ -30,18 +31,22 @@ Status ModuleSet::add(Module module, Status refusal) {
   }
   UNSPOOL_TRY(path, arena_.copy(module.path));
   module.path = path;
-  if (!modules_.reserve(modules_.size() + 1) || !files_.push_back({.problem = refusal}) ||
-      !modules_.push_back(module)) {
+  if (!modules_.reserve(modules_.size() + 1) || !files_.insert(index, {.problem = refusal}) ||
+      !modules_.insert(index, module)) {
     return out_of_memory;
   }
-  std::rotate(modules_.begin() + index, modules_.end() - 1, modules_.end());
-  std::rotate(files_.begin() + index, files_.end() - 1, files_.end());
   for (size_t next = std::max<size_t>(index, 1); next <= index + 1 && next < modules_.size();
        ++next) {
     Address& end = modules_[next - 1].range.end;
     if (end <= modules_[next].range.end) end = std::min(end, modules_[next].range.start);
   }
   return {};
+}
+
+void ModuleSet::clear() {
+  modules_.clear();
+  files_.clear();
+  arena_.release();
 }
 
 std::optional<size_t> ModuleSet::index_at(Address address) const {
@@ -55,8 +60,8 @@ Result<elf::Image> ModuleSet::file(size_t index) {
   return file.image;
 }
 
-Result<elf::Image> ModuleSet::open_own_file(const Module& module) {
-  UNSPOOL_TRY(file, open_module_file(module, arena_, sources_.sysroot));
+Result<elf::Image> ModuleSet::open_own_file(const Module& module, Arena& arena) {
+  UNSPOOL_TRY(file, open_module_file(module, arena, sources_.sysroot));
   if (!is_file_of(module, file.image, &memory_)) return other_build;
   return file.image;
 }
@@ -65,7 +70,7 @@ void ModuleSet::search(size_t index) {
   Module& module = modules_[index];
   File& file = files_[index];
   if (file.problem) {
-    const Result<elf::Image> own = open_own_file(module);
+    const Result<elf::Image> own = open_own_file(module, arena_);
     if (own) {
       file.image = *own;
       return;
@@ -91,6 +96,22 @@ Status ModuleSet::use_file(size_t index, const char* path) {
   modules_[index].image_modified = found.modified;
   files_[index] = {.searched = true, .image = found.image};
   return {};
+}
+
+void ModuleSet::for_each_symbol(size_t index,
+                                FunctionRef<bool(std::string_view, AddressRange)> visit) {
+  // A file that no walk has needed is not kept, since a crash may be short of address space.
+  ScopedArena scratch;
+  const elf::Image image =
+      (is_used(index) ? file(index) : open_own_file(modules_[index], scratch)).value_or({});
+  for (const uint32_t type : {SHT_DYNSYM, SHT_SYMTAB}) {
+    const elf::SymbolTable table = elf::SymbolTable::find(image, type).value_or({});
+    for (size_t number = 0; number < table.size(); ++number) {
+      const elf::SymbolEntry symbol = table[number];
+      const Address start = modules_[index].bias + symbol.value;
+      if (symbol.section != 0 && !visit(table.name(symbol), {start, start + symbol.size})) return;
+    }
+  }
 }
 
 size_t ModuleSet::read_file(Address address, std::span<uint8_t> out) {

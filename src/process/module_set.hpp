@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "base/arena.hpp"
+#include "base/function_ref.hpp"
 #include "base/page_vector.hpp"
 #include "elf/image.hpp"
 #include "process/memory.hpp"
@@ -29,8 +30,8 @@ struct FileSources {
 
 inline constexpr Error other_build{ErrorKind::mismatch, "the file is from another build"};
 
-/// The modules of another process or a core, with their files, which are opened on first need.
-/// For one thread at a time.
+/// The modules of a process, with their files, which are opened on first need. Signal-safe;
+/// for one thread at a time.
 class ModuleSet {
  public:
   static constexpr size_t max_modules = 16384;
@@ -42,6 +43,9 @@ class ModuleSet {
   /// Copies the path. A range that ends in the next module is cut short. Moves the indexes of
   /// the modules above it. `refusal` says why the file at the module's path must not be used.
   Status add(Module module, Status refusal = {});
+
+  /// Forgets all modules, and unmaps their files.
+  void clear();
 
   /// In order of address.
   std::span<const Module> modules() const { return modules_.span(); }
@@ -60,12 +64,16 @@ class ModuleSet {
   /// Makes the file at `path` the module's, unless their build IDs differ.
   Status use_file(size_t index, const char* path);
 
+  /// Visits what the module's symbol tables define, with its place in the process, until `visit`
+  /// returns false.
+  void for_each_symbol(size_t index, FunctionRef<bool(std::string_view name, AddressRange)> visit);
+
   /// Copies from the read-only segments of a module's file, and returns how much.
   size_t read_file(Address address, std::span<uint8_t> out);
 
   Memory& memory() { return memory_; }
   const FileSources& sources() const { return sources_; }
-  /// Lives as long as the set.
+  /// Lasts until `clear`.
   Arena& arena() { return arena_; }
 
  private:
@@ -76,7 +84,7 @@ class ModuleSet {
   };
 
   void search(size_t index);
-  Result<elf::Image> open_own_file(const Module& module);
+  Result<elf::Image> open_own_file(const Module& module, Arena& arena);
 
   Memory& memory_;
   FileSources sources_;

@@ -49,4 +49,21 @@ bool leaves_without_frame(Bytes code, bool is_whole) {
   return false;
 }
 
+Address returned_address(Bytes code, Address start) {
+  constexpr uint32_t ret = 0xd65f03c0;
+  Address page = 0;
+  for (size_t offset = 0; code.size() - offset >= sizeof ret; offset += sizeof ret) {
+    const auto word = load<uint32_t>(&code[offset]);
+    if (word == ret) break;
+    if ((word & 0x9f00001f) == 0x90000000) {  // adrp x0
+      const uint32_t pages = (word >> 5 & 0x7ffff) << 2 | (word >> 29 & 3);
+      const int64_t distance = int64_t{static_cast<int32_t>(pages << 11)} * 2;
+      page = align_down(start + offset, 4096) + static_cast<uint64_t>(distance);
+    } else if ((word & 0xffc003ff) == 0x91000000 && page != 0) {  // add x0, x0, #number
+      return page + (word >> 10 & 0xfff);
+    }
+  }
+  return 0;
+}
+
 }  // namespace unspool::arch::aarch64

@@ -9,6 +9,7 @@ namespace unspool::arch::aarch64 {
 bool ends_with_call(uint64_t code);
 ReservedStack reserved_stack(Bytes code);
 bool leaves_without_frame(Bytes code, bool is_whole);
+Address returned_address(Bytes code, Address start);
 
 /// mov x8, #139; svc #0
 inline constexpr uint8_t sigreturn_code[] = {0x68, 0x11, 0x80, 0xd2, 0x01, 0x00, 0x00, 0xd4};
@@ -46,6 +47,7 @@ inline constexpr Architecture description{
     .ends_with_call = ends_with_call,
     .reserved_stack = reserved_stack,
     .leaves_without_frame = leaves_without_frame,
+    .returned_address = returned_address,
 };
 
 }  // namespace unspool::arch::aarch64

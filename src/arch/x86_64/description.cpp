@@ -75,4 +75,20 @@ bool leaves_without_frame(Bytes code, bool is_whole) {
   return follows_call && is_whole && code.empty();
 }
 
+Address returned_address(Bytes code, Address start) {
+  constexpr std::string_view lea_to_rax = "\x48\x8d\x05";
+  constexpr size_t lea_size = 7;
+  const size_t position = as_text(code).find(lea_to_rax);
+  if (position == std::string_view::npos || code.size() - position < lea_size) return 0;
+  // Only a landing pad and a frame record may come before it.
+  for (size_t offset = 0; offset != position;) {
+    const std::optional<Instruction> next =
+        decode_instruction(code.first(position).subspan(offset));
+    if (!next || next->is_call() || next->effect == Instruction::Effect::ret) return 0;
+    offset += next->length;
+  }
+  return start + position + lea_size +
+         static_cast<uint64_t>(load<int32_t>(&code[position + lea_to_rax.size()]));
+}
+
 }  // namespace unspool::arch::x86_64

@@ -9,6 +9,7 @@ namespace unspool::arch::x86_64 {
 bool ends_with_call(uint64_t code);
 ReservedStack reserved_stack(Bytes code);
 bool leaves_without_frame(Bytes code, bool is_whole);
+Address returned_address(Bytes code, Address start);
 
 /// mov $15, %rax; syscall
 inline constexpr uint8_t sigreturn_code[] = {0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05};
@@ -36,6 +37,7 @@ inline constexpr Architecture description{
     .ends_with_call = ends_with_call,
     .reserved_stack = reserved_stack,
     .leaves_without_frame = leaves_without_frame,
+    .returned_address = returned_address,
 };
 
 }  // namespace unspool::arch::x86_64

@@ -28,10 +28,6 @@ unw_word_t _U_dyn_info_list_addr();
 #include "base/address.hpp"
 #include "base/result.hpp"
 
-/// The section of libunwind.so.8 that starts with the list of registered code. Unlike a symbol,
-/// it survives stripping, and a tracer finds the list by it.
-#define UNSPOOL_REGISTRY_SECTION "unspool_registered_code"
-
 namespace unspool::libunwind {
 
 constexpr int code_of(const Error& error) {

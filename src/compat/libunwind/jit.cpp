@@ -7,6 +7,7 @@
 #include "base/arena.hpp"
 #include "compat/libunwind/abi.hpp"
 #include "compat/libunwind/writer_lock.hpp"
+#include "process/process.hpp"
 #include "unwind/jit/code_registry.hpp"
 #include "unwind/jit/frame_section.hpp"
 

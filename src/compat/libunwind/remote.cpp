@@ -40,7 +40,7 @@ unwind::Walker RemoteProcess::walker() {
   if (space.caches()) {
     cache = connection_.target != nullptr ? &connection_.target->rules_for(space) : &space.rules;
   }
-  return {arch::host, *this, *this, cache, connection_.code_mask, this};
+  return {architecture(), memory(), *this, cache, code_mask(), this};
 }
 
 bool RemoteProcess::read(Address address, std::span<uint8_t> out) {
@@ -86,14 +86,15 @@ int RemoteProcess::access_vector(int reg, unw_fpreg_t& value, bool write) {
   return accessors_.access_fpreg(connection_.space, reg, &value, write ? 1 : 0, connection_.arg);
 }
 
-Status RemoteProcess::find_registration(Address address, unwind::RegistrationVisitor visit) {
+Address RemoteProcess::find_registration_list() {
   unw_word_t list = 0;
-  if (accessors_.get_dyn_info_list_addr == nullptr ||
-      accessors_.get_dyn_info_list_addr(connection_.space, &list, connection_.arg) < 0 ||
-      list == 0) {
-    return dwarf::no_fde;
-  }
-  return unwind::find_registration(*this, list, address, visit);
+  const auto ask = accessors_.get_dyn_info_list_addr;
+  return ask != nullptr && ask(connection_.space, &list, connection_.arg) >= 0 ? list : 0;
+}
+
+Status RemoteProcess::find_registration(Address address, unwind::RegistrationVisitor visit) {
+  const Address list = find_registration_list();
+  return list != 0 ? unwind::find_registration(*this, list, address, visit) : dwarf::no_fde;
 }
 
 Status RemoteProcess::row_from_info(unw_proc_info_t& info, Address address,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "compat/libunwind/built_in_target.hpp"
+#include "process/process.hpp"
 #include "unwind/jit/registration.hpp"
 #include "unwind/walker.hpp"
 
@@ -22,13 +23,19 @@ struct Connection {
   uint64_t code_mask = arch::host.default_code_mask;
 };
 
-/// A process as the caller's callbacks show it, for the length of one call of ours.
+/// A process as libunwind's callbacks show it, for the length of one call of ours. They tell of no
+/// modules, and give the unwind tables themselves.
 class RemoteProcess final : public process::Memory,
+                            public process::Process,
                             public unwind::UnwindTables,
                             public unwind::ThreadRegisters {
  public:
   explicit RemoteProcess(const Connection& connection)
-      : connection_(connection), accessors_(connection.space->accessors) {}
+      : Process(arch::host, *this, *this),
+        connection_(connection),
+        accessors_(connection.space->accessors) {
+    set_code_mask(connection.code_mask);
+  }
 
   unwind::Walker walker();
   unwind::RecordReader& records() { return records_; }
@@ -37,6 +44,7 @@ class RemoteProcess final : public process::Memory,
   bool read(size_t slot, uint64_t& value) override;
   Status find_row(Address address, unwind::FoundRow& found) override;
 
+  Address find_registration_list() override;
   Status find_registration(Address address, unwind::RegistrationVisitor visit);
 
   /// These give a callback's answer.

@@ -2,12 +2,9 @@
 
 #include <algorithm>
 
-#include "base/text.hpp"
 #include "crash/reporting/abort_reason.hpp"
 #include "crash/signals.hpp"
 #include "process/local/local_memory.hpp"
-#include "process/local/local_modules.hpp"
-#include "unwind/local_walk.hpp"
 
 namespace unspool::crash {
 
@@ -21,7 +18,9 @@ void Snapshot::take(Guard& guard, Milliseconds deadline, const Answer& self,
 
   // What matters most takes its memory first, in case there is little.
   static_cast<void>(warnings_.reserve(1));
-  Status listed = guard.attempt(deadline - (deadline - now()) / 2, [&] { list_mapped_modules(); });
+  Status listed = guard.attempt(deadline - (deadline - now()) / 2, [&] {
+    has_all_modules_ = process_.list_modules() && !process_.modules().modules().empty();
+  });
   add_thread(guard, deadline, self.thread, &self);
   for (const bool crashed : {true, false}) {
     for (const RollCall::Member& member : others) {
@@ -42,8 +41,8 @@ void Snapshot::take(Guard& guard, Milliseconds deadline, const Answer& self,
       guard.attempt(std::max(deadline, now() + least_time), [&] { list_modules_in_traces(); });
   if (listed) listed = completed;
   if (!listed) warn("the list of modules is incomplete", listed.error());
-  std::ranges::sort(modules_, {}, [](const process::Module& module) { return module.range.start; });
-  report_.modules = modules_.span();
+  report_.modules = process_.modules().modules();
+  if (!process_.name().empty()) report_.process_name = process_.name();
 }
 
 void Snapshot::add_handler_fault(Guard& guard, Milliseconds deadline, const Answer& fault) {
@@ -121,7 +120,7 @@ void Snapshot::walk(Guard& guard, Milliseconds deadline, const arch::Registers& 
   bool has_begun = false;
   const Status status = guard.attempt(deadline, [&] {
     unwind::Frame frame = unwind::Frame::interrupted(arch::host, registers);
-    thread.stop = unwind::LocalWalk().walker().walk(frame, [&](const unwind::TraceEntry& entry) {
+    thread.stop = unwinder_.walker().walk(frame, [&](const unwind::TraceEntry& entry) {
       has_begun = true;
       return traces_.add(entry, frame);
     });
@@ -131,30 +130,12 @@ void Snapshot::walk(Guard& guard, Milliseconds deadline, const arch::Registers& 
   traces_.finish(thread, arena_);
 }
 
-void Snapshot::list_mapped_modules() {
-  has_all_modules_ = process::for_each_local_module([&](const process::LocalModule& module) {
-                       add_module(module, module.is_program);
-                     }) &&
-                     !modules_.empty();
-}
-
 void Snapshot::list_modules_in_traces() {
   if (has_all_modules_) return;
   // Without /proc, the loader still knows the modules that matter.
   for (const report::Thread& thread : threads_) {
-    for (const unwind::TraceEntry& entry : thread.trace) {
-      const Address address = entry.address.for_lookup();
-      const Result<process::LocalModule> module = process::find_local_module(address);
-      const auto is_it = [&](const auto& listed) { return listed.range == module->range; };
-      if (module && std::ranges::none_of(modules_, is_it)) add_module(*module, module->is_program);
-    }
-  }
-}
-
-void Snapshot::add_module(process::Module module, bool is_program) {
-  module.path = arena_.copy(module.path).value_or("");
-  if (modules_.push_back(module) && is_program && !module.path.empty()) {
-    report_.process_name = base_name(module.path);
+    for (const unwind::TraceEntry& entry : thread.trace)
+      process_.add_module_at(entry.address.for_lookup());
   }
 }
 

@@ -3,8 +3,11 @@
 #include "base/arena.hpp"
 #include "crash/reporting/guard.hpp"
 #include "crash/reporting/roll_call.hpp"
+#include "crash/signals.hpp"
+#include "process/local/this_process.hpp"
 #include "report/report.hpp"
 #include "report/trace_keeper.hpp"
+#include "unwind/unwinder.hpp"
 
 namespace unspool::crash {
 
@@ -32,17 +35,18 @@ class Snapshot {
   report::Cause describe_crash(const Answer& answer, const report::Thread& thread);
   void walk(Guard& guard, Milliseconds deadline, const arch::Registers& registers,
             report::Thread& thread);
-  void list_mapped_modules();
-  void list_modules_in_traces();
-  void add_module(process::Module module, bool is_program);
 
+  void list_modules_in_traces();
+
+  process::ThisProcess process_{this_process_id()};
+  unwind::Unwinder unwinder_{process_};
   ScopedArena arena_;
   report::Report report_;
   std::optional<report::Cause> own_cause_;
   bool has_all_modules_ = false;
   bool lacks_threads_ = false;
   PageVector<report::Thread> threads_;
-  PageVector<process::Module> modules_;
+
   PageVector<std::string_view> warnings_;
   report::TraceKeeper traces_;
 };

@@ -21,7 +21,7 @@ struct LinkMapEntry {
 
 class CoreModules {
  public:
-  explicit CoreModules(CoreFile& core)
+  explicit CoreModules(CoreProcess& core)
       : core_(core), notes_(core.notes()), memory_(core.dumped()), modules_(core.modules()) {}
 
   Status list(const char* program) {
@@ -57,7 +57,8 @@ class CoreModules {
  private:
   std::string_view read_text(Address address, std::span<char> buffer) {
     for (size_t length = 0; length < buffer.size(); ++length) {
-      if (!core_.read(address + length, {reinterpret_cast<uint8_t*>(&buffer[length]), 1})) break;
+      if (!core_.memory().read(address + length, {reinterpret_cast<uint8_t*>(&buffer[length]), 1}))
+        break;
       if (buffer[length] == '\0') return {buffer.data(), length};
     }
     return {};
@@ -148,7 +149,7 @@ class CoreModules {
     return {};
   }
 
-  CoreFile& core_;
+  CoreProcess& core_;
   const CoreNotes& notes_;
   CoreMemory& memory_;
   ModuleSet& modules_;
@@ -158,7 +159,7 @@ class CoreModules {
 
 }  // namespace
 
-Status list_core_modules(CoreFile& core, const char* program) {
+Status list_core_modules(CoreProcess& core, const char* program) {
   return CoreModules(core).list(program);
 }
 

@@ -1,6 +1,5 @@
 #include "unwind/jit/registration.hpp"
 
-#include <bit>
 #include <cstring>
 
 #include "unwind/jit/regions.hpp"
@@ -86,19 +85,10 @@ Status visit_registration(process::Memory& memory, Address place, Address addres
 
 Status find_registration(process::Memory& memory, Address list, Address address,
                          RegistrationVisitor visit) {
-  UNSPOOL_TRY(place, read_value<Address>(memory, list + offsetof(RegistrationList, first)));
-  // A damaged list that runs in a circle comes back to the landmark.
-  Address landmark = 0;
-  for (size_t count = 1; place != 0 && place != landmark && count <= max_registrations; ++count) {
-    if (std::has_single_bit(count)) landmark = place;
-    UNSPOOL_TRY(range, read_value<AddressRange>(memory, place + offsetof(Registration, range)));
-    if (range.contains(address)) {
-      const Status status = visit_registration(memory, place, address, visit);
-      if (!is_not_found(status)) return status;
-    }
-    if (!memory.read_word(place + offsetof(Registration, next), place)) return unreadable_tables;
-  }
-  return dwarf::no_fde;
+  return for_each_registration(memory, list, [&](Address place, AddressRange range) -> Status {
+    return range.contains(address) ? visit_registration(memory, place, address, visit)
+                                   : dwarf::no_fde;
+  });
 }
 
 }  // namespace unspool::unwind

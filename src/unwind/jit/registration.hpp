@@ -1,5 +1,7 @@
 #pragma once
 
+#include <bit>
+
 #include "arch/architecture.hpp"
 #include "base/function_ref.hpp"
 #include "unwind/tables/memory_tables.hpp"
@@ -81,6 +83,22 @@ inline constexpr size_t max_registrations = size_t{1} << 24;
 
 inline bool is_not_found(const Status& status) {
   return !status && status.error().kind == ErrorKind::not_found;
+}
+
+/// Visits the place and the code of each registration in the `RegistrationList` at `list`, for as
+/// long as the answer is `ErrorKind::not_found`.
+template <class Visitor>
+Status for_each_registration(process::Memory& memory, Address list, const Visitor& visit) {
+  UNSPOOL_TRY(place, read_value<Address>(memory, list + offsetof(RegistrationList, first)));
+  // A damaged list that runs in a circle comes back to the landmark.
+  Address landmark = 0;
+  for (size_t count = 1; place != 0 && place != landmark && count <= max_registrations; ++count) {
+    if (std::has_single_bit(count)) landmark = place;
+    UNSPOOL_TRY(range, read_value<AddressRange>(memory, place + offsetof(Registration, range)));
+    if (const Status status = visit(place, range); !is_not_found(status)) return status;
+    if (!memory.read_word(place + offsetof(Registration, next), place)) return unreadable_tables;
+  }
+  return dwarf::no_fde;
 }
 
 }  // namespace unspool::unwind

@@ -3,7 +3,7 @@
 #include "base/mapped_file.hpp"
 #include "compat/libunwind/companions/module_target.hpp"
 #include "compat/libunwind/register_numbers.hpp"
-#include "process/core/core_file.hpp"
+#include "process/core/core_process.hpp"
 
 using namespace unspool;
 using namespace unspool::libunwind;
@@ -15,7 +15,7 @@ struct UCD_info final : ModuleTarget {
   bool open(const char* path) {
     if (!core_.open(path) || core_.architecture().elf_machine != arch::host.elf_machine)
       return false;
-    view_.emplace(core_.modules());
+    view_.emplace(core_);
     if (Result<MappedFile> file = MappedFile::open(path)) file_ = std::move(*file);
     return true;
   }
@@ -38,13 +38,13 @@ struct UCD_info final : ModuleTarget {
   int use_file(Address address, const char* path) {
     const std::optional<size_t> index = core_.modules().index_at(address);
     if (!index || !core_.modules().use_file(*index, path)) return -1;
-    view_.emplace(core_.modules());
+    view_.emplace(core_);
     return 0;
   }
 
-  process::Memory& start_walk() override { return core_; }
+  process::Memory& start_walk() override { return core_.memory(); }
   uint64_t code_mask() override { return core_.code_mask(); }
-  process::Memory& current_memory() override { return core_; }
+  process::Memory& current_memory() override { return core_.memory(); }
 
  private:
   std::optional<size_t> locate(unw_addr_space_t /*space*/, Address address) override {
@@ -53,7 +53,7 @@ struct UCD_info final : ModuleTarget {
 
   ModuleView& view() override { return *view_; }
 
-  process::CoreFile core_;
+  process::CoreProcess core_;
   /// Only its program headers are ever touched.
   MappedFile file_;
   std::optional<ModuleView> view_;

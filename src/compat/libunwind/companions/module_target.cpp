@@ -1,7 +1,5 @@
 #include "compat/libunwind/companions/module_target.hpp"
 
-#include "base/text.hpp"
-
 namespace unspool::libunwind {
 namespace {
 
@@ -69,21 +67,9 @@ int ModuleTarget::find_file_name(unw_addr_space_t space, Address address, const 
 }
 
 int ModuleTarget::find_registration_list(unw_word_t& address) {
-  ModuleView& current = view();
-  if (!current.registration_list) {
-    current.registration_list = 0;
-    const std::span<const process::Module> modules = current.modules.modules();
-    for (size_t index = 0; index < modules.size(); ++index) {
-      if (!base_name(modules[index].path).starts_with("libunwind")) continue;
-      const elf::Image image = current.modules.file(index).value_or({});
-      if (const std::optional<elf::Section> section =
-              image.find_section(UNSPOOL_REGISTRY_SECTION)) {
-        current.registration_list = section->address + modules[index].bias;
-      }
-    }
-  }
-  if (*current.registration_list == 0) return -UNW_ENOINFO;
-  address = *current.registration_list;
+  const Address list = view().tables.registration_list();
+  if (list == 0) return -UNW_ENOINFO;
+  address = list;
   return 0;
 }
 

@@ -3,19 +3,19 @@
 #include "compat/libunwind/built_in_target.hpp"
 #include "compat/libunwind/proc_info.hpp"
 #include "symbolize/symbolizer.hpp"
-#include "unwind/tables/module_tables.hpp"
+#include "unwind/tables/process_tables.hpp"
 
 namespace unspool::libunwind {
 
 /// What has been learnt of one set of modules.
 struct ModuleView {
-  explicit ModuleView(process::ModuleSet& set) : modules(set) {}
+  explicit ModuleView(process::Process& process)
+      : modules(process.modules()), tables(process, process.memory()) {}
 
   process::ModuleSet& modules;
-  unwind::ModuleTables tables{modules};
+  unwind::ProcessTables tables;
   /// For the modules whose bytes live only as long as the set.
   symbolize::Symbolizer symbolizer;
-  std::optional<Address> registration_list;
 };
 
 /// The callbacks that ptrace and coredump have in common: those answered from modules' files.
@@ -29,7 +29,7 @@ class ModuleTarget : public BuiltInTarget {
                      unw_proc_info_t& info);
   int find_name(unw_addr_space_t space, Address address, const NameOutput& out);
   int find_file_name(unw_addr_space_t space, Address address, const NameOutput& out) override;
-  /// Of libunwind.so.8 in the target, if that is ours.
+
   int find_registration_list(unw_word_t& address);
 
  protected:

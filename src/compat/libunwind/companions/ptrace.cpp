@@ -5,7 +5,7 @@
 
 #include "compat/libunwind/companions/module_target.hpp"
 #include "compat/libunwind/register_numbers.hpp"
-#include "process/live/live_modules.hpp"
+#include "process/live/live_process.hpp"
 #include "process/module_identity.hpp"
 
 using namespace unspool;
@@ -13,17 +13,15 @@ using namespace unspool::libunwind;
 
 namespace {
 
-/// The modules as they were at one time.
+/// What is known of the modules as they were listed at one time.
 struct Listing {
-  explicit Listing(process::LiveMemory& memory) : modules(memory) {
+  explicit Listing(process::LiveProcess& process) : view(process) {
     // A process that has gone simply has no modules.
-    static_cast<void>(process::list_live_modules(memory, modules, &code));
-    confirmed = modules.arena().array<uint64_t>(modules.modules().size()).value_or({});
+    static_cast<void>(process.list_modules(process.proc_id()));
+    confirmed = view.modules.arena().array<uint64_t>(view.modules.modules().size()).value_or({});
   }
 
-  process::ModuleSet modules;
-  ModuleView view{modules};
-  PageVector<AddressRange> code;
+  ModuleView view;
   /// The generation of the address space in which this was listed, and each module last seen.
   uint64_t generation = 0;
   std::span<uint64_t> confirmed;
@@ -37,7 +35,7 @@ struct VectorRegisters {
 
 class TracedThread final : public ModuleTarget {
  public:
-  explicit TracedThread(pid_t thread) : memory_(thread) {}
+  explicit TracedThread(pid_t thread) : process_(thread) {}
 
   static TracedThread& of(void* arg) { return static_cast<TracedThread&>(ModuleTarget::of(arg)); }
 
@@ -55,7 +53,7 @@ class TracedThread final : public ModuleTarget {
   }
 
   int access_memory(Address address, unw_word_t& value, bool write) {
-    if (write) memory_.forget();
+    if (write) process_.forget_memory();
     const long answer = write ? request(PTRACE_POKEDATA, address, value)
                               : request(PTRACE_PEEKDATA, address, to_address(&value));
     return answer < 0 ? -UNW_EINVAL : 0;
@@ -85,7 +83,7 @@ class TracedThread final : public ModuleTarget {
 
  private:
   long request(int kind, uint64_t address, uint64_t data) const {
-    return sys::call(SYS_ptrace, kind, memory_.thread(), address, data);
+    return sys::call(SYS_ptrace, kind, process_.proc_id(), address, data);
   }
 
   /// Fails for a 32-bit process, whose sets are shorter.
@@ -104,8 +102,8 @@ class TracedThread final : public ModuleTarget {
   }
 
   process::Memory& current_memory() override {
-    memory_.forget();
-    return memory_;
+    process_.forget_memory();
+    return process_.memory();
   }
 
   ModuleView& view() override {
@@ -113,35 +111,32 @@ class TracedThread final : public ModuleTarget {
     return listing_->view;
   }
 
-  void list_modules() {
-    memory_.forget();
-    listing_.emplace(memory_);
-  }
+  void list_modules() { listing_.emplace(process_); }
 
   // strace flushes after each mmap, and reading the list of mappings costs as much as a hundred
   // walks. A flush therefore only makes us look whether the modules that we meet are still there.
   std::optional<size_t> locate(unw_addr_space_t space, Address address) override {
     const uint64_t generation = space != nullptr && space->caches() ? space->generation.load() : 0;
     if (listing_) {
-      const std::optional<size_t> index = listing_->modules.index_at(address);
+      const std::optional<size_t> index = process_.modules().index_at(address);
       if (index && *index < listing_->confirmed.size()) {
         uint64_t& confirmed = listing_->confirmed[*index];
         if (generation != 0 && confirmed == generation) return index;
-        if (process::is_still_loaded(listing_->modules.modules()[*index], memory_)) {
+        if (process::is_still_loaded(process_.modules().modules()[*index], process_.memory())) {
           confirmed = generation;
           return index;
         }
       } else if (generation != 0 && listing_->generation == generation &&
-                 process::covers(listing_->code.span(), address)) {
+                 process_.had_code_at(address)) {
         return std::nullopt;
       }
     }
     list_modules();
     listing_->generation = generation;
-    return listing_->modules.index_at(address);
+    return process_.modules().index_at(address);
   }
 
-  process::LiveMemory memory_;
+  process::LiveProcess process_;
   std::optional<Listing> listing_;
 };
 

@@ -2,37 +2,35 @@
 
 #include "process/core/core_memory.hpp"
 #include "process/core/core_notes.hpp"
-#include "process/module_set.hpp"
+#include "process/partial_memory.hpp"
+#include "process/process.hpp"
 
 namespace unspool::process {
 
-/// A core dump of either architecture, plain or compressed with zstd. As a `Memory` it gives what
-/// was dumped, and else the code and constants in the modules' files. It is large (64 KiB), and
-/// holds one descriptor. For one thread at a time.
-class CoreFile final : public Memory {
+/// A process as a core dump of either architecture has it, plain or compressed with zstd. It is
+/// large (64 KiB), and holds one descriptor. For one thread at a time.
+class CoreProcess final : public Process {
  public:
-  explicit CoreFile(const FileSources& sources = {}) : modules_(dumped_, sources) {}
+  explicit CoreProcess(const FileSources& sources = {})
+      : Process(arch::host, with_files_, dumped_, sources) {}
 
   /// To be called once, before anything else. `program` replaces the path that the core records
   /// for the program; it is refused as any file is if it has another build ID.
   Status open(const char* path, const char* program = nullptr);
 
-  const arch::Architecture& architecture() const { return *architecture_; }
-  /// The process ID, threads (at least one) and signal.
+  /// There is at least one, and the one that took the signal comes first.
+  Status for_each_thread(FunctionRef<void(const Thread&)> visit) override;
+  std::string_view name() override;
+  /// Null if the core does not say where its file is.
+  const Module* program();
+
   const CoreNotes& notes() const { return notes_; }
-  ModuleSet& modules() { return modules_; }
   CoreMemory& dumped() { return dumped_; }
-  /// For `Walker::code_mask`.
-  uint64_t code_mask() const {
-    return notes_.signature_mask ? ~*notes_.signature_mask : architecture_->default_code_mask;
-  }
   bool truncated() const { return truncated_; }
   Status damage() const { return stream_.damage(); }
   /// As in `CoreStream`.
   bool is_compressed() const { return stream_.is_compressed(); }
   bool gather() { return stream_.gather(); }
-
-  [[nodiscard]] bool read(Address address, std::span<uint8_t> out) override;
 
  private:
   /// These return the size that the file should have.
@@ -43,9 +41,9 @@ class CoreFile final : public Memory {
   ScopedArena arena_;
   CoreStream stream_;
   CoreMemory dumped_{stream_};
-  ModuleSet modules_;
+  PartialMemory with_files_{dumped_, modules()};
   CoreNotes notes_;
-  const arch::Architecture* architecture_ = nullptr;
+
   bool truncated_ = false;
 };
 

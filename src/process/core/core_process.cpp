@@ -1,7 +1,8 @@
-#include "process/core/core_file.hpp"
+#include "process/core/core_process.hpp"
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "process/core/core_modules.hpp"
 
 namespace unspool::process {
@@ -21,7 +22,7 @@ Error not_a_core(Bytes start) {
 
 }  // namespace
 
-Status CoreFile::open(const char* path, const char* program) {
+Status CoreProcess::open(const char* path, const char* program) {
   UNSPOOL_CHECK(stream_.open(path));
   const Result<uint64_t> size = read_headers();
   if (!size || notes_.threads.empty()) {
@@ -30,13 +31,14 @@ Status CoreFile::open(const char* path, const char* program) {
     if (stream_.reaches(*size)) return Error{ErrorKind::malformed, "the core has no threads"};
     return Error{ErrorKind::truncated, "truncated: the threads' registers are cut off"};
   }
-  if (notes_.process_id == 0) notes_.process_id = notes_.threads[0].id;
+  set_id(notes_.process_id != 0 ? notes_.process_id : notes_.threads[0].id);
+  if (notes_.signature_mask) set_code_mask(~*notes_.signature_mask);
   announce_reads();
   truncated_ = !stream_.reaches(*size);
   return list_core_modules(*this, program);
 }
 
-Result<uint64_t> CoreFile::read_headers() {
+Result<uint64_t> CoreProcess::read_headers() {
   constexpr Error cut_off{ErrorKind::truncated, "truncated: the headers are cut off"};
   UNSPOOL_TRY(start, stream_.copy(0, sizeof(Elf64_Ehdr), arena_));
   if (!as_text(start).starts_with(ELFMAG)) return not_a_core(start);
@@ -45,10 +47,11 @@ Result<uint64_t> CoreFile::read_headers() {
   if (header.e_type != ET_CORE && header.e_type != byte_swap<uint16_t>(ET_CORE)) {
     return not_a_core(start);
   }
-  architecture_ = arch::find_architecture(header.e_machine);
-  if (architecture_ == nullptr || header.e_ident[EI_CLASS] != ELFCLASS64) {
+  const arch::Architecture* found = arch::find_architecture(header.e_machine);
+  if (found == nullptr || header.e_ident[EI_CLASS] != ELFCLASS64) {
     return Error{ErrorKind::unsupported, "only cores of x86-64 and AArch64 can be read"};
   }
+  set_architecture(*found);
   if (header.e_phentsize != sizeof(Elf64_Phdr)) {
     return Error{ErrorKind::malformed, "wrong size of ELF program headers"};
   }
@@ -67,7 +70,7 @@ Result<uint64_t> CoreFile::read_headers() {
   return read_segments(table);
 }
 
-Result<uint64_t> CoreFile::read_segments(Bytes table) {
+Result<uint64_t> CoreProcess::read_segments(Bytes table) {
   constexpr uint64_t small_segment = uint64_t{64} << 10;
   PageVector<elf::Segment> loads;
   PageVector<elf::Segment> notes;
@@ -90,7 +93,7 @@ Result<uint64_t> CoreFile::read_segments(Bytes table) {
     }
     allowance -= segment.file_size;
     UNSPOOL_TRY(bytes, stream_.copy(segment.offset, segment.file_size, arena_));
-    UNSPOOL_CHECK(notes_.parse(*architecture_, bytes));
+    UNSPOOL_CHECK(notes_.parse(architecture(), bytes));
   }
   // These hold the modules' headers and variables, and the vDSO.
   for (const elf::Segment& segment : loads) {
@@ -101,13 +104,13 @@ Result<uint64_t> CoreFile::read_segments(Bytes table) {
   return size;
 }
 
-void CoreFile::announce_reads() {
+void CoreProcess::announce_reads() {
   constexpr uint64_t largest_stack = uint64_t{16} << 20;
   constexpr uint64_t usual_fiber = uint64_t{256} << 10;
   constexpr uint64_t red_zone = 128;
   for (const CoreThread& thread : notes_.threads) {
     // After an overflow, sp is in the guard page or below it.
-    const Address sp = thread.registers[architecture_->sp];
+    const Address sp = thread.registers[architecture().sp];
     for (const Address start : {sp - red_zone, sp + sys::min_page_size}) {
       const elf::Segment* segment = dumped_.segment_at(start);
       if (segment == nullptr) continue;
@@ -120,16 +123,18 @@ void CoreFile::announce_reads() {
   }
 }
 
-bool CoreFile::read(Address address, std::span<uint8_t> out) {
-  if (dumped_.read(address, out)) return true;
-  while (!out.empty()) {
-    size_t count = dumped_.fetch(address, out);
-    if (count == 0) count = modules_.read_file(address, out);
-    if (count == 0) return false;
-    address += count;
-    out = out.subspan(count);
-  }
-  return true;
+Status CoreProcess::for_each_thread(FunctionRef<void(const Thread&)> visit) {
+  for (const CoreThread& thread : notes_.threads) visit({thread.id, &thread.registers});
+  return {};
+}
+
+const Module* CoreProcess::program() {
+  const std::optional<size_t> index = modules().index_at(notes_.auxiliary(AT_ENTRY));
+  return index ? &modules().modules()[*index] : nullptr;
+}
+
+std::string_view CoreProcess::name() {
+  return program() != nullptr ? base_name(program()->path) : notes_.process_name;
 }
 
 }  // namespace unspool::process
