@@ -6,24 +6,35 @@
 
 #include "base/arena.hpp"
 #include "base/system.hpp"
-#include "symbolize/call.hpp"
+#include "resolve/resolver.hpp"
 
 // What the functions that name frames share. Thread-safe and signal-safe.
 
 namespace unspool::api {
 
-inline unspool_frame to_public(const symbolize::Call& frame, uint64_t address, uint64_t offset,
+inline unspool_frame to_public(const symbolize::Call& call, uint64_t address, uint64_t offset,
                                const char* module) {
   return {address,
           offset,
           module,
-          frame.function.data(),
-          frame.linkage_name.data(),
-          frame.file.data(),
-          frame.problem.data(),
-          frame.line,
-          frame.column,
-          frame.inlined ? 1 : 0};
+          call.function.data(),
+          call.linkage_name.data(),
+          call.file.data(),
+          call.problem.data(),
+          call.line,
+          call.column,
+          call.inlined ? 1 : 0};
+}
+
+/// Gives each of the frame's calls to a user's callback, until that returns other than 0.
+inline int hand_over(const resolve::ResolvedFrame& frame, unspool_frame_callback callback,
+                     void* context) {
+  const char* path = frame.module != nullptr ? frame.module->path.data() : "";
+  for (const symbolize::Call& call : frame.calls) {
+    const unspool_frame shown = to_public(call, frame.address(), frame.offset(), path);
+    if (const int result = callback(&shown, context); result != 0) return result;
+  }
+  return 0;
 }
 
 inline Result<std::span<std::string_view>> copy_folders(const char* const* paths, size_t count,

@@ -5,7 +5,6 @@
 #include "api/frames.hpp"
 #include "inspect/core_report.hpp"
 #include "inspect/sampler.hpp"
-#include "report/namer.hpp"
 #include "report/print.hpp"
 
 using namespace unspool;
@@ -105,28 +104,23 @@ int unspool_report_frames(unspool_report* report, size_t thread, unspool_frame_c
                           void* context) {
   const report::Report& contents = *report->contents;
   if (thread >= contents.threads.size()) return 0;
-  report::Namer namer(contents, *report->symbolizer);
-  for (const unwind::TraceEntry& entry : contents.threads[thread].trace) {
-    const process::Module* module = contents.module_at(entry.address.for_lookup());
-    for (const symbolize::Call& frame : namer.calls_at(entry)) {
-      const unspool_frame shown =
-          module == nullptr
-              ? api::to_public(frame, entry.address.value, 0, "")
-              : api::to_public(frame, entry.address.value, module->to_file(entry.address.value),
-                               module->path.data());
-      if (const int result = callback(&shown, context); result != 0) return result;
-    }
-  }
-  return 0;
+  int result = 0;
+  contents.resolver(*report->symbolizer)
+      .resolve(contents.threads[thread].trace, [&](const resolve::ResolvedFrame& frame) {
+        result = api::hand_over(frame, callback, context);
+        return result == 0;
+      });
+  return result;
 }
 
 int unspool_report_write(unspool_report* report, int fd, unspool_report_format format) {
   char buffer[8192];
   DescriptorWriter out(fd, buffer);
+  resolve::ModuleResolver resolver = report->contents->resolver(*report->symbolizer);
   if (format == UNSPOOL_REPORT_TEXT) {
-    report::print_text(out, *report->contents, *report->symbolizer, {report::wants_color(fd)});
+    report::print_text(out, *report->contents, resolver, {report::wants_color(fd)});
   } else if (format == UNSPOOL_REPORT_JSON) {
-    report::print_json(out, *report->contents, *report->symbolizer);
+    report::print_json(out, *report->contents, resolver);
   } else {
     return EINVAL;
   }

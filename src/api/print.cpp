@@ -3,6 +3,7 @@
 #include <unspool/unspool.h>
 
 #include "api/walks.hpp"
+#include "resolve/local_resolver.hpp"
 #include "unwind/fast/capture.hpp"
 
 namespace unspool {
@@ -34,8 +35,9 @@ int print(Writer& out, std::span<const uintptr_t> addresses, const unspool_walk*
         index == first_guess};
   };
   const unspool_stop stop = walk != nullptr ? walk->stop : UNSPOOL_STOP_END_OF_STACK;
-  report::print_trace(out, addresses.size(), entry_at, static_cast<unwind::StopReason>(stop),
-                      color);
+  resolve::LocalResolver resolver;
+  report::print_trace(out, resolver, addresses.size(), entry_at,
+                      static_cast<unwind::StopReason>(stop), color);
   return out.flush().error().code;
 }
 

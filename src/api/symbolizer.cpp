@@ -57,13 +57,10 @@ Result<unspool_symbolizer*> create(const char* path, const unspool_symbolizer_op
 int unspool_symbolize(uintptr_t address, unspool_address_kind kind, unspool_frame_callback callback,
                       void* context) {
   int result = 0;
+  const unwind::FrameAddress code = api::from_public(address, kind);
   symbolize::this_process::calls_at(
-      api::from_public(address, kind).for_lookup(),
-      [&](const symbolize::this_process::Place& place, const Call& frame) {
-        if (result != 0) return;
-        const uint64_t offset = place.module_path.empty() ? 0 : address - place.bias;
-        const unspool_frame shown = to_public(frame, address, offset, place.module_path.data());
-        result = callback(&shown, context);
+      code.for_lookup(), [&](const auto& place, std::span<const Call> calls) {
+        result = api::hand_over({{code}, place.module, calls}, callback, context);
       });
   return result;
 }

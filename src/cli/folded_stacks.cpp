@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "report/namer.hpp"
 #include "report/short_names.hpp"
 
 namespace unspool::cli {
@@ -23,43 +22,51 @@ std::string field_of(const NameBuffer& name) {
 
 }  // namespace
 
-const std::string& FoldedStacks::names_at(const report::Report& report,
-                                          const unwind::TraceEntry& entry) {
-  const auto [known, is_new] = names_.try_emplace(entry.address.for_lookup());
+const std::string& FoldedStacks::name_of(const resolve::ResolvedFrame& frame,
+                                         const symbolize::Call& call) {
+  const process::Module* module = frame.module;
+  const auto [known, is_new] = names_.try_emplace(
+      call.function.empty() ? static_cast<const void*>(module) : call.function.data());
   if (!is_new) return known->second;
-  const process::Module* module = report.module_at(entry.address.for_lookup());
-  report::Namer namer(report, symbolizer_);
-  for (const symbolize::Call& frame : namer.calls_at(entry)) {
-    NameBuffer name;
-    if (!frame.function.empty()) {
-      report::print_short_name(name, frame.function);
-    } else if (module != nullptr && module->path.starts_with('[')) {
-      name.printable(module->path);
-    } else {
-      name.character('[').printable(module != nullptr ? base_name(module->path) : "unknown");
-      name.character(']');
-    }
-    known->second.insert(0, ';' + field_of(name));
+  NameBuffer name;
+  if (!call.function.empty()) {
+    report::print_short_name(name, call.function);
+  } else if (module != nullptr && module->path.starts_with('[')) {
+    name.printable(module->path);
+  } else {
+    name.character('[').printable(module != nullptr ? base_name(module->path) : "unknown");
+    name.character(']');
   }
-  return known->second;
+  return known->second = field_of(name);
+}
+
+void FoldedStacks::prepend_names(unwind::Trace trace, std::deque<std::string_view>& line) {
+  resolver_->resolve(trace, [&](const resolve::ResolvedFrame& frame) {
+    for (const symbolize::Call& call : frame.calls) line.push_front(name_of(frame, call));
+    return true;
+  });
 }
 
 void FoldedStacks::add(const report::Report& report, uint64_t module_changes) {
-  if (std::exchange(module_changes_, module_changes) != module_changes) names_.clear();
+  if (std::exchange(module_changes_, module_changes) != module_changes || !resolver_) {
+    resolver_.emplace(report.modules, report.proc_id, symbolizer_);
+    names_.clear();
+  }
   for (const report::Thread& thread : report.threads) {
+    std::deque<std::string_view> fields;
+    if (thread.trace.size() <= 2 * frames_at_each_end) {
+      prepend_names(thread.trace, fields);
+    } else {
+      prepend_names(thread.trace.first(frames_at_each_end), fields);
+      fields.emplace_front("[...]");
+      prepend_names(thread.trace.last(frames_at_each_end), fields);
+    }
+    if (thread.stop != unwind::StopReason::end_of_stack || !thread.problem.empty())
+      fields.emplace_front("[incomplete]");
     NameBuffer name;
     name.printable(thread.name.empty() ? report.process_name : thread.name);
     std::string line = field_of(name);
-    if (thread.stop != unwind::StopReason::end_of_stack || !thread.problem.empty()) {
-      line += ";[incomplete]";
-    }
-    for (size_t left = thread.trace.size(); left > 0; --left) {
-      if (left > frames_at_each_end && thread.trace.size() - left == frames_at_each_end) {
-        line += ";[...]";
-        left = frames_at_each_end;
-      }
-      line += names_at(report, thread.trace[left - 1]);
-    }
+    for (const std::string_view field : fields) line.append(1, ';').append(field);
     ++counts_[line];
   }
 }

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <deque>
 #include <map>
+#include <optional>
 #include <string>
 #include <unordered_map>
 
@@ -21,11 +23,15 @@ class FoldedStacks {
   void print(Writer& out) const;
 
  private:
-  const std::string& names_at(const report::Report& report, const unwind::TraceEntry& entry);
+  /// Puts the names of the frames, outermost first, before those that `line` has.
+  void prepend_names(unwind::Trace trace, std::deque<std::string_view>& line);
+  const std::string& name_of(const resolve::ResolvedFrame& frame, const symbolize::Call& call);
 
   symbolize::Symbolizer& symbolizer_;
   uint64_t module_changes_ = 0;
-  std::unordered_map<Address, std::string> names_;
+  std::optional<resolve::ModuleResolver> resolver_;
+  /// By where the resolver has the function's name, or else by the module.
+  std::unordered_map<const void*, std::string> names_;
   std::map<std::string, uint64_t> counts_;
 };
 

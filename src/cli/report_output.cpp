@@ -2,8 +2,6 @@
 
 #include <unistd.h>
 
-#include <set>
-
 #include "cli/parallel.hpp"
 #include "report/print.hpp"
 #include "symbolize/binary.hpp"
@@ -11,16 +9,11 @@
 namespace unspool::cli {
 
 void preload_modules(const report::Report& report, symbolize::Symbolizer& symbolizer) {
-  std::set<const process::Module*> modules;
-  for (const report::Thread& thread : report.threads) {
-    for (const unwind::TraceEntry& entry : thread.trace) {
-      if (const auto* module = report.module_at(entry.address.for_lookup())) modules.insert(module);
-    }
-  }
   std::vector<symbolize::Binary*> binaries;
-  for (const process::Module* module : modules) {
-    if (const auto binary = symbolizer.binary_of(*module)) binaries.push_back(*binary);
-  }
+  report.for_each_module_with_frames([&](size_t index) {
+    if (const auto binary = symbolizer.binary_of(report.modules[index]))
+      binaries.push_back(*binary);
+  });
   for (symbolize::Binary* binary : binaries) binary->find_files();
   in_parallel(binaries.size() * symbolize::Binary::preload_steps,
               [&](size_t job) { binaries[job % binaries.size()]->preload(job / binaries.size()); });
@@ -28,9 +21,10 @@ void preload_modules(const report::Report& report, symbolize::Symbolizer& symbol
 
 void print_report(const report::Report& report, DebugFiles& files, bool as_json) {
   preload_modules(report, files.symbolizer());
+  resolve::ModuleResolver resolver = report.resolver(files.symbolizer());
   write_output([&](Writer& out) {
-    if (as_json) return report::print_json(out, report, files.symbolizer());
-    report::print_text(out, report, files.symbolizer(), {report::wants_color(STDOUT_FILENO)});
+    if (as_json) return report::print_json(out, report, resolver);
+    report::print_text(out, report, resolver, {report::wants_color(STDOUT_FILENO)});
   });
 }
 

@@ -123,7 +123,8 @@ class Watcher {
     char buffer[PIPE_BUF];
     DescriptorWriter out(STDERR_FILENO, buffer);
     symbolize::Symbolizer symbolizer;
-    report::print_text(out, report, symbolizer, {report::wants_color(STDERR_FILENO)});
+    resolve::ModuleResolver resolver = report.resolver(symbolizer);
+    report::print_text(out, report, resolver, {report::wants_color(STDERR_FILENO)});
     if (is_to_be_saved) crash::print_saving(out, settings_.report_folder, path.view(), saved);
   }
 

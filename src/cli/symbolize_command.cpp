@@ -134,11 +134,12 @@ class Symbolizing {
     }
     for (text = without_leading_blanks(text); !text.empty();) {
       const SavedReport saved(text);
+      resolve::ModuleResolver resolver = saved.report().resolver(debug_files_.symbolizer());
       if (arguments_.json) {
-        report::print_json(out_, saved.report(), debug_files_.symbolizer());
+        report::print_json(out_, saved.report(), resolver);
       } else {
         if (std::exchange(has_printed_report_, true)) out_.character('\n');
-        report::print_text(out_, saved.report(), debug_files_.symbolizer(),
+        report::print_text(out_, saved.report(), resolver,
                            {.color = report::wants_color(STDOUT_FILENO)});
       }
     }

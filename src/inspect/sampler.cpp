@@ -114,7 +114,7 @@ Status Sampler::begin() {
   failure_ = {};
   report::Report& report = builder_.emplace().report;
   report.process_id = process_.id();
-  report.jit_process = process_.proc_id();
+  report.proc_id = process_.proc_id();
   report.architecture = &arch::host;
   report.time = static_cast<uint64_t>(crash::now(CLOCK_REALTIME) / 1000);
   report.process_name = builder_->keep(process_.name());

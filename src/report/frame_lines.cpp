@@ -17,40 +17,41 @@ Styled::~Styled() {
   if (color_) out_.text("\033[0m");
 }
 
-void FrameLines::print_frame(uint64_t number, const unwind::TraceEntry& entry,
-                             const process::Module* module, const symbolize::Call& frame) {
+void FrameLines::print_call(uint64_t number, const resolve::ResolvedFrame& frame,
+                            const symbolize::Call& call) {
   out_.text("  #").decimal(number).text(number < 10 ? "  " : " ");
-  Styled(out_, color_, Style::faint)->text("0x").hex(entry.address.value);
+  Styled(out_, color_, Style::faint)->text("0x").hex(frame.address());
   out_.text(" in ");
   print_short_name(*Styled(out_, color_, Style::function),
-                   frame.function.empty() ? "??" : frame.function);
-  if (!frame.file.empty()) {
+                   call.function.empty() ? "??" : call.function);
+  if (!call.file.empty()) {
     out_.text(" at ");
     const Styled place(out_, color_, Style::place);
-    place->printable(frame.file);
-    if (frame.line != 0) place->character(':').decimal(frame.line);
-  } else if (module != nullptr) {
-    out_.text(" (").printable(module->path).text("+0x").hex(module->to_file(entry.address.value));
+    place->printable(call.file);
+    if (call.line != 0) place->character(':').decimal(call.line);
+  } else if (frame.module != nullptr) {
+    out_.text(" (").printable(frame.module->path).text("+0x").hex(frame.offset());
     out_.character(')');
   }
-  print_notes(entry, module, frame);
+  print_notes(frame, call);
   out_.character('\n');
 }
 
-void FrameLines::print_notes(const unwind::TraceEntry& entry, const process::Module* module,
-                             const symbolize::Call& frame) {
+void FrameLines::print_notes(const resolve::ResolvedFrame& frame, const symbolize::Call& call) {
+  const unwind::TraceEntry& entry = frame.entry;
+  const process::Module* module = frame.module;
   bool any = false;
   const auto note = [&]() -> Writer& { return out_.text(std::exchange(any, true) ? "; " : " ["); };
-  if (frame.inlined) note().text("inlined");
+  if (call.inlined) note().text("inlined");
   if (entry.guessed) note().text("guessed");
   if (entry.address.kind == unwind::AddressKind::uncalled) note().text("not a call");
 
   // A raw frame carries what `unspool symbolize` needs to finish it.
-  const bool is_raw = frame.file.empty() && module != nullptr;
+  const bool is_raw = call.file.empty() && module != nullptr;
   const bool is_first = is_raw && is_first_mention(*module);
   if (is_raw && entry.address.kind == unwind::AddressKind::interrupted)
     note().text("interrupted here");
-  if ((is_first || frame.function.empty()) && !frame.problem.empty()) note().text(frame.problem);
+  if ((is_first || call.function.empty()) && !call.problem.empty()) note().text(call.problem);
   if (is_first && !module->build_id.empty()) {
     note().text("build ID ").hex_bytes(module->build_id.bytes());
   }

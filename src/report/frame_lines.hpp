@@ -3,9 +3,7 @@
 #include <array>
 
 #include "base/writer.hpp"
-#include "process/module.hpp"
-#include "symbolize/call.hpp"
-#include "unwind/trace.hpp"
+#include "resolve/resolver.hpp"
 
 namespace unspool::report {
 
@@ -27,21 +25,20 @@ class Styled {
   bool color_;
 };
 
-/// Prints the lines of a trace. `module` is null for an address in none. Signal-safe.
+/// Prints the lines of a trace. Signal-safe.
 class FrameLines {
  public:
   FrameLines(Writer& out, bool color) : out_(out), color_(color) {}
 
-  void print_frame(uint64_t number, const unwind::TraceEntry& entry, const process::Module* module,
-                   const symbolize::Call& frame);
+  void print_call(uint64_t number, const resolve::ResolvedFrame& frame,
+                  const symbolize::Call& call);
 
-  /// Prints nothing at the end of a stack. `module` is that of the last frame.
+  /// Prints nothing at the end of a stack. `module` is that of the last frame, or null.
   void print_stop(unwind::StopReason stop, const process::Module* module);
   void print_stop(std::string_view problem);
 
  private:
-  void print_notes(const unwind::TraceEntry& entry, const process::Module* module,
-                   const symbolize::Call& frame);
+  void print_notes(const resolve::ResolvedFrame& frame, const symbolize::Call& call);
   bool is_first_mention(const process::Module& module);
 
   Writer& out_;

@@ -2,7 +2,6 @@
 
 #include "report/folding.hpp"
 #include "report/json_names.hpp"
-#include "report/namer.hpp"
 #include "report/print.hpp"
 
 namespace unspool::report {
@@ -78,41 +77,57 @@ void print_module(Writer& out, const process::Module& module) {
   object.key("build_id").character('"').hex_bytes(module.build_id.bytes()).character('"');
 }
 
-void print_call(Writer& out, const symbolize::Call& frame) {
+void print_call(Writer& out, const symbolize::Call& call) {
   Object object(out);
-  object.text("function", frame.function);
-  if (frame.linkage_name != frame.function) object.text("linkage_name", frame.linkage_name);
-  object.text("file", frame.file);
-  if (frame.line != 0) object.key("line").decimal(frame.line);
-  if (frame.column != 0) object.key("column").decimal(frame.column);
-  object.flag("inlined", frame.inlined);
-  object.text("problem", frame.problem);
+  object.text("function", call.function);
+  if (call.linkage_name != call.function) object.text("linkage_name", call.linkage_name);
+  object.text("file", call.file);
+  if (call.line != 0) object.key("line").decimal(call.line);
+  if (call.column != 0) object.key("column").decimal(call.column);
+  object.flag("inlined", call.inlined);
+  object.text("problem", call.problem);
+}
+
+void print_entry(Object& object, const unwind::TraceEntry& entry) {
+  object.address("address", entry.address.value);
+  object.flag("exact", !entry.address.is_return_address());
+  object.flag("guessed", entry.guessed);
+  object.flag("uncalled", entry.address.kind == unwind::AddressKind::uncalled);
+}
+
+void print_frame(Writer& out, const resolve::ResolvedFrame& frame) {
+  Object object(out);
+  print_entry(object, frame.entry);
+  if (frame.module != nullptr) {
+    object.text("module", frame.module->path);
+    object.address("offset", frame.offset());
+  }
+  List calls(object.key("calls"));
+  for (const symbolize::Call& call : frame.calls) print_call(calls.next(), call);
 }
 
 struct JsonPrinter {
   const Report& report;
   /// Null for a raw report.
-  Namer* namer;
+  resolve::Resolver* resolver;
 
-  void print_entry(Writer& out, const unwind::TraceEntry& entry) const {
-    Object object(out);
-    object.address("address", entry.address.value);
-    object.flag("exact", !entry.address.is_return_address());
-    object.flag("guessed", entry.guessed);
-    object.flag("uncalled", entry.address.kind == unwind::AddressKind::uncalled);
-    if (namer == nullptr) return;
-    if (const process::Module* module = report.module_at(entry.address.for_lookup())) {
-      object.text("module", module->path);
-      object.address("offset", module->to_file(entry.address.value));
+  void print_entries(List& frames, unwind::Trace trace) const {
+    if (resolver != nullptr) {
+      return resolver->resolve(trace, [&](const resolve::ResolvedFrame& frame) {
+        print_frame(frames.next(), frame);
+        return true;
+      });
     }
-    List calls(object.key("calls"));
-    for (const symbolize::Call& frame : namer->calls_at(entry)) print_call(calls.next(), frame);
+    for (const unwind::TraceEntry& entry : trace) {
+      Object object(frames.next());
+      print_entry(object, entry);
+    }
   }
 
   void print_frames(Writer& out, const Thread& thread) const {
     List frames(out);
     for_each_run(thread, [&](const Run& run) {
-      for (const unwind::TraceEntry& entry : run.entries) print_entry(frames.next(), entry);
+      print_entries(frames, run.entries);
       if (run.omitted != 0) Object(frames.next()).key("omitted").decimal(run.omitted);
       if (run.repeats == 0) return;
       Object repeat(frames.next());
@@ -165,9 +180,8 @@ struct JsonPrinter {
 
 }  // namespace
 
-void print_json(Writer& out, const Report& report, symbolize::Symbolizer& symbolizer) {
-  Namer namer(report, symbolizer);
-  JsonPrinter{report, &namer}.print(out);
+void print_json(Writer& out, const Report& report, resolve::Resolver& resolver) {
+  JsonPrinter{report, &resolver}.print(out);
   out.character('\n');
 }
 

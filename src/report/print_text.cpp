@@ -3,7 +3,6 @@
 #include "report/folding.hpp"
 #include "report/frame_lines.hpp"
 #include "report/grouping.hpp"
-#include "report/namer.hpp"
 #include "report/print.hpp"
 #include "report/source_lines.hpp"
 
@@ -23,12 +22,12 @@ Writer& print_count(Writer& out, uint64_t count) {
 
 class TextPrinter {
  public:
-  TextPrinter(Writer& out, const Report& report, symbolize::Symbolizer& symbolizer,
+  TextPrinter(Writer& out, const Report& report, resolve::Resolver& resolver,
               const TextOptions& options)
       : out_(out),
         report_(report),
         options_(options),
-        namer_(report, symbolizer, options.shield),
+        resolver_(resolver),
         lines_(out, options.color) {}
 
   void print() {
@@ -110,7 +109,11 @@ class TextPrinter {
     print_hidden(hidden);
 
     if (!thread.problem.empty()) return lines_.print_stop(thread.problem);
-    lines_.print_stop(thread.stop, thread.trace.empty() ? nullptr : module_of(thread.trace.back()));
+    if (thread.trace.empty()) return lines_.print_stop(thread.stop, nullptr);
+    resolver_.resolve(thread.trace.last(1), [&](const resolve::ResolvedFrame& last) {
+      lines_.print_stop(thread.stop, last.module);
+      return true;
+    });
   }
 
   void print_hidden(uint64_t count) {
@@ -122,12 +125,13 @@ class TextPrinter {
 
   void print_run(const Run& run) {
     const uint64_t first = number_;
-    for (const unwind::TraceEntry& entry : run.entries) {
-      for (const symbolize::Call& frame : namer_.calls_at(entry)) {
-        lines_.print_frame(number_++, entry, module_of(entry), frame);
-        if (quotes_left_ > 0 && frame.line != 0) quote(frame);
+    resolver_.resolve(run.entries, [&](const resolve::ResolvedFrame& frame) {
+      for (const symbolize::Call& call : frame.calls) {
+        lines_.print_call(number_++, frame, call);
+        if (quotes_left_ > 0 && call.line != 0) quote(call);
       }
-    }
+      return true;
+    });
     if (run.repeats == 0) return;
     out_.text("      ... ");
     if (number_ - first > 1) {
@@ -138,23 +142,19 @@ class TextPrinter {
   }
 
   /// Quotes the innermost readable source, and goes on until that is not a system header.
-  void quote(const symbolize::Call& frame) {
+  void quote(const symbolize::Call& call) {
     FixedString<2048> quotation;
     Status found;
-    const auto read = [&] { found = print_source_lines(quotation, frame); };
-    if (!run_under(options_.shield, read) || !found) return;
+    const auto read = [&] { found = print_source_lines(quotation, call); };
+    if (!options_.run_guarded(read) || !found) return;
     out_.text(quotation.view());
-    quotes_left_ = frame.file.starts_with("/usr/") ? quotes_left_ - 1 : 0;
-  }
-
-  const process::Module* module_of(const unwind::TraceEntry& entry) const {
-    return report_.module_at(entry.address.for_lookup());
+    quotes_left_ = call.file.starts_with("/usr/") ? quotes_left_ - 1 : 0;
   }
 
   Writer& out_;
   const Report& report_;
   const TextOptions& options_;
-  Namer namer_;
+  resolve::Resolver& resolver_;
   FrameLines lines_;
   /// The number of the next frame of the stack being printed.
   uint64_t number_ = 0;
@@ -163,9 +163,9 @@ class TextPrinter {
 
 }  // namespace
 
-void print_text(Writer& out, const Report& report, symbolize::Symbolizer& symbolizer,
+void print_text(Writer& out, const Report& report, resolve::Resolver& resolver,
                 const TextOptions& options) {
-  TextPrinter(out, report, symbolizer, options).print();
+  TextPrinter(out, report, resolver, options).print();
 }
 
 }  // namespace unspool::report

@@ -7,6 +7,7 @@
 #include "arch/registers.hpp"
 #include "process/module.hpp"
 #include "report/cause.hpp"
+#include "resolve/module_resolver.hpp"
 #include "unwind/trace.hpp"
 
 // What a crash, a live process, a core and a saved report all become: addresses, not yet names.
@@ -51,8 +52,8 @@ struct Report {
   std::span<const Thread> threads;
   /// In order of address.
   std::span<const process::Module> modules;
-  /// The live process whose JIT map file names addresses outside the modules.
-  int jit_process = process::Module::no_process;
+  /// As in `Process`.
+  int proc_id = process::Module::no_process;
   /// Whether the source, a core file, was cut short.
   bool truncated = false;
   /// In lower case, with no "warning:" before them.
@@ -68,8 +69,14 @@ struct Report {
   /// Null for a process that did not crash.
   const Cause* cause() const { return threads.empty() ? nullptr : threads.front().cause; }
 
-  /// Null if no module covers the address. Signal-safe.
-  const process::Module* module_at(Address address) const;
+  /// What names this report's frames. Signal-safe.
+  resolve::ModuleResolver resolver(symbolize::Symbolizer& symbolizer,
+                                   RunGuarded run_guarded = run_unguarded) const {
+    return {modules, proc_id, symbolizer, run_guarded};
+  }
+
+  /// Visits the index of each module that has a frame, once. Signal-safe.
+  void for_each_module_with_frames(FunctionRef<void(size_t index)> visit) const;
 };
 
 }  // namespace unspool::report

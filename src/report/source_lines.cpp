@@ -36,21 +36,21 @@ bool has_checksum(Bytes contents, const Md5& recorded) {
 
 }  // namespace
 
-Status print_source_lines(Writer& out, const symbolize::Call& frame) {
-  UNSPOOL_TRY(file, MappedFile::open(frame.file.data()));
+Status print_source_lines(Writer& out, const symbolize::Call& call) {
+  UNSPOOL_TRY(file, MappedFile::open(call.file.data()));
   if (file.bytes().size() > max_file_size) return Error{ErrorKind::too_large, "too large to quote"};
-  if (frame.file_checksum != nullptr && !has_checksum(file.bytes(), *frame.file_checksum)) {
+  if (call.file_checksum != nullptr && !has_checksum(file.bytes(), *call.file_checksum)) {
     out.text(indent).text("(the source file has changed since it was compiled)\n");
     return {};
   }
-  const uint32_t line = frame.line;
+  const uint32_t line = call.line;
   std::string_view rest = as_text(file.bytes());
   std::string_view before;
   for (uint32_t number = 1; number < line && !rest.empty(); ++number) {
     before = take_until(rest, '\n');
   }
   if (line == 0 || rest.empty()) return Error{ErrorKind::not_found, "no such line"};
-  if (frame.file_checksum == nullptr && file.modified() > frame.built)
+  if (call.file_checksum == nullptr && file.modified() > call.built)
     out.text(indent).text("(the source file is newer than the binary, and may have changed)\n");
   const size_t width = digit_count(line);
   if (line > 1) print_line(out, "  ", width, line - 1, before);

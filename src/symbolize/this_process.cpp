@@ -128,9 +128,9 @@ class Use {
   bool has_retired_ = false;
 };
 
-[[gnu::noinline]] void visit_new_frames(Answers* answers, const LocalModule* module,
-                                        LoaderState state, Address address,
-                                        FunctionRef<void(const Place&, const Call&)> visit) {
+[[gnu::noinline]] void visit_new_frames(
+    Answers* answers, const LocalModule* module, LoaderState state, Address address,
+    FunctionRef<void(const Place&, std::span<const Call>)> visit) {
   Call only{.problem = out_of_memory.message};
   std::span<const Call> frames;
   if (answers != nullptr && module) {
@@ -142,8 +142,7 @@ class Use {
     }));
   }
   const Place place = module ? place_of(*module) : Place();
-  if (frames.empty()) visit(place, only);
-  for (const Call& frame : frames) visit(place, frame);
+  visit(place, frames.empty() ? std::span<const Call>(&only, 1) : frames);
 }
 
 [[gnu::noinline]] void visit_new_symbol(Answers* answers, const LocalModule* module,
@@ -177,7 +176,7 @@ void visit_symbol(Address address, FunctionRef<void(const Place&, const Symbol&)
 
 }  // namespace
 
-void calls_at(Address address, FunctionRef<void(const Place&, const Call&)> visit) {
+void calls_at(Address address, FunctionRef<void(const Place&, std::span<const Call>)> visit) {
   Use use;
   const Answers::Answer* answer = use.recall(address);
   const std::span<const Call>* frames = answer != nullptr ? answer->frames.peek() : nullptr;
@@ -187,7 +186,7 @@ void calls_at(Address address, FunctionRef<void(const Place&, const Call&)> visi
       visit_new_frames(use.answers_for(module), module, state, address, visit);
     });
   }
-  for (const Call& frame : *frames) visit(answer->kept->place, frame);
+  visit(answer->kept->place, *frames);
 }
 
 void symbol_at(Address address, FunctionRef<void(const Place&, const Symbol&)> visit) {

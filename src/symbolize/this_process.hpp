@@ -23,8 +23,8 @@ struct Place {
   const process::Module* module = nullptr;
 };
 
-/// Visits at least one frame, innermost first.
-void calls_at(Address address, FunctionRef<void(const Place&, const Call&)> visit);
+/// Calls `visit` once, with at least one call, innermost first.
+void calls_at(Address address, FunctionRef<void(const Place&, std::span<const Call>)> visit);
 
 /// Calls `visit` once, with an empty name if no symbol covers the address. Reads no DWARF.
 void symbol_at(Address address, FunctionRef<void(const Place&, const Symbol&)> visit);

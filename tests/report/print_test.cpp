@@ -20,7 +20,8 @@ unwind::TraceEntry caller(Address address) { return {unwind::FrameAddress::after
 
 std::string text_of(const Report& report) {
   symbolize::Symbolizer symbolizer;
-  return testing::written([&](Writer& out) { print_text(out, report, symbolizer); });
+  resolve::ModuleResolver resolver = report.resolver(symbolizer);
+  return testing::written([&](Writer& out) { print_text(out, report, resolver); });
 }
 
 TEST(Folding, RunsAddUpToTheTraceAndLeaveLittleOfARecursion) {
@@ -115,18 +116,17 @@ TEST(Grouping, JoinsJustTheThreadsThatWouldPrintAlike) {
   EXPECT_EQ(found, expected);
 }
 
-TEST(Text, FramesAreRawOnceTheShieldRefuses) {
-  struct Late final : Shield {
-    Status run(FunctionRef<void()>) override { return Error{ErrorKind::too_large, "out of time"}; }
-  } late;
+TEST(Text, FramesAreRawOnceTheGuardRefuses) {
+  const auto too_late = [](FunctionRef<void()>) -> Status {
+    return Error{ErrorKind::too_large, "out of time"};
+  };
   const Trace trace = {caller(0x1234)};
   const Thread thread{.trace = trace};
   const process::Module module{.range = {0x1000, 0x2000}, .bias = 0x1000, .path = "/lib/a.so"};
+  const Report report{.threads = {&thread, 1}, .modules = {&module, 1}};
   symbolize::Symbolizer symbolizer;
-  EXPECT_THAT(testing::written([&](Writer& out) {
-                print_text(out, {.threads = {&thread, 1}, .modules = {&module, 1}}, symbolizer,
-                           {.shield = &late});
-              }),
+  resolve::ModuleResolver resolver = report.resolver(symbolizer, too_late);
+  EXPECT_THAT(testing::written([&](Writer& out) { print_text(out, report, resolver); }),
               EndsWith("  #0  0x1234 in ?? (/lib/a.so+0x234) [out of time]\n"));
 }
 

@@ -67,8 +67,8 @@ TEST(Vdso, IsNamedFromMemory) {
   ASSERT_NE(vdso, nullptr);
   void* function = dlsym(vdso, "__vdso_clock_getres");
   if (function == nullptr) function = dlsym(vdso, "__kernel_clock_getres");
-  symbolize::this_process::calls_at(to_address(function), [](const auto&, const auto& frame) {
-    EXPECT_THAT(std::string(frame.function), ::testing::EndsWith("clock_getres"));
+  symbolize::this_process::calls_at(to_address(function), [](const auto&, auto calls) {
+    EXPECT_THAT(std::string(calls.back().function), ::testing::EndsWith("clock_getres"));
   });
 }
 

@@ -21,7 +21,8 @@ std::string symbol_name(Address address) {
 
 std::string function_name(Address address) {
   std::string name;
-  calls_at(address, [&](const Place&, const Call& frame) { name = frame.function; });
+  calls_at(address,
+           [&](const Place&, std::span<const Call> calls) { name = calls.back().function; });
   return name;
 }
 
@@ -47,9 +48,9 @@ TEST(ThisProcess, PrefersTheNamesThatProgramsCall) {
 }
 
 TEST(ThisProcess, ReleaseWaitsForNobodyAndFreesNothingInUse) {
-  calls_at(function, [](const Place&, const Call& frame) {
+  calls_at(function, [](const Place&, std::span<const Call> calls) {
     EXPECT_FALSE(release());
-    EXPECT_EQ(frame.function, "named_function");
+    EXPECT_EQ(calls.back().function, "named_function");
   });
   EXPECT_TRUE(release());
 }

@@ -27,24 +27,6 @@ struct Schedule {
   Milliseconds at(int percent) const { return start + allowed * percent / 100; }
 };
 
-class LookupShield final : public report::Shield {
- public:
-  LookupShield(Guard& guard, Milliseconds deadline, Writer& out)
-      : guard_(guard), deadline_(deadline), out_(out) {}
-
-  Status run(FunctionRef<void()> work) override {
-    // The cause should be out before debug files are read, in case the process is killed then.
-    if (std::exchange(is_first_, false)) static_cast<void>(out_.flush());
-    return guard_.attempt(deadline_, work);
-  }
-
- private:
-  Guard& guard_;
-  Milliseconds deadline_;
-  Writer& out_;
-  bool is_first_ = true;
-};
-
 /// Keeps a failed write from leaving a signal that would change how the process ends.
 class QuietWrites {
  public:
@@ -72,13 +54,19 @@ void take_descriptors_from_program(rlim_t limit) {
 
 void print_report(Guard& guard, const Schedule& schedule, const report::Report& report,
                   Writer& out) {
-  LookupShield shield(guard, schedule.at(80), out);
+  bool is_first = true;
+  const auto run_guarded = [&](FunctionRef<void()> work) {
+    // The cause should be out before debug files are read, in case the process is killed then.
+    if (std::exchange(is_first, false)) static_cast<void>(out.flush());
+    return guard.attempt(schedule.at(80), work);
+  };
   // The process's shared symbolizer may be what was corrupted.
   symbolize::Symbolizer symbolizer;
-  report::print_text(out, report, symbolizer,
+  resolve::ModuleResolver resolver = report.resolver(symbolizer, run_guarded);
+  report::print_text(out, report, resolver,
                      {.color = report::wants_color(STDERR_FILENO),
                       .source_lines = !is_privileged(),
-                      .shield = &shield});
+                      .run_guarded = run_guarded});
 }
 
 void report_on_own_stack(const Settings& settings, const Incident& incident) {

@@ -14,7 +14,7 @@ void Snapshot::take(Guard& guard, Milliseconds deadline, const Answer& self,
   report_.process_name = self.name;
   report_.architecture = &arch::host;
   report_.time = static_cast<uint64_t>(now(CLOCK_REALTIME) / 1000);
-  report_.jit_process = process::Module::this_process;
+  report_.proc_id = process::Module::this_process;
 
   // What matters most takes its memory first, in case there is little.
   static_cast<void>(warnings_.reserve(1));

@@ -1,0 +1,43 @@
+#include "resolve/module_resolver.hpp"
+
+namespace unspool::resolve {
+
+void ModuleResolver::name(Address address, NameVisitor visit) {
+  const std::optional<size_t> index = process::index_of_module_at(modules_, address);
+  const process::Module* module = index ? &modules_[*index] : nullptr;
+  const Calls* known = known_.find(address);
+  const Result<Calls> calls = known != nullptr ? *known : look_up(module, address);
+  if (calls) return visit(module, *calls);
+  const symbolize::Call unnamed{.problem = calls.error().message};
+  visit(module, {&unnamed, 1});
+}
+
+Result<ModuleResolver::Calls> ModuleResolver::look_up(const process::Module* module,
+                                                      Address address) {
+  if (module == nullptr && proc_id_ == process::Module::no_process)
+    return Error{ErrorKind::not_found, "not in any module"};
+  found_.clear();
+  bool has_kept_all = true;
+  const auto visit = [&](const symbolize::Call& call) {
+    has_kept_all = has_kept_all && keep(call);
+  };
+  UNSPOOL_CHECK(run_guarded_([&] {
+    if (module == nullptr) return symbolizer_.jit_calls_at(proc_id_, address, visit);
+    symbolizer_.calls_at(*module, address, visit);
+  }));
+  if (!has_kept_all) return out_of_memory;
+  const Result<std::span<symbolize::Call>> copy = arena_.copy(found_.span());
+  if (Calls* known = copy ? known_.at(arena_, address) : nullptr) *known = *copy;
+  return Calls(found_.span());
+}
+
+bool ModuleResolver::keep(symbolize::Call call) {
+  for (std::string_view* text : {&call.function, &call.linkage_name, &call.file}) {
+    const Result<std::string_view> copy = arena_.copy(*text);
+    if (!copy) return false;
+    *text = *copy;
+  }
+  return found_.push_back(call);
+}
+
+}  // namespace unspool::resolve
