@@ -88,6 +88,10 @@ class SavedReport::Field {
 
 namespace {
 
+void require_memory(bool has_sufficed) {
+  if (!has_sufficed) throw std::bad_alloc();
+}
+
 /// Finds where the first value ends, and bounds its depth, before the parser allocates for it.
 size_t length_of_value(std::string_view text) {
   size_t depth = 0;
@@ -131,29 +135,32 @@ SavedReport::SavedReport(std::string_view& text) {
     throw Failure(fmt::format("the report has format version {}, and this unspool reads version {}",
                               version, report::format_version));
   }
-  report_.architecture = arch::find_architecture(root["architecture"].text());
-  report_.time = root["time"].count();
-  report_.process_id = root["process"]["id"].required().integer();
-  report_.process_name = keep(root["process"]["name"]);
-  report_.truncated = root["truncated"].flag();
-  root["warnings"].for_each([&](const Field& warning) { warnings_.push_back(keep(warning)); });
+  report::Report& facts = builder_.facts();
+  facts.architecture = arch::find_architecture(root["architecture"].text());
+  facts.time = root["time"].count();
+  facts.process_id = root["process"]["id"].required().integer();
+  facts.process_name = keep(root["process"]["name"]);
+  facts.truncated = root["truncated"].flag();
+  root["warnings"].for_each([&](const Field& warning) { builder_.warn(warning.text()); });
   root["threads"].required().for_each([&](const Field& thread) { read_thread(thread); });
   root["modules"].required().for_each([&](const Field& module) { read_module(module); });
   std::ranges::sort(modules_, {}, [](const process::Module& module) { return module.range.start; });
-  report_.warnings = warnings_;
-  report_.threads = threads_;
-  report_.modules = modules_;
+  facts.modules = modules_;
+  report_ = &builder_.report();
 }
 
 void SavedReport::read_thread(const Field& field) {
   report::Thread thread{.id = field["id"].required().integer(),
                         .name = keep(field["name"]),
-                        .cause = read_cause(field["cause"]),
+
                         .problem = keep(field["problem"])};
-  if (const Field registers = field["registers"]; registers && report_.architecture != nullptr) {
+  if (const Field cause = field["cause"])
+    require_memory(builder_.set_cause(thread, read_cause(cause)) != nullptr);
+  const arch::Architecture* architecture = builder_.facts().architecture;
+  if (const Field registers = field["registers"]; registers && architecture != nullptr) {
     thread.registers.emplace();
-    for (size_t index = 0; index < report_.architecture->register_count; ++index) {
-      (*thread.registers)[index] = registers[report_.architecture->register_names[index]].address();
+    for (size_t index = 0; index < architecture->register_count; ++index) {
+      (*thread.registers)[index] = registers[architecture->register_names[index]].address();
     }
   }
   read_frames(field["frames"].required(), thread);
@@ -163,11 +170,11 @@ void SavedReport::read_thread(const Field& field) {
     // A reason from a later release.
     thread.problem = keep(field["stop"]);
   }
-  threads_.push_back(thread);
+  require_memory(builder_.add_thread(thread));
 }
 
 void SavedReport::read_frames(const Field& field, report::Thread& thread) {
-  std::vector<unwind::TraceEntry>& trace = traces_.emplace_back();
+  std::vector<unwind::TraceEntry> trace;
   const auto make_room = [&](uint64_t turn, uint64_t times) {
     if (times > (max_frames - frame_count_) / turn) {
       throw Failure(fmt::format("the report has more than {} frames", max_frames));
@@ -194,12 +201,11 @@ void SavedReport::read_frames(const Field& field, report::Thread& thread) {
       trace.push_back({address, frame["guessed"].flag()});
     }
   });
-  thread.trace = trace;
+  require_memory(static_cast<bool>(builder_.set_trace(thread, trace)));
 }
 
-const report::Cause* SavedReport::read_cause(const Field& field) {
-  if (!field) return nullptr;
-  report::Cause& cause = causes_.emplace_back(report::Cause{
+report::Cause SavedReport::read_cause(const Field& field) {
+  report::Cause cause{
       .signal = field["signal"].required().integer(),
       .code = field["code"].required().integer(),
       .access = arch::FaultAccess(field["access"].choice(report::access_names).value_or(0)),
@@ -207,11 +213,11 @@ const report::Cause* SavedReport::read_cause(const Field& field) {
       .sender_name = keep(field["sender_name"]),
       .exception_type = keep(field["exception_type"]),
       .exception_what = keep(field["exception_what"]),
-      .abort_message = keep(field["abort_message"])});
+      .abort_message = keep(field["abort_message"])};
   if (const Field address = field["address"]) cause.address = address.address();
   if (const Field call = field["system_call"]) cause.system_call = call.integer();
   if (const Field sender = field["sender"]) cause.sender = sender.integer();
-  return &cause;
+  return cause;
 }
 
 void SavedReport::read_module(const Field& field) {
@@ -223,6 +229,6 @@ void SavedReport::read_module(const Field& field) {
                       .build_id = *build_id});
 }
 
-std::string_view SavedReport::keep(const Field& field) { return texts_.emplace_back(field.text()); }
+std::string_view SavedReport::keep(const Field& field) { return builder_.keep(field.text()); }
 
 }  // namespace unspool::cli

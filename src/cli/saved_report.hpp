@@ -1,10 +1,8 @@
 #pragma once
 
-#include <deque>
-#include <string>
 #include <vector>
 
-#include "report/report.hpp"
+#include "report/builder.hpp"
 
 namespace unspool::cli {
 
@@ -21,24 +19,20 @@ class SavedReport {
   SavedReport(const SavedReport&) = delete;
   SavedReport& operator=(const SavedReport&) = delete;
 
-  const report::Report& report() const { return report_; }
+  const report::Report& report() const { return *report_; }
 
  private:
   class Field;
 
   void read_thread(const Field& field);
   void read_frames(const Field& field, report::Thread& thread);
-  const report::Cause* read_cause(const Field& field);
+  report::Cause read_cause(const Field& field);
   void read_module(const Field& field);
   std::string_view keep(const Field& field);
 
-  report::Report report_;
-  std::vector<report::Thread> threads_;
+  report::Builder builder_;
+  const report::Report* report_;
   std::vector<process::Module> modules_;
-  std::vector<std::string_view> warnings_;
-  std::deque<report::Cause> causes_;
-  std::deque<std::vector<unwind::TraceEntry>> traces_;
-  std::deque<std::string> texts_;
   size_t frame_count_ = 0;
 };
 

@@ -1,6 +1,7 @@
 #include "inspect/core_report.hpp"
 
 #include "base/text.hpp"
+#include "crash/signals.hpp"
 #include "inspect/stack_gathering.hpp"
 
 namespace unspool::inspect {
@@ -9,33 +10,36 @@ namespace {
 /// For a core that gives the signal alone: from the kernel, and with no meaning for any signal.
 constexpr int unknown_code = 127;
 
+/// Whether the signal's default action is to dump core.
+bool dumps_core(int signal) {
+  return crash::is_fatal(signal) || signal == SIGQUIT || signal == SIGXCPU || signal == SIGXFSZ;
+}
+
 }  // namespace
 
 Result<const report::Report*> CoreReport::read(const char* path, const char* program) {
   UNSPOOL_CHECK(core_.open(path, program));
-  builder_.report.process_id = core_.id();
-  builder_.report.architecture = &core_.architecture();
-  builder_.report.truncated = core_.truncated();
+  builder_.facts().truncated = core_.truncated();
   gather_stacks(core_);
   UNSPOOL_CHECK(walk_threads());
   find_cause();
-  find_name();
-  if (const Status damage = core_.damage(); !damage) {
-    FixedString<256> text;
-    text.text("the core file was read in part: ").text(damage.error().message);
-    builder_.warn(text.view());
-  }
+  if (core_.program() == nullptr)
+    builder_.warn("the program's file was not found, and has to be named (--exe)");
+  if (const Status damage = core_.damage(); !damage)
+    builder_.warn("the core file was read in part", damage.error());
   warn_of_unchecked_files();
-  return &builder_.finish(core_.modules());
+  builder_.set_process(core_);
+  return &builder_.report();
 }
 
 Status CoreReport::walk_threads() {
   const arch::Architecture& architecture = core_.architecture();
   unwind::Unwinder unwinder(core_);
-  for (const process::CoreThread& dumped : core_.notes().threads) {
-    report::Thread thread{.id = dumped.id, .registers = dumped.registers};
+  bool has_room = true;
+  UNSPOOL_CHECK(core_.for_each_thread([&](const process::Thread& dumped) {
+    report::Thread thread{.id = dumped.id, .registers = *dumped.registers};
     const AddressRange last_stack = builder_.walk(
-        unwinder.walker(), unwind::Frame::interrupted(architecture, dumped.registers), thread);
+        unwinder, unwind::Frame::interrupted(architecture, *dumped.registers), thread);
     if (core_.truncated() && thread.stop == unwind::StopReason::unreadable_memory) {
       thread.problem = "the core file is truncated, and lacks this part of the stack";
     }
@@ -46,9 +50,9 @@ Status CoreReport::walk_threads() {
       thread.problem =
           "the core has only zeros for this stack, as gcore writes after a guard region";
     }
-    if (!builder_.threads.push_back(thread)) return out_of_memory;
-  }
-  return {};
+    has_room &= builder_.add_thread(thread);
+  }));
+  return has_room ? Status() : out_of_memory;
 }
 
 void CoreReport::find_cause() {
@@ -63,9 +67,14 @@ void CoreReport::find_cause() {
     info.si_code = first.signal == SIGABRT ? SI_TKILL : unknown_code;
     info.si_pid = core_.id();
   }
-  report::Cause& cause = builder_.set_cause(builder_.threads[0], info, core_.modules(),
-                                            is_on_stack(builder_.threads[0], info));
-  if (info.si_code == unknown_code) cause = {.signal = first.signal, .code = unknown_code};
+  report::Thread& thread = builder_.threads()[0];
+  const report::Cause cause =
+      info.si_code == unknown_code
+          ? report::Cause{.signal = first.signal, .code = unknown_code}
+          : builder_.describe_signal(core_, thread, info,
+                                     {.sp_is_readable = is_on_stack(thread, info)});
+  if (report::Cause* kept = builder_.set_cause(thread, cause))
+    builder_.add_abort_message(core_, thread, *kept);
 }
 
 bool CoreReport::is_on_stack(const report::Thread& thread, const siginfo_t& info) {
@@ -84,12 +93,6 @@ bool CoreReport::is_on_stack(const report::Thread& thread, const siginfo_t& info
   // The guard may be wider, or be that of the next stack, with this thread's frames in between.
   // Zeros tell the two apart only if the core has the stack.
   return !thread.problem.empty() || !core_.dumped().is_blank({sp, guard});
-}
-
-void CoreReport::find_name() {
-  builder_.report.process_name = core_.name();
-  if (core_.program() == nullptr)
-    builder_.warn("the program's file was not found, and has to be named (--exe)");
 }
 
 void CoreReport::warn_of_unchecked_files() {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "inspect/report_builder.hpp"
 #include "process/core/core_process.hpp"
+#include "report/builder.hpp"
 
 namespace unspool::inspect {
 
@@ -18,11 +18,11 @@ class CoreReport {
   void find_cause();
   /// Whether the first thread's sp is in memory that it could write, and not in a guard.
   bool is_on_stack(const report::Thread& thread, const siginfo_t& info);
-  void find_name();
+
   void warn_of_unchecked_files();
 
   process::CoreProcess core_;
-  ReportBuilder builder_;
+  report::Builder builder_;
 };
 
 }  // namespace unspool::inspect

@@ -95,13 +95,17 @@ Result<const report::Report*> Sampler::snapshot_as_tracer(int thread, const sigi
   pause_and_walk();
   UNSPOOL_TRY(report, finish());
   if (crash == nullptr) return report;
-  report::Thread* crashed = std::ranges::find(builder_->threads, thread, &report::Thread::id);
-  if (crashed == builder_->threads.end() || !crashed->registers) return has_ended;
+  report::Thread* crashed = std::ranges::find(builder_->threads(), thread, &report::Thread::id);
+  if (crashed == builder_->threads().end() || !crashed->registers) return has_ended;
   uint64_t word = 0;
   const bool sp_is_readable =
       process_.memory().read_word((*crashed->registers)[arch::host.sp], word);
-  builder_->set_cause(*crashed, *crash, process_.modules(), sp_is_readable);
-  return report;
+  const report::Cause cause =
+      builder_->describe_signal(process_, *crashed, *crash, {.sp_is_readable = sp_is_readable});
+  if (report::Cause* kept = builder_->set_cause(*crashed, cause))
+    builder_->add_abort_message(process_, *crashed, *kept);
+  std::rotate(builder_->threads().begin(), crashed, crashed + 1);
+  return &builder_->report();
 }
 
 Status Sampler::begin() {
@@ -112,17 +116,15 @@ Status Sampler::begin() {
   }
   members_.clear();
   failure_ = {};
-  report::Report& report = builder_.emplace().report;
-  report.process_id = process_.id();
-  report.proc_id = process_.proc_id();
-  report.architecture = &arch::host;
-  report.time = static_cast<uint64_t>(crash::now(CLOCK_REALTIME) / 1000);
-  report.process_name = builder_->keep(process_.name());
+  report::Report& facts = builder_.emplace().facts();
+  facts.time = static_cast<uint64_t>(crash::now(CLOCK_REALTIME) / 1000);
+  // In case it has ended by the time that the threads have been walked.
+  facts.process_name = builder_->keep(process_.name());
   return {};
 }
 
 Result<const report::Report*> Sampler::finish() {
-  PageVector<report::Thread>& threads = builder_->threads;
+  PageVector<report::Thread>& threads = builder_->threads();
   PageVector<Sleeper> sleepers;
   transferrers_.clear();
   size_t kept = 0;
@@ -149,11 +151,12 @@ Result<const report::Report*> Sampler::finish() {
 
   if (!has_trace) UNSPOOL_CHECK(failure_);
   if (threads.empty()) return has_ended;
-  return &builder_->finish(process_.modules());
+  builder_->set_process(process_);
+  return &builder_->report();
 }
 
 bool Sampler::add_new_threads() {
-  PageVector<report::Thread>& threads = builder_->threads;
+  PageVector<report::Thread>& threads = builder_->threads();
   PageVector<int> known;
   for (const report::Thread& thread : threads) {
     if (!known.push_back(thread.id)) return false;
@@ -183,7 +186,7 @@ void Sampler::add_thread(int id) {
   } else if (member.may_stay_asleep && is_asleep) {
     member.call = tasks_.sleeping_call(id);
   }
-  if (!members_.reserve(members_.size() + 1) || !builder_->threads.push_back(thread) ||
+  if (!members_.reserve(members_.size() + 1) || !builder_->add_thread(thread) ||
       !members_.push_back(member)) {
     failure_ = out_of_memory;
     return;

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "crash/clock.hpp"
-#include "inspect/report_builder.hpp"
 #include "inspect/tracee.hpp"
 #include "process/live/live_process.hpp"
+#include "report/builder.hpp"
 
 namespace unspool::inspect {
 
@@ -91,7 +91,7 @@ class Sampler {
   process::Tasks& tasks_ = process_.tasks();
   unwind::Unwinder unwinder_{process_};
 
-  std::optional<ReportBuilder> builder_;
+  std::optional<report::Builder> builder_;
   PageVector<Member> members_;
   /// These are in order of ID.
   PageVector<Sleeper> sleepers_;

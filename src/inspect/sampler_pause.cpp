@@ -44,7 +44,7 @@ void Sampler::pause_and_walk() {
     late = 0;
     for (size_t index = 0; index < members_.size(); ++index) {
       if (members_[index].state != Member::State::asked) continue;
-      const char state = tasks_.state(builder_->threads[index].id);
+      const char state = tasks_.state(builder_->threads()[index].id);
       if (waited >= (state == 'D' ? stuck_wait : starved_wait)) {
         give_up_on(index, state);
       } else {
@@ -73,7 +73,7 @@ bool Sampler::seize(size_t index) {
   Member& member = members_[index];
   if (is_tracer_already_ || member.tracee.seize()) return true;
   // In execve a thread, which may be ours by now, takes over the ID of the first one.
-  report::Thread& thread = builder_->threads[index];
+  report::Thread& thread = builder_->threads()[index];
   const Status seized = member.tracee.seize();
   const auto self = static_cast<uint64_t>(crash::this_thread_id());
   if (seized || tasks_.status_field(thread.id, "TracerPid") == self) return true;
@@ -94,7 +94,7 @@ size_t Sampler::collect_stops(crash::Milliseconds deadline) {
     for (size_t index = 0; index < members_.size(); ++index) {
       Member& member = members_[index];
       if (member.state != Member::State::asked) continue;
-      report::Thread& thread = builder_->threads[index];
+      report::Thread& thread = builder_->threads()[index];
       if (!member.tracee.has_stopped()) {
         const bool is_gone =
             nap.tv_nsec >= longest_nap / 4 && process::is_dead(tasks_.state(thread.id));
@@ -126,10 +126,9 @@ void Sampler::walk_stopped_threads() {
     process_.forget_memory();
     process_.set_code_mask(first->tracee.code_mask());
     for (size_t index = 0; index < members_.size(); ++index) {
-      report::Thread& thread = builder_->threads[index];
+      report::Thread& thread = builder_->threads()[index];
       if (!is_stopped(members_[index]) || !thread.registers) continue;
-      builder_->walk(unwinder_.walker(), unwind::Frame::interrupted(arch::host, *thread.registers),
-                     thread);
+      builder_->walk(unwinder_, unwind::Frame::interrupted(arch::host, *thread.registers), thread);
     }
   };
   walk_all();
@@ -146,11 +145,11 @@ void Sampler::walk_stopped_threads() {
 }
 
 void Sampler::give_up_on(size_t index, char state) {
-  report::Thread& thread = builder_->threads[index];
+  report::Thread& thread = builder_->threads()[index];
   members_[index].state = process::is_dead(state) ? Member::State::gone : Member::State::settled;
   if (const std::optional<process::SleepingCall> call = tasks_.sleeping_call(thread.id)) {
     process_.forget_memory();
-    builder_->walk(unwinder_.walker(), frame_of(*call), thread);
+    builder_->walk(unwinder_, frame_of(*call), thread);
     if (thread.stop == unwind::StopReason::end_of_stack) return;
   }
   thread.problem =
@@ -160,7 +159,7 @@ void Sampler::give_up_on(size_t index, char state) {
 bool Sampler::are_modules_outdated() {
   const process::ModuleSet& modules = process_.modules();
   std::bitset<process::ModuleSet::max_modules> checked;
-  for (const report::Thread& thread : builder_->threads) {
+  for (const report::Thread& thread : builder_->threads()) {
     for (const unwind::TraceEntry& entry : thread.trace) {
       const Address address = entry.address.for_lookup();
       if (!process_.had_code_at(address)) return true;

@@ -88,7 +88,7 @@ void Sampler::watch_transfers() {
 void Sampler::look_again(size_t index) {
   Member& member = members_[index];
   if (!member.may_stay_asleep) return;
-  const std::optional<process::SleepingCall> call = glimpse(tasks_, builder_->threads[index].id);
+  const std::optional<process::SleepingCall> call = glimpse(tasks_, builder_->threads()[index].id);
   if (!call || (member.needs_registers && call == member.call)) return;
   member.call = call;
   if (call->number >= 0 && !process::survives_stop(call->number)) walk_asleep(index);
@@ -96,7 +96,7 @@ void Sampler::look_again(size_t index) {
 
 void Sampler::walk_asleep(size_t index) {
   Member& member = members_[index];
-  report::Thread walked = builder_->threads[index];
+  report::Thread walked = builder_->threads()[index];
   member.has_transferred |= process::may_end_halfway(*member.call);
   Stay stay(tasks_, walked.id, *member.call);
   if (!stay.has_begun()) return;
@@ -105,13 +105,13 @@ void Sampler::walk_asleep(size_t index) {
   if (!stay.has_lasted()) return;
   member.needs_registers = !is_whole;
   if (!is_whole) return;
-  builder_->threads[index] = walked;
+  builder_->threads()[index] = walked;
   member.state = Member::State::settled;
 }
 
 bool Sampler::walk_from_call(const process::SleepingCall& call, report::Thread& thread) {
   unwind::Frame frame = frame_of(call);
-  builder_->walk(unwinder_.walker(), frame, thread);
+  builder_->walk(unwinder_, frame, thread);
   if (thread.stop == unwind::StopReason::end_of_stack) return true;
 
   const Sleeper* known = std::ranges::lower_bound(sleepers_, thread.id, {}, &Sleeper::id);
@@ -119,14 +119,14 @@ bool Sampler::walk_from_call(const process::SleepingCall& call, report::Thread& 
       known->registers[arch::host.sp] == call.sp) {
     arch::Registers registers = known->registers;
     registers[arch::host.pc] = call.pc;
-    builder_->walk(unwinder_.walker(), unwind::Frame::interrupted(arch::host, registers), thread);
+    builder_->walk(unwinder_, unwind::Frame::interrupted(arch::host, registers), thread);
     if (hash_of(thread.trace) == known->trace_hash) return true;
   }
 
   const std::optional<Address> fp = unwind::infer_frame_pointer(unwinder_.walker(), frame);
   if (!fp) return false;
   frame.registers.set(arch::host.fp, {unwind::Location::Kind::value, *fp});
-  builder_->walk(unwinder_.walker(), frame, thread);
+  builder_->walk(unwinder_, frame, thread);
   return thread.stop == unwind::StopReason::end_of_stack;
 }
 

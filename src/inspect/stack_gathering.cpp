@@ -1,6 +1,6 @@
 #include "inspect/stack_gathering.hpp"
 
-#include "inspect/report_builder.hpp"
+#include "report/builder.hpp"
 
 namespace unspool::inspect {
 namespace {
@@ -42,7 +42,7 @@ void gather_stacks(process::CoreProcess& core) {
     for (const process::CoreThread* thread : unfinished) {
       unwind::Frame frame = unwind::Frame::interrupted(architecture, thread->registers);
       unwinder.walker().walk(frame, [&](const unwind::TraceEntry&) {
-        return !memory.has_missed && ++steps < ReportBuilder::max_steps;
+        return !memory.has_missed && ++steps < report::Builder::max_steps;
       });
       if (std::exchange(memory.has_missed, false)) unfinished[left++] = thread;
     }

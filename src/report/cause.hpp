@@ -31,6 +31,8 @@ struct Cause {
   std::string_view exception_what;
   /// What the C library gave as its reason to abort.
   std::string_view abort_message;
+
+  bool is_own_abort() const { return signal == SIGABRT && !sender; }
 };
 
 /// Where a thread was when its signal came.

@@ -1,18 +1,15 @@
 #pragma once
 
-#include "base/arena.hpp"
 #include "crash/reporting/guard.hpp"
 #include "crash/reporting/roll_call.hpp"
 #include "crash/signals.hpp"
 #include "process/local/this_process.hpp"
-#include "report/report.hpp"
-#include "report/trace_keeper.hpp"
-#include "unwind/unwinder.hpp"
+#include "report/builder.hpp"
 
 namespace unspool::crash {
 
-/// Builds the raw report of this process. It is valid, if incomplete, whichever step is cut short.
-/// Signal-safe; for one thread at a time.
+/// Feeds the report's builder with this process. The report is valid, if incomplete, whichever
+/// step is cut short. Signal-safe; for one thread at a time.
 class Snapshot {
  public:
   /// Walks the calling thread, which `self` describes, and the members of the roll call.
@@ -26,9 +23,9 @@ class Snapshot {
   /// Looks for the reason if the calling thread has aborted.
   void explain(Guard& guard, Milliseconds deadline);
 
-  void warn(std::string_view subject, const Error& error);
+  void warn(std::string_view subject, const Error& error) { builder_.warn(subject, error); }
 
-  const report::Report& report() const { return report_; }
+  const report::Report& report() { return builder_.report(); }
 
  private:
   void add_thread(Guard& guard, Milliseconds deadline, int id, const Answer* answer);
@@ -40,15 +37,11 @@ class Snapshot {
 
   process::ThisProcess process_{this_process_id()};
   unwind::Unwinder unwinder_{process_};
-  ScopedArena arena_;
-  report::Report report_;
-  std::optional<report::Cause> own_cause_;
+  report::Builder builder_;
+  /// Null if the calling thread has not crashed.
+  report::Cause* own_cause_ = nullptr;
   bool has_all_modules_ = false;
   bool lacks_threads_ = false;
-  PageVector<report::Thread> threads_;
-
-  PageVector<std::string_view> warnings_;
-  report::TraceKeeper traces_;
 };
 
 }  // namespace unspool::crash

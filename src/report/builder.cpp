@@ -1,0 +1,126 @@
+#include "report/builder.hpp"
+
+#include <algorithm>
+#include <climits>
+
+#include "base/text.hpp"
+#include "process/tasks.hpp"
+
+namespace unspool::report {
+
+void Builder::set_process(process::Process& process) {
+  report_.process_id = process.id();
+  report_.proc_id = process.proc_id();
+  report_.architecture = &process.architecture();
+  report_.modules = process.modules().modules();
+  if (const std::string_view name = keep(process.name()); !name.empty())
+    report_.process_name = name;
+  warn_of_missing_files(process.modules());
+}
+
+void Builder::warn_of_missing_files(const process::ModuleSet& modules) {
+  const auto is_missing = [&](size_t index) {
+    return modules.is_used(index) && !modules.file_problem(index);
+  };
+  size_t first = 0;
+  while (first < report_.modules.size() && !is_missing(first)) ++first;
+  if (first == report_.modules.size()) return;
+  report().for_each_module_with_frames([&](size_t index) {
+    if (!is_missing(index)) return;
+    const process::Module& module = report_.modules[index];
+    FixedString<PATH_MAX + 256> text;
+    text.text(module.path).text(": ").text(modules.file_problem(index).error().message);
+    if (!module.build_id.empty())
+      text.text("; wanted build ID ").hex_bytes(module.build_id.bytes());
+    warn(text.view());
+  });
+}
+
+AddressRange Builder::walk(unwind::Unwinder& unwinder, unwind::Frame frame, Thread& thread,
+                           RunGuarded run_guarded) {
+  const unwind::FrameAddress start = frame.address();
+  const uint64_t steps_before = steps_;
+  Address interrupted_sp = frame.sp;
+  const Status finished = run_guarded([&] {
+    thread.stop = unwinder.walker().walk(frame, [&](const unwind::TraceEntry& entry) {
+      if (frame.is_interrupted()) interrupted_sp = frame.sp;
+      ++steps_;
+      return traces_.add(entry, frame) && steps_ < max_steps;
+    });
+  });
+  if (!finished) thread.problem = finished.error().message;
+  if (steps_ == steps_before) traces_.add({start}, {});
+  traces_.finish(thread, arena_);
+  return {interrupted_sp, std::max(interrupted_sp, frame.sp)};
+}
+
+Status Builder::set_trace(Thread& thread, unwind::Trace trace) {
+  UNSPOOL_TRY(copy, arena_.copy(trace));
+  thread.trace = copy;
+  return {};
+}
+
+Cause Builder::describe_signal(process::Process& process, const Thread& thread,
+                               const siginfo_t& info, FaultSite site) {
+  const arch::Registers registers = thread.registers.value_or(arch::Registers());
+  site.process_id = process.id();
+  site.pc = registers[process.architecture().pc];
+  site.sp = registers[process.architecture().sp];
+  site.inner_frames_end = thread.inner_frames_end;
+  Cause cause = cause_of(info, site);
+  // The sender of a core's signal may be long gone, and another have its ID.
+  if (process::Tasks tasks; cause.sender > 0 && process.proc_id() != process::Module::no_process &&
+                            tasks.open(*cause.sender)) {
+    std::string_view name;
+    tasks.state(*cause.sender, &name);
+    cause.sender_name = keep(name);
+  }
+  return cause;
+}
+
+Cause* Builder::set_cause(Thread& thread, const Cause& cause) {
+  Cause* copy = first_cause_ ? arena_.create<Cause>(cause) : &first_cause_.emplace(cause);
+  thread.cause = copy;
+  return copy;
+}
+
+void Builder::add_abort_message(process::Process& process, const Thread& thread, Cause& cause) {
+  if (!cause.is_own_abort()) return;
+  // glibc leaves its reason for debuggers: a pointer to a size and then the text.
+  Address message = 0;
+  for_each_runtime_symbol(
+      process.modules(), thread.trace, [&](std::string_view name, AddressRange place) {
+        return name != "__abort_msg" || !process.memory().read_word(place.start, message);
+      });
+  if (message == 0) return;
+  uint8_t buffer[4096];
+  const std::string_view text =
+      as_text({buffer, process.memory().fetch(message + sizeof(unsigned), buffer)});
+  cause.abort_message = keep(first_chars(text, text.find('\0')));
+}
+
+void Builder::warn(std::string_view text) {
+  if (const std::string_view copy = keep(text); copy.size() == text.size()) warn_without_copy(copy);
+}
+
+void Builder::warn(std::string_view subject, const Error& error) {
+  FixedString<256> text;
+  text.text(subject).text(": ").text(error.message);
+  warn(text.view());
+}
+
+void for_each_runtime_symbol(process::ModuleSet& modules, unwind::Trace trace,
+                             FunctionRef<bool(std::string_view, AddressRange)> visit) {
+  std::array<std::optional<size_t>, runtime_frames> indexes;
+  bool goes_on = true;
+  for (size_t depth = 0; goes_on && depth < std::min(trace.size(), runtime_frames); ++depth) {
+    const std::optional<size_t> index = modules.index_at(trace[depth].address.for_lookup());
+    if (!index || std::ranges::count(indexes, index) != 0) continue;
+    indexes[depth] = index;
+    modules.for_each_symbol(*index, [&](std::string_view name, AddressRange place) {
+      return goes_on = visit(name, place);
+    });
+  }
+}
+
+}  // namespace unspool::report

@@ -1,0 +1,85 @@
+#pragma once
+
+#include "report/report.hpp"
+#include "report/trace_keeper.hpp"
+#include "unwind/unwinder.hpp"
+
+namespace unspool::report {
+
+/// Puts a `Report` together, for a crash, a live process, a core or a saved file, and owns all of
+/// it but the modules. When memory runs out, it leaves things out and stays valid. Signal-safe; for
+/// one thread at a time.
+class Builder {
+ public:
+  /// Bounds the time that a core with many threads on one endless stack can take.
+  static constexpr uint64_t max_steps = uint64_t{1} << 27;
+
+  /// Takes the room for a warning at once, in case there is none later.
+  void reserve() { static_cast<void>(warnings_.reserve(1)); }
+  /// A warning that needs no more than that room.
+  void warn_without_copy(std::string_view lasting_text) {
+    static_cast<void>(warnings_.push_back(lasting_text));
+  }
+
+  /// Takes the process's ID, name, architecture and modules, with a warning for each whose file was
+  /// needed and not found. It comes after the walks, which may give a module another file.
+  void set_process(process::Process& process);
+  /// The same facts, and the others that are not lists, to be set one by one.
+  Report& facts() { return report_; }
+
+  /// Its text must be static, or come from `keep`. False when out of memory.
+  [[nodiscard]] bool add_thread(const Thread& thread) { return threads_.push_back(thread); }
+  /// In the order to print them.
+  PageVector<Thread>& threads() { return threads_; }
+
+  /// Replaces the thread's trace with that from `frame`. Returns the part of the stack from the
+  /// last interrupted frame to the last of all.
+  AddressRange walk(unwind::Unwinder& unwinder, unwind::Frame frame, Thread& thread,
+                    RunGuarded run_guarded = run_unguarded);
+  /// Replaces it with a copy of one that was walked earlier.
+  Status set_trace(Thread& thread, unwind::Trace trace);
+
+  /// What a signal says of a thread that has been walked from its registers. `site` needs only what
+  /// the process and the thread do not tell.
+  Cause describe_signal(process::Process& process, const Thread& thread, const siginfo_t& info,
+                        FaultSite site);
+  /// Marks the thread as crashed. Returns the report's copy of the cause, or null.
+  Cause* set_cause(Thread& thread, const Cause& cause);
+  /// Adds the C library's message, if the cause is an abort.
+  void add_abort_message(process::Process& process, const Thread& thread, Cause& cause);
+
+  /// Text that does not fit in memory comes back empty.
+  std::string_view keep(std::string_view text) { return arena_.copy(text).value_or(""); }
+  Arena& arena() { return arena_; }
+  void warn(std::string_view text);
+  void warn(std::string_view subject, const Error& error);
+
+  /// Valid until the builder is changed.
+  const Report& report() {
+    report_.threads = threads_.span();
+    report_.warnings = warnings_.span();
+    return report_;
+  }
+
+ private:
+  void warn_of_missing_files(const process::ModuleSet& modules);
+
+  Report report_;
+  ScopedArena arena_;
+  PageVector<Thread> threads_;
+  PageVector<std::string_view> warnings_;
+  /// The one that matters most needs no allocation.
+  std::optional<Cause> first_cause_;
+  TraceKeeper traces_;
+  uint64_t steps_ = 0;
+};
+
+/// Visits the symbols of the modules at the top of a trace, until `visit` returns false. That is
+/// where a run-time library is that has ended the program, however it was linked. Signal-safe.
+void for_each_runtime_symbol(process::ModuleSet& modules, unwind::Trace trace,
+                             FunctionRef<bool(std::string_view name, AddressRange)> visit);
+
+/// How many frames that takes in: enough to get past a terminate handler of the program's own.
+inline constexpr size_t runtime_frames = 24;
+
+}  // namespace unspool::report
