@@ -1,16 +1,11 @@
 find_package(CLI11 REQUIRED)
-find_package(fmt REQUIRED)
-find_package(nlohmann_json REQUIRED)
-find_package(Threads REQUIRED)
 
 # Everything but main, so that tests and fuzzers can reach the parsers.
 unspool_glob_sources(cli_sources . *)
 list(FILTER cli_sources EXCLUDE REGEX "/(main|manual/[^/]*)\\.cpp$")
 add_library(unspool_commands OBJECT ${cli_sources})
-target_link_libraries(unspool_commands PUBLIC unspool_engine fmt::fmt nlohmann_json::nlohmann_json
-                      Threads::Threads ${CMAKE_DL_LIBS})
-target_precompile_headers(unspool_commands PRIVATE <algorithm> <atomic> <filesystem> <fmt/format.h>
-                          <memory> <optional> <span> <string> <unordered_map> <vector>)
+target_link_libraries(unspool_commands PUBLIC unspool_tools)
+target_precompile_headers(unspool_commands REUSE_FROM unspool_tools)
 unspool_sanitize(unspool_commands)
 
 add_executable(unspool_cli main.cpp)

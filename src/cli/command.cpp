@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include "tools/debug_files.hpp"
 
 namespace unspool::cli {
 namespace {
@@ -21,6 +22,15 @@ std::vector<Command> describe_commands() {
   std::ranges::transform(registered(), commands.begin(), [](auto describe) { return describe(); });
   std::ranges::sort(commands, {}, &Command::name);
   return commands;
+}
+
+void add_file_options(Command& command, tools::FilePlaces& places) {
+  command.options.push_back({"--debug-dir", "DIR",
+                             "Also look for debug files here, under any name; may be repeated",
+                             &places.debug_folders});
+  command.options.push_back({"--sysroot", "DIR",
+                             "Where the files of the system that ran the program are",
+                             &places.sysroot});
 }
 
 void write_output(const std::function<void(Writer&)>& write) {

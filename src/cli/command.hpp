@@ -9,6 +9,10 @@
 
 #include "base/writer.hpp"
 
+namespace unspool::tools {
+struct FilePlaces;
+}
+
 namespace unspool::cli {
 
 inline constexpr int exit_failure = 1;
@@ -61,6 +65,9 @@ struct Command {
   /// value, as in --demangle=auto.
   bool imitates_binutils = false;
 };
+
+/// Adds --debug-dir and --sysroot. `places` must live as long as the command.
+void add_file_options(Command& command, tools::FilePlaces& places);
 
 /// Each command's file defines one of these at namespace scope to add itself.
 struct Registration {

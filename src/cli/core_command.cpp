@@ -12,24 +12,24 @@ struct CoreArguments {
   std::string path;
   std::string program;
   bool json = false;
-  DebugFileFlags files;
+  tools::FilePlaces files;
 };
 
 class ExecutableFinder final : public process::FileFinder {
  public:
-  explicit ExecutableFinder(DebugFiles& files) : files_(files) {}
+  explicit ExecutableFinder(tools::DebugFiles& files) : files_(files) {}
 
   std::string_view find(const elf::BuildId& build_id) override {
     return path_ = files_.find_executable(build_id);
   }
 
  private:
-  DebugFiles& files_;
+  tools::DebugFiles& files_;
   std::string path_;
 };
 
 int print_core(const CoreArguments& arguments) {
-  DebugFiles files(arguments.files);
+  tools::DebugFiles files(arguments.files, warn);
   ExecutableFinder finder(files);
   inspect::CoreReport core({arguments.files.sysroot, &finder});
   const Result<const report::Report*> report = core.read(
@@ -53,7 +53,7 @@ Command describe() {
                    "unspool core --debug-dir symbols core.zst  # finds files by build ID",
                    "unspool core --sysroot /usr/aarch64-linux-gnu --exe ./server core"},
       .run = [arguments] { return print_core(*arguments); }};
-  arguments->files.add_to(command);
+  add_file_options(command, arguments->files);
   return command;
 }
 

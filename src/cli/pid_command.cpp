@@ -5,10 +5,10 @@
 #include <climits>
 #include <memory>
 
-#include "cli/folded_stacks.hpp"
 #include "cli/report_output.hpp"
 #include "inspect/refusal.hpp"
 #include "inspect/sampler.hpp"
+#include "tools/folded_stacks.hpp"
 
 namespace unspool::cli {
 namespace {
@@ -19,7 +19,7 @@ struct PidArguments {
   int64_t interval = 10;
   bool json = false;
   bool folded = false;
-  DebugFileFlags files;
+  tools::FilePlaces files;
 };
 
 void check(const PidArguments& arguments) {
@@ -76,7 +76,8 @@ class Metronome {
   sigset_t former_{};
 };
 
-void take_samples(const PidArguments& arguments, DebugFiles& files, FoldedStacks& folded) {
+void take_samples(const PidArguments& arguments, tools::DebugFiles& files,
+                  tools::FoldedStacks& folded) {
   const auto id = static_cast<int>(arguments.process);
   inspect::Sampler process;
   if (const Status opened = process.open(id); !opened) refuse(id, opened.error());
@@ -89,7 +90,7 @@ void take_samples(const PidArguments& arguments, DebugFiles& files, FoldedStacks
                               report.error().message));
     }
     if (arguments.folded) {
-      if (taken == 0) preload_modules(**report, files.symbolizer());
+      if (taken == 0) files.preload(**report);
       folded.add(**report, process.module_changes());
       continue;
     }
@@ -100,8 +101,8 @@ void take_samples(const PidArguments& arguments, DebugFiles& files, FoldedStacks
 
 int print_process(const PidArguments& arguments) {
   check(arguments);
-  DebugFiles files(arguments.files);
-  FoldedStacks folded(files.symbolizer());
+  tools::DebugFiles files(arguments.files, warn);
+  tools::FoldedStacks folded(files.symbolizer());
   take_samples(arguments, files, folded);
   write_output([&](Writer& out) { folded.print(out); });
   return 0;
@@ -123,7 +124,7 @@ Command describe() {
           {"unspool pid 4121",
            "unspool pid --samples 200 --interval 10 --folded 4121  # where is it spinning?"},
       .run = [arguments] { return print_process(*arguments); }};
-  arguments->files.add_to(command);
+  add_file_options(command, arguments->files);
   // A live process's files are found through its own root.
   std::erase_if(command.options, [](const Option& option) { return option.names == "--sysroot"; });
   return command;

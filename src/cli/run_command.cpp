@@ -10,10 +10,10 @@
 #include <memory>
 
 #include "cli/command.hpp"
-#include "cli/run_sandboxed.hpp"
-#include "cli/run_traced.hpp"
 #include "crash/program_file.hpp"
 #include "crash/settings.hpp"
+#include "tools/forbidden_calls.hpp"
+#include "tools/traced_run.hpp"
 
 namespace unspool::cli {
 namespace {
@@ -107,14 +107,14 @@ int launch(const std::vector<std::string>& command) {
     put_first("LD_PRELOAD", library);
     // AddressSanitizer otherwise refuses to start behind another preloaded library.
     put_first("ASAN_OPTIONS", "verify_asan_link_order=0");
-    export_forbidden_calls();
+    tools::export_forbidden_calls();
   }
 
   std::vector<char*> words;
   words.reserve(command.size() + 1);
   for (const std::string& word : command) words.push_back(const_cast<char*>(word.c_str()));
   words.push_back(nullptr);
-  trace_if_static(command.front());
+  tools::trace_if_static(command.front(), warn, print_error);
   execvp(words.front(), words.data());
   const int error = errno;
   throw Failure(fmt::format("cannot run {}: {}", command.front(), std::strerror(error)),

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "cli/parallel.hpp"
+#include "tools/parallel.hpp"
 
 namespace unspool::cli {
 namespace {
@@ -39,12 +39,13 @@ void prefetch(std::span<const std::span<const StoredFrame>> coming) {
 }  // namespace
 
 BatchResolver::BatchResolver(symbolize::Binary& binary)
-    : binary_(binary), thread_count_(usable_cores()) {}
+    : binary_(binary), thread_count_(tools::usable_cores()) {}
 
 void BatchResolver::preload() {
   if (std::exchange(is_preloaded_, true)) return;
   binary_.find_files();
-  in_parallel(symbolize::Binary::preload_steps, [this](size_t step) { binary_.preload(step); });
+  tools::in_parallel(symbolize::Binary::preload_steps,
+                     [this](size_t step) { binary_.preload(step); });
   binary_.prepare();
 }
 
@@ -72,7 +73,7 @@ void BatchResolver::resolve(std::span<const Query> queries,
   ScopedArena storage;
   const size_t part_count =
       std::min(thread_count_ * parts_per_thread, (jobs.size() + smallest_part - 1) / smallest_part);
-  in_parallel(part_count, [&](size_t part) {
+  tools::in_parallel(part_count, [&](size_t part) {
     std::vector<StoredFrame> frames;
     const size_t first = jobs.size() * part / part_count;
     for (size_t index = first; index < jobs.size() * (part + 1) / part_count; ++index) {

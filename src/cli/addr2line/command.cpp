@@ -5,7 +5,8 @@
 
 #include "base/text.hpp"
 #include "cli/addr2line/output.hpp"
-#include "cli/debug_files.hpp"
+#include "cli/command.hpp"
+#include "tools/debug_files.hpp"
 
 namespace unspool::cli {
 namespace {
@@ -19,7 +20,7 @@ struct Arguments {
   std::string section;
   std::vector<std::string> addresses;
   Addr2lineFormat format;
-  DebugFileFlags debug_files;
+  tools::FilePlaces debug_files;
   bool ignored_flag = false;
   std::string ignored_value;
 };
@@ -67,7 +68,8 @@ class LineInput {
 
 void answer_all(const Arguments& arguments, Writer& out) {
   const Addr2lineFormat& format = arguments.format;
-  DebugFiles files(arguments.debug_files, format.json || (format.demangle && format.functions));
+  tools::DebugFiles files(arguments.debug_files, warn,
+                          format.json || (format.demangle && format.functions));
   const Result<symbolize::Binary*> binary = files.symbolizer().open(arguments.file.c_str());
   if (!binary) throw Failure(arguments.file + ": " + binary.error().message);
   QueryParser parser(**binary, arguments.section);
@@ -128,7 +130,7 @@ Command describe() {
           },
       .imitates_binutils = true,
   };
-  arguments->debug_files.add_to(command);
+  add_file_options(command, arguments->debug_files);
   return command;
 }
 

@@ -4,14 +4,15 @@
 #include <string>
 
 #include "symbolize/search_options.hpp"
+#include "tools/problems.hpp"
 
-namespace unspool::cli {
+namespace unspool::tools {
 
 /// Fetches files from the servers in DEBUGINFOD_URLS into libdebuginfod's cache. The library is
 /// loaded on first need, and never if the variable is unset. For one thread at a time.
 class Debuginfod {
  public:
-  Debuginfod();
+  explicit Debuginfod(Warn warn);
   ~Debuginfod();
 
   /// The file's path in the cache; empty if no server has it.
@@ -20,8 +21,9 @@ class Debuginfod {
  private:
   class Client;
 
+  Warn warn_;
   bool tried_to_load_ = false;
   std::unique_ptr<Client> client_;
 };
 
-}  // namespace unspool::cli
+}  // namespace unspool::tools

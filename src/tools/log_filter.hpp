@@ -6,10 +6,11 @@
 #include <vector>
 
 #include "base/writer.hpp"
-#include "cli/log_frames.hpp"
 #include "symbolize/symbolizer.hpp"
+#include "tools/log_frames.hpp"
+#include "tools/problems.hpp"
 
-namespace unspool::cli {
+namespace unspool::tools {
 
 /// Adds " => FUNCTION at FILE:LINE" after each frame of a log, and changes nothing else.
 class LogFilter {
@@ -17,11 +18,12 @@ class LogFilter {
   /// A module that is not where the log says is looked for by its name in `folders`. `program`
   /// names the frames that are not a library's, and may be null.
   LogFilter(symbolize::Symbolizer& symbolizer, std::string sysroot,
-            std::vector<std::string> folders, symbolize::Binary* program)
+            std::vector<std::string> folders, symbolize::Binary* program, Warn warn)
       : symbolizer_(symbolizer),
         sysroot_(std::move(sysroot)),
         folders_(std::move(folders)),
-        program_(program) {}
+        program_(program),
+        warn_(std::move(warn)) {}
 
   /// `line` includes its ending, if it has one.
   void filter(std::string_view line, Writer& out);
@@ -63,6 +65,7 @@ class LogFilter {
   std::string sysroot_;
   std::vector<std::string> folders_;
   symbolize::Binary* program_;
+  Warn warn_;
   Progress progress_;
   /// The latest for each path: our reports give it only at a module's first frame.
   std::map<std::string, elf::BuildId, std::less<>> build_ids_;
@@ -71,4 +74,4 @@ class LogFilter {
   std::vector<std::string> warnings_;
 };
 
-}  // namespace unspool::cli
+}  // namespace unspool::tools

@@ -1,13 +1,13 @@
-#include "cli/saved_report.hpp"
+#include "tools/saved_report.hpp"
 
 #include <gmock/gmock.h>
 
-#include "cli/command.hpp"
 #include "report/print.hpp"
 #include "report/written.hpp"
 #include "support/workspace.hpp"
+#include "tools/problems.hpp"
 
-namespace unspool::cli {
+namespace unspool::tools {
 namespace {
 
 using namespace ::testing;
@@ -53,11 +53,11 @@ TEST(SavedReport, EachFaultIsNamed) {
     try {
       rewritten(text);
       ADD_FAILURE() << "accepted, though " << message;
-    } catch (const Failure& failure) {
+    } catch (const InputError& failure) {
       EXPECT_THAT(failure.what(), HasSubstr(message));
     }
   }
 }
 
 }  // namespace
-}  // namespace unspool::cli
+}  // namespace unspool::tools

@@ -1,4 +1,4 @@
-#include "cli/log_filter.hpp"
+#include "tools/log_filter.hpp"
 
 #include <fmt/format.h>
 
@@ -7,12 +7,11 @@
 
 #include "base/system.hpp"
 #include "base/text.hpp"
-#include "cli/command.hpp"
-#include "cli/log_code.hpp"
 #include "report/short_names.hpp"
 #include "symbolize/binary.hpp"
+#include "tools/log_code.hpp"
 
-namespace unspool::cli {
+namespace unspool::tools {
 namespace {
 
 constexpr std::string_view arrow = " => ";
@@ -68,8 +67,8 @@ void LogFilter::finish(const std::string& log_name) {
   }
   const Progress log = std::exchange(progress_, {});
   if (log.frame_count == 0 || log.has_named) return;
-  warn(fmt::format("{} has {} {}, and none could be named: {}", log_name, log.frame_count,
-                   log.frame_count == 1 ? "frame" : "frames", log.first_problem));
+  warn_(fmt::format("{} has {} {}, and none could be named: {}", log_name, log.frame_count,
+                    log.frame_count == 1 ? "frame" : "frames", log.first_problem));
 }
 
 void LogFilter::annotate(const LogFrame& frame, bool follows_trampoline, Writer& out) {
@@ -220,7 +219,7 @@ void LogFilter::note_problem(const std::string& message) {
   if (progress_.first_problem.empty()) progress_.first_problem = message;
   if (warnings_.size() == most_warnings || std::ranges::count(warnings_, message) != 0) return;
   warnings_.push_back(message);
-  warn(message);
+  warn_(message);
 }
 
-}  // namespace unspool::cli
+}  // namespace unspool::tools

@@ -1,4 +1,4 @@
-#include "cli/debug_files.hpp"
+#include "tools/debug_files.hpp"
 
 #include <filesystem>
 #include <map>
@@ -7,10 +7,12 @@
 #include <set>
 
 #include "base/mapped_file.hpp"
-#include "cli/debuginfod.hpp"
+#include "symbolize/binary.hpp"
 #include "symbolize/debug_file_search.hpp"
+#include "tools/debuginfod.hpp"
+#include "tools/parallel.hpp"
 
-namespace unspool::cli {
+namespace unspool::tools {
 namespace {
 
 namespace fs = std::filesystem;
@@ -37,7 +39,8 @@ void add_file(const std::string& path, Builds& builds) {
   if (text ? text->type != SHT_NOBITS : image->section_count() == 0) build.with_code = path;
 }
 
-Builds scan(const std::vector<std::string>& folders, const std::vector<std::string>& files) {
+Builds scan(const std::vector<std::string>& folders, const std::vector<std::string>& files,
+            const Warn& warn) {
   Builds builds;
   for (const std::string& file : files) add_file(file, builds);
   for (const std::string& folder : folders) {
@@ -55,30 +58,23 @@ Builds scan(const std::vector<std::string>& folders, const std::vector<std::stri
 void require_folder(const std::string& path) {
   std::error_code error;
   if (fs::is_directory(path, error)) return;
-  throw Failure(path + ": " + (error ? error.message() : "not a directory"));
+  throw InputError(path + ": " + (error ? error.message() : "not a directory"));
 }
 
 }  // namespace
 
-void DebugFileFlags::add_to(Command& command) {
-  command.options.push_back({"--debug-dir", "DIR",
-                             "Also look for debug files here, under any name; may be repeated",
-                             &debug_folders});
-  command.options.push_back(
-      {"--sysroot", "DIR", "Where the files of the system that ran the program are", &sysroot});
-}
-
 class DebugFiles::Finder final : public symbolize::SearchHooks {
  public:
-  explicit Finder(DebugFileFlags flags)
-      : flags_(std::move(flags)),
-        folders_(flags_.debug_folders.begin(), flags_.debug_folders.end()) {
-    for (const std::string& folder : flags_.debug_folders) require_folder(folder);
-    if (!flags_.sysroot.empty()) require_folder(flags_.sysroot);
+  Finder(FilePlaces places, Warn warn)
+      : places_(std::move(places)),
+        warn_(std::move(warn)),
+        folders_(places_.debug_folders.begin(), places_.debug_folders.end()) {
+    for (const std::string& folder : places_.debug_folders) require_folder(folder);
+    if (!places_.sysroot.empty()) require_folder(places_.sysroot);
   }
 
   symbolize::SearchOptions options(bool demangle) {
-    return {folders_, flags_.sysroot, this, demangle};
+    return {folders_, places_.sysroot, this, demangle};
   }
 
   void offer(const std::string& path) { offered_.push_back(path); }
@@ -94,12 +90,12 @@ class DebugFiles::Finder final : public symbolize::SearchHooks {
   void warn(std::string_view path, const Error& cause) override {
     const std::string message = std::string(path) + ": " + cause.message;
     const std::scoped_lock lock(mutex_);
-    if (warnings_.insert(message).second) cli::warn(message);
+    if (warnings_.insert(message).second) warn_(message);
   }
 
  private:
   std::string search(FileKind kind, const elf::BuildId& build_id) {
-    if (!builds_) builds_ = scan(flags_.debug_folders, offered_);
+    if (!builds_) builds_ = scan(places_.debug_folders, offered_, warn_);
     const Build& local = (*builds_)[key_of(build_id)];
     const bool is_debug_file = kind == FileKind::debug_file;
     std::string path = is_debug_file ? local.with_dwarf : local.with_code;
@@ -107,21 +103,33 @@ class DebugFiles::Finder final : public symbolize::SearchHooks {
     return path.empty() && is_debug_file ? local.with_symbols : path;
   }
 
-  DebugFileFlags flags_;
+  FilePlaces places_;
+  Warn warn_;
   std::vector<std::string_view> folders_;
   std::vector<std::string> offered_;
   std::mutex mutex_;
   std::optional<Builds> builds_;
-  Debuginfod debuginfod_;
+  Debuginfod debuginfod_{warn_};
   std::map<std::pair<FileKind, std::string>, std::string> answers_;
   std::set<std::string> warnings_;
 };
 
-DebugFiles::DebugFiles(const DebugFileFlags& flags, bool demangle)
-    : finder_(std::make_unique<Finder>(flags)),
+DebugFiles::DebugFiles(const FilePlaces& places, const Warn& warn, bool demangle)
+    : finder_(std::make_unique<Finder>(places, warn)),
       symbolizer_(std::make_unique<symbolize::Symbolizer>(finder_->options(demangle))) {}
 
 DebugFiles::~DebugFiles() = default;
+
+void DebugFiles::preload(const report::Report& report) {
+  std::vector<symbolize::Binary*> binaries;
+  report.for_each_module_with_frames([&](size_t index) {
+    if (const auto binary = symbolizer_->binary_of(report.modules[index]))
+      binaries.push_back(*binary);
+  });
+  for (symbolize::Binary* binary : binaries) binary->find_files();
+  in_parallel(binaries.size() * symbolize::Binary::preload_steps,
+              [&](size_t job) { binaries[job % binaries.size()]->preload(job / binaries.size()); });
+}
 
 void DebugFiles::offer(const std::string& path) { finder_->offer(path); }
 
@@ -129,4 +137,4 @@ std::string DebugFiles::find_executable(const elf::BuildId& build_id) {
   return std::string(finder_->find(symbolize::SearchHooks::FileKind::executable, build_id));
 }
 
-}  // namespace unspool::cli
+}  // namespace unspool::tools

@@ -1,12 +1,12 @@
-#include "cli/log_frames.hpp"
+#include "tools/log_frames.hpp"
 
 #include <algorithm>
 #include <climits>
 
 #include "base/text.hpp"
-#include "cli/hex.hpp"
+#include "tools/hex.hpp"
 
-namespace unspool::cli {
+namespace unspool::tools {
 namespace {
 
 constexpr size_t none = std::string_view::npos;
@@ -146,4 +146,4 @@ std::vector<std::string_view> possible_paths(std::string_view before) {
   return rooted;
 }
 
-}  // namespace unspool::cli
+}  // namespace unspool::tools

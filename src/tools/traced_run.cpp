@@ -1,4 +1,4 @@
-#include "cli/run_traced.hpp"
+#include "tools/traced_run.hpp"
 
 #include <fcntl.h>
 #include <sys/prctl.h>
@@ -15,7 +15,6 @@
 #include <filesystem>
 
 #include "base/mapped_file.hpp"
-#include "cli/command.hpp"
 #include "crash/program_file.hpp"
 #include "crash/reporting/save.hpp"
 #include "crash/settings.hpp"
@@ -23,7 +22,7 @@
 #include "inspect/sampler.hpp"
 #include "report/print.hpp"
 
-namespace unspool::cli {
+namespace unspool::tools {
 namespace {
 
 bool is_static(const std::string& path) {
@@ -50,7 +49,8 @@ bool gains_privileges(const std::string& path) {
 /// Lives in a process of its own, from before the program starts until it ends.
 class Watcher {
  public:
-  Watcher(int process, const crash::Settings& settings) : process_(process), settings_(settings) {}
+  Watcher(int process, const crash::Settings& settings, Warn print_error)
+      : process_(process), settings_(settings), print_error_(std::move(print_error)) {}
 
   void watch() {
     if (!tasks_.open(process_)) return;
@@ -109,7 +109,7 @@ class Watcher {
     if (report) {
       print(**report);
     } else {
-      print_error(std::string("no report: ") + report.error().message);
+      print_error_(std::string("no report: ") + report.error().message);
     }
     timer = {};
     setitimer(ITIMER_REAL, &timer, nullptr);
@@ -130,6 +130,7 @@ class Watcher {
 
   int process_;
   crash::Settings settings_;
+  Warn print_error_;
   process::Tasks tasks_;
   /// Other threads may have stopped at faults of their own.
   bool has_crashed_ = false;
@@ -157,13 +158,15 @@ void stand_apart() {
   crash::set_signal_mask(crash::set_of(SIGPIPE) | crash::set_of(SIGXFSZ));
 }
 
-[[noreturn]] void become_watcher(int process, int channel, const crash::Settings& settings) {
+[[noreturn]] void become_watcher(int process, int channel, const crash::Settings& settings,
+                                 const Warn& print_error) {
   try {
     stand_apart();
     if (send_number(channel, getpid()) && receive_number(channel)) {
       const Status seized =
           inspect::Tracee(process).seize(PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC);
-      if (send_number(channel, seized.error().code) && seized) Watcher(process, settings).watch();
+      if (send_number(channel, seized.error().code) && seized)
+        Watcher(process, settings, print_error).watch();
     }
   } catch (const std::exception& error) {
     print_error(error.what());
@@ -189,14 +192,14 @@ bool fork_unseen() {
 }
 
 /// Returns an errno value.
-int start_watcher(const crash::Settings& settings) {
+int start_watcher(const crash::Settings& settings, const Warn& print_error) {
   int ends[2];
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) return errno;
   const sys::File channel(ends[0]);
   const int process = getpid();
   if (fork_unseen()) {
     close(ends[0]);
-    become_watcher(process, ends[1], settings);
+    become_watcher(process, ends[1], settings, print_error);
   }
   close(ends[1]);
   const std::optional<int> watcher = receive_number(ends[0]);
@@ -208,7 +211,7 @@ int start_watcher(const crash::Settings& settings) {
 
 }  // namespace
 
-void trace_if_static(const std::string& program) {
+void trace_if_static(const std::string& program, const Warn& warn, const Warn& print_error) {
   FixedString<PATH_MAX> found;
   if (!crash::find_command(program, found)) return;
   const std::string path(found.view());
@@ -221,8 +224,8 @@ void trace_if_static(const std::string& program) {
   }
   ScopedArena arena;
   const Result<crash::Settings> settings = crash::complete({}, arena);
-  const int failure = settings ? start_watcher(*settings) : settings.error().code;
+  const int failure = settings ? start_watcher(*settings, print_error) : settings.error().code;
   if (failure != 0) warn(no_report + "it cannot be traced (" + std::strerror(failure) + ")");
 }
 
-}  // namespace unspool::cli
+}  // namespace unspool::tools

@@ -1,4 +1,4 @@
-#include "cli/debuginfod.hpp"
+#include "tools/debuginfod.hpp"
 
 #include <dlfcn.h>
 #include <fmt/format.h>
@@ -9,9 +9,8 @@
 #include <cstring>
 
 #include "base/writer.hpp"
-#include "cli/command.hpp"
 
-namespace unspool::cli {
+namespace unspool::tools {
 namespace {
 
 using FileKind = symbolize::SearchHooks::FileKind;
@@ -44,20 +43,20 @@ int show_progress(Connection* /*connection*/, long done, long total) {
 class Debuginfod::Client {
  public:
   Client() : library_(dlopen("libdebuginfod.so.1", RTLD_NOW | RTLD_LOCAL)) {
-    if (library_ == nullptr) throw Failure(dlerror());
+    if (library_ == nullptr) throw InputError(dlerror());
     end_ = function<void(Connection*)>("debuginfod_end");
     find_debug_file_ = function<Find>("debuginfod_find_debuginfo");
     find_executable_ = function<Find>("debuginfod_find_executable");
     const auto set_progress = function<void(Connection*, Progress*)>("debuginfod_set_progressfn");
     connection_ = function<Connection*()>("debuginfod_begin")();
-    if (connection_ == nullptr) throw Failure("libdebuginfod failed to start");
+    if (connection_ == nullptr) throw InputError("libdebuginfod failed to start");
     if (isatty(STDERR_FILENO) != 0) set_progress(connection_, show_progress);
   }
   Client(const Client&) = delete;
   Client& operator=(const Client&) = delete;
   ~Client() { end_(connection_); }
 
-  std::string fetch(FileKind kind, Bytes id) {
+  std::string fetch(FileKind kind, Bytes id, const Warn& warn) {
     const bool is_debug_file = kind == FileKind::debug_file;
     FixedString<256> label;
     label.text(is_debug_file ? "debug file " : "executable ").hex_bytes(id);
@@ -82,7 +81,7 @@ class Debuginfod::Client {
   template <class Signature>
   Signature* function(const char* name) const {
     void* address = dlsym(library_, name);
-    if (address == nullptr) throw Failure(fmt::format("libdebuginfod lacks {}", name));
+    if (address == nullptr) throw InputError(fmt::format("libdebuginfod lacks {}", name));
     return reinterpret_cast<Signature*>(address);
   }
 
@@ -94,7 +93,7 @@ class Debuginfod::Client {
   Find* find_executable_ = nullptr;
 };
 
-Debuginfod::Debuginfod() = default;
+Debuginfod::Debuginfod(Warn warn) : warn_(std::move(warn)) {}
 Debuginfod::~Debuginfod() = default;
 
 std::string Debuginfod::fetch(FileKind kind, const elf::BuildId& build_id) {
@@ -103,11 +102,11 @@ std::string Debuginfod::fetch(FileKind kind, const elf::BuildId& build_id) {
   if (!std::exchange(tried_to_load_, true)) {
     try {
       client_ = std::make_unique<Client>();
-    } catch (const Failure& failure) {
-      warn(fmt::format("DEBUGINFOD_URLS is ignored: {}", failure.what()));
+    } catch (const InputError& failure) {
+      warn_(fmt::format("DEBUGINFOD_URLS is ignored: {}", failure.what()));
     }
   }
-  return client_ ? client_->fetch(kind, build_id.bytes()) : std::string();
+  return client_ ? client_->fetch(kind, build_id.bytes(), warn_) : std::string();
 }
 
-}  // namespace unspool::cli
+}  // namespace unspool::tools

@@ -1,11 +1,11 @@
-#include "cli/folded_stacks.hpp"
+#include "tools/folded_stacks.hpp"
 
 #include <algorithm>
 
 #include "base/text.hpp"
 #include "report/short_names.hpp"
 
-namespace unspool::cli {
+namespace unspool::tools {
 namespace {
 
 /// Of a deeper stack the middle is left out.
@@ -76,4 +76,4 @@ void FoldedStacks::print(Writer& out) const {
     out.text(line).character(' ').decimal(count).character('\n');
 }
 
-}  // namespace unspool::cli
+}  // namespace unspool::tools

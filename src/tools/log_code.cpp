@@ -1,10 +1,10 @@
-#include "cli/log_code.hpp"
+#include "tools/log_code.hpp"
 
 #include <algorithm>
 
 #include "arch/architecture.hpp"
 
-namespace unspool::cli {
+namespace unspool::tools {
 
 bool is_code(const symbolize::Binary& binary, FileAddress address) {
   const elf::Image& image = binary.file().image;
@@ -39,4 +39,4 @@ bool follows_no_call(const symbolize::Binary& binary, FileAddress address) {
          !architecture->ends_with_call(load<uint64_t>(code.data()));
 }
 
-}  // namespace unspool::cli
+}  // namespace unspool::tools

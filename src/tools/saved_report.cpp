@@ -1,4 +1,4 @@
-#include "cli/saved_report.hpp"
+#include "tools/saved_report.hpp"
 
 #include <fmt/format.h>
 
@@ -6,11 +6,11 @@
 #include <climits>
 #include <nlohmann/json.hpp>
 
-#include "cli/command.hpp"
-#include "cli/hex.hpp"
 #include "report/json_names.hpp"
+#include "tools/hex.hpp"
+#include "tools/problems.hpp"
 
-namespace unspool::cli {
+namespace unspool::tools {
 
 using nlohmann::json;
 
@@ -22,7 +22,7 @@ class SavedReport::Field {
   explicit operator bool() const { return value_ != nullptr; }
 
   [[noreturn]] void reject(std::string_view problem) const {
-    throw Failure(fmt::format("{} {}", path_.empty() ? "the report" : path_, problem));
+    throw InputError(fmt::format("{} {}", path_.empty() ? "the report" : path_, problem));
   }
 
   const Field& required() const {
@@ -103,13 +103,14 @@ size_t length_of_value(std::string_view text) {
       index += letter == '\\' ? 1 : 0;
     } else if (letter == '{' || letter == '[') {
       if (++depth > SavedReport::max_nesting) {
-        throw Failure(fmt::format("the report nests more than {} deep", SavedReport::max_nesting));
+        throw InputError(
+            fmt::format("the report nests more than {} deep", SavedReport::max_nesting));
       }
     } else if ((letter == '}' || letter == ']') && depth-- <= 1) {
       return index + 1;
     }
   }
-  if (depth != 0) throw Failure("the report is truncated");
+  if (depth != 0) throw InputError("the report is truncated");
   return text.size();
 }
 
@@ -120,7 +121,7 @@ json take_value(std::string_view& text) {
     return json::parse(value);
   } catch (const json::exception& error) {
     const std::string_view message = error.what();
-    throw Failure(fmt::format("not valid JSON: {}", message.substr(message.find(' ') + 1, 200)));
+    throw InputError(fmt::format("not valid JSON: {}", message.substr(message.find(' ') + 1, 200)));
   }
 }
 
@@ -129,11 +130,12 @@ json take_value(std::string_view& text) {
 SavedReport::SavedReport(std::string_view& text) {
   const json document = take_value(text);
   const Field root(&document, "");
-  if (root["format"].text() != report::format_name) throw Failure("not an unspool report");
+  if (root["format"].text() != report::format_name) throw InputError("not an unspool report");
   if (const uint64_t version = root["version"].required().count();
       version != report::format_version) {
-    throw Failure(fmt::format("the report has format version {}, and this unspool reads version {}",
-                              version, report::format_version));
+    throw InputError(
+        fmt::format("the report has format version {}, and this unspool reads version {}", version,
+                    report::format_version));
   }
   report::Report& facts = builder_.facts();
   facts.architecture = arch::find_architecture(root["architecture"].text());
@@ -177,7 +179,7 @@ void SavedReport::read_frames(const Field& field, report::Thread& thread) {
   std::vector<unwind::TraceEntry> trace;
   const auto make_room = [&](uint64_t turn, uint64_t times) {
     if (times > (max_frames - frame_count_) / turn) {
-      throw Failure(fmt::format("the report has more than {} frames", max_frames));
+      throw InputError(fmt::format("the report has more than {} frames", max_frames));
     }
     frame_count_ += turn * times;
   };
@@ -231,4 +233,4 @@ void SavedReport::read_module(const Field& field) {
 
 std::string_view SavedReport::keep(const Field& field) { return builder_.keep(field.text()); }
 
-}  // namespace unspool::cli
+}  // namespace unspool::tools

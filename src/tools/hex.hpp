@@ -7,7 +7,7 @@
 
 #include "elf/build_id.hpp"
 
-namespace unspool::cli {
+namespace unspool::tools {
 
 /// Nothing unless the text is all hexadecimal digits, and fits.
 inline std::optional<uint64_t> parse_hex(std::string_view digits) {
@@ -26,4 +26,4 @@ inline std::optional<elf::BuildId> parse_build_id(std::string_view digits) {
   return digits.empty() ? std::optional(elf::BuildId(bytes)) : std::nullopt;
 }
 
-}  // namespace unspool::cli
+}  // namespace unspool::tools

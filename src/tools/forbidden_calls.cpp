@@ -1,4 +1,4 @@
-#include "cli/run_sandboxed.hpp"
+#include "tools/forbidden_calls.hpp"
 
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -12,7 +12,7 @@
 #include "base/system.hpp"
 #include "crash/optional_calls.hpp"
 
-namespace unspool::cli {
+namespace unspool::tools {
 namespace {
 
 using Calls = std::span<const crash::OptionalCall>;
@@ -61,4 +61,4 @@ void export_forbidden_calls() {
   }
 }
 
-}  // namespace unspool::cli
+}  // namespace unspool::tools

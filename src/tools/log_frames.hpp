@@ -7,7 +7,7 @@
 
 #include "elf/build_id.hpp"
 
-namespace unspool::cli {
+namespace unspool::tools {
 
 /// A frame as some tool has written it into a line of a log.
 struct LogFrame {
@@ -39,4 +39,4 @@ std::vector<LogFrame> find_log_frames(std::string_view line);
 /// The ways in which `LogFrame::before` may end with a path, the likeliest first.
 std::vector<std::string_view> possible_paths(std::string_view before);
 
-}  // namespace unspool::cli
+}  // namespace unspool::tools

@@ -4,7 +4,7 @@
 
 #include "report/builder.hpp"
 
-namespace unspool::cli {
+namespace unspool::tools {
 
 /// A report read from the JSON of docs/report-format.md, with all that it borrows.
 class SavedReport {
@@ -14,7 +14,8 @@ class SavedReport {
   static constexpr size_t max_frames = size_t{1} << 24;
   static constexpr size_t max_nesting = 32;
 
-  /// Reads the first report and removes it from `text`. Throws `Failure`, naming what is at fault.
+  /// Reads the first report and removes it from `text`. Throws `InputError`, naming what is at
+  /// fault.
   explicit SavedReport(std::string_view& text);
   SavedReport(const SavedReport&) = delete;
   SavedReport& operator=(const SavedReport&) = delete;
@@ -36,4 +37,4 @@ class SavedReport {
   size_t frame_count_ = 0;
 };
 
-}  // namespace unspool::cli
+}  // namespace unspool::tools

@@ -9,7 +9,7 @@
 #include "report/report.hpp"
 #include "symbolize/symbolizer.hpp"
 
-namespace unspool::cli {
+namespace unspool::tools {
 
 /// Counts stacks by their functions, for flame graphs. For one thread at a time.
 class FoldedStacks {
@@ -35,4 +35,4 @@ class FoldedStacks {
   std::map<std::string, uint64_t> counts_;
 };
 
-}  // namespace unspool::cli
+}  // namespace unspool::tools

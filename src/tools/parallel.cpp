@@ -1,4 +1,4 @@
-#include "cli/parallel.hpp"
+#include "tools/parallel.hpp"
 
 #include <sched.h>
 
@@ -7,7 +7,7 @@
 #include <future>
 #include <vector>
 
-namespace unspool::cli {
+namespace unspool::tools {
 
 size_t usable_cores() {
   cpu_set_t cores;
@@ -30,4 +30,4 @@ void in_parallel(size_t count, FunctionRef<void(size_t)> work) {
   for (std::future<void>& helper : helpers) helper.get();
 }
 
-}  // namespace unspool::cli
+}  // namespace unspool::tools

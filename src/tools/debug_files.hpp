@@ -4,18 +4,17 @@
 #include <string>
 #include <vector>
 
-#include "cli/command.hpp"
+#include "report/report.hpp"
 #include "symbolize/symbolizer.hpp"
+#include "tools/problems.hpp"
 
-namespace unspool::cli {
+namespace unspool::tools {
 
-/// The values of --debug-dir and --sysroot.
-struct DebugFileFlags {
+/// Where the user says that files are.
+struct FilePlaces {
   std::vector<std::string> debug_folders;
+  /// Put before the paths of another system's files.
   std::string sysroot;
-
-  /// Adds both options to a command. This object must live as long as the command.
-  void add_to(Command& command);
 };
 
 /// A symbolizer that also finds files by build ID under any name anywhere in the debug folders,
@@ -23,11 +22,14 @@ struct DebugFileFlags {
 /// Thread-safe.
 class DebugFiles {
  public:
-  /// Throws `Failure` if a folder does not exist.
-  explicit DebugFiles(const DebugFileFlags& flags, bool demangle = true);
+  /// Throws `InputError` if a folder does not exist.
+  DebugFiles(const FilePlaces& places, const Warn& warn, bool demangle = true);
   ~DebugFiles();
 
   symbolize::Symbolizer& symbolizer() { return *symbolizer_; }
+
+  /// Expands the debug information of the report's modules that have frames, on all cores.
+  void preload(const report::Report& report);
 
   /// Has a file found by its build ID as if it were in a debug folder. Call it before any look-up.
   void offer(const std::string& path);
@@ -42,4 +44,4 @@ class DebugFiles {
   std::unique_ptr<symbolize::Symbolizer> symbolizer_;
 };
 
-}  // namespace unspool::cli
+}  // namespace unspool::tools

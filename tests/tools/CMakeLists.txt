@@ -1,0 +1,3 @@
+if(TARGET unspool_tools)
+  unspool_add_test(tools_test SOURCES saved_report_test.cpp LIBRARIES unspool_tools LABELS unit)
+endif()
