@@ -2,7 +2,7 @@
 
 #include <csignal>
 
-#include "crash/signals.hpp"
+#include "crash/relay/program_action.hpp"
 
 // The signal actions that the program has set. Where one needs the relay, the kernel has one of the
 // signal entries in place of its handler, and the entry's number says which action that stands for.
@@ -12,26 +12,7 @@
 
 namespace unspool::preload {
 
-struct ProgramAction {
-  /// May be SIG_DFL or SIG_IGN.
-  crash::Handler handler;
-  crash::SignalSet mask;
-  unsigned flags;
-
-  bool operator==(const ProgramAction&) const = default;
-
-  bool has_handler() const { return crash::Action{handler}.has_handler(); }
-  bool is_ignored() const { return handler != nullptr && !has_handler(); }
-
-  /// What is blocked during the handler, besides what was before.
-  crash::SignalSet blocks(int signal) const {
-    return mask | ((flags & SA_NODEFER) != 0 ? 0 : crash::set_of(signal));
-  }
-
-  /// Whether the kernel may deliver the signal on another stack than the program has asked for.
-  /// SIGSEGV always comes on the alternate stack, in case it is an overflow.
-  bool may_be_misplaced(int signal) const { return (flags & SA_ONSTACK) != 0 || signal == SIGSEGV; }
-};
+using crash::ProgramAction;
 
 const ProgramAction& action_of_entry(size_t entry);
 

@@ -60,35 +60,17 @@ bool search(const arch::Registers& registers, const Delivery*& outermost) {
   call_handler(signal, info, context, handler, delivery);
   if (state == nullptr) return;
   state->open_deliveries = outer;
-  state->nesting = Nesting::has_room;
+  state->nested_faults.note_return();
 }
 
 Nesting note_nesting(const siginfo_t& info, const void* context) {
-  constexpr uint64_t room_to_report = 4096;
   ThreadState* state = own_state();
   if (state == nullptr || crash::was_sent(info)) return Nesting::has_room;
-  const AddressRange stack = range_of(static_cast<const ucontext_t*>(context)->uc_stack);
-  const Address here = to_address(context);
-  const Address outer = std::exchange(state->latest_delivery, here);
-  const Address sp = arch::interrupted_sp(context);
-  const Address address = to_address(info.si_addr);
-  const bool is_own_frame = address < stack.start && address + room_to_report > sp;
-  const bool is_nested = stack.contains(here) && here < sp;
-  if (state->nesting != Nesting::has_room && !is_nested && sp < outer) {
-    // Once sp has left the stack, the kernel starts again at its top, and so on for ever.
-    const bool has_run_off = is_own_frame && sp + stack.size() > stack.start;
-    if (state->nesting == Nesting::is_tight && has_run_off)
-      return Nesting::has_overflowed_unexpectedly;
-    if (state->nesting == Nesting::is_last && (has_run_off || sp + room_to_report > stack.start))
-      return Nesting::has_overflowed;
-  }
-  const uint64_t step = outer - here;
-  const bool is_tight = stack.contains(sp) && stack.contains(outer) && outer > here &&
-                        here - stack.start < step + room_to_report;
-  if (!is_tight) return state->nesting = Nesting::has_room;
-  // One probe from a large handler says nothing of what is to come.
-  const bool is_first_step = stack.end - outer < step;
-  return state->nesting = is_first_step ? Nesting::is_tight : Nesting::is_last;
+  return state->nested_faults.note(
+      {.interrupted_sp = arch::interrupted_sp(context),
+       .frame = to_address(context),
+       .alternate = range_of(static_cast<const ucontext_t*>(context)->uc_stack)},
+      to_address(info.si_addr));
 }
 
 const Delivery* outermost_delivery(const void* context) {

@@ -2,8 +2,6 @@
 
 #include <ucontext.h>
 
-#include <algorithm>
-
 #include "arch/signal_frame.hpp"
 #include "crash/preload/thread_state.hpp"
 #include "crash/preload/wrapper.hpp"
@@ -12,49 +10,11 @@ namespace unspool::preload {
 namespace {
 
 using crash::fault_set;
+using crash::pretended;
+using crash::second_marker;
 using crash::set_of;
 
-/// The signals in which the two masks may differ.
-constexpr SignalSet pretended = fault_set | marker;
-
-/// Sets a handler's mask apart where the marker cannot. Blocking it delays `pthread_cancel`, so it
-/// is not for longer. The C library leaves it out of any mask that it sets.
-constexpr SignalSet second_marker = set_of(32);
-/// In a note: its kernel mask has stood for less before, and the program may have jumped back.
-constexpr uint64_t in_doubt = set_of(SIGKILL);
-
 std::atomic<SignalSet> handled;
-
-/// A note is one word, so that a signal never finds half of one. It has the program's choice for
-/// the pretended signals, and in its other bits this hash of the kernel's mask.
-uint64_t key_of(SignalSet kernel) {
-  // The kernel, the C library or an emulator drops these from a mask.
-  constexpr SignalSet dropped =
-      set_of(SIGKILL) | set_of(SIGSTOP) | set_of(33) | set_of(34) | set_of(63) | set_of(64);
-  const uint64_t mixed = (kernel & ~dropped) * 0x9e3779b97f4a7c15;
-  return (mixed ^ mixed >> 29) & ~(pretended | in_doubt);
-}
-
-uint64_t* find_note(MaskNotes& notes, SignalSet kernel) {
-  return std::ranges::find(notes, key_of(kernel),
-                           [](uint64_t note) { return note & ~(pretended | in_doubt); });
-}
-
-void add_note(MaskNotes& notes, SignalSet kernel, SignalSet wanted) {
-  if ((kernel & marker) == 0) return;
-  uint64_t* place = find_note(notes, kernel);
-  const bool has_meant_less =
-      place != notes.end() && ((*place & in_doubt) != 0 || (wanted & ~*place & fault_set) != 0);
-  for (place = std::min(place, &notes.back()); place != notes.data(); --place) {
-    *static_cast<volatile uint64_t*>(place) = place[-1];
-  }
-  notes.front() = key_of(kernel) | (wanted & pretended) | (has_meant_less ? in_doubt : 0);
-}
-
-/// The pretended signals that a note says are blocked. In doubt, a handler of the program's runs.
-SignalSet blocked_by(uint64_t note) {
-  return note & pretended & ~((note & in_doubt) != 0 ? handled & fault_set : 0);
-}
 
 using MaskFunction = int(int, const sigset_t*, sigset_t*);
 
@@ -73,7 +33,7 @@ int exchange_mask(MaskFunction* next, int how, const sigset_t* signals, sigset_t
   const bool is_valid = how == SIG_BLOCK || how == SIG_UNBLOCK || how == SIG_SETMASK;
   const SignalSet given = signals == nullptr ? 0 : load<SignalSet>(signals) & ~second_marker;
   if (state == nullptr || (signals != nullptr && !is_valid) ||
-      ((given & pretended) == 0 && state->masks.front() == 0)) {
+      ((given & pretended) == 0 && state->masks.empty())) {
     return next(how, signals, former);
   }
   const auto changed = [&](SignalSet mask) {
@@ -89,9 +49,9 @@ int exchange_mask(MaskFunction* next, int how, const sigset_t* signals, sigset_t
     return result;
   }
   const SignalSet before = program_mask(kernel);
-  add_note(state->masks, kernel, before);
+  state->masks.add(kernel, before);
   if (is_plain) {
-    add_note(state->masks, changed(kernel), changed(before));
+    state->masks.add(changed(kernel), changed(before));
   } else {
     // One that is blocked in earnest may be pending.
     const SignalSet after = kernel_mask(changed(before), kernel);
@@ -107,27 +67,13 @@ void note_handled(int signal) { handled |= set_of(signal); }
 
 SignalSet program_mask(SignalSet kernel) {
   ThreadState* state = (kernel & marker) == 0 ? nullptr : own_state();
-  if (state == nullptr) return kernel;
-  const uint64_t* note = find_note(state->masks, kernel);
-  return note == state->masks.end() ? kernel
-                                    : (kernel & ~(marker | second_marker)) | blocked_by(*note);
+  return state == nullptr ? kernel : state->masks.program_mask(kernel, handled);
 }
 
 SignalSet kernel_mask(SignalSet wanted, SignalSet unhidden, MaskLife life) {
   ThreadState* state = own_state();
-  if (state == nullptr) return wanted;
-  // If a kernel mask has stood for less, the program may jump back to that meaning unseen. We would
-  // then kill it for a fault that it handles.
-  const auto at_risk = [&](SignalSet kernel) {
-    const uint64_t* note = find_note(state->masks, kernel);
-    return note == state->masks.end() ? 0
-                                      : wanted & ~kernel & fault_set & handled & ~blocked_by(*note);
-  };
-  SignalSet kernel = with_faults_hidden(wanted & ~unhidden) | (wanted & unhidden);
-  if (life == MaskLife::one_handler && at_risk(kernel) != 0) kernel |= second_marker;
-  kernel |= at_risk(kernel);
-  add_note(state->masks, kernel, wanted);
-  return kernel;
+  return state == nullptr ? wanted
+                          : state->masks.choose_kernel_mask(wanted, unhidden, life, handled);
 }
 
 SignalSet interrupted_mask(int signal, const void* context) {
@@ -135,7 +81,7 @@ SignalSet interrupted_mask(int signal, const void* context) {
   const SignalSet mask = program_mask(kernel);
   ThreadState* state = own_state();
   if (state == nullptr) return mask;
-  add_note(state->masks, kernel, mask);
+  state->masks.add(kernel, mask);
   // The context has the mask that comes back when the wait is over.
   constexpr uint64_t deepest_call = 1024;
   const Wait* wait = state->wait;
@@ -154,7 +100,7 @@ void hide_blocked_faults() {
 
 bool block_hidden_faults() {
   ThreadState* state = own_state();
-  if (state == nullptr || state->masks.front() == 0) return false;
+  if (state == nullptr || state->masks.empty()) return false;
   const SignalSet kernel = crash::block(0);
   const SignalSet wanted = program_mask(kernel);
   if (wanted != kernel) crash::set_signal_mask(wanted);

@@ -30,21 +30,16 @@ const ProgramAction& action_for(size_t entry) { return action_of_entry(entry % h
 /// Where the kernel would have put the top of the signal's frame; 0 to leave it where it is.
 Address proper_top(const SignalArrival& arrival, const ProgramAction& action,
                    AddressRange alternate) {
-  const Address sp = arch::interrupted_sp(arrival.context);
-  if (is_under_valgrind() || !alternate.contains(to_address(&arrival)) ||
-      alternate.contains(sp - 1))
-    return 0;
-  if ((action.flags & SA_ONSTACK) == 0) return sp - arch::red_zone_size;
-
+  const crash::SignalStacks stacks{.interrupted_sp = arch::interrupted_sp(arrival.context),
+                                   .frame = to_address(&arrival),
+                                   .alternate = alternate};
+  if (is_under_valgrind() || !stacks.has_switched()) return 0;
+  if ((action.flags & SA_ONSTACK) == 0) return stacks.top_on_interrupted_stack();
   const ThreadState* state = own_state();
   const bool is_ours =
       state != nullptr && state->stack != nullptr && state->stack->range == alternate;
-  if (!is_ours || is_go_running()) return 0;
-  const AddressRange small = range_of(state->small_stack);
-  if (small.empty()) return sp - arch::red_zone_size;
-  constexpr uint64_t own_need = 2048;
-  const Address top = small.contains(sp - 1) ? sp - arch::red_zone_size : small.end;
-  return top > small.start + own_need + (alternate.end - to_address(&arrival)) ? top : 0;
+  return is_ours && !is_go_running() ? stacks.top_on_own_alternate(range_of(state->small_stack))
+                                     : 0;
 }
 
 /// Gives the handler the mask that the program has asked for, where the kernel's differs.
@@ -139,10 +134,10 @@ void on_fatal_signal(int signal, siginfo_t* info, void* context, size_t entry) {
   // This needs no thread-local storage, and so comes first.
   if (!action.has_handler() && !was_sent(*info)) return die(*info, context);
   const SignalSet before = (entry & is_chained) == 0 ? interrupted_mask(signal, context) : 0;
-  const bool is_hidden = (before & crash::fault_set & set_of(signal)) != 0;
-  if (is_hidden && was_sent(*info)) return put_off(*info, context);
-  if (is_hidden || action.handler == nullptr) return die(*info, context);
-  if (action.is_ignored()) {
+  const crash::Course course = crash::course_of({signal, was_sent(*info), before}, action);
+  if (course == crash::Course::stay_pending) return put_off(*info, context);
+  if (course == crash::Course::die) return die(*info, context);
+  if (course == crash::Course::ignore) {
     if (!is_raised_by_abort(signal, context)) return;
     report_death(*info, context);
     return hold_back_others(signal, context);

@@ -1,32 +1,22 @@
 #pragma once
 
-#include <array>
 #include <csignal>
 
 #include "crash/alternate_stack.hpp"
+#include "crash/relay/handler_stacks.hpp"
+#include "crash/relay/mask_notes.hpp"
 #include "crash/signals.hpp"
 
 namespace unspool::preload {
 
-/// What the latest masks that we gave the kernel stand for, newest first; masks.cpp reads them.
-using MaskNotes = std::array<uint64_t, 8>;
+using crash::MaskNotes;
+using crash::Nesting;
 
 /// A call that sets a mask while it waits. This lies in the call's frame.
 struct Wait {
   crash::SignalSet mask;
   /// The complement of this record's address.
   Address seal;
-};
-
-/// How a handler stands that faults again and again on an alternate stack.
-enum class Nesting : uint8_t {
-  has_room,
-  /// There is no room for another such fault inside the handler for this one.
-  is_tight,
-  /// That, and one is to be expected.
-  is_last,
-  has_overflowed,
-  has_overflowed_unexpectedly,
 };
 
 /// What a new thread takes over from the one that starts it.
@@ -48,9 +38,7 @@ struct ThreadState : Heritage {
   const Wait* wait;
   /// Calls of the program's handlers for fatal signals that have not returned, or never will.
   unsigned open_deliveries;
-  /// Where the latest of those calls has its frame.
-  Address latest_delivery;
-  Nesting nesting;
+  crash::NestedFaults nested_faults;
 };
 
 /// Null in a thread that has not started through us, or whose storage has been overwritten.
