@@ -1,8 +1,8 @@
 #include <unspool/crash.h>
 
-#include <cerrno>
 #include <cstring>
 
+#include "api/sized_struct.hpp"
 #include "crash/alternate_stack.hpp"
 #include "crash/handler.hpp"
 #include "crash/signals.hpp"
@@ -16,12 +16,12 @@ int errno_of(const Status& status) { return status ? 0 : status.error().code; }
 }  // namespace
 
 int unspool_install_crash_handler(const unspool_crash_options* options) {
-  crash::Settings chosen;
-  if (options != nullptr) {
-    if (options->size < sizeof *options) return EINVAL;
-    chosen = {options->report_dir == nullptr ? "" : options->report_dir, options->deadline_ms,
-              options->dump_signal};
-  }
+  using Options = unspool_crash_options;
+  const Result<Options> given =
+      api::read_sized(options, &Options::report_dir, &Options::deadline_ms, &Options::dump_signal);
+  if (!given) return given.error().code;
+  const crash::Settings chosen{given->report_dir == nullptr ? "" : given->report_dir,
+                               given->deadline_ms, given->dump_signal};
   const int error = errno_of(crash::install_handler(chosen));
   return error != 0 ? error : unspool_prepare_thread();
 }

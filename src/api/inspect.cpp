@@ -3,6 +3,7 @@
 #include <cerrno>
 
 #include "api/frames.hpp"
+#include "api/sized_struct.hpp"
 #include "inspect/core_report.hpp"
 #include "inspect/sampler.hpp"
 #include "report/print.hpp"
@@ -21,8 +22,8 @@ struct unspool_report {
 
 namespace {
 
-using Reader =
-    FunctionRef<Result<const report::Report*>(unspool_report&, std::string_view sysroot)>;
+using Reader = FunctionRef<Result<const report::Report*>(unspool_report&, std::string_view sysroot,
+                                                         const char* program)>;
 
 Result<unspool_thread> to_public(const report::Thread& thread, Arena& arena) {
   FixedString<4096> cause;
@@ -36,13 +37,16 @@ Result<unspool_thread> to_public(const report::Thread& thread, Arena& arena) {
                         words.data(), problem.data()};
 }
 
-Status fill(unspool_report& handle, const unspool_inspect_options& options, Reader read) {
+Status fill(unspool_report& handle, const unspool_inspect_options* given, Reader read) {
+  using Options = unspool_inspect_options;
+  UNSPOOL_TRY(options, api::read_sized(given, &Options::debug_dirs, &Options::debug_dir_count,
+                                       &Options::sysroot, &Options::program));
   UNSPOOL_TRY(folders,
               api::copy_folders(options.debug_dirs, options.debug_dir_count, handle.arena));
   UNSPOOL_TRY(sysroot, handle.arena.copy(
                            std::string_view(options.sysroot != nullptr ? options.sysroot : "")));
   handle.symbolizer.emplace(symbolize::SearchOptions{folders, sysroot});
-  UNSPOOL_TRY(contents, read(handle, sysroot));
+  UNSPOOL_TRY(contents, read(handle, sysroot, options.program));
   handle.contents = contents;
   UNSPOOL_TRY(threads, handle.arena.array<unspool_thread>(contents->threads.size()));
   handle.threads = threads;
@@ -56,12 +60,7 @@ Status fill(unspool_report& handle, const unspool_inspect_options& options, Read
 unspool_report* create(const unspool_inspect_options* options, const char** error, Reader read) {
   void* pages = sys::map_pages(sizeof(unspool_report));
   auto* handle = pages == nullptr ? nullptr : new (pages) unspool_report;
-  Status status = out_of_memory;
-  if (options != nullptr && options->size < sizeof *options) {
-    status = sys::error_from(-EINVAL);
-  } else if (handle != nullptr) {
-    status = fill(*handle, options != nullptr ? *options : unspool_inspect_options{}, read);
-  }
+  const Status status = handle != nullptr ? fill(*handle, options, read) : out_of_memory;
   if (status) return handle;
   if (error != nullptr) *error = status.error().message;
   unspool_report_close(handle);
@@ -74,7 +73,8 @@ unspool_report* create(const unspool_inspect_options* options, const char** erro
 unspool_report* unspool_inspect_process(int pid, const unspool_inspect_options* options,
                                         const char** error) {
   return create(options, error,
-                [pid](unspool_report& handle, std::string_view) -> Result<const report::Report*> {
+                [pid](unspool_report& handle, std::string_view,
+                      const char*) -> Result<const report::Report*> {
                   UNSPOOL_CHECK(handle.process.emplace().open(pid));
                   return handle.process->snapshot();
                 });
@@ -82,13 +82,12 @@ unspool_report* unspool_inspect_process(int pid, const unspool_inspect_options* 
 
 unspool_report* unspool_inspect_core(const char* path, const unspool_inspect_options* options,
                                      const char** error) {
-  return create(
-      options, error,
-      [&](unspool_report& handle, std::string_view sysroot) -> Result<const report::Report*> {
-        if (path == nullptr) return sys::error_from(-EINVAL);
-        return handle.core.emplace(process::FileSources{sysroot})
-            .read(path, options != nullptr ? options->program : nullptr);
-      });
+  return create(options, error,
+                [&](unspool_report& handle, std::string_view sysroot,
+                    const char* program) -> Result<const report::Report*> {
+                  if (path == nullptr) return sys::error_from(-EINVAL);
+                  return handle.core.emplace(process::FileSources{sysroot}).read(path, program);
+                });
 }
 
 const unspool_thread* unspool_report_thread(const unspool_report* report, size_t index) {

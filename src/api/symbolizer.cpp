@@ -3,6 +3,7 @@
 #include <cerrno>
 
 #include "api/frames.hpp"
+#include "api/sized_struct.hpp"
 #include "api/walks.hpp"
 #include "arch/private_stack.hpp"
 #include "base/scratch_vector.hpp"
@@ -36,17 +37,15 @@ Status open_file(unspool_symbolizer& handle, const char* path,
 }
 
 Result<unspool_symbolizer*> create(const char* path, const unspool_symbolizer_options* options) {
-  const bool has_options = options != nullptr;
-  if (path == nullptr || (has_options && options->size < sizeof *options)) {
-    return sys::error_from(-EINVAL);
-  }
+  using Options = unspool_symbolizer_options;
+  UNSPOOL_TRY(given, api::read_sized(options, &Options::debug_dirs, &Options::debug_dir_count));
+  if (path == nullptr) return sys::error_from(-EINVAL);
   void* pages = sys::map_pages(sizeof(unspool_symbolizer));
   if (pages == nullptr) return out_of_memory;
   auto* handle = new (pages) unspool_symbolizer;
   Status status = out_of_memory;
-  static_cast<void>(arch::run_on_private_stack(stack_size, [&] {
-    status = open_file(*handle, path, has_options ? *options : unspool_symbolizer_options{});
-  }));
+  static_cast<void>(
+      arch::run_on_private_stack(stack_size, [&] { status = open_file(*handle, path, given); }));
   if (status) return handle;
   unspool_symbolizer_close(handle);
   return status.error();
