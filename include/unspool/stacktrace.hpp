@@ -4,6 +4,7 @@
 #define UNSPOOL_STACKTRACE_HPP
 
 #include <unspool/unspool.h>
+#include <unspool/unwinder.h>
 
 #include <algorithm>
 #include <compare>
@@ -96,6 +97,14 @@ class stacktrace {
     return trace;
   }
 
+  /// The stack of a suspended fiber, from its saved registers or its ucontext_t; see unwinder.h.
+  static stacktrace from_fiber(const unspool_registers& saved, size_type max_depth = SIZE_MAX) {
+    return from_start(unspool_capture_fiber, &saved, max_depth);
+  }
+  static stacktrace from_fiber_context(const void* context, size_type max_depth = SIZE_MAX) {
+    return from_start(unspool_capture_fiber_context, context, max_depth);
+  }
+
   const_iterator begin() const noexcept { return entries_.begin(); }
   const_iterator end() const noexcept { return entries_.end(); }
   const_iterator cbegin() const noexcept { return begin(); }
@@ -155,6 +164,18 @@ class stacktrace {
     std::uintptr_t small_[128];
     std::vector<std::uintptr_t> large_;
   };
+
+  template <class Capture, class Start>
+  static stacktrace from_start(Capture capture, Start start, size_type max_depth) {
+    stacktrace trace;
+    buffer addresses(max_depth);
+    size_type count = 0;
+    do {
+      count = capture(start, addresses.data(), addresses.capacity(), &trace.walk_);
+    } while (trace.walk_.stop == UNSPOOL_STOP_BUFFER_FULL && addresses.grow());
+    trace.assign(addresses.data(), count);
+    return trace;
+  }
 
   void assign(const std::uintptr_t* all, size_type count) {
     entries_ = std::vector<value_type>(all, all + count);

@@ -1,4 +1,5 @@
-/* unspool's C API: capturing and printing stack traces. This header includes all the others. */
+/* unspool's C API: capturing and printing stack traces. This header includes all the others
+   but unwinder.h. */
 #ifndef UNSPOOL_UNSPOOL_H
 #define UNSPOOL_UNSPOOL_H
 

@@ -2,8 +2,9 @@
 
 #include <cerrno>
 
-#include "api/frames.hpp"
 #include "api/sized_struct.hpp"
+#include "api/translate.hpp"
+#include "base/in_pages.hpp"
 #include "inspect/core_report.hpp"
 #include "inspect/sampler.hpp"
 #include "report/print.hpp"
@@ -58,13 +59,12 @@ Status fill(unspool_report& handle, const unspool_inspect_options* given, Reader
 }
 
 unspool_report* create(const unspool_inspect_options* options, const char** error, Reader read) {
-  void* pages = sys::map_pages(sizeof(unspool_report));
-  auto* handle = pages == nullptr ? nullptr : new (pages) unspool_report;
+  auto* handle = create_in_pages<unspool_report>();
   const Status status = handle != nullptr ? fill(*handle, options, read) : out_of_memory;
   if (status) return handle;
-  if (error != nullptr) *error = status.error().message;
+
   unspool_report_close(handle);
-  errno = status.error().code != 0 ? status.error().code : EINVAL;
+  errno = api::explain(status, EINVAL, error);
   return nullptr;
 }
 
@@ -126,8 +126,4 @@ int unspool_report_write(unspool_report* report, int fd, unspool_report_format f
   return out.flush().error().code;
 }
 
-void unspool_report_close(unspool_report* report) {
-  if (report == nullptr) return;
-  report->~unspool_report();
-  sys::unmap_pages(report, sizeof(unspool_report));
-}
+void unspool_report_close(unspool_report* report) { destroy_in_pages(report); }

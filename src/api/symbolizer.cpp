@@ -2,11 +2,12 @@
 
 #include <cerrno>
 
-#include "api/frames.hpp"
 #include "api/sized_struct.hpp"
+#include "api/translate.hpp"
 #include "api/walks.hpp"
-#include "arch/private_stack.hpp"
+#include "base/in_pages.hpp"
 #include "base/scratch_vector.hpp"
+#include "process/module_identity.hpp"
 #include "symbolize/binary.hpp"
 #include "symbolize/symbolizer.hpp"
 #include "symbolize/this_process.hpp"
@@ -24,8 +25,6 @@ struct unspool_symbolizer {
 
 namespace {
 
-constexpr size_t stack_size = symbolize::Symbolizer::stack_size + (size_t{16} << 10);
-
 Status open_file(unspool_symbolizer& handle, const char* path,
                  const unspool_symbolizer_options& options) {
   UNSPOOL_TRY(folders,
@@ -40,12 +39,10 @@ Result<unspool_symbolizer*> create(const char* path, const unspool_symbolizer_op
   using Options = unspool_symbolizer_options;
   UNSPOOL_TRY(given, api::read_sized(options, &Options::debug_dirs, &Options::debug_dir_count));
   if (path == nullptr) return sys::error_from(-EINVAL);
-  void* pages = sys::map_pages(sizeof(unspool_symbolizer));
-  if (pages == nullptr) return out_of_memory;
-  auto* handle = new (pages) unspool_symbolizer;
+  auto* handle = create_in_pages<unspool_symbolizer>();
+  if (handle == nullptr) return out_of_memory;
   Status status = out_of_memory;
-  static_cast<void>(
-      arch::run_on_private_stack(stack_size, [&] { status = open_file(*handle, path, given); }));
+  static_cast<void>(symbolize::with_room([&] { status = open_file(*handle, path, given); }));
   if (status) return handle;
   unspool_symbolizer_close(handle);
   return status.error();
@@ -82,8 +79,8 @@ int unspool_symbolizer_lookup(unspool_symbolizer* symbolizer, uint64_t address,
   ScratchVector<Call, 8> frames;
   bool has_memory = true;
   const auto gather = [&](const Call& frame) { has_memory &= frames.push_back(frame); };
-  const Status ran = arch::run_on_private_stack(stack_size, [&] {
-    if (!binary.is_intact()) return gather({.problem = symbolize::file_changed.message});
+  const Status ran = symbolize::with_room([&] {
+    if (!binary.is_intact()) return gather({.problem = process::file_changed.message});
     static_cast<void>(binary.calls_at(
         binary.address_of_offset(api::from_public(address, kind).for_lookup()), gather));
   });
@@ -96,8 +93,4 @@ int unspool_symbolizer_lookup(unspool_symbolizer* symbolizer, uint64_t address,
   return 0;
 }
 
-void unspool_symbolizer_close(unspool_symbolizer* symbolizer) {
-  if (symbolizer == nullptr) return;
-  symbolizer->~unspool_symbolizer();
-  sys::unmap_pages(symbolizer, sizeof(unspool_symbolizer));
-}
+void unspool_symbolizer_close(unspool_symbolizer* symbolizer) { destroy_in_pages(symbolizer); }

@@ -8,6 +8,7 @@
 
 #include "base/hash.hpp"
 #include "process/image_in_memory.hpp"
+#include "process/local/local_memory.hpp"
 #include "process/maps.hpp"
 #include "process/module_file.hpp"
 
@@ -78,6 +79,11 @@ bool is_still_loaded(const Module& module, Memory& memory) {
 bool is_file_of(const Module& module, const elf::Image& file, Memory* memory) {
   if (!module.build_id.empty()) return file.build_id() == module.build_id;
   return memory == nullptr || has_same_headers(module, file, *memory);
+}
+
+bool is_intact(const elf::Image& file, const elf::BuildId& build_id) {
+  const Bytes bytes = file.bytes();
+  return bytes.empty() || (is_readable(to_address(&bytes.back())) && file.build_id() == build_id);
 }
 
 }  // namespace unspool::process

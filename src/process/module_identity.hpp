@@ -27,4 +27,10 @@ bool is_still_loaded(const Module& module, Memory& memory);
 /// Whether `file` is the module's, as far as can be told. `memory` is the process's, or null.
 bool is_file_of(const Module& module, const elf::Image& file, Memory* memory);
 
+inline constexpr Error file_changed{ErrorKind::mismatch, "the file changed while it was open"};
+
+/// Whether a file that is mapped here, and had this build ID then, can still be read as that file.
+/// One that has been cut short would fault. Makes a system call.
+bool is_intact(const elf::Image& file, const elf::BuildId& build_id);
+
 }  // namespace unspool::process

@@ -23,15 +23,28 @@ size_t count_up_to(std::span<const Module> modules, Address address) {
 }  // namespace
 
 Status ModuleSet::add(Module module, Status refusal) {
-  const size_t index = count_up_to(modules(), module.range.start);
-  const bool is_taken = index > 0 && modules_[index - 1].range.start == module.range.start;
+  const size_t below = count_up_to(modules(), module.range.start);
+  const bool is_taken = below > 0 && modules_[below - 1].range.start == module.range.start;
   if (module.range.empty() || is_taken) return {};
-  if (modules_.size() == max_modules) {
-    return Error{ErrorKind::too_large, "the process has more than 16,384 modules"};
-  }
   UNSPOOL_TRY(path, arena_.copy(module.path));
   module.path = path;
-  if (!modules_.reserve(modules_.size() + 1) || !files_.insert(index, {.problem = refusal}) ||
+  return insert(module, {.problem = refusal});
+}
+
+Status ModuleSet::add_open(const Module& module, const elf::Image& image, Arena& storage) {
+  return insert(module, {.searched = true, .image = image, .storage = &storage});
+}
+
+void ModuleSet::remove(size_t index) {
+  modules_.erase(index, index + 1);
+  files_.erase(index, index + 1);
+}
+
+Status ModuleSet::insert(const Module& module, const File& file) {
+  if (modules_.size() == max_modules)
+    return Error{ErrorKind::too_large, "the process has more than 16,384 modules", E2BIG};
+  const size_t index = count_up_to(modules(), module.range.start);
+  if (!modules_.reserve(modules_.size() + 1) || !files_.insert(index, file) ||
       !modules_.insert(index, module)) {
     return out_of_memory;
   }
@@ -56,6 +69,11 @@ std::optional<size_t> ModuleSet::index_at(Address address) const {
 Result<elf::Image> ModuleSet::file(size_t index) {
   File& file = files_[index];
   if (!std::exchange(file.searched, true)) search(index);
+  if (file.storage != nullptr && std::exchange(file.checked_in_round, round_) != round_ &&
+      !is_intact(file.image, modules_[index].build_id)) {
+    file.image = {};
+    file.problem = file_changed;
+  }
   if (file.image.bytes().empty()) return file.problem.error();
   return file.image;
 }

@@ -44,6 +44,14 @@ class ModuleSet {
   /// the modules above it. `refusal` says why the file at the module's path must not be used.
   Status add(Module module, Status refusal = {});
 
+  /// Adds one whose file is open already. It and the module's path are in `storage`, which also
+  /// takes what is read from the file later, and must last until the module is removed.
+  Status add_open(const Module& module, const elf::Image& image, Arena& storage);
+  void remove(size_t index);
+
+  /// Has `file` check, once more for each, that the files from `add_open` are intact.
+  void distrust_open_files() { ++round_; }
+
   /// Forgets all modules, and unmaps their files.
   void clear();
 
@@ -75,14 +83,22 @@ class ModuleSet {
   const FileSources& sources() const { return sources_; }
   /// Lasts until `clear`.
   Arena& arena() { return arena_; }
+  /// Lasts as long as that module.
+  Arena& arena_of(size_t index) {
+    return files_[index].storage != nullptr ? *files_[index].storage : arena_;
+  }
 
  private:
   struct File {
     bool searched = false;
     Status problem;
     elf::Image image;
+    /// These two are for a module from `add_open`.
+    Arena* storage = nullptr;
+    uint64_t checked_in_round = 0;
   };
 
+  Status insert(const Module& module, const File& file);
   void search(size_t index);
   Result<elf::Image> open_own_file(const Module& module, Arena& arena);
 
@@ -91,6 +107,7 @@ class ModuleSet {
   ScopedArena arena_;
   PageVector<Module> modules_;
   PageVector<File> files_;
+  uint64_t round_ = 0;
 };
 
 }  // namespace unspool::process

@@ -18,11 +18,16 @@ class PartialMemory : public Memory {
     size_t done = 0;
     while (done < out.size()) {
       size_t count = saved_.fetch(address + done, out.subspan(done));
-      if (count == 0) count = modules_.read_file(address + done, out.subspan(done));
+      if (count == 0) count = read_files(address + done, out.subspan(done));
       if (count == 0) break;
       done += count;
     }
     return done;
+  }
+
+ protected:
+  size_t read_files(Address address, std::span<uint8_t> out) {
+    return modules_.read_file(address, out);
   }
 
  private:

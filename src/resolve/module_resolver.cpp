@@ -14,8 +14,7 @@ void ModuleResolver::name(Address address, NameVisitor visit) {
 
 Result<ModuleResolver::Calls> ModuleResolver::look_up(const process::Module* module,
                                                       Address address) {
-  if (module == nullptr && proc_id_ == process::Module::no_process)
-    return Error{ErrorKind::not_found, "not in any module"};
+  if (module == nullptr && proc_id_ == process::Module::no_process) return in_no_module;
   found_.clear();
   bool has_kept_all = true;
   const auto visit = [&](const symbolize::Call& call) {

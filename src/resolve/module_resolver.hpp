@@ -8,6 +8,8 @@
 
 namespace unspool::resolve {
 
+inline constexpr Error in_no_module{ErrorKind::not_found, "not in any module"};
+
 /// Resolves traces of any process, given its modules. It names each address once and keeps a copy
 /// of the text, so a file that is truncated meanwhile can fault only under the guard. Signal-safe;
 /// for one thread at a time. It needs `Symbolizer::stack_size` of stack.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "arch/private_stack.hpp"
 #include "base/scratch_vector.hpp"
 #include "process/module_identity.hpp"
 
@@ -26,10 +25,6 @@ T settle(Lazy<T>& slot, Arena& arena, T value) {
 
 Place place_of(const LocalModule& module) {
   return {module.path, module.range.start, module.bias, module.is_program, &module};
-}
-
-Status with_room(FunctionRef<void()> work) {
-  return arch::run_on_private_stack(Symbolizer::stack_size + (size_t{16} << 10), work);
 }
 
 Result<Answers::Answer*> Answers::answer_for(const LocalModule& module, LoaderState state,

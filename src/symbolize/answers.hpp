@@ -9,9 +9,6 @@ namespace unspool::symbolize::this_process {
 
 Place place_of(const process::LocalModule& module);
 
-/// Runs `work` on a stack that is large enough for the symbolizer. Signal-safe.
-Status with_room(FunctionRef<void()> work);
-
 /// The names of this process's addresses. It remembers each answer, with text of its own: a warm
 /// look-up reads no file, which may have been cut short since. Thread-safe and signal-safe.
 class Answers {

@@ -24,7 +24,7 @@ Status Binary::open(Context& context, const process::Module& module) {
   process::Module lasting = module;
   UNSPOOL_TRY(path, context.arena.copy(module.path));
   lasting.path = path;
-  if (!module.image.empty()) {
+  if (!module.image.empty() && !context.options.borrows_images) {
     UNSPOOL_TRY(image, context.arena.copy(module.image));
     lasting.image = image;
   }

@@ -7,9 +7,9 @@
 #include "base/mapped_file.hpp"
 #include "base/system.hpp"
 #include "base/writer.hpp"
-#include "process/local/local_memory.hpp"
 #include "process/maps.hpp"
 #include "process/module.hpp"
+#include "process/module_identity.hpp"
 
 namespace unspool::symbolize {
 
@@ -40,10 +40,6 @@ void ElfFile::drop_pages(Bytes part) const {
   sys::call(SYS_madvise, first_page, start + part.size() - first_page, MADV_DONTNEED);
 }
 
-bool ElfFile::is_intact() const {
-  const Bytes bytes = image.bytes();
-  return bytes.empty() ||
-         (process::is_readable(to_address(&bytes.back())) && image.build_id() == build_id);
-}
+bool ElfFile::is_intact() const { return process::is_intact(image, build_id); }
 
 }  // namespace unspool::symbolize

@@ -31,6 +31,4 @@ struct ElfFile {
   void drop_pages(Bytes part) const;
 };
 
-inline constexpr Error file_changed{ErrorKind::mismatch, "the file changed while it was open"};
-
 }  // namespace unspool::symbolize

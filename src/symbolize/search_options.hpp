@@ -32,6 +32,8 @@ struct SearchOptions {
   SearchHooks* hooks = nullptr;
   /// False leaves `Call::function` as the linker spells it, which is faster.
   bool demangle = true;
+  /// Whether each module's `image` outlives the symbolizer, which otherwise copies it.
+  bool borrows_images = false;
 };
 
 }  // namespace unspool::symbolize

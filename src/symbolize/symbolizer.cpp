@@ -1,5 +1,6 @@
 #include "symbolize/symbolizer.hpp"
 
+#include "arch/private_stack.hpp"
 #include "process/module_identity.hpp"
 #include "symbolize/binary.hpp"
 
@@ -22,7 +23,7 @@ bool lies_in_gap(const elf::Image& image, FileAddress address) {
 Result<Binary*> Symbolizer::binary_of(const process::Module& module) {
   UNSPOOL_TRY(binary, binaries_.get(arena(), identity_of(module),
                                     [&](Binary& fresh) { return fresh.open(context_, module); }));
-  if (!binary->is_intact()) return file_changed;
+  if (!binary->is_intact()) return process::file_changed;
   return binary;
 }
 
@@ -63,6 +64,10 @@ void Symbolizer::jit_calls_at(int process, Address address, CallVisitor visit) {
   if (!symbol) return visit({.problem = symbol.error().message});
   visit(
       {.function = symbol->name, .linkage_name = symbol->name, .problem = "generated at run time"});
+}
+
+Status with_room(FunctionRef<void()> work) {
+  return arch::run_on_private_stack(Symbolizer::stack_size + (size_t{16} << 10), work);
 }
 
 }  // namespace unspool::symbolize

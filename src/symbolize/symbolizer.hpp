@@ -47,4 +47,7 @@ class Symbolizer {
   ConcurrentMap<PerfMap, 1> perf_maps_;
 };
 
+/// Runs `work` on a stack that is large enough for the symbolizer. Thread-safe and signal-safe.
+Status with_room(FunctionRef<void()> work);
+
 }  // namespace unspool::symbolize

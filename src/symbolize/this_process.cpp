@@ -1,5 +1,6 @@
 #include "symbolize/this_process.hpp"
 
+#include "base/in_pages.hpp"
 #include "process/local/unloadable_code.hpp"
 #include "symbolize/answers.hpp"
 
@@ -26,20 +27,14 @@ constinit std::atomic<Answers*> plugin_answers{nullptr};
 /// Instances that have been replaced but could not be freed yet.
 constinit std::atomic<Answers*> retired{nullptr};
 
-void destroy(Answers* answers) {
-  answers->~Answers();
-  sys::unmap_pages(answers, sizeof(Answers));
-}
-
 /// Null when out of memory.
 Answers* get_or_create(std::atomic<Answers*>& slot) {
   Answers* first = slot.load();
   if (first != nullptr) return first;
-  void* pages = sys::map_pages(sizeof(Answers));
-  if (pages == nullptr) return nullptr;
-  auto* fresh = new (pages) Answers;
+  auto* fresh = create_in_pages<Answers>();
+  if (fresh == nullptr) return nullptr;
   if (slot.compare_exchange_strong(first, fresh)) return fresh;
-  destroy(fresh);
+  destroy_in_pages(fresh);
   return first;
 }
 
@@ -71,7 +66,7 @@ void retire(Answers* answers) {
     next->drained_counts |= drained;
     const bool is_unused = next->drained_counts == UINT64_MAX;
     has_freed_all = has_freed_all && is_unused;
-    (is_unused ? destroy : retire)(std::exchange(next, next->next_retired));
+    (is_unused ? destroy_in_pages<Answers> : retire)(std::exchange(next, next->next_retired));
   }
   return has_freed_all;
 }

@@ -1,6 +1,7 @@
 // Walks of this process that track every register.
 
 #include "unwind/local_walk.hpp"
+#include "process/local/loader.hpp"
 #include "process/local/unloadable_code.hpp"
 #include "unwind/fast/capture.hpp"
 #include "unwind/guess/code_patterns.hpp"
@@ -17,13 +18,15 @@ CodeKind kind_of(Address address) {
   CodeKind kind = CodeKind::trampoline;
   if (!is_at_sigreturn(arch::host, memory, FrameAddress::after_call(address))) {
     const std::optional<bool> is_after_call = follows_call(arch::host, memory, address);
-    if (is_after_call != true)
-      return is_after_call ? CodeKind::not_after_call : CodeKind::unreadable;
-    kind = CodeKind::after_call;
+    if (!is_after_call) return CodeKind::unreadable;
+    kind = *is_after_call ? CodeKind::after_call : CodeKind::not_after_call;
   }
-  // If other code takes this place, a return address there is still after a call.
-  if (kind == CodeKind::after_call || !process::may_be_unloaded(address))
-    fact.note(static_cast<uint8_t>(kind));
+  // If other code takes this place, a return address there is still after a call. Without the
+  // loader's help, generated code would pass for lasting, but no trampoline is generated.
+  const bool is_lasting = kind == CodeKind::after_call ||
+                          ((kind == CodeKind::trampoline || process::loader_can_find_objects()) &&
+                           !process::may_be_unloaded(address));
+  if (is_lasting) fact.note(static_cast<uint8_t>(kind));
   return kind;
 }
 
@@ -50,6 +53,15 @@ StopReason walk_from(const arch::Registers& registers, TraceVisitor visit) {
   }
   frame.guessed = false;
   return walker.walk(frame, visit);
+}
+
+StopReason walk_from(const SuspendedFiber& fiber, TraceVisitor visit) {
+  Frame frame(arch::host, last_address({&fiber.site.pc, 1}, AddressKind::return_address),
+              fiber.site.sp);
+  fiber.add_other_registers(frame);
+  LocalWalk process;
+  process.memory.start_on_known_stack(frame.sp);
+  return process.walker().walk(frame, visit);
 }
 
 FrameAddress last_address(std::span<const Address> addresses, AddressKind first_kind) {

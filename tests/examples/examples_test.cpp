@@ -53,11 +53,13 @@ struct Expectation {
 
 /// An example that is not here must end well and print something.
 const std::map<std::string, Expectation> expectations{
+    {"copied_stack.cpp", {"main at [^ ]*copied_stack.cpp:[0-9]+.*\n_start"}},
     {"crash_handler.cpp", {"^working\n$"}},
     {"inspect.c", {"main at [^ ]*inspect.c:[0-9]+"}},
     {"name_address.c", {"main at [^ ]*name_address.c:[0-9]+"}},
     {"name_in_file.cpp", {"main at [^ ]*name_in_file.cpp:[0-9]+", 0, {"SELF", "MAIN"}}},
     {"shop.cpp", {"crashed: SIGSEGV.*shop::Cart::add.* at [^ ]*shop.cpp:[0-9]+", SIGSEGV}},
+    {"suspended_fiber.c", {"in wait_for_input at [^ ]*suspended_fiber.c:7\n[^\n]* in serve at"}},
     {"syminfo.c", {"^$", 0, {"SELF"}}},
     {"throw_site.cpp", {"throw_site.cpp:[0-9]+"}},
 };

@@ -59,6 +59,12 @@ TEST_F(Programs, TracesEqualLibgccsForEachCompilerAndLevel) {
   }
 }
 
+TEST_F(Programs, SuspendedFibersAreWalkedFromTheirRegisters) {
+  const std::string built = build(optimized, {"suspended.c", "frame_kinds.c", "system_calls.c"});
+  for (const char* name : {"from_context", "from_registers_in_handler", "registered"})
+    passes({built, name});
+}
+
 TEST_F(Programs, OtherLinkersLayOutSegmentsDifferently) {
   for (const std::string linker : {"-fuse-ld=lld", "-fuse-ld=mold"}) {
     SCOPED_TRACE(linker);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "process/module_identity.hpp"
 #include "tools/parallel.hpp"
 
 namespace unspool::cli {
@@ -65,7 +66,7 @@ void BatchResolver::resolve(std::span<const Query> queries,
   // A program that keeps us running, as perf does, may be rebuilt meanwhile.
   const bool is_intact = binary_.is_intact();
   const StoredFrame unknown =
-      store({.problem = is_intact ? "no such address" : symbolize::file_changed.message});
+      store({.problem = is_intact ? "no such address" : process::file_changed.message});
   if (!is_intact) jobs.clear();
   if (!jobs.empty()) preload();
   std::vector<std::span<const StoredFrame>> answers(queries.size(), {&unknown, 1});

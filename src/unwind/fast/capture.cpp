@@ -144,15 +144,16 @@ template <class Start>
   return conclude(walk, addresses, result);
 }
 
+uint64_t saved_register(Address context, size_t slot) {
+  return process::peek(context + arch::host.context_offsets[slot]);
+}
+
 [[gnu::noinline]] size_t capture_interrupted(Address context, std::span<Address> addresses,
                                              CaptureResult& result) {
-  const auto saved = [context](uint8_t slot) {
-    return process::peek(context + arch::host.context_offsets[slot]);
-  };
   LocalWalk process;
-  CompactWalk walk{saved(arch::host.pc),
-                   saved(arch::host.sp),
-                   saved(arch::host.fp),
+  CompactWalk walk{saved_register(context, arch::host.pc),
+                   saved_register(context, arch::host.sp),
+                   saved_register(context, arch::host.fp),
                    AddressKind::interrupted,
                    addresses.data() + 1,
                    addresses.data() + addresses.size(),
@@ -167,6 +168,35 @@ template <class Start>
                                                    std::span<Address> addresses,
                                                    CaptureResult& result) {
   return capture_with_all_registers(arch::registers_from_context(context), addresses, 0, result);
+}
+
+[[gnu::noinline]] size_t capture_suspended(const arch::CallSite& site, std::span<Address> addresses,
+                                           CaptureResult& result) {
+  LocalWalk process;
+  CompactWalk walk{site.pc,
+                   site.sp,
+                   site.fp,
+                   AddressKind::return_address,
+                   addresses.data() + 1,
+                   addresses.data() + addresses.size(),
+                   process};
+  start_at_context(process, arch::call_site(), site.sp);
+  return complete(walk, addresses, result);
+}
+
+bool is_after_call(Address pc) {
+  return last_address({&pc, 1}, AddressKind::return_address).is_return_address();
+}
+
+/// Where the fiber goes on. glibc's swapcontext for AArch64 resumes at a stub of its own, which has
+/// no unwind information and returns to x1.
+Address resume_address(Address context) {
+  const Address pc = saved_register(context, arch::host.pc) & arch::host_code_mask();
+  if (!arch::host.has_link_register() || pc != saved_register(context, arch::host.return_address) ||
+      is_after_call(pc))
+    return pc;
+  const Address caller = saved_register(context, 1) & arch::host_code_mask();
+  return is_after_call(caller) ? caller : pc;
 }
 
 /// Keeps little on the stack, since both walks need much.
@@ -202,6 +232,30 @@ size_t capture_context(const void* context, std::span<Address> addresses, Captur
   const size_t count = capture_interrupted(to_address(context), addresses, result);
   if (result.stop != StopReason::bad_unwind_info) return count;
   return capture_interrupted_again(context, addresses, result);
+}
+
+size_t capture_fiber(const SuspendedFiber& fiber, std::span<Address> addresses,
+                     CaptureResult& result) {
+  result = {StopReason::buffer_full};
+  if (addresses.empty()) return 0;
+  if (is_after_call(fiber.site.pc)) {
+    const size_t count = capture_suspended(fiber.site, addresses, result);
+    if (result.stop != StopReason::bad_unwind_info) return count;
+  }
+  return capture_with_all_registers(fiber, addresses, 0, result);
+}
+
+size_t capture_fiber_context(const void* context, std::span<Address> addresses,
+                             CaptureResult& result) {
+  const Address saved = to_address(context);
+  const auto add_others = [saved](Frame& frame) {
+    for (size_t slot = 0; slot < arch::host.pc; ++slot)
+      frame.registers.set(slot, {Location::Kind::value, saved_register(saved, slot)});
+  };
+  return capture_fiber({{resume_address(saved), saved_register(saved, arch::host.sp),
+                         saved_register(saved, arch::host.fp)},
+                        add_others},
+                       addresses, result);
 }
 
 }  // namespace unspool::unwind

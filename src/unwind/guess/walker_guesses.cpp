@@ -75,17 +75,19 @@ struct Walker::Lesson {
   StackInputs inputs;
 };
 
-/// `known` is the cached rule, if there is one. Only walks of this process remember guesses.
+/// `known` is the cached rule, if there is one. What the code shows is cached for any process, and
+/// what the stack shows only for this one.
 [[gnu::noinline]] Step Walker::step_without_tables(Frame& frame, const WideRule* known) const {
   if (known != nullptr && known->kind == WideRule::Kind::analyzed &&
       step_as_before(frame, *known).is_taken())
     return Step::taken();
   Lesson learnt;
   if (known != nullptr && known->kind == WideRule::Kind::planted) learnt.rule = *known;
-  if (stack == nullptr) return step_by_guess(frame, learnt);
 
-  const arch::CallSite at{frame.pc, frame.sp, read(frame.registers[architecture.fp]).value_or(0)};
-  if (known != nullptr && !frame.is_interrupted()) {
+  const arch::CallSite at{
+      frame.pc, frame.sp,
+      stack != nullptr ? read(frame.registers[architecture.fp]).value_or(0) : 0};
+  if (stack != nullptr && known != nullptr && !frame.is_interrupted()) {
     if (const Address caller = recall_frame_record(*stack, at))
       return step_by_frame_record(frame, at.fp, caller);
     if (const std::optional<StopReason> reason = recall_dead_end(*stack, at)) return *reason;
@@ -93,10 +95,11 @@ struct Walker::Lesson {
   ++counts.guesses;
   const FrameAddress key = frame.address();
   const Step outcome = step_by_guess(frame, learnt);
-  if (outcome.ended() && key.is_return_address())
+  if (stack != nullptr && outcome.ended() && key.is_return_address())
     note_dead_end(*stack, at, learnt.inputs, outcome.reason());
-  const bool is_news =
-      known == nullptr || (learnt.rule.kind == WideRule::Kind::analyzed && learnt.rule != *known);
+  const bool is_news = learnt.rule.kind == WideRule::Kind::analyzed
+                           ? known == nullptr || learnt.rule != *known
+                           : known == nullptr && stack != nullptr;
   const Address code = key.for_lookup();
   if (is_news && can_read(memory, code))
     remember(key, learnt.rule, tables.lifetime_without_row(code));

@@ -13,7 +13,7 @@ const FileTables& ProcessTables::of_module(size_t index) {
   const Entry* entry = std::ranges::lower_bound(entries_, start, {}, &Entry::module_start);
   if (entry != entries_.end() && entry->module_start == start) return *entry->tables;
 
-  Arena& arena = modules.arena();
+  Arena& arena = modules.arena_of(index);
   const FileTables* tables =
       arena.create<FileTables>(FileTables::load(*file, arena).value_or(none));
   const auto position = static_cast<size_t>(entry - entries_.begin());
@@ -43,6 +43,13 @@ bool ProcessTables::is_module_code(Address address) {
   const Result<elf::Image> file = modules.file(*index);
   // Without the file, a frame is far more likely to be in code.
   return !file || file->segment_at(place).value_or(elf::Segment()).holds_code();
+}
+
+Lifetime ProcessTables::lifetime_without_row(Address address) {
+  process::ModuleSet& modules = process_.modules();
+  const std::optional<size_t> index = modules.index_at(address);
+  return index && modules.file(*index) && is_module_code(address) ? Lifetime::permanent
+                                                                  : Lifetime::this_step;
 }
 
 Status ProcessTables::find_module_row(Address address, FoundRow& found) {

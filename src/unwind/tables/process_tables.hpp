@@ -17,6 +17,7 @@ class ProcessTables final : public UnwindTables {
 
   Status find_row(Address address, FoundRow& found) override;
   bool is_module_code(Address address) override;
+  Lifetime lifetime_without_row(Address address) override;
 
   /// The tables of one module, in file addresses; empty if they cannot be had.
   const FileTables& of_module(size_t index);

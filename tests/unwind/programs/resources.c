@@ -7,6 +7,8 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <ucontext.h>
+#include <unspool/unwinder.h>
 
 #include "check.h"
 #include "frame_kinds.h"
@@ -57,6 +59,9 @@ static inline __attribute__((always_inline)) size_t stack_used(const unsigned ch
 static void measure(int signal, siginfo_t* info, void* context) {
   (void)signal, (void)info;
   const unsigned char* top = __builtin_frame_address(0);
+  static ucontext_t here;
+  getcontext(&here);
+  unspool_capture_fiber_context(&here, seen.addresses, max_frames, &seen.walk);
   capture_context(&seen, context);
   CAPTURE(&seen);
   seen.count = unspool_capture(seen.addresses, max_frames, 1, &seen.walk);

@@ -82,9 +82,7 @@ UCD_info* _UCD_create(const char* path) {
   return nullptr;
 }
 
-void _UCD_destroy(UCD_info* core) {
-  if (core != nullptr) destroy_in_pages(core);
-}
+void _UCD_destroy(UCD_info* core) { destroy_in_pages(core); }
 
 int _UCD_get_num_threads(UCD_info* core) { return static_cast<int>(core->threads().size()); }
 void _UCD_select_thread(UCD_info* core, int index) { core->select(index); }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/in_pages.hpp"
 #include "compat/libunwind/built_in_target.hpp"
 #include "compat/libunwind/proc_info.hpp"
 #include "symbolize/symbolizer.hpp"
@@ -44,18 +45,5 @@ class ModuleTarget : public BuiltInTarget {
  private:
   ModuleFde last_found_;
 };
-
-/// Objects that C programs own live in pages of their own. Null when out of memory.
-template <class T, class... Args>
-T* create_in_pages(Args... args) {
-  void* pages = sys::map_pages(sizeof(T));
-  return pages != nullptr ? new (pages) T(args...) : nullptr;
-}
-
-template <class T>
-void destroy_in_pages(T* object) {
-  object->~T();
-  sys::unmap_pages(object, sizeof(T));
-}
 
 }  // namespace unspool::libunwind

@@ -8,7 +8,7 @@
 #include "base/system.hpp"
 #include "resolve/resolver.hpp"
 
-// What the functions that name frames share. Thread-safe and signal-safe.
+// Translations that several files of the API share. Thread-safe and signal-safe.
 
 namespace unspool::api {
 
@@ -35,6 +35,18 @@ inline int hand_over(const resolve::ResolvedFrame& frame, unspool_frame_callback
     if (const int result = callback(&shown, context); result != 0) return result;
   }
   return 0;
+}
+
+/// Empty if `start` is null.
+inline Bytes bytes_at(const void* start, size_t size) {
+  return {static_cast<const uint8_t*>(start), start != nullptr ? size : 0};
+}
+
+/// 0, or the errno value of a failure, which is `fallback` if it has none. `error` may be null.
+inline int explain(const Status& status, int fallback, const char** error) {
+  if (status) return 0;
+  if (error != nullptr) *error = status.error().message;
+  return status.error().code != 0 ? status.error().code : fallback;
 }
 
 inline Result<std::span<std::string_view>> copy_folders(const char* const* paths, size_t count,
