@@ -1,0 +1,1 @@
+unspool_add_test(resolve_test SOURCES resolver_test.cpp LABELS unit)
