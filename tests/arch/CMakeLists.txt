@@ -1,1 +1,1 @@
-unspool_add_test(arch_test SOURCES private_stack_test.cpp LABELS unit)
+unspool_add_test(arch_test SOURCES architecture_test.cpp private_stack_test.cpp LABELS unit)

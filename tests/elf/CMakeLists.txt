@@ -1,1 +1,1 @@
-unspool_add_test(elf_test SOURCES relocation_reader_test.cpp LABELS unit)
+unspool_add_test(elf_test SOURCES image_test.cpp relocation_reader_test.cpp LABELS unit)
