@@ -4,7 +4,8 @@ set_source_files_properties(call_tree.cpp programs/frame_kinds.c PROPERTIES
 set_source_files_properties(programs/links.c PROPERTIES SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS
                             "-O2;-fno-asynchronous-unwind-tables;-fno-unwind-tables")
 
-unspool_add_test(cfi_test SOURCES cfi_test.cpp expression_test.cpp LABELS unit)
+unspool_add_test(cfi_test SOURCES cfi_test.cpp expression_test.cpp walker_test.cpp
+                 registration_index_test.cpp LABELS unit)
 unspool_add_test(walk_test SOURCES rule_cache_test.cpp memo_test.cpp call_tree.cpp programs/links.c
                  LABELS unit concurrent)
 unspool_add_test(counts_test SOURCES counts_test.cpp LABELS portable)
