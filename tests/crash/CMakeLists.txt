@@ -1,4 +1,4 @@
-unspool_add_test(crash_parts_test SOURCES guard_test.cpp save_test.cpp LABELS unit)
+unspool_add_test(crash_parts_test SOURCES guard_test.cpp relay_test.cpp save_test.cpp LABELS unit)
 if(CMAKE_CROSSCOMPILING)
   unspool_add_test(crash_test SOURCES subjects.cpp portable_test.cpp NEEDS unspool_crash
                    LABELS portable)

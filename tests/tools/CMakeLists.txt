@@ -1,3 +1,4 @@
 if(TARGET unspool_tools)
-  unspool_add_test(tools_test SOURCES saved_report_test.cpp LIBRARIES unspool_tools LABELS unit)
+  unspool_add_test(tools_test SOURCES saved_report_test.cpp text_test.cpp LIBRARIES unspool_tools
+                   LABELS unit)
 endif()
