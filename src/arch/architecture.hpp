@@ -10,7 +10,8 @@
 
 namespace unspool::arch {
 
-/// General registers go by their DWARF numbers, and the program counter comes last.
+/// How many general registers an architecture may have. They go by their DWARF numbers, and the
+/// program counter comes last.
 inline constexpr size_t max_registers = 33;
 
 /// How a function makes room on the stack.

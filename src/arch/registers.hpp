@@ -6,7 +6,8 @@
 #include "arch/host.hpp"
 #include "base/result.hpp"
 
-// Everything here is thread-safe and signal-safe.
+// Getting a thread's registers, and what a signal's context says of a fault. Everything here is
+// thread-safe and signal-safe.
 
 namespace unspool::arch {
 

@@ -2,7 +2,8 @@
 
 #include "arch/registers.hpp"
 
-// Everything here is thread-safe and signal-safe.
+// Continuing execution in a frame that a walk has found. Everything here is thread-safe and
+// signal-safe.
 
 namespace unspool::arch {
 

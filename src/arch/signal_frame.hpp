@@ -59,7 +59,8 @@ bool copy_signal_frame(const SignalArrival& arrival, Address end, Address start)
 /// If `context` has interrupted such a copy, makes it fail and returns true.
 bool abandon_frame_copy(void* context);
 
-/// A program may have asked for a fault at each misaligned access, which handlers inherit.
+/// Turns the processor's alignment checks off while it lives. A program may have asked for a fault
+/// at each misaligned access, which handlers inherit.
 class AlignmentChecksOff {
  public:
 #if defined(__x86_64__)

@@ -6,8 +6,8 @@
 
 #include "base/text.hpp"
 
-// `getenv` may have been wrapped by a library that has not started yet. Signal-safe, so long as no
-// other thread changes the environment.
+// Reads the environment without `getenv`, which may have been wrapped by a library that has not
+// started yet. Signal-safe, so long as no other thread changes the environment.
 
 namespace unspool {
 

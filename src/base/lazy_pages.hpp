@@ -17,7 +17,7 @@ class LazyPages {
   /// Null if `get` has not succeeded yet.
   T* existing() const { return object_.load(std::memory_order_acquire); }
 
-  /// Null when out of memory.
+  /// The object, mapped now if need be; null when out of memory.
   T* get() {
     T* object = existing();
     if (object != nullptr) return object;

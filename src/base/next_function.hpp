@@ -6,7 +6,7 @@
 
 namespace unspool {
 
-/// musl lacks it.
+/// glibc's `dlvsym`, which musl lacks.
 [[gnu::weak, gnu::visibility("default")]] void* find_version(void*, const char*,
                                                              const char*) asm("dlvsym");
 

@@ -15,7 +15,8 @@ void set_spare_pages(AddressRange pages);
 /// They are handed out only while this is on.
 void allow_spare_pages(bool is_allowed);
 
-/// Null if there are too few. A large request is refused, so that no cache takes them all.
+/// Hands out some of them; null if there are too few. A large request is refused, so that no cache
+/// takes them all.
 void* take_spare_pages(size_t size);
 
 bool are_spare_pages(const void* pages);

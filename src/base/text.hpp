@@ -4,7 +4,8 @@
 #include <cstddef>
 #include <string_view>
 
-// string_view::substr can throw, which would tie the engine to libstdc++; these clamp instead.
+// Ways to cut up text. string_view::substr can throw, which would tie the engine to libstdc++;
+// these clamp instead.
 
 namespace unspool {
 

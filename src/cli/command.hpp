@@ -39,6 +39,7 @@ void print_error(const std::string& message);
 /// Prints "unspool: warning: ..." on standard error, made safe for a terminal.
 void warn(const std::string& message);
 
+/// An option or positional argument of a command, and where its value goes.
 struct Option {
   /// "-e,--exe" for an option, "FILE" for a positional argument.
   std::string names;

@@ -2,8 +2,8 @@
 
 namespace unspool::cli {
 
-/// Input is mapped, so a file that is cut short in the middle of a read raises SIGBUS. From this
-/// call on, the command then fails with a message that names the file.
+/// From this call on, the command fails with a message that names the file if one is cut short in
+/// the middle of a read. Input is mapped, so that raises SIGBUS.
 void fail_when_files_vanish();
 
 }  // namespace unspool::cli

@@ -6,8 +6,9 @@
 #include "base/address.hpp"
 #include "base/result.hpp"
 
-// Alternate signal stacks, from a pool that takes few mappings. A thread keeps its stack until the
-// kernel has ended it, so its last destructors have one too. Thread-safe; not signal-safe.
+// Alternate signal stacks, on which a handler can run when the thread's own has overflowed. They
+// come from a pool that takes few mappings. A thread keeps its stack until the kernel has ended it,
+// so its last destructors have one too. Thread-safe; not signal-safe.
 
 namespace unspool::crash {
 
@@ -30,9 +31,9 @@ struct alignas(256) AlternateStack {
 /// is the traditional SIGSTKSZ.
 bool is_large_enough(const stack_t& stack);
 
-/// Null when out of memory.
+/// Takes a stack from the pool; null when out of memory.
 AlternateStack* take_alternate_stack();
-/// For one that no thread has used.
+/// Returns a stack that no thread has used to the pool.
 void give_back(AlternateStack& stack);
 
 /// Makes the stack the calling thread's, to be reused once that has ended. Does not enable it.

@@ -6,7 +6,8 @@
 
 #include "base/system.hpp"
 
-// Everything here is thread-safe and signal-safe.
+// Telling the time and waiting, by direct system calls. Everything here is thread-safe and
+// signal-safe.
 
 namespace unspool::crash {
 

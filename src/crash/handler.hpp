@@ -5,6 +5,8 @@
 #include "crash/reporting/reporter.hpp"
 #include "crash/settings.hpp"
 
+// The crash handler: installing it, and what it does when a signal comes.
+
 namespace unspool::crash {
 
 /// Replaces the settings, and the first time sets aside what a report needs. Installs no handler.
@@ -17,7 +19,7 @@ Status install_handler(const Settings& chosen);
 
 // The rest is thread-safe and signal-safe.
 
-/// 0 if there is none.
+/// The signal that asks for all threads to be printed; 0 if there is none.
 int dump_signal();
 
 /// Reports the crash or prints the threads, for a signal's handler, and returns.

@@ -10,6 +10,7 @@
 
 namespace unspool::crash {
 
+/// Where in the address space new pages go.
 enum class Placement : uint8_t {
   /// For the first mappings, which come before any thread's stack and so lie above those.
   anywhere,

@@ -5,6 +5,8 @@
 
 #include "base/writer.hpp"
 
+// Tells from a program's file whether LD_PRELOAD can put the crash handler into it.
+
 namespace unspool::crash {
 
 enum class Preloading : uint8_t {

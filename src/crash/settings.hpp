@@ -16,7 +16,7 @@ inline constexpr Milliseconds default_deadline = 10'000;
 /// Any shorter, and even a raw report might not be finished.
 inline constexpr Milliseconds shortest_deadline = 100;
 
-/// Zero and empty mean "not chosen".
+/// The user's choices for the crash handler. Zero and empty mean "not chosen".
 struct Settings {
   std::string_view report_folder;
   Milliseconds deadline = 0;

@@ -18,11 +18,13 @@ namespace unspool::crash {
 
 inline constexpr int fatal_signals[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS};
 
-/// glibc and musl both reserve this signal, so that `sigfillset` leaves it out: a thread that
-/// "blocks everything" still gets it, and `sigwait` and `signalfd` never take it.
+/// The signal that we send to our own threads; see `Listener`. glibc and musl both reserve it, so
+/// that `sigfillset` leaves it out: a thread that "blocks everything" still gets it, and `sigwait`
+/// and `signalfd` never take it.
 inline constexpr int private_signal = 33;
 
 using Handler = void (*)(int, siginfo_t*, void*);
+/// A bit for each signal, as in the kernel's masks.
 using SignalSet = uint64_t;
 
 constexpr SignalSet set_of(int signal) { return SignalSet{1} << (signal - 1); }
@@ -33,7 +35,8 @@ inline constexpr SignalSet fatal_set = [] {
   return set;
 }();
 
-/// If one of these is blocked when an instruction raises it, the kernel runs no handler.
+/// The signals of faults. If one of these is blocked when an instruction raises it, the kernel runs
+/// no handler.
 inline constexpr SignalSet fault_set = fatal_set & ~set_of(SIGABRT);
 
 constexpr bool is_fatal(int signal) {
@@ -52,7 +55,7 @@ struct Action {
 };
 
 Action action_of(int signal);
-/// False if a sandbox forbids it.
+/// Installs the action; false if a sandbox forbids that.
 bool set_action(int signal, const Action& action);
 
 /// The code of the handlers through which libunspool-crash.so relays the program's signals. It is
@@ -75,7 +78,8 @@ bool keeps_signals_off_its_stacks();
 /// Whether `kill`, `raise` or the like sent the signal, and not an instruction.
 constexpr bool was_sent(const siginfo_t& info) { return info.si_code <= 0; }
 
-/// With no room in its queue, the kernel drops the details of a signal that a thread raises.
+/// Whether the kernel has dropped the signal's details, as it does with one that a thread raises
+/// when its queue has no room.
 bool has_lost_details(const siginfo_t& info);
 
 /// Whether the process has sent itself the signal.
@@ -166,7 +170,8 @@ struct Listener {
 /// Starts delivery to a listener, which must live for ever; false if that is impossible.
 bool listen(const Listener& listener, bool on_alternate_stack = true);
 
-/// Returns the kernel's answer. The signal does not outlive an `exec`.
+/// Has a thread run the listener, and returns the kernel's answer. The signal does not outlive an
+/// `exec`.
 long notify(int thread, const Listener& listener);
 
 /// Notifies any one thread that does not block the signal, in a way that needs no room in the

@@ -7,7 +7,8 @@
 
 namespace unspool::dwarf {
 
-/// The shape that entries with one code share, and what is needed to step over them quickly.
+/// The tag and list of attributes that entries of .debug_info with one code share, and what is
+/// needed to step over such entries quickly.
 struct Abbreviation {
   static constexpr uint16_t variable_size = UINT16_MAX;
 
@@ -31,7 +32,7 @@ struct Specification {
   Form form;
   uint64_t implicit_value;
 
-  /// The form is `Form::none` at the end of the list.
+  /// Reads the next one. Its form is `Form::none` at the end of the list.
   [[gnu::always_inline]] static Specification read(ByteReader& in) {
     const Attribute attribute{in.uleb128()};
     const Form form{in.uleb128()};

@@ -3,14 +3,15 @@
 #include "base/address.hpp"
 #include "dwarf/pointer_encoding.hpp"
 
-// The records of .eh_frame and .debug_frame, for 64-bit little-endian targets. Addresses come out
-// in the terms in which the record's own address goes in. Everything here is signal-safe.
+// The records of .eh_frame and .debug_frame, the sections of call frame information (CFI) that say
+// how to find each function's caller. Only for 64-bit little-endian targets. Addresses come out in
+// the terms in which the record's own address goes in. Everything here is signal-safe.
 
 namespace unspool::dwarf {
 
 enum class FrameFormat : uint8_t { eh_frame, debug_frame };
 
-/// One CIE or FDE, from its length field on.
+/// The start of a record: whether it is a `Cie` or an `Fde`, and its size from its length field on.
 struct EntryHeader {
   enum class Kind : uint8_t { cie, fde, terminator };
 
@@ -25,11 +26,12 @@ struct EntryHeader {
   uint64_t cie;
 };
 
-/// A common information entry.
+/// A common information entry (CIE): the settings and first instructions that many FDEs share.
 struct Cie {
   Bytes instructions;
   uint64_t code_alignment = 0;
   int64_t data_alignment = 0;
+  /// The function that handles exceptions for the code's language.
   EncodedPointer personality;
   uint32_t return_address_column = 0;
   uint8_t address_encoding = pointer_encoding::absptr;
@@ -39,21 +41,23 @@ struct Cie {
   FrameFormat format = FrameFormat::eh_frame;
 };
 
-/// A frame description entry: how to unwind from one stretch of code.
+/// A frame description entry (FDE): how to unwind from one stretch of code, usually a function.
 struct Fde {
   Cie cie;
   AddressRange range;
   Bytes instructions;
   uint64_t instructions_address = 0;
+  /// The language-specific data area, which tells `personality` of the code's handlers.
   EncodedPointer lsda;
 };
 
-/// In each of these, `bytes` start at the record, which lies at `address`, and may go on past it.
+/// These parse one record. `bytes` start at the record, which lies at `address`, and may go on past
+/// it.
 Result<EntryHeader> parse_entry_header(Bytes bytes, uint64_t address, FrameFormat format);
 Result<Cie> parse_cie(Bytes bytes, uint64_t address, FrameFormat format);
 Result<Fde> parse_fde(Bytes bytes, uint64_t address, FrameFormat format, const Cie& cie);
 
-/// A whole section, or any stretch of memory that contains one.
+/// A whole section of such records, or any stretch of memory that contains one.
 struct FrameSection {
   Bytes bytes;
   /// 0 for .debug_frame.

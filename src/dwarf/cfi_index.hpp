@@ -5,13 +5,13 @@
 #include "base/arena.hpp"
 #include "dwarf/cfi_entry.hpp"
 
-// Everything here is thread-safe and signal-safe.
+// Finds the FDE that covers an address. Everything here is thread-safe and signal-safe.
 
 namespace unspool::dwarf {
 
 inline constexpr Error no_fde{ErrorKind::not_found, "no unwind information"};
 
-/// The start of .eh_frame_hdr.
+/// The start of .eh_frame_hdr, which is the linker's sorted index of .eh_frame.
 struct EhFrameHeader {
   /// Enough bytes for `parse_eh_frame_header`.
   static constexpr size_t max_size = 24;

@@ -4,7 +4,8 @@
 
 namespace unspool::dwarf {
 
-/// A DW_CFA instruction, with its many encodings reduced to their effect.
+/// A DW_CFA instruction: one step of the program in a CIE or FDE that builds each `Row`. Its many
+/// encodings are reduced to their effect.
 struct CfiInstruction {
   enum class Effect : uint8_t {
     none,

@@ -5,6 +5,10 @@
 
 #include "dwarf/cfi_entry.hpp"
 
+// Call frame information describes a table, with a row for each stretch of instructions and a
+// column for each register, which says where the caller's value of that register is. Most such
+// places are counted from the CFA, or canonical frame address: the caller's sp at its call.
+
 namespace unspool::dwarf {
 
 /// A row has a slot for columns 0 to 32, the general registers, and for 72 to 79, AArch64's

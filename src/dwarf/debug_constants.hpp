@@ -6,6 +6,7 @@
 
 namespace unspool::dwarf {
 
+/// What an entry of .debug_info describes.
 enum class Tag : uint16_t {
   class_type = 0x02,
   compile_unit = 0x11,
@@ -47,6 +48,7 @@ enum class Attribute : uint64_t {
   gnu_discriminator = 0x2136,
 };
 
+/// How an attribute's value is stored.
 enum class Form : uint64_t {
   none = 0x00,
   addr = 0x01,

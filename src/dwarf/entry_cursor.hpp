@@ -4,8 +4,9 @@
 
 namespace unspool::dwarf {
 
-/// Walks one entry and its descendants in order. After each `next`, call `read` or `skip`, and
-/// then `skip_children` or `jump_over_children` if the children are of no interest. Signal-safe.
+/// Walks one entry of .debug_info and its descendants in order. After each `next`, call `read` or
+/// `skip`, and then `skip_children` or `jump_over_children` if the children are of no interest.
+/// Signal-safe.
 class EntryCursor {
  public:
   EntryCursor(const Unit& unit, UnitOffset entry)
@@ -19,7 +20,7 @@ class EntryCursor {
   /// Of the first byte not yet read.
   UnitOffset position() const { return static_cast<UnitOffset>(in_.offset()); }
 
-  /// Null after the last descendant, and at damage.
+  /// Moves to the next entry, and gives its shape. Null after the last descendant, and at damage.
   [[gnu::always_inline]] const Abbreviation* next() { return next_below(0); }
 
   /// Calls `visit(Attribute, Value)` for each attribute.

@@ -8,15 +8,16 @@
 
 namespace unspool::dwarf {
 
+/// How an expression reads the frame's registers and the process's memory.
 struct ExpressionInputs {
   FunctionRef<Result<uint64_t>(uint64_t column)> read_register;
   /// Reads a little-endian integer of 1 to 8 bytes.
   FunctionRef<Result<uint64_t>(uint64_t address, size_t size)> read_memory;
 };
 
-/// Evaluates an expression of call frame information for a 64-bit little-endian target, with
-/// `first` on the stack if given. The stack holds 64 values, and 10,000 operations may run.
-/// Signal-safe if the inputs are.
+/// Evaluates an expression of call frame information, a small program for a stack machine, for a
+/// 64-bit little-endian target, with `first` on the stack if given. The stack holds 64 values, and
+/// 10,000 operations may run. Signal-safe if the inputs are.
 Result<uint64_t> evaluate(Bytes expression, const ExpressionInputs& inputs,
                           std::optional<uint64_t> first);
 

@@ -86,7 +86,8 @@ inline uint64_t read_unit_length(ByteReader& in, Encoding& encoding) {
   }
 }
 
-/// An unknown form fails the reader, since nothing after it can be found.
+/// Reads one attribute's value. An unknown form fails the reader, since nothing after it can be
+/// found.
 [[gnu::always_inline]] inline Value read_value(ByteReader& in, Form form, Encoding encoding) {
   using enum Form;
   if (form == indirect) form = Form{in.uleb128()};

@@ -7,8 +7,9 @@
 
 namespace unspool::dwarf {
 
-/// The registers of the line state machine that naming needs, as a row left them. The program
-/// can be resumed from any row.
+/// A row of the line table: an address and its place in the source. These are the registers of the
+/// line state machine that naming needs, as the row left them. The program can be resumed from any
+/// row.
 struct LineRow {
   FileAddress address = 0;
   /// Of the instruction after the one that made the row.
@@ -29,7 +30,8 @@ struct SourcePath {
   Bytes checksum;
 };
 
-/// A unit's program in .debug_line. Thread-safe and signal-safe.
+/// A unit's program in .debug_line, which yields the rows of its line table when it is run.
+/// Thread-safe and signal-safe.
 class LineProgram {
  public:
   /// `unit` must outlive the result.
@@ -37,7 +39,7 @@ class LineProgram {
 
   /// One more than the highest file number.
   size_t file_limit() const { return files_.entries.size() + (encoding_.version < 5 ? 1 : 0); }
-  /// The name is empty if there is no such file.
+  /// The path of the file with this number. Its name is empty if there is no such file.
   SourcePath path(uint64_t file) const;
 
   /// Runs on from `row`, or from the start for a default one, and calls `visit(row)` for each

@@ -5,7 +5,8 @@
 
 namespace unspool::dwarf {
 
-/// The DW_EH_PE constants: a format in the low four bits, and what it is relative to above them.
+/// The DW_EH_PE constants, which say how .eh_frame stores a pointer: a format in the low four bits,
+/// and what it is relative to above them.
 namespace pointer_encoding {
 inline constexpr uint8_t absptr = 0x00;
 inline constexpr uint8_t uleb128 = 0x01;
@@ -26,6 +27,7 @@ inline constexpr uint8_t indirect = 0x80;
 inline constexpr uint8_t omit = 0xff;
 }  // namespace pointer_encoding
 
+/// A pointer as `read_pointer` has decoded it.
 struct EncodedPointer {
   /// 0 when absent.
   uint64_t address = 0;
@@ -33,6 +35,7 @@ struct EncodedPointer {
   bool indirect = false;
 };
 
+/// The addresses that a stored pointer may be relative to.
 struct PointerBases {
   /// The address of the reader's first byte.
   uint64_t reader = 0;
@@ -40,7 +43,7 @@ struct PointerBases {
   uint64_t function = 0;
 };
 
-/// Signal-safe.
+/// Reads a pointer that is stored as `encoding` says. Signal-safe.
 Result<EncodedPointer> read_pointer(ByteReader& reader, uint8_t encoding,
                                     const PointerBases& bases);
 

@@ -7,7 +7,8 @@
 #include "dwarf/abbreviations.hpp"
 #include "dwarf/debug_sections.hpp"
 
-// The units of .debug_info. Everything here is thread-safe and signal-safe.
+// The units of .debug_info. Each is a tree of *entries* that describes the functions, types and
+// variables of one compiled file. Everything here is thread-safe and signal-safe.
 
 namespace unspool::dwarf {
 
@@ -68,7 +69,8 @@ struct Unit {
   FileAddress base_address = 0;
   std::optional<uint64_t> line_program_offset;
   std::string_view directory;
-  /// Not empty in a skeleton.
+  /// The .dwo file that has the rest of the unit. Not empty in a *skeleton*, the stub that
+  /// `-gsplit-dwarf` leaves in the binary.
   std::string_view dwo_name;
   uint64_t addr_base = 0;
   uint64_t str_offsets_base = 0;
@@ -79,11 +81,12 @@ struct Unit {
   uint64_t split_ranges_base = 0;
   uint64_t ranges_base = 0;
 
-  /// A split unit takes some of its bases from its `skeleton`.
+  /// Reads the root entry. A split unit takes some of its bases from its `skeleton`.
   static Result<Unit> parse(const DebugSections& sections, const UnitHeader& header,
                             const Abbreviations& abbreviations, const Unit* skeleton = nullptr);
 
-  /// Terminated; empty if the value is no string or is out of bounds.
+  /// The text that a value stands for. Terminated; empty if the value is no string or is out of
+  /// bounds.
   std::string_view string(Value value) const;
   std::optional<FileAddress> address(Value value) const;
   std::optional<FileAddress> indexed_address(uint64_t index) const;

@@ -4,7 +4,8 @@
 #include "elf/image.hpp"
 #include "elf/pages.hpp"
 
-// Everything here is thread-safe and signal-safe, and needs up to 16 KiB of stack.
+// Expands compressed debug sections. Everything here is thread-safe and signal-safe, and needs up
+// to 16 KiB of stack.
 
 namespace unspool::elf {
 

@@ -9,6 +9,8 @@
 
 namespace unspool::elf {
 
+/// A small record that a file carries for tools, such as its build ID. `owner` and `type` together
+/// say what it is.
 struct Note {
   uint32_t type;
   std::string_view owner;

@@ -5,12 +5,13 @@
 
 namespace unspool::inspect {
 
-/// The report of a core file. It is large (64 KiB). For one thread at a time.
+/// Makes the report of a core file, and owns it. It is large (64 KiB). For one thread at a time.
 class CoreReport {
  public:
   explicit CoreReport(const process::FileSources& sources = {}) : core_(sources) {}
 
-  /// To be called once. `program` is as in `CoreProcess::open`. The report lives as long as this.
+  /// Opens the core and walks its threads. To be called once. `program` is as in
+  /// `CoreProcess::open`. The report lives as long as this.
   Result<const report::Report*> read(const char* path, const char* program = nullptr);
 
  private:

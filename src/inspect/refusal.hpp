@@ -5,6 +5,8 @@
 
 #include "base/result.hpp"
 
+// Explains why a process cannot be traced.
+
 namespace unspool::inspect {
 
 inline constexpr Error no_such_process{ErrorKind::not_found, "no such process", ESRCH};
@@ -21,7 +23,7 @@ struct TraceRights {
   int scope = 0;
 };
 
-/// Thread-safe.
+/// Reads those facts from /proc. Thread-safe.
 TraceRights rights_over(int process, int thread);
 
 /// Why the kernel said no, and what to do about it. Thread-safe.

@@ -10,15 +10,16 @@ namespace unspool::inspect {
 /// Takes reports of a running process. It is large (80 KiB). For one thread at a time.
 class Sampler {
  public:
-  /// Does all that can be done without touching the process. `id` may be that of any thread.
+  /// Chooses the process, and does all that can be done without touching it. `id` may be that of
+  /// any thread.
   Status open(int id);
 
   /// Pauses the process, walks each thread and lets it go. The report is valid until the next call.
   /// `ErrorKind::not_found` means that the process has ended.
   Result<const report::Report*> snapshot();
 
-  /// For a caller that traces every thread already. They are left stopped, for its next wait to
-  /// find. `crash` is the fatal signal that `thread` has stopped to take, or null.
+  /// `snapshot` for a caller that traces every thread already. They are left stopped, for its next
+  /// wait to find. `crash` is the fatal signal that `thread` has stopped to take, or null.
   Result<const report::Report*> snapshot_as_tracer(int thread, const siginfo_t* crash);
 
   /// Counts the times that the list of modules has been replaced.
@@ -51,13 +52,13 @@ class Sampler {
   };
 
   Result<int> find_living_thread();
-  /// As `thread` sees them.
+  /// Lists the modules as `thread` sees them.
   Status list_modules(int thread);
   void open_all_tables();
   Result<const report::Report*> try_snapshot();
   Status begin();
   Result<const report::Report*> finish();
-  /// Returns whether there were any.
+  /// Adds the threads that are not members yet, and returns whether there were any.
   bool add_new_threads();
   void add_thread(int id);
   void warm_up();
@@ -66,21 +67,21 @@ class Sampler {
   void watch_transfers();
   void look_again(size_t index);
   void walk_asleep(size_t index);
-  /// Returns whether the trace is whole.
+  /// Walks a sleeping thread from what /proc shows of it, and returns whether the trace is whole.
   bool walk_from_call(const process::SleepingCall& call, report::Thread& thread);
   static uint64_t hash_of(unwind::Trace trace);
 
   void pause_and_walk();
   void stop_new_threads();
-  /// Returns whether the thread is ours.
+  /// Attaches to a thread, and returns whether it is ours.
   bool seize(size_t index);
-  /// Returns how many have yet to stop.
+  /// Notes which threads have stopped, and returns how many have yet to.
   size_t collect_stops(crash::Milliseconds deadline);
   void walk_stopped_threads();
   void give_up_on(size_t index, char state);
   /// Whether the modules have changed under any of the traces since they were listed.
   bool are_modules_outdated();
-  /// Returns whether it did.
+  /// Lists the modules again if so, and returns whether it did.
   bool reload_if_outdated();
 
   bool is_tracer_already_ = false;

@@ -16,7 +16,7 @@ class Tracee {
   /// Attaches, and lets the thread run on.
   Status seize(int options = 0) const;
   void ask_to_stop() const;
-  /// Does not wait. Everything below needs it to have returned true.
+  /// Whether it has stopped; does not wait. Everything below needs it to have returned true.
   bool has_stopped();
 
   /// The signal that the thread was about to take, if that is what stopped it; else 0.

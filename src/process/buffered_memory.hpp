@@ -17,7 +17,7 @@ class BufferedMemory : public Memory {
 
   size_t fetch(Address address, std::span<uint8_t> out) override = 0;
 
-  /// Must be called once the target has run.
+  /// Drops what has been fetched. Must be called once the process has run.
   void forget() { set_window(0, {}); }
 
  protected:

@@ -37,7 +37,8 @@ class Memory {
  protected:
   ~Memory() = default;
 
-  /// `bytes` are the target's from `address` on, and must stay valid until the next call.
+  /// Opens the window. `bytes` are the process's from `address` on, and must stay valid until the
+  /// next call.
   void set_window(Address address, Bytes bytes) {
     window_ = {address, address + bytes.size()};
     window_shift_ = to_address(bytes.data()) - address;

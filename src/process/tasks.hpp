@@ -24,6 +24,7 @@ struct SleepingCall {
   bool operator==(const SleepingCall&) const = default;
 };
 
+/// What a thread's `stat` file says.
 struct TaskSummary {
   /// The letter that ps shows; 'X' for a thread that is gone.
   char state = 'X';
@@ -38,7 +39,7 @@ struct TaskSummary {
 /// Whether a thread in this state has exited.
 constexpr bool is_dead(char state) { return state == 'Z' || state == 'X'; }
 
-/// The folder /proc/PID/task.
+/// Lists a process's threads and asks about each, through the folder /proc/PID/task.
 class Tasks {
  public:
   /// `process` may be `Module::this_process`.
@@ -57,7 +58,7 @@ class Tasks {
   /// How many calls of write, writev and sendfile the thread has finished, if the kernel counts.
   std::optional<uint64_t> finished_writes(int thread);
 
-  /// Nothing if the thread is running, or we may not trace it.
+  /// Where the thread sleeps; nothing if it is running, or we may not trace it.
   std::optional<SleepingCall> sleeping_call(int thread);
 
  private:

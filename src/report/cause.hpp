@@ -8,7 +8,8 @@
 #include "base/address.hpp"
 #include "base/writer.hpp"
 
-// Everything here is thread-safe and signal-safe. Both architectures number signals alike.
+// Works out the cause of a crash from its signal, and puts it in words. Everything here is
+// thread-safe and signal-safe. Both architectures number signals alike.
 
 namespace unspool::report {
 

@@ -7,6 +7,7 @@
 
 namespace unspool::report {
 
+/// What a piece of text is, which decides its colour.
 enum class Style : uint8_t { alarm, strong, function, place, faint };
 
 /// Colours what is written while it lives. Signal-safe.

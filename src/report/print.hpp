@@ -6,7 +6,8 @@
 #include "base/writer.hpp"
 #include "report/report.hpp"
 
-// Everything here is thread-safe, and signal-safe if the resolver is. Nothing flushes `out`.
+// Prints reports and traces, as text or JSON. Everything here is thread-safe, and signal-safe if
+// the resolver is. Nothing flushes `out`.
 
 namespace unspool::report {
 
@@ -21,7 +22,7 @@ struct TextOptions {
 /// Whether the descriptor is a terminal and the environment (NO_COLOR, TERM) has no objection.
 bool wants_color(int descriptor);
 
-/// These need 32 KiB of stack besides the resolver's.
+/// These print a whole report, and need 32 KiB of stack besides the resolver's.
 void print_text(Writer& out, const Report& report, resolve::Resolver& resolver,
                 const TextOptions& options = {});
 /// One line, in the format of docs/report-format.md, with names.
@@ -29,9 +30,9 @@ void print_json(Writer& out, const Report& report, resolve::Resolver& resolver);
 /// The same without names, as a crash is saved. Reads no file.
 void print_raw_json(Writer& out, const Report& report);
 
-/// Prints one trace by itself: a numbered line for each frame, inlined ones included, and
-/// a last line with the reason if the walk stopped early. `entry_at` is asked for each index in
-/// turn. Needs little stack besides the resolver's.
+/// Prints one trace by itself: a numbered line for each call, inlined ones included, and a last
+/// line with the reason if the walk stopped early. `entry_at` is asked for each index in turn.
+/// Needs little stack besides the resolver's.
 void print_trace(Writer& out, resolve::Resolver& resolver, size_t count,
                  FunctionRef<unwind::TraceEntry(size_t index)> entry_at,
                  unwind::StopReason stop = unwind::StopReason::end_of_stack, bool color = false);

@@ -24,6 +24,7 @@ struct Gap {
   bool operator==(const Gap&) const = default;
 };
 
+/// One thread of a report, with its trace.
 struct Thread {
   int id = 0;
   /// Empty if unknown, as in a core.
@@ -42,6 +43,7 @@ struct Thread {
   std::string_view problem;
 };
 
+/// A process at one moment: its threads' traces, and the modules by which to name them.
 struct Report {
   int process_id = 0;
   std::string_view process_name;
@@ -66,7 +68,7 @@ struct Report {
     return index == 0 ? "the core file is truncated" : warnings[index - 1];
   }
 
-  /// Null for a process that did not crash.
+  /// Why the process crashed; null if it did not.
   const Cause* cause() const { return threads.empty() ? nullptr : threads.front().cause; }
 
   /// What names this report's frames. Signal-safe.

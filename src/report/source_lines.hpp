@@ -6,9 +6,9 @@
 
 namespace unspool::report {
 
-/// Quotes a frame's line and the one before it, with a warning if the file is newer than the
-/// binary. If its checksum differs, only says that. Prints nothing unless the file is a regular one
-/// of at most 256 MiB that has that line. Thread-safe and signal-safe.
+/// Quotes a call's line and the one before it, with a warning if the file is newer than the binary.
+/// If its checksum differs, only says that. Prints nothing unless the file is a regular one of at
+/// most 256 MiB that has that line. Thread-safe and signal-safe.
 Status print_source_lines(Writer& out, const symbolize::Call& call);
 
 }  // namespace unspool::report

@@ -9,8 +9,9 @@ namespace unspool::symbolize::this_process {
 
 Place place_of(const process::LocalModule& module);
 
-/// The names of this process's addresses. It remembers each answer, with text of its own: a warm
-/// look-up reads no file, which may have been cut short since. Thread-safe and signal-safe.
+/// The cache of names behind this_process.hpp, in front of a `Symbolizer`. It remembers each
+/// answer, with text of its own: a warm look-up reads no file, which may have been cut short since.
+/// Thread-safe and signal-safe.
 class Answers {
  public:
   /// A module at one place, described by memory of our own.
@@ -22,11 +23,12 @@ class Answers {
     std::atomic<process::LoaderState> seen_in{process::LoaderState::unknown};
   };
 
+  /// What is known of one address: its symbol and its calls, each found on first need.
   struct Answer {
     const KeptModule* kept = nullptr;
     Lazy<Symbol> symbol;
     Lazy<std::span<const Call>> frames;
-    /// The last frames that were not final. Another try that finds the same takes no memory.
+    /// The last calls that were not final. Another try that finds the same takes no memory.
     std::atomic<const std::span<const Call>*> last_frames{nullptr};
   };
 
@@ -39,7 +41,8 @@ class Answers {
     return now != process::LoaderState::unknown && now == answer->kept->seen_in ? answer : nullptr;
   }
 
-  /// `state` is from before the module was found. Both are empty when out of memory.
+  /// These look an address up, and remember the answer. `state` is from before the module was
+  /// found. Both are empty when out of memory.
   Symbol symbol_at(const process::LocalModule& module, process::LoaderState state, Address address);
   std::span<const Call> calls_at(const process::LocalModule& module, process::LoaderState state,
                                  Address address);

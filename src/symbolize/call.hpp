@@ -10,8 +10,9 @@
 
 namespace unspool::symbolize {
 
-/// One call at an address. Unknown text is empty and an unknown number is 0. Every string is
-/// terminated and never null.
+/// One call at an address: a function, and the place in its source. An address has several where
+/// the compiler has inlined one function into another. Unknown text is empty and an unknown number
+/// is 0. Every string is terminated and never null.
 struct Call {
   /// Demangled.
   std::string_view function = "";
@@ -21,7 +22,7 @@ struct Call {
   uint32_t line = 0;
   uint32_t column = 0;
   uint32_t discriminator = 0;
-  /// Whether this call was inlined into the next frame.
+  /// Whether this call was inlined into the next one.
   bool inlined = false;
   /// Why the function is missing, or else why the file is: static text in lower case, such as
   /// "no debug information". Empty when both are known.
@@ -34,7 +35,8 @@ struct Call {
   bool operator==(const Call&) const = default;
 };
 
-/// Is called at least once for an address, innermost frame first. The last frame is not inlined.
+/// Takes the calls at an address, innermost first. There is at least one, and the last is not
+/// inlined.
 using CallVisitor = FunctionRef<void(const Call&)>;
 
 /// A function or variable of a symbol table or of a JIT's map file.

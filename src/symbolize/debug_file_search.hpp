@@ -16,15 +16,15 @@ class DebugFileSearch {
 
   Context& context() const { return *context_; }
 
-  /// By build ID or .gnu_debuglink.
+  /// The separate file that has the binary's debug information, by build ID or .gnu_debuglink.
   Result<ElfFile> debug_file() const;
   /// The binary itself, from the hooks.
   Result<ElfFile> executable() const;
   /// The file into which dwz has moved part of `debug`'s information, if there is one.
   Result<ElfFile> supplement(const ElfFile& debug) const;
-  /// The .dwp file.
+  /// The .dwp file, which bundles the .dwo files of a build with `-gsplit-dwarf`.
   Result<ElfFile> package(const ElfFile& debug) const;
-  /// The first .dwo file for which `take` succeeds.
+  /// Offers `take` each candidate for a unit's .dwo file, until it succeeds.
   Status split_file(std::string_view directory, std::string_view name,
                     FunctionRef<Status(const ElfFile&)> take) const;
 

@@ -29,24 +29,27 @@ class DebugInfo {
   DwarfFile& main_file() { return main_; }
   bool has_intact_supplement() const { return supplement_.file().is_intact(); }
 
-  /// Fails only for causes that may go away.
+  /// Looks up the function and line at an address. Fails only for causes that may go away.
   Result<SourceLocation> find(FileAddress address);
 
   /// Builds the index that every look-up starts from.
   Status prepare();
 
  private:
+  /// Finds the units that claim an address.
   struct UnitRanges {
     /// Each value is an index into `offsets`, inverted, so that the first unit wins.
     RangeIndex ranges;
     std::span<const uint64_t> offsets;
   };
   struct UnitScan;
+  /// The part of a unit that is in a .dwo or .dwp file.
   struct SplitUnit {
     dwarf::DebugSections sections;
     dwarf::Unit unit;
     ScopeIndex scopes;
   };
+  /// A unit that has code, with its indexes.
   struct CodeUnit {
     const dwarf::Unit* unit = nullptr;
     Lazy<LineIndex> lines;

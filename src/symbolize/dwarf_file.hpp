@@ -17,6 +17,7 @@ struct Branch {
 /// and signal-safe.
 class DwarfFile {
  public:
+  /// A split file is a .dwo or a .dwp.
   enum class Kind : uint8_t { ordinary, split };
   static constexpr size_t section_count = 11;
 
@@ -40,9 +41,10 @@ class DwarfFile {
   /// The unit whose header is at `offset` of .debug_info.
   Result<dwarf::Unit*> unit_at(uint64_t offset);
   Result<dwarf::Unit*> unit_containing(uint64_t offset);
-  /// Those of all units, in order.
+  /// The offsets of all units, in order.
   Result<std::span<const uint64_t>> unit_offsets();
-  /// Those directly in `parent`, in order. Entries do not point to their parents; this finds them.
+  /// The branches directly in `parent`, in order. Entries do not point to their parents; this finds
+  /// them.
   Result<std::span<const Branch>> branches_of(const dwarf::Unit& unit, dwarf::UnitOffset parent);
 
   /// Parses a unit from `from`: this file's sections, or a part of them.

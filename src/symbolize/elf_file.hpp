@@ -19,12 +19,12 @@ struct ElfFile {
   /// False if the image is only known to be in memory.
   bool is_mapped = false;
 
-  /// Keeps the file only if `check` passes.
+  /// Maps the file, and keeps it only if `check` passes.
   static Result<ElfFile> open(const char* path, Arena& arena,
                               FunctionRef<Status(const elf::Image&)> check);
 
-  /// False once the file has been cut short, so that reading it would raise SIGBUS, or has been
-  /// overwritten with another build. Costs a system call.
+  /// Whether the file can still be read. False once it has been cut short, so that reading it would
+  /// raise SIGBUS, or has been overwritten with another build. Costs a system call.
   bool is_intact() const;
 
   /// Takes bytes out of the process's resident set if they can be had again from the file.

@@ -23,8 +23,9 @@ struct EntryNames {
   /// The last entry read, which is the declaration if a name is missing.
   EntryPlace last;
 
+  /// How far `read` follows references: until it has both names, or on to the declaration.
   enum class Reach : uint8_t { both_names, declaration };
-  /// On failure, what was found before it stays.
+  /// Fills this in, starting at `entry`. On failure, what was found before it stays.
   Status read(EntryPlace entry, Reach reach);
 };
 

@@ -14,7 +14,8 @@ namespace unspool::symbolize {
 template <class T>
 class Lazy {
  public:
-  /// `build(T&)` fills in a new `T`, which never moves, and returns a `Status`.
+  /// The value, built now if need be. `build(T&)` fills in a new `T`, which never moves, and
+  /// returns a `Status`.
   template <class Build>
   Result<T*> get(Arena& arena, const Build& build) {
     const Address state = state_.load(std::memory_order_acquire);
@@ -23,7 +24,7 @@ class Lazy {
     return outcome_of(state);
   }
 
-  /// Null unless it has been built.
+  /// The value if it has been built; otherwise null.
   T* peek() const {
     const Address state = state_.load(std::memory_order_acquire);
     return (state & built_bit) == 0 ? nullptr : outcome_of(state).value_or(nullptr);

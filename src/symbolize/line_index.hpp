@@ -8,6 +8,7 @@
 
 namespace unspool::symbolize {
 
+/// A file that a line table names.
 struct SourceFile {
   /// Terminated; empty if there is no such file.
   std::string_view path = "";
@@ -18,7 +19,8 @@ struct SourceFile {
 /// program, from which a look-up runs on. Thread-safe and signal-safe.
 class LineIndex {
  public:
-  /// Keeps the sequences that start in `code`.
+  /// Runs the unit's line program, and keeps the sequences (runs of adjoining code) that start in
+  /// `code`.
   Status build(const dwarf::Unit& unit, AddressRange code, Arena& arena);
 
   /// Whether the program was cut short, so that its last sequences are missing.

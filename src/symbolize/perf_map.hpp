@@ -14,8 +14,8 @@ class PerfMap {
  public:
   static constexpr uint64_t max_file_size = uint64_t{1} << 30;
 
-  /// `process` is a process ID or `Module::this_process`. Anyone can write to /tmp, so the file
-  /// must belong to that process's user or to root.
+  /// The symbol at an address of `process`, which is a process ID or `Module::this_process`. Anyone
+  /// can write to /tmp, so the file must belong to that process's user or to root.
   Result<Symbol> find(int process, Address address, Arena& arena);
 
   /// The same, in a file that is open.

@@ -25,7 +25,7 @@ class SymbolIndex {
 
   bool has_local_symbols() const { return full_.size() != 0; }
 
-  /// Of several names for one address, the one that callers would use.
+  /// The symbol at an address. Of several names, it is the one that callers would use.
   std::optional<Match> find(FileAddress address) const;
 
   /// Whether a symbol starts after `first` and not after `last`.

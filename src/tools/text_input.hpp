@@ -16,7 +16,8 @@ class TextInput {
   /// "-" is standard input.
   explicit TextInput(const std::string& name);
 
-  /// Call this first. It waits for little more than a line, unless that may start a report.
+  /// Whether it holds saved reports, and not a log. Call this first. It waits for little more than
+  /// a line, unless that may start a report.
   bool holds_reports();
   void for_each_report(const std::function<void(const report::Report&)>& visit) const;
 

@@ -5,8 +5,9 @@
 
 namespace unspool::unwind {
 
-/// Names an interned `WideRule` in a cache entry. For a plain rule it also tells where the return
-/// address is, so that the next step need not wait for the rule to be loaded:
+/// A `WideRule` as a `RuleCache` holds it: by its number in `interned_rules`. A *plain* rule is the
+/// commonest kind, with a frame of fixed size above sp. For such a rule this also tells where the
+/// return address is, so that the next step need not wait for the rule to be loaded:
 ///   pc = *(sp + slot_offset)
 class CachedRule {
  public:
@@ -14,7 +15,8 @@ class CachedRule {
 
   constexpr explicit CachedRule(uint32_t packed) : bits_(packed) {}
 
-  /// Nothing when there is no room for another rule. Lock-free, thread-safe and signal-safe.
+  /// Interns the rule; nothing when there is no room for another rule. Lock-free, thread-safe and
+  /// signal-safe.
   static std::optional<CachedRule> from(const arch::Architecture& architecture,
                                         const WideRule& rule, bool unloadable) {
     const std::optional<uint32_t> number = interned_rules.number_of(rule);

@@ -14,7 +14,7 @@ class InternedRules {
   static constexpr uint32_t chunk_size = 1U << 14;
   static constexpr uint32_t max_chunks = 64;
 
-  /// Nothing when out of room.
+  /// The rule's number, which it is given if it is new; nothing when out of room.
   std::optional<uint32_t> number_of(const WideRule& rule);
 
   const WideRule& operator[](uint32_t number) const {

@@ -8,9 +8,10 @@
 
 namespace unspool::unwind {
 
-/// Maps code addresses to 24-bit values. Tag and value share one atomic word, so a reader never
-/// sees half an entry, and a hit writes nothing. It starts empty and grows with use, to 8 MiB.
-/// Lock-free, thread-safe and signal-safe, but for `release`.
+/// Remembers each code address's rule, so that a walk need not search the unwind tables again. It
+/// maps addresses to 24-bit values, such as a `CompactRule` or a `CachedRule`. Tag and value share
+/// one atomic word, so a reader never sees half an entry, and a hit writes nothing. It starts empty
+/// and grows with use, to 8 MiB. Lock-free, thread-safe and signal-safe, but for `release`.
 ///
 /// An entry holds its address shifted up by 16, which is cheap to compare. The value lies below
 /// that, and in place of those bits of the address that the slot's index tells:
@@ -50,7 +51,7 @@ class RuleCache {
 
     static uint32_t value_of(uint64_t entry) { return entry & value_mask; }
 
-    /// 0 if the key is absent.
+    /// The key's value; 0 if it is absent.
     uint32_t find(Key key) const { return find(key, first_choice(key)); }
 
     uint32_t find(Key key, uint64_t first) const {
@@ -109,7 +110,8 @@ class RuleCache {
 
   View view() const { return View(table_.load(std::memory_order_acquire)); }
 
-  /// `value` must not be 0. Does nothing when out of memory, or for an address over 48 bits.
+  /// Stores the key's value, which must not be 0. Does nothing when out of memory, or for an
+  /// address over 48 bits.
   void insert(Key key, uint32_t value);
 
   /// Forgets the addresses in `range`.

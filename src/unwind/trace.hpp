@@ -56,7 +56,7 @@ struct TraceEntry {
 /// What a walk finds: the frames of one stack, innermost first.
 using Trace = std::span<const TraceEntry>;
 
-/// Returns false to end the walk.
+/// Takes each frame of a walk in turn, and returns false to end it.
 using TraceVisitor = FunctionRef<bool(const TraceEntry&)>;
 
 }  // namespace unspool::unwind

@@ -30,13 +30,14 @@ struct Plan {
   FoundRow found;
 };
 
-/// The one walker, for any architecture, memory and tables. It holds no state and is cheap to make.
-/// It is as thread-safe and signal-safe as what it is given.
+/// Steps from a frame to its caller, by the unwind tables or, where there are none, by a guess.
+/// This one type serves any architecture, memory and tables. It holds no state and is cheap to
+/// make. It is as thread-safe and signal-safe as what it is given.
 struct Walker {
   const arch::Architecture& architecture;
   process::Memory& memory;
   UnwindTables& tables;
-  /// Of interned wide rules; may be null.
+  /// Where it keeps its rules, as `CachedRule`s; may be null.
   RuleCache* cache = nullptr;
   uint64_t code_mask = architecture.default_code_mask;
   /// Needed only for `Location::Kind::thread_register`.
@@ -56,13 +57,15 @@ struct Walker {
   /// Whether the frame is that of the trampoline to which a signal handler returns.
   bool is_signal_frame(const Frame& frame) const;
 
-  /// Consults the tables and the code, and not the cache. `ErrorKind::not_found` calls for a guess.
+  /// Works out how to step from `address`, from the tables and the code and not from the cache.
+  /// `ErrorKind::not_found` calls for a guess.
   Status plan(FrameAddress address, Plan& plan) const;
 
-  /// Null if the cache has none that holds.
+  /// The rule for an address; null if the cache has none that holds.
   const WideRule* cached_rule(RuleCache::Key key) const;
 
-  /// `ErrorKind::not_found` if the location is unknown, `ErrorKind::unreadable` if reading fails.
+  /// The value of a register that is kept there. `ErrorKind::not_found` if the location is unknown,
+  /// `ErrorKind::unreadable` if reading fails.
   Result<uint64_t> read(Location location) const;
 
  private:

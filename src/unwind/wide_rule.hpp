@@ -8,11 +8,13 @@
 #include "dwarf/cfi_row.hpp"
 #include "unwind/frame.hpp"
 
-// Everything here is lock-free, thread-safe and signal-safe.
+// The rules that `Walker` steps by. Everything here is lock-free, thread-safe and signal-safe.
 
 namespace unspool::unwind {
 
-/// The usual kinds of row, with every saved register, in a form that can be cached.
+/// How to get from a frame to its caller: the usual kinds of `dwarf::Row`, in a form that can be
+/// cached. Unlike a `CompactRule` it has every saved register. The CFA, or canonical frame address,
+/// is the caller's sp at its call.
 struct WideRule {
   enum class Kind : uint8_t {
     /// cfa = register[cfa_slot] + cfa_offset;  sp = cfa;  saved register = *(cfa + 8 * offset)
@@ -34,6 +36,7 @@ struct WideRule {
     planted,
   };
 
+  /// A register that the function has saved on the stack, and where, in words.
   struct Saved {
     uint8_t slot;
     int16_t offset;
@@ -43,7 +46,7 @@ struct WideRule {
   /// AArch64 has 20 callee-saved registers.
   static constexpr size_t max_saved = 20;
 
-  /// Nothing if the row needs the interpreter.
+  /// The rule for a row; nothing if the row is of no usual kind, and has to be interpreted.
   static std::optional<WideRule> from_row(const arch::Architecture& architecture,
                                           const dwarf::Row& row);
 

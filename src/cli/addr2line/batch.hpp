@@ -25,7 +25,7 @@ class BatchResolver {
  public:
   explicit BatchResolver(symbolize::Binary& binary);
 
-  /// Calls `answer` for each query in the given order, with at least one frame.
+  /// Calls `answer` for each query in the given order, with at least one call.
   void resolve(std::span<const Query> queries,
                FunctionRef<void(const Query&, std::span<const StoredFrame>)> answer);
 

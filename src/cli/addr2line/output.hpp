@@ -5,6 +5,7 @@
 
 namespace unspool::cli {
 
+/// What the command's flags ask to be printed, and how.
 struct Addr2lineFormat {
   bool addresses = false;
   bool functions = false;

@@ -9,6 +9,7 @@
 
 namespace unspool::cli {
 
+/// One address that the user has asked about.
 struct Query {
   /// What -a prints.
   uint64_t shown = 0;

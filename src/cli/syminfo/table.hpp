@@ -9,6 +9,7 @@
 
 namespace unspool::cli::syminfo {
 
+/// One symbol's entry in the table: what it is bound to, and how.
 struct Record {
   uint16_t bound_to = 0;
   uint16_t flags = 0;

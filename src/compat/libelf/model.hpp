@@ -51,6 +51,7 @@ struct ElfutilsPrefix {
 static_assert(offsetof(ElfutilsPrefix, header_in_0_188) == 72 &&
               offsetof(ElfutilsPrefix, header_in_0_194) == 120);
 
+/// What a descriptor knows if its file is an `ar` archive.
 struct Archive {
   /// The offset of the header of the member that `elf_begin` opens.
   uint64_t position = SARMAG;
@@ -58,6 +59,7 @@ struct Archive {
   std::span<Elf_Arsym> symbols;
 };
 
+/// What a descriptor knows if its file lies in an archive.
 struct Member {
   Elf_Arhdr header;
   /// Of the contents, in the archive.
@@ -68,6 +70,7 @@ struct Member {
 
 }  // namespace unspool::libelf
 
+/// One section of a file.
 struct Elf_Scn {
   union {
     Elf64_Shdr wide;
@@ -92,6 +95,7 @@ struct Elf_Scn {
   [[nodiscard]] bool set_header(const GElf_Shdr& value);
 };
 
+/// A *descriptor*: an open file, archive or member of an archive.
 struct Elf {
   unspool::libelf::ElfutilsPrefix prefix{};
   Elf_Kind kind = ELF_K_NONE;

@@ -9,7 +9,8 @@
 #include "base/bytes.hpp"
 #include "compat/libelf/error.hpp"
 
-// Each record lists its fields once. Widening, narrowing and byte swapping all follow that list.
+// The records of an ELF file, in both classes. Each record lists its fields once. Widening,
+// narrowing and byte swapping all follow that list.
 
 namespace unspool::libelf {
 

@@ -30,6 +30,7 @@ unw_word_t _U_dyn_info_list_addr();
 
 namespace unspool::libunwind {
 
+/// libunwind's negated error code for one of our errors.
 constexpr int code_of(const Error& error) {
   switch (error.kind) {
     case ErrorKind::not_found:

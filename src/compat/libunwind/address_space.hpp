@@ -5,7 +5,8 @@
 #include "compat/libunwind/abi.hpp"
 #include "unwind/rule_cache.hpp"
 
-/// All four libraries know this layout, so they are only ever used as a set.
+/// libunwind's handle for a process to be walked: the callbacks that reach it, and its cached
+/// rules. All four libraries know this layout, so they are only ever used as a set.
 struct unw_addr_space {
   bool caches() const { return policy.load(std::memory_order_relaxed) != UNW_CACHE_NONE; }
 
@@ -32,6 +33,7 @@ struct OldAccessors {
   decltype(unw_accessors_t::get_proc_name) get_proc_name;
 };
 
+/// The libraries of ready-made callbacks.
 enum class BuiltIn : uint8_t { ptrace, coredump };
 
 /// What the other libraries need of libunwind.so.8. They reach it through the local address
@@ -53,6 +55,7 @@ inline Shared& shared() {
   return *reinterpret_cast<Shared*>(UNW_PASTE(UNW_PASTE(_UL, UNW_TARGET), _local_addr_space));
 }
 
+/// The space that a handle stands for: both local handles lead to the same one.
 inline unw_addr_space& resolve(unw_addr_space_t space) {
   return space->is_local ? shared().local_space : *space;
 }

@@ -13,7 +13,8 @@ inline bool walks_with(const unw_addr_space& space, const OldAccessors& table) {
          own.access_reg == table.access_reg;
 }
 
-/// The original's get_dyn_info_list_addr ignores `arg`, so such a copy may even have that called.
+/// Whether `table`'s get_dyn_info_list_addr is called with an `arg` that need not be a handle. The
+/// original's ignores `arg`, so such a copy may even have that called.
 inline bool list_is_asked_without_handle(const unw_addr_space* space, const OldAccessors& table) {
   return space != nullptr && !walks_with(*space, table) &&
          space->accessors.get_dyn_info_list_addr == table.get_dyn_info_list_addr;
@@ -29,7 +30,7 @@ class BuiltInTarget {
   virtual uint64_t code_mask() = 0;
   virtual int find_file_name(unw_addr_space_t space, Address address, const NameOutput& out) = 0;
 
-  /// Empty again after each flush of `space`.
+  /// The rules cached for this process; empty again after each flush of `space`.
   unwind::RuleCache& rules_for(const unw_addr_space& space) {
     if (const uint64_t now = space.generation; std::exchange(rules_generation_, now) != now) {
       rules_.erase({0, UINT64_MAX});

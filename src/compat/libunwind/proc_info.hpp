@@ -36,7 +36,8 @@ inline void attach(unw_proc_info_t& info, InfoKind kind, Address address) {
   info.unwind_info = to_pointer(address);
 }
 
-/// An indirect pointer that cannot be read, as in perf's samples, is left 0.
+/// Fills in `info` from an FDE. An indirect pointer that cannot be read, as in perf's samples, is
+/// left 0.
 inline void describe(const dwarf::Fde& fde, uint64_t bias, Address global_pointer,
                      process::Memory& memory, unw_proc_info_t& info) {
   const auto follow = [&](dwarf::EncodedPointer pointer, unw_word_t& field) {

@@ -10,7 +10,8 @@ namespace unspool::libunwind {
 Status describe_registered(const unwind::Registration& registration, unwind::RecordReader& records,
                            Address address, unw_proc_info_t& info);
 
-/// `ErrorKind::not_found` if it has no name. Otherwise `code` is the answer for the caller.
+/// Writes the registered code's name to `out`; `ErrorKind::not_found` if it has none. Otherwise
+/// `code` is the answer for the caller.
 Status name_registered(const unwind::Registration& registration, process::Memory& memory,
                        Address address, const NameOutput& out, int& code);
 

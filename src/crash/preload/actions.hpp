@@ -14,6 +14,7 @@ namespace unspool::preload {
 
 using crash::ProgramAction;
 
+/// The action that a signal entry stands for; see arch/signal_frame.hpp.
 const ProgramAction& action_of_entry(size_t entry);
 
 /// Puts the crash handler in the place of the default actions. Not signal-safe.
@@ -31,8 +32,9 @@ void reset_action(int signal);
 /// Changes whenever the program gives a fatal signal its default action.
 unsigned reset_count();
 
-/// Go asks the kernel for masks and alternate stacks directly. It takes our stack for its own, and
-/// its goroutines' stacks have no room for a handler. So nothing may be pretended to it.
+/// Whether Go's runtime has been seen in the process. Go asks the kernel for masks and alternate
+/// stacks directly. It takes our stack for its own, and its goroutines' stacks have no room for a
+/// handler. So nothing may be pretended to it.
 bool is_go_running();
 
 }  // namespace unspool::preload

@@ -23,13 +23,16 @@ struct Delivery {
 /// Calls the handler so that it can be found.
 void deliver(crash::Handler handler, int signal, siginfo_t* info, void* context);
 
-/// For a signal that is about to be delivered.
+/// Notes a signal that is about to be delivered, and tells whether faults inside handlers are using
+/// up the alternate stack.
 Nesting note_nesting(const siginfo_t& info, const void* context);
 
-/// The earliest that is under way below this `ucontext_t`, or below the caller if that is null.
+/// The earliest delivery that is under way below this `ucontext_t`, or below the caller if that is
+/// null.
 const Delivery* outermost_delivery(const void* context);
 
-/// A program may well raise SIGABRT, handle it and go on, but `abort` does not let it.
+/// Whether the signal comes from a call of `abort`. A program may well raise SIGABRT, handle it and
+/// go on, but `abort` does not let it.
 bool is_raised_by_abort(int signal, const void* context);
 
 }  // namespace unspool::preload

@@ -4,8 +4,9 @@
 
 #include "base/function_ref.hpp"
 
-// A fault ends the process even if its signal is ignored, so the crash handler stands in for that
-// action too. This does the rest of what ignoring means. Thread-safe and signal-safe.
+// Fatal signals that the program ignores. A fault ends the process even if its signal is ignored,
+// so the crash handler stands in for that action too. This does the rest of what ignoring means.
+// Thread-safe and signal-safe.
 
 namespace unspool::preload {
 
@@ -15,9 +16,11 @@ void note_ignored(int signal);
 /// Drops the signal if it is waiting for any thread.
 void discard_if_pending(int signal);
 
+/// Whether a new program runs in a child, or takes this one's place by `exec`.
 enum class Start : uint8_t { child, replacement };
 
-/// A new program inherits only the real action, which this sets for the call.
+/// Calls `start_program` with SIG_IGN really set where we stand in for it, since a new program
+/// inherits only the real action.
 int with_real_ignores(Start start, FunctionRef<int()> start_program);
 
 }  // namespace unspool::preload

@@ -5,9 +5,9 @@
 #include "base/function_ref.hpp"
 #include "base/writer.hpp"
 
-// A seccomp filter may kill the program for a system call that only we make. So we keep a copy of
-// each filter that the program installs, and do without the calls that it would punish. Everything
-// here is thread-safe and signal-safe.
+// Keeps our system calls within the program's sandbox. A seccomp filter may kill the program for a
+// call that only we make. So we keep a copy of each filter that the program installs, and do
+// without the calls that it would punish. Everything here is thread-safe and signal-safe.
 
 namespace unspool::preload {
 
@@ -19,11 +19,11 @@ long install_filter(unsigned long mode, unsigned long flags, const void* program
 /// between our check of a call and the call.
 void while_filters_stay(FunctionRef<void()> calls);
 
-/// For `Heritage::filters`, where it is not known which apply.
+/// The bits of all filters so far, for `Heritage::filters` where it is not known which apply.
 uint64_t every_known_filter();
 
-/// A filter outlives `exec`, and the new program cannot read it. So this writes an entry for its
-/// environment, or nothing if there is no call to avoid.
+/// Writes an entry for a new program's environment that names the calls to avoid, or nothing if
+/// there are none. A filter outlives `exec`, and the new program cannot read it.
 void describe_sandbox(Writer& entry);
 /// Reads that entry.
 void inherit_sandbox();

@@ -41,8 +41,8 @@ struct ThreadState : Heritage {
   crash::NestedFaults nested_faults;
 };
 
-/// Null in a thread that has not started through us, or whose storage has been overwritten.
-/// Signal-safe.
+/// The calling thread's state. Null in a thread that has not started through us, or whose storage
+/// has been overwritten. Signal-safe.
 ThreadState* own_state();
 
 /// Whether the caller runs on another process's thread state, as a vfork child does. Signal-safe.

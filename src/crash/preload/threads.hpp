@@ -8,7 +8,8 @@
 
 namespace unspool::preload {
 
-/// For the first thread, and for those that the C library starts. Not signal-safe.
+/// Sets up the calling thread's state and stack. For the first thread, and for those that the C
+/// library starts. Not signal-safe.
 void adopt_this_thread();
 
 /// `sigaltstack`, as the program is to see it. Signal-safe.

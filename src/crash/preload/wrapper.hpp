@@ -41,7 +41,8 @@ namespace unspool::preload {
 /// run, but one library alone can have that place, and before glibc 2.34 libpthread takes it.
 void start();
 
-/// Valgrind keeps track of stacks, and would take a frame that we move for the program's mistake.
+/// Whether we run under Valgrind, which keeps track of stacks, and would take a frame that we move
+/// for the program's mistake.
 bool is_under_valgrind();
 
 }  // namespace unspool::preload

@@ -34,7 +34,7 @@ struct SignalStacks {
   }
 };
 
-/// How a handler stands that faults again and again on an alternate stack.
+/// How near the alternate stack is to overflowing, under a handler that faults again and again.
 enum class Nesting : uint8_t {
   has_room,
   /// There is no room for another such fault inside the handler for this one.
@@ -49,7 +49,7 @@ enum class Nesting : uint8_t {
 /// none.
 class NestedFaults {
  public:
-  /// For a fault at `address` that is about to be delivered.
+  /// Notes a fault at `address` that is about to be delivered.
   Nesting note(const SignalStacks& stacks, Address address) {
     constexpr uint64_t room_to_report = 4096;
     const auto& [sp, here, stack] = stacks;
@@ -72,7 +72,7 @@ class NestedFaults {
     return nesting_ = is_first_step ? Nesting::is_tight : Nesting::is_last;
   }
 
-  /// For a handler that has returned.
+  /// Notes that a handler has returned.
   void note_return() { nesting_ = Nesting::has_room; }
 
  private:

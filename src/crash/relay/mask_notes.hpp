@@ -5,6 +5,8 @@
 
 #include "crash/signals.hpp"
 
+// Keeps apart the signal mask that the program has set and the one that the kernel has.
+//
 // The kernel kills a thread that faults while it blocks the fault's signal, and runs no handler. So
 // those signals are only pretended to be blocked: they are *hidden*. The program reads back the
 // mask that it set, and the relay does with a hidden signal what the kernel would have.
@@ -16,7 +18,7 @@
 
 namespace unspool::crash {
 
-/// The kernel never raises it.
+/// The marker signal, which the kernel never raises.
 inline constexpr SignalSet marker = set_of(SIGSTKFLT);
 /// Sets a handler's mask apart where the marker cannot. Blocking it delays `pthread_cancel`, so it
 /// is not for longer. The C library leaves it out of any mask that it sets.
@@ -29,6 +31,7 @@ constexpr SignalSet with_faults_hidden(SignalSet wanted) {
   return (wanted & fault_set) == 0 ? wanted : (wanted & ~fault_set) | marker;
 }
 
+/// For how long a mask is set: until further notice, or while one handler runs.
 enum class MaskLife : uint8_t { open_ended, one_handler };
 
 /// What the latest masks that one thread has given the kernel stand for. Zero bytes are no notes.
@@ -37,6 +40,7 @@ class MaskNotes {
  public:
   bool empty() const { return notes_.front() == 0; }
 
+  /// Notes that the kernel's mask `kernel` stands for the program's `wanted`.
   void add(SignalSet kernel, SignalSet wanted) {
     if ((kernel & marker) == 0) return;
     size_t index = index_of(kernel);
@@ -92,7 +96,7 @@ class MaskNotes {
     return note & pretended & ~((note & in_doubt) != 0 ? handled & fault_set : 0);
   }
 
-  /// The number of notes if there is none for this mask.
+  /// The index of this mask's note; the number of notes if it has none.
   size_t index_of(SignalSet kernel) const {
     const auto key_in = [](uint64_t note) { return note & ~(pretended | in_doubt); };
     return static_cast<size_t>(std::ranges::find(notes_, key_of(kernel), key_in) - notes_.begin());

@@ -35,6 +35,7 @@ struct ProgramAction {
 /// What becomes of a fatal signal.
 enum class Course : uint8_t { run_handler, ignore, stay_pending, die };
 
+/// A fatal signal that has come, with what decides its `Course`.
 struct FatalSignal {
   int number;
   /// Whether it comes from `kill` or its like, and not from a fault.

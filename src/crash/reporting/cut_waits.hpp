@@ -7,13 +7,14 @@
 #include "crash/signals.hpp"
 #include "process/tasks.hpp"
 
-// Stopping a thread makes its `pause`, `sleep` or `poll` fail. A main thread that waits so would go
-// on to exit with status 0, while the program's handler for the crash is still at work. Everything
-// here is signal-safe.
+// Resumes the waits that a report has cut short. Stopping a thread makes its `pause`, `sleep` or
+// `poll` fail. A main thread that waits so would go on to exit with status 0, while the program's
+// handler for the crash is still at work. Everything here is signal-safe.
 
 namespace unspool::crash {
 
-/// There may be only one at a time.
+/// The system calls that the other threads were waiting in, so that they can be made again after
+/// the roll call. There may be only one at a time.
 class CutWaits {
  public:
   /// Notes what the threads wait in, which a signal's context does not tell. They must not have

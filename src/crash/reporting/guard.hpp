@@ -8,9 +8,9 @@
 
 namespace unspool::crash {
 
-/// While it lives, the calling thread survives faults and hangs inside `attempt`. Other threads'
-/// signals reach their usual handlers. Signal-safe; there may be only one at a time, and its thread
-/// must have all signals blocked.
+/// Protects a report from its own faults and hangs. While it lives, the calling thread survives
+/// faults and hangs inside `attempt`. Other threads' signals reach their usual handlers.
+/// Signal-safe; there may be only one at a time, and its thread must have all signals blocked.
 class Guard {
  public:
   /// `is_final` says that the program will not run again, so its memory may be patched up.
@@ -26,8 +26,9 @@ class Guard {
   /// Whether a handler that asks for the alternate stack may have it in this thread.
   bool has_signal_stack() const { return has_signal_stack_; }
 
-  /// For a handler that a guard leaves in place. If the signal is the guard's business, this
-  /// abandons the attempt, or returns true, when the handler has only to return.
+  /// Offers a signal to the guard, for a handler that a guard leaves in place. If the signal is the
+  /// guard's business, this abandons the attempt, or returns true, when the handler has only to
+  /// return.
   static bool takes(const siginfo_t& info);
 
  private:

@@ -11,8 +11,8 @@ namespace unspool::crash {
 /// caller must be in a `HandlerScope`.
 void report_once(const Settings& settings, const Incident& incident);
 
-/// For a thread that is about to end or replace the process. Had another's crash not been held up
-/// by its report, this one would not have got so far.
+/// Waits while another thread's crash is ending the process, for a thread that is about to end or
+/// replace it. Had that crash not been held up by its report, this one would not have got so far.
 void wait_while_dying();
 
 /// Says that the program has got over the last crash, so that another like it is news.

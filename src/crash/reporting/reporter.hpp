@@ -11,6 +11,7 @@ namespace unspool::crash {
 inline constexpr Milliseconds hold_until_death = 2000;
 inline constexpr Milliseconds hold_for_handler = 250;
 
+/// What a report is about: a crash, or a request to print the threads.
 struct Incident {
   /// Null when the threads are only to be dumped.
   const siginfo_t* crash;

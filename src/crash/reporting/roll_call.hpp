@@ -12,7 +12,7 @@
 
 namespace unspool::crash {
 
-/// What a stopped thread leaves on its own stack.
+/// A stopped thread's answer to the roll call: who and where it is. It lies on that thread's stack.
 struct Answer {
   int thread = 0;
   char name[16] = {};
@@ -36,10 +36,12 @@ void identify(Answer& answer);
 /// If a roll call is open, answers it and waits to be dismissed.
 void answer_roll_call(Answer& answer);
 
-/// Takes a letter from `process::Tasks::state`. A main thread that has ended stays as a zombie.
+/// Whether a thread has exited, by its letter from `process::Tasks::state`. A main thread that has
+/// ended stays as a zombie.
 constexpr bool has_ended(char state) { return state == 'X' || state == 'Z'; }
 
-/// There may be only one at a time.
+/// Signals every other thread, and holds each in its handler until `dismiss`. There may be only one
+/// at a time.
 class RollCall {
  public:
   struct Member {

@@ -8,8 +8,9 @@
 
 namespace unspool::crash {
 
-/// Feeds the report's builder with this process. The report is valid, if incomplete, whichever
-/// step is cut short. Signal-safe; for one thread at a time.
+/// Makes the report of this process: its threads' traces, its modules and the cause of the crash.
+/// The report is valid, if incomplete, whichever step is cut short. Signal-safe; for one thread at
+/// a time.
 class Snapshot {
  public:
   /// Walks the calling thread, which `self` describes, and the members of the roll call.

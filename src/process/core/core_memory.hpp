@@ -15,7 +15,8 @@ class CoreMemory final : public BufferedMemory {
   /// Takes the PT_LOAD segments, in any order.
   void assign(PageVector<elf::Segment> segments);
 
-  /// Null if the core does not mention the address. It may still lack the contents.
+  /// The segment that holds `address`; null if the core does not mention it. The core may still
+  /// lack the contents.
   const elf::Segment* segment_at(Address address) const;
 
   /// Announces a read of up to `size` bytes within one segment; see `CoreStream::expect`.

@@ -9,6 +9,7 @@
 
 namespace unspool::process {
 
+/// A thread as a core's notes record it.
 struct CoreThread {
   int id = 0;
   /// `pr_cursig`. The kernel gives every thread the signal that ended the process.
@@ -16,7 +17,8 @@ struct CoreThread {
   arch::Registers registers{};
 };
 
-/// What the notes of a core say. It borrows their bytes.
+/// What the notes of a core say of the process, its threads and its mapped files. It borrows their
+/// bytes.
 struct CoreNotes {
   static constexpr size_t max_threads = size_t{1} << 18;
 

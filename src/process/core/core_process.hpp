@@ -14,17 +14,19 @@ class CoreProcess final : public Process {
   explicit CoreProcess(const FileSources& sources = {})
       : Process(arch::host, with_files_, dumped_, sources) {}
 
-  /// To be called once, before anything else. `program` replaces the path that the core records
-  /// for the program; it is refused as any file is if it has another build ID.
+  /// Reads the core's headers and notes, and lists its modules. To be called once, before anything
+  /// else. `program` replaces the path that the core records for the program; it is refused as any
+  /// file is if it has another build ID.
   Status open(const char* path, const char* program = nullptr);
 
-  /// There is at least one, and the one that took the signal comes first.
+  /// Visits the threads. There is at least one, and the one that took the signal comes first.
   Status for_each_thread(FunctionRef<void(const Thread&)> visit) override;
   std::string_view name() override;
-  /// Null if the core does not say where its file is.
+  /// The program's own module; null if the core does not say where its file is.
   const Module* program();
 
   const CoreNotes& notes() const { return notes_; }
+  /// The memory that the core itself holds, with nothing from the modules' files.
   CoreMemory& dumped() { return dumped_; }
   bool truncated() const { return truncated_; }
   Status damage() const { return stream_.damage(); }
@@ -33,7 +35,7 @@ class CoreProcess final : public Process {
   bool gather() { return stream_.gather(); }
 
  private:
-  /// These return the size that the file should have.
+  /// These parse the core's headers, and return the size that the file should have.
   Result<uint64_t> read_headers();
   Result<uint64_t> read_segments(Bytes table);
   void announce_reads();

@@ -16,7 +16,7 @@ class CoreStream {
 
   Status open(const char* path);
 
-  /// Returns how many bytes there were.
+  /// Copies from `offset` of the expanded file, and returns how many bytes there were.
   size_t read(uint64_t offset, std::span<uint8_t> out);
 
   /// A copy, which is shorter than asked if the file is.

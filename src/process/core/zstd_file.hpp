@@ -16,7 +16,7 @@ namespace unspool::process {
 class ZstdFile {
  public:
   static constexpr uint64_t max_expanded_size = uint64_t{4} << 40;
-  /// Zeros do not count.
+  /// The most expanded bytes that are kept. Zeros do not count.
   static constexpr uint64_t max_kept_size = uint64_t{4} << 30;
   static constexpr unsigned max_passes = 16;
 
@@ -36,7 +36,7 @@ class ZstdFile {
  private:
   static constexpr size_t chunk_size = size_t{16} << 10;
 
-  /// One chunk, or any number that hold only zeros.
+  /// A kept piece of the expanded file: one chunk, or any number that hold only zeros.
   struct Part {
     AddressRange range;
     /// Null for zeros.

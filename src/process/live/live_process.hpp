@@ -31,10 +31,11 @@ class LiveProcess final : public Process {
   /// Whether there was executable memory at `address` when the modules were listed.
   bool had_code_at(Address address) const;
 
-  /// Must be called once the process has run.
+  /// Drops what has been read of its memory. Must be called once the process has run.
   void forget_memory() { buffered_.forget(); }
 
-  /// A thread's, since /proc has no memory or files for a first thread that has exited.
+  /// The ID of one of its threads, since /proc has no memory or files for a first thread that has
+  /// exited.
   int proc_id() const override { return buffered_.thread(); }
   std::string_view name() override;
 

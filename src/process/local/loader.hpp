@@ -9,7 +9,8 @@ struct r_debug;
 
 namespace unspool::process {
 
-/// glibc's `struct dl_find_object`, spelled out so that older headers will do.
+/// What the loader knows of a module: glibc's `struct dl_find_object`, spelled out so that older
+/// headers will do.
 struct LoadedObject {
   uint64_t flags;
   AddressRange range;
@@ -17,7 +18,8 @@ struct LoadedObject {
   uint64_t rest[8];
 };
 
-/// Null before glibc 2.35, and with musl.
+/// Finds the module at an address, and returns 0 if there is one. The function is null before glibc
+/// 2.35, and with musl.
 [[gnu::weak, gnu::visibility("default")]] int loader_find_object(
     Address address, LoadedObject* object) asm("_dl_find_object");
 

@@ -12,7 +12,8 @@
 
 namespace unspool::process {
 
-/// While two of these are known and equal, the same libraries are loaded at the same places.
+/// A stamp of which libraries are loaded. While two of these are known and equal, the same
+/// libraries are loaded at the same places.
 enum class LoaderState : uint64_t {
   /// The counts were not found, as with musl and in static programs.
   unknown = 0,

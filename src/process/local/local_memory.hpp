@@ -3,11 +3,11 @@
 #include "process/local/thread_stack.hpp"
 #include "process/memory.hpp"
 
-// Everything here is thread-safe and signal-safe.
+// Reading this process's memory without faulting. Everything here is thread-safe and signal-safe.
 
 namespace unspool::process {
 
-/// Asks the kernel whether the page that holds `address` can be read.
+/// A *probe*: asks the kernel whether the page that holds `address` can be read.
 bool is_readable(Address address);
 
 /// This process's memory, for the length of one walk: the calling thread's stack is known to be

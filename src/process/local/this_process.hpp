@@ -18,11 +18,11 @@ class ThisProcess final : public Process {
 
   Status for_each_thread(FunctionRef<void(const Thread&)> visit) override;
   int proc_id() const override { return Module::this_process; }
-  /// Empty until the program is among the modules.
+  /// The program's file name; empty until the program is among the modules.
   std::string_view name() override;
 
  private:
-  /// Takes no page on trust from one read to the next.
+  /// This process's memory, with no page taken on trust from one read to the next.
   class ProbedMemory final : public Memory {
     bool read(Address address, std::span<uint8_t> out) override;
   };

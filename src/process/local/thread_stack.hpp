@@ -9,6 +9,7 @@
 
 namespace unspool::process {
 
+/// What has been found out so far about that stack's bounds.
 struct ThreadStack {
   /// 0 until the first question.
   std::atomic<Address> top;

@@ -8,8 +8,8 @@
 
 namespace unspool::process {
 
-/// This process's memory. Outside the permanent modules the kernel copies it, which unlike a probe
-/// and a read is one step.
+/// This process's memory, safe to read while a library is being closed. Outside the permanent
+/// modules the kernel copies it, which unlike a probe and a read is one step.
 class CodeMemory final : public Memory {
  public:
   bool read(Address address, std::span<uint8_t> out) override;

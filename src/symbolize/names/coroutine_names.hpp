@@ -3,9 +3,10 @@
 #include <span>
 #include <string_view>
 
-// Compilers split a coroutine into parts, whose symbols end in ".actor", ".destroy" or the like.
-// gcc declares a part as taking only the coroutine's frame, and names the frame's type after the
-// symbol of the user's function: `_Z4nextP14_Z4nexti.Frame.actor`. Signal-safe.
+// Tidies the names of C++ coroutines. Compilers split a coroutine into parts, whose symbols end in
+// ".actor", ".destroy" or the like. gcc declares a part as taking only the coroutine's frame, and
+// names the frame's type after the symbol of the user's function: `_Z4nextP14_Z4nexti.Frame.actor`.
+// Signal-safe.
 
 namespace unspool::symbolize {
 

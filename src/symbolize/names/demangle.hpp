@@ -4,9 +4,9 @@
 
 #include "base/arena.hpp"
 
-// `name` must be terminated. The result is terminated too: text in `arena`, or `name` itself if
-// it is not mangled, cannot be read or memory runs out. Thread-safe and signal-safe; the work is
-// done on a private stack.
+// Turns the linker's names back into the source's. `name` must be terminated. The result is
+// terminated too: text in `arena`, or `name` itself if it is not mangled, cannot be read or memory
+// runs out. Thread-safe and signal-safe; the work is done on a private stack.
 
 namespace unspool::symbolize {
 

@@ -8,7 +8,8 @@
 
 namespace unspool::symbolize {
 
-/// Compilers count differently what a substitution may refer to, and a name does not say how.
+/// A compiler's way of numbering substitutions, by which a mangled name refers to its own earlier
+/// parts. Compilers count differently what one may refer to, and a name does not say how.
 enum class Dialect : uint8_t {
   clang,
   gcc,

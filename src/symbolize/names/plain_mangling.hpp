@@ -38,7 +38,7 @@ class PlainMangling {
   Position start_part(std::string_view stand_in);
   void end_part(Position start, Detail dropped_at);
 
-  /// Terminated; empty if it does not fit.
+  /// Writes the name out in `buffer`, terminated; empty if it does not fit.
   std::string_view write(Detail detail, std::span<char> buffer);
 
  private:

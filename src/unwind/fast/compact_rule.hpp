@@ -7,8 +7,9 @@
 
 namespace unspool::unwind {
 
-/// A rule for this host that tracks only pc, sp and fp, and fits in a cache entry. An ordinary one
-/// means:
+/// How the fast walk gets from a frame to its caller: a rule for this host that tracks only pc, sp
+/// and fp, and fits in a cache entry. Nearly all rules are *ordinary*, and the others are *odd*. An
+/// ordinary one means:
 ///   slot = (from_fp ? fp : sp) + slot_offset;   pc = *slot;   sp = slot + sp_distance;
 ///   fp = fp_distance != 0 ? *(slot - fp_distance) : fp
 class CompactRule {
@@ -34,12 +35,14 @@ class CompactRule {
   constexpr explicit CompactRule(uint32_t packed) : bits_(packed) {}
   constexpr explicit CompactRule(Oddity oddity) : bits_(static_cast<uint32_t>(oddity)) {}
 
-  /// Always a known rule: one that does not fit says that the walker is needed.
+  /// Packs a wide rule. The result is always known: one that does not fit says that the walker is
+  /// needed.
   static CompactRule from(const std::optional<WideRule>& wide, bool unloadable);
 
   constexpr uint32_t bits() const { return bits_; }
   constexpr bool is_known() const { return bits_ != 0; }
   constexpr bool is_ordinary() const { return (bits_ & ordinary_bit) != 0; }
+  /// Whether it may stop holding as code comes and goes; see tables/local_rules.hpp.
   constexpr bool is_unloadable() const { return (bits_ & RuleCache::unloadable_bit) != 0; }
   constexpr bool is(Oddity oddity) const {
     return (bits_ & (ordinary_bit | checked_bit | oddity_mask)) == static_cast<uint32_t>(oddity);
@@ -52,17 +55,17 @@ class CompactRule {
   constexpr bool is_ordinary_and_lasting() const {
     return (bits_ & (ordinary_bit | RuleCache::unloadable_bit)) == ordinary_bit;
   }
-  /// Guesses are always unloadable.
+  /// Whether it was found without unwind tables. Guesses are always unloadable.
   constexpr bool is_guess() const { return (bits_ & (ordinary_bit | guess_bit)) == guess_bit; }
 
   // Of a rule that is not ordinary:
-  /// Whether it is as an ordinary rule, if the caller's address follows a call.
+  /// Whether it works as an ordinary rule does, but only if the caller's address follows a call.
   constexpr bool is_checked() const { return (bits_ & checked_bit) != 0; }
   constexpr uint64_t cfa_distance() const { return cfa_field.unpack(bits_); }
 
   // Of an ordinary or a checked one. The others that stay on the stack are from fp, and restore it.
   constexpr bool from_fp() const { return (bits_ & from_fp_bit) != 0; }
-  /// See `StackMemory::regular_end`. Of an ordinary rule only.
+  /// As `StackMemory::regular_end` defines it. Of an ordinary rule only.
   constexpr bool is_regular() const { return (bits_ & regular_bit) != 0; }
   constexpr uint64_t slot_offset() const { return slot_field.unpack(bits_); }
   constexpr uint64_t sp_distance() const { return word + above_field.unpack(bits_); }
@@ -88,7 +91,7 @@ class CompactRule {
   static CompactRule from_realigned(const WideRule& wide);
   static CompactRule without_lifetime(const WideRule& wide);
 
-  /// A count of words.
+  /// Some of the rule's bits, which hold a distance as a count of words.
   struct Field {
     unsigned shift;
     unsigned width;

@@ -5,10 +5,12 @@
 
 namespace unspool::unwind {
 
+/// Whether a walk may reuse the thread's previous one; see `Memo`.
 enum class MemoUse : uint8_t { never, where_it_pays };
 
-/// The front of the walker for this process: steps through frames by their cached compact rules, or
-/// takes them from the thread's memo, and stops at any frame that has none. Signal-safe.
+/// A fast walk of a stack in this process, which leaves the hard frames to `Walker`. It steps
+/// through frames by their cached compact rules, or takes them from the thread's memo, and stops at
+/// any frame that has none. Signal-safe.
 struct CompactWalk {
   /// Stores callers' addresses, until the walk ends or it has reached a frame for the walker. Once
   /// a walk has ended, only `out` and the marks mean anything.
@@ -28,6 +30,7 @@ struct CompactWalk {
     return CompactRule(RuleCache::View::value_of(entry));
   }
 
+  /// The slow part of `find_rule`: searches the whole cache, and else makes the rule.
   CompactRule search_for_rule() const;
 
   /// Applies `rule` and those that follow it for as long as they are odd ones that it knows, and

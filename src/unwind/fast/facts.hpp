@@ -8,6 +8,7 @@ namespace unspool::unwind {
 /// that later ones need not. Any fact may be forgotten. Lock-free, thread-safe and signal-safe.
 class Fact {
  public:
+  /// What kind of thing a fact says.
   enum class Topic : uint8_t {
     /// A call site has had a frame of this size.
     frame_size = 1,
@@ -30,7 +31,7 @@ class Fact {
   /// That this address follows a call, or is where a signal handler returns to.
   static Fact return_address(Address pc) { return Fact(FrameAddress::after_call(pc)); }
 
-  /// One that holds for these words.
+  /// The fact of this topic about these words.
   template <class... Words>
   static Fact about(Topic topic, Words... words) {
     auto hash = static_cast<uint64_t>(topic) << 56;
@@ -44,7 +45,7 @@ class Fact {
     return hash ^ hash >> 32;
   }
 
-  /// 0 if the fact is not known.
+  /// What was noted for the fact; 0 if it is not known.
   uint32_t value() const { return all.view().find(key_); }
   bool is_known() const { return value() != 0; }
 

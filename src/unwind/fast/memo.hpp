@@ -10,23 +10,23 @@
 
 namespace unspool::unwind {
 
-/// One thread's previous walk. A walk is a chain of dependent loads, but once a new one meets the
-/// old, checking that the words which steered the rest are unchanged takes only independent ones.
+/// One thread's previous walk, kept because the next one mostly has the same outer frames. A walk
+/// is a chain of dependent loads, but once a new one meets the old, checking that the words which
+/// steered the rest are unchanged takes only independent ones.
 ///
-/// An entry is the outcome of one step along the stack. They lie innermost first in
-/// [first_, capacity), and the first is an ordinary one.
-/// Zero bytes are a memo that `clear` makes usable. Only its thread may touch it, and not from a
-/// nested walk.
+/// An entry is the outcome of one step along the stack. The entries lie innermost first in [first_,
+/// capacity), and the first is an ordinary one. Zero bytes are a memo that `clear` makes usable.
+/// Only its thread may touch it, and not from a nested walk.
 class Memo {
  public:
-  /// Of a walk with more steps, nothing is remembered.
+  /// The most steps that it holds. Of a walk with more, nothing is remembered.
   static constexpr size_t capacity = 2048;
 
   /// What a walk notes about each new step, beside the address that it found.
   struct Record {
-    /// Of the return address.
+    /// Where the return address was read from.
     Address slot;
-    /// After the step.
+    /// The frame pointer after the step.
     Address fp;
     CompactRule rule;
   };
@@ -41,6 +41,7 @@ class Memo {
     odd_frame,
   };
 
+  /// The `End` for steps that stop at a frame with this rule.
   static End end_at(CompactRule rule) {
     if (rule.is_ordinary()) return End::no_room;
     if (rule.is(CompactRule::Oddity::signal_return)) return End::signal;
@@ -61,7 +62,7 @@ class Memo {
 
   End end() const { return end_; }
 
-  /// Its `fp` holds only for `End::odd_frame`.
+  /// The outermost entry's step. Its `fp` holds only for `End::odd_frame`.
   const Record& last_step() const { return details_[capacity - 1].step; }
 
   /// Whether the old walk started at this very call, as in a loop, and may hold as a whole.
@@ -219,6 +220,7 @@ class Memo {
   bool confirm_rules(size_t joined, size_t count, LocalTables& tables) const;
   bool is_settled() const;
   bool still_trusts(Address sp, size_t last) const;
+  /// Tells `StackMemory` where the stack ends, if entry `last` has led to the outermost frame.
   void note_top(size_t last, uint64_t shift) const;
 
   static constexpr size_t slot_buckets = 1024;

@@ -3,6 +3,8 @@
 #include "unwind/fast/ordinary_steps.hpp"
 #include "unwind/fast/thread_memo.hpp"
 
+// The part of the compact walk that reads and writes the thread's `Memo`.
+
 namespace unspool::unwind {
 
 /// Notes each new step for the memo, and says to go on until one may have met the previous walk.
@@ -19,7 +21,7 @@ struct StepRecorder {
   Memo::Record* next;
 };
 
-/// Runs an `OddStretch`. Signal-safe.
+/// Runs an `OddStretch`, and notes its steps for the memo. Signal-safe.
 bool record_odd_steps(CompactWalk& walk, CompactRule rule, const Address* limit,
                       StepRecorder recorder);
 
@@ -27,6 +29,7 @@ bool record_odd_steps(CompactWalk& walk, CompactRule rule, const Address* limit,
 /// from there if it meets it, and leaves itself in the memo for the next. Signal-safe.
 class MemoStretch {
  public:
+  /// How the stretch has ended, and what the walk does next.
   enum class Outcome : uint8_t {
     /// The memo has led to the outermost frame, or until the room ran out.
     whole_walk,
@@ -40,7 +43,8 @@ class MemoStretch {
   /// Takes the memo that the thread has acquired, and gives it up by the end of `run`.
   MemoStretch(CompactWalk& walk, Memo& memo) : walk_(walk), memo_(memo) {}
 
-  /// Starts with the ordinary `rule`, and leaves there that of the frame at which it stops.
+  /// Takes the steps. Starts with the ordinary `rule`, and leaves there that of the frame at which
+  /// it stops.
   template <StackKind stack>
   [[gnu::always_inline]] Outcome run(CompactRule& rule) {
     const Address* const limit = first_ + std::min(walk_.room(), Memo::capacity);
@@ -111,7 +115,8 @@ class MemoStretch {
     return end;
   }
 
-  /// For a stretch that has not met the memo, and stands at a frame with this rule.
+  /// Ends a stretch that has not met the memo, and makes it the new memo if it is worth keeping.
+  /// `rule` is that of the frame at which it stands.
   [[gnu::always_inline]] Outcome finish_alone(CompactRule rule) {
     const std::span<const Address> found(first_, walk_.out);
     const Memo::End end = Memo::end_at(rule);

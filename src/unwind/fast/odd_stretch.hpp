@@ -7,8 +7,9 @@
 
 namespace unspool::unwind {
 
-/// Odd steps that stay on the stack, and short runs of ordinary ones between them. It leaves to the
-/// walker whatever it is not sure of. Signal-safe.
+/// The compact walk's loop for frames whose `CompactRule` is not ordinary. It takes the odd steps
+/// that stay on the stack, and short runs of ordinary ones between them. It leaves to the walker
+/// whatever it is not sure of. Signal-safe.
 class OddStretch {
  public:
   explicit OddStretch(CompactWalk& walk) : walk_(walk) {}
@@ -86,6 +87,7 @@ class OddStretch {
     return true;
   }
 
+  /// Whether the slot can be read without a probe.
   [[gnu::always_inline]] bool reach(Address slot,
                                     StackStep::Base base = StackStep::Base::other_register) {
     if (slot >= at_.sp && slot <= last_slot_) [[likely]]

@@ -2,14 +2,17 @@
 
 #include "unwind/fast/compact_walk.hpp"
 
-// The compact walk's hot loop. Signal-safe.
+// The compact walk's hot loop, which steps through frames whose `CompactRule` is ordinary.
+// Signal-safe.
 
 namespace unspool::unwind {
 
-/// The thread's own stack is known to its end. Any other is trusted a page at a time.
+/// Which stack a walk is on. The thread's own stack is known to its end. Any other is trusted a
+/// page at a time.
 enum class StackKind : uint8_t { own, foreign };
 
-/// Frames of both kinds are mixed at random, so a branch here would often be mispredicted.
+/// `condition ? if_true : if_false`, meant to compile without a branch. Frames of different kinds
+/// are mixed at random, so a branch here would often be mispredicted.
 inline Address choose(bool condition, Address if_true, Address if_false) {
   return __builtin_expect_with_probability(condition, true, 0.5) ? if_true : if_false;
 }

@@ -7,7 +7,8 @@
 #include "process/local/local_memory.hpp"
 #include "unwind/fast/facts.hpp"
 
-// Which pages of a stack a walk may read without a probe. Lock-free, thread-safe and signal-safe.
+// Which pages of a stack a walk may read without a probe (a system call that asks whether a page
+// can be read). Lock-free, thread-safe and signal-safe.
 //
 // The thread's own stack stays mapped, and a registered one is promised to. Of any other, such as a
 // fiber's, only the page that the thread runs on is certain. A step from there to a higher page is
@@ -28,7 +29,8 @@ struct StackStep {
   Base base;
 };
 
-/// This process's memory, for the length of one walk. May be copied as bytes.
+/// This process's memory for the length of one walk, with the part of the stack that the walk has
+/// come to trust. May be copied as bytes.
 class StackMemory final : public process::LocalMemory {
  public:
   /// A step may read this much below the slot of the return address, and below sp.

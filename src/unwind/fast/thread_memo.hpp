@@ -10,8 +10,9 @@ namespace unspool::unwind {
 /// The calling thread's hold on a memo from the shared pool. Signal-safe.
 class ThreadMemo {
  public:
-  /// Null if this walk is to do without: it is nested in another, the memo has not been paying, or
-  /// there is none to be had. Otherwise call `release` when done.
+  /// Takes the thread's memo for one walk. Null if this walk is to do without: it is nested in
+  /// another, the memo has not been paying, or there is none to be had. Otherwise call `release`
+  /// when done.
   Memo* acquire() {
     if (const uint32_t pause = pause_.load(relaxed); pause != 0) {
       pause_.store(pause - 1, relaxed);
@@ -28,7 +29,8 @@ class ThreadMemo {
            (memo->starts_at(site) || (memo->may_start_moved_to(site) && pause_.load(relaxed) == 0));
   }
 
-  /// The whole capture, if it is the same as the last one; otherwise 0. `addresses` is not empty.
+  /// Stores the whole capture from the memo, if it is the same as the last one, and returns its
+  /// size; otherwise 0. `addresses` is not empty.
   [[gnu::always_inline]] size_t replay(const arch::CallSite& site, std::span<Address> addresses,
                                        StopReason& stop) {
     if (addresses.size() == 1 || !take()) return 0;
@@ -54,7 +56,8 @@ class ThreadMemo {
     return stored;
   }
 
-  /// `paid` tells whether the memo saved a fair share of the walk.
+  /// Ends the walk's use of the memo. `paid` tells whether that saved a fair share of the walk; if
+  /// it seldom does, the next walks do without.
   void release(bool paid) {
     if (paid) {
       losses_ = losses_ > 2 ? losses_ - 2 : 0;
@@ -66,7 +69,8 @@ class ThreadMemo {
     let_go();
   }
 
-  /// For a stretch of frames that ended at an odd one, and so says nothing about the memo's worth.
+  /// `release` for a stretch of frames that ended at an odd one, and so says nothing about the
+  /// memo's worth.
   void let_go() {
     std::atomic_signal_fence(std::memory_order_seq_cst);
     in_use_.store(false, relaxed);

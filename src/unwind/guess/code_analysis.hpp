@@ -5,8 +5,8 @@
 #include "process/memory.hpp"
 #include "unwind/frame_address.hpp"
 
-// Reads x86-64 code that has no unwind information, as musl's has not. The work is bounded, and
-// everything here is signal-safe.
+// Works out where a frame's return address is by reading x86-64 code that has no unwind
+// information, such as musl's. The work is bounded, and everything here is signal-safe.
 
 namespace unspool::unwind {
 
@@ -32,8 +32,8 @@ struct FrameLayout {
   Base base = Base::none;
 };
 
-/// Nothing unless the code shows the layout. If it returns through a slot that holds no return
-/// address, `rejected_slot` is set to that.
+/// The layout of the frame at `at`; nothing unless the code shows it. If it returns through a slot
+/// that holds no return address, `rejected_slot` is set to that.
 std::optional<FrameLayout> analyze_code(process::Memory& memory, const CodePosition& at,
                                         Address* rejected_slot = nullptr);
 

@@ -9,6 +9,7 @@
 
 namespace unspool::unwind::code_search {
 
+/// Says whether a search has found what it is after, given a path and its next instruction.
 using Goal = FunctionRef<bool(const Path&, const Instruction&)>;
 
 /// Which calls a path goes on after. What follows one that never returns is unrelated code.
@@ -34,6 +35,7 @@ class Explorer {
   static constexpr size_t max_branches = 640;
   static constexpr size_t max_callees = 64;
 
+  /// The other way at a branch, to be followed later.
   struct Fork {
     /// The end of the branch instruction.
     Address from;
@@ -45,19 +47,21 @@ class Explorer {
     bool returns;
   };
 
-  /// A callee that can return may still not do so here. The path is then in the next function,
-  /// whose calls are out of alignment with the earlier ones.
+  /// Whether the path may go on through `next`. A callee that can return may still not do so here.
+  /// The path is then in the next function, whose calls are out of alignment with the earlier ones.
   bool can_pass(const Instruction& next, const Path& path);
 
   std::optional<Instruction> read(Address pc, size_t size);
 
-  /// 0 if unknown.
+  /// Where a jump or call that ends at `end` leads; 0 if unknown.
   Address target_of(const Instruction& instruction, Address end);
 
-  /// False if the search that began at `first` has been at this branch, or has no room for it.
+  /// Keeps `path` to be followed later. False if the search that began at `first` has been at this
+  /// branch, or has no room for it.
   bool fork(size_t first, Address from, const Path& path);
 
-  /// A large frame may be made a page at a time, by a loop whose rounds are not counted here.
+  /// Whether the branch closes a loop that makes a frame. A large one may be made a page at a time,
+  /// by a loop whose rounds are not counted here.
   bool is_probing_loop(const Instruction& branch, Address target);
 
   /// Whether the path goes on to the next instruction.

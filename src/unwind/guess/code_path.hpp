@@ -60,6 +60,7 @@ struct Path {
     if (slot == fp_saved_at) fp_saved_at = 0;
   }
 
+  /// Updates the path for what the instruction does to sp and fp.
   void apply(const Instruction& instruction) {
     switch (instruction.effect) {
       case Effect::add_to_sp:

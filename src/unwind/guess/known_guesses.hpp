@@ -13,14 +13,17 @@ namespace unspool::unwind {
 /// A frame pointer farther than this from sp is taken for an ordinary value.
 inline constexpr uint64_t max_guessed_frame_size = uint64_t{1} << 20;
 
-/// How much of the top of the stack a dead end is known by.
+/// A *dead end* is a frame for which no caller was found. It is known by this much of the top of
+/// the stack.
 inline constexpr uint64_t compared_stack_size = 16 * sizeof(Address);
 
-/// Both architectures keep the caller's fp at fp, and the return address above it.
+/// Whether fp could point to a *frame record*: the caller's fp, with the return address above it,
+/// as both architectures keep them.
 inline bool may_have_frame_record(Address sp, Address fp) {
   return fp - sp <= max_guessed_frame_size && fp % sizeof(Address) == 0;
 }
 
+/// That the frame record of such a frame has led to this caller.
 inline Fact frame_record_fact(const arch::CallSite& at, Address caller) {
   return Fact::about(Fact::Topic::frame_record, at.pc ^ (at.fp - at.sp) << 44, caller);
 }
@@ -47,6 +50,7 @@ struct StackInputs {
 /// Why a walk has ended at such a frame before, if one has.
 std::optional<StopReason> recall_dead_end(StackMemory& memory, const arch::CallSite& at);
 
+/// Remembers that for `recall_dead_end`.
 void note_dead_end(StackMemory& memory, const arch::CallSite& at, StackInputs inputs,
                    StopReason stop);
 

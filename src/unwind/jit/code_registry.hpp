@@ -7,15 +7,18 @@
 
 namespace unspool::unwind {
 
-/// Null unless the program was loaded with a libunwind, ours or the original.
+/// Gives the address of libunwind's `RegistrationList`. The function is null unless the program was
+/// loaded with a libunwind, ours or the original.
 [[gnu::weak, gnu::visibility("default")]] Address registration_list() asm("_U_dyn_info_list_addr");
 
-/// This process's registrations: the list that libunwind's tools read from outside, followed by an
-/// index in memory of our own, which can be searched while the list changes and without probing.
-/// libunwind.so.8 has the one instance; each copy of the engine finds it by `find_local`.
+/// The code that JITs have registered in this process. It is the list that libunwind's tools read
+/// from outside, followed by an index in memory of our own, which can be searched while the list
+/// changes and without probing. libunwind.so.8 has the one instance; each copy of the engine finds
+/// it by `find_local`.
 class CodeRegistry {
  public:
-  /// Only one of these two may run at a time. Repeating either does nothing.
+  /// These register and unregister code. Only one of them may run at a time. Repeating either does
+  /// nothing.
   void add(Registration& registration);
   void remove(Registration& registration);
 
@@ -27,7 +30,7 @@ class CodeRegistry {
 
   // These three are about the same list as `find_local`, and as safe.
 
-  /// Differs after each change; 0 before the first.
+  /// A number that differs after each change; 0 before the first.
   static uint64_t local_version() { return &registration_list == nullptr ? 0 : read_version(); }
 
   /// Visits the ranges that have changed between two versions. False if some are not known.
@@ -41,6 +44,7 @@ class CodeRegistry {
   static constexpr uint64_t our_layout = 0x026c6f6f70736e75;
   static constexpr uint32_t capacity = 1U << 18;
 
+  /// The index's entry for one registration: its code, and where it is.
   struct Slot {
     std::atomic<Address> start;
     /// 0 while the slot is free.
@@ -49,6 +53,7 @@ class CodeRegistry {
     std::atomic<Address> place;
   };
 
+  /// Code that has been registered or unregistered.
   struct Change {
     std::atomic<Address> start;
     std::atomic<Address> end;
@@ -64,7 +69,7 @@ class CodeRegistry {
     Slot slots[capacity];
   };
 
-  /// Null if the list is the original's.
+  /// The registry that starts with this list; null if the list is the original libunwind's.
   static CodeRegistry* owner_of(Address list);
   static uint64_t read_version();
 

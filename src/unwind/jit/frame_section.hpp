@@ -2,6 +2,8 @@
 
 #include "unwind/tables/memory_tables.hpp"
 
+// Builds a search table for a bare run of .eh_frame records, as a JIT hands them over.
+
 namespace unspool::unwind {
 
 /// What a run of .eh_frame records holds.

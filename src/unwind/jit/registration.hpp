@@ -12,9 +12,12 @@
 
 namespace unspool::unwind {
 
-/// Has the layout of `unw_dyn_info_t` in libunwind 1.6 to 1.8. Earlier and later releases lack
-/// `load_offset`, under the same soname, so only the contents tell which layout a caller has.
+/// One piece of registered code, and how to unwind from it. Has the layout of `unw_dyn_info_t` in
+/// libunwind 1.6 to 1.8. Earlier and later releases lack `load_offset`, under the same soname, so
+/// only the contents tell which layout a caller has.
 struct Registration {
+  /// How the code is described: by regions (see regions.hpp) in `procedure`, or else by a `table`
+  /// of FDEs.
   enum class Format : int32_t {
     regions = 0,
     table = 1,
@@ -34,14 +37,15 @@ struct Registration {
     Address entries;
   };
 
-  /// These two take either layout, and give this one.
+  /// These two copy a registration, from `memory` or from a pointer. They take either layout, and
+  /// give this one.
   Status read(process::Memory& memory, Address place);
   static Registration copy_of(const void* description);
 
-  /// `ErrorKind::bad_version` for a format that is not one of the tables.
+  /// Its table of FDEs; `ErrorKind::bad_version` for a format that is not one of the tables.
   Result<SearchTable> search_table() const;
 
-  /// `ErrorKind::not_found` if this says nothing of how to unwind from `address`.
+  /// Finds how to unwind from `address`; `ErrorKind::not_found` if this says nothing of that.
   Status find_row(const arch::Architecture& architecture, RecordReader& records, Address address,
                   FoundRow& found) const;
 
@@ -60,14 +64,14 @@ struct Registration {
   };
 };
 
-/// Has the layout of `unw_dyn_info_list_t`.
+/// The head of a process's list of registrations. Has the layout of `unw_dyn_info_list_t`.
 struct RegistrationList {
   uint32_t version;
   uint32_t generation;
   Address first;
 };
 
-/// `ErrorKind::not_found` asks for the next registration.
+/// Looks at one registration, and answers `ErrorKind::not_found` to ask for the next.
 using RegistrationVisitor = FunctionRef<Status(const Registration&)>;
 
 /// Visits the registrations that cover `address`, of at most `max_registrations`, in the

@@ -22,6 +22,7 @@ extern constinit RuleCache local_wide_rules [[gnu::visibility("hidden")]];
 /// Changes whenever rules are erased, before any is confirmed again.
 extern constinit std::atomic<uint32_t> rule_generation [[gnu::visibility("hidden")]];
 
+/// Whether every cached rule is known to hold, so that none needs confirming.
 bool are_rules_settled();
 
 /// A range around `address` in which the cached rules hold; empty if they may not. The code there

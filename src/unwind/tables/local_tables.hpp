@@ -19,7 +19,8 @@ Result<dwarf::Fde> find_loaded_fde(const process::LocalModule& module, Address a
 /// row. Their rows are never cached.
 void set_registered_tables(UnwindTables* tables);
 
-/// Lasts for one walk, during which it confirms cached rules only once. May be copied as bytes.
+/// This process's `UnwindTables`: those of its modules, and then those of registered code. One
+/// lasts for one walk, during which it confirms cached rules only once. May be copied as bytes.
 class LocalTables final : public UnwindTables {
  public:
   Status find_row(Address address, FoundRow& found) override;
@@ -42,7 +43,7 @@ class LocalTables final : public UnwindTables {
   AddressRange confirmed_;
   /// Stacks often go back and forth between two modules.
   AddressRange confirmed_before_;
-  /// That of the registered code, from before the last rule was found.
+  /// The version of the registered code, from before the last rule was found.
   uint64_t version_ = 0;
 };
 

@@ -4,7 +4,7 @@
 #include "dwarf/cfi_index.hpp"
 #include "process/local/local_memory.hpp"
 
-// Call frame information that no file holds for us, read from a target's memory. Everything here
+// Call frame information that no file holds for us, read from a process's memory. Everything here
 // is as thread-safe and signal-safe as that memory.
 
 namespace unspool::unwind {
@@ -27,7 +27,8 @@ class RecordReader {
 
   process::Memory& memory() const { return memory_; }
 
-  /// The bytes that the result borrows are valid until the next call.
+  /// Parses the FDE at `address`, with its CIE. The bytes that the result borrows are valid until
+  /// the next call.
   Result<dwarf::Fde> fde_at(Address address);
   Result<dwarf::EntryHeader> header_at(Address address) const;
 
@@ -36,13 +37,14 @@ class RecordReader {
   ~RecordReader() = default;
 
  private:
-  /// Keeps one record of each kind.
+  /// Gives the bytes of a record, which last until the next of its kind is asked for.
   virtual Result<Bytes> hold(Address address, size_t size, bool is_cie) = 0;
 
   process::Memory& memory_;
 };
 
-/// Leaves this process's records where they are, so that they outlive the reader.
+/// A reader for this process. It leaves the records where they are, so that they outlive the
+/// reader.
 class LocalRecords final : public RecordReader {
  public:
   explicit LocalRecords(process::LocalMemory& local) : RecordReader(local), local_(local) {}
@@ -53,6 +55,7 @@ class LocalRecords final : public RecordReader {
   process::LocalMemory& local_;
 };
 
+/// A reader for any process. It copies each record into a buffer of its own.
 class CopiedRecords final : public RecordReader {
  public:
   explicit CopiedRecords(process::Memory& source) : RecordReader(source) {}
@@ -69,12 +72,13 @@ class CopiedRecords final : public RecordReader {
   Buffer fde_;
 };
 
+/// An FDE, and where its record lies.
 struct PlacedFde {
   Address address;
   dwarf::Fde fde;
 };
 
-/// A sorted table like that of .eh_frame_hdr.
+/// Finds the FDE for an address, by a sorted table like that of .eh_frame_hdr.
 struct SearchTable {
   struct Entry {
     int32_t start;

@@ -5,9 +5,10 @@
 #include "process/local/loader_state.hpp"
 #include "process/local/local_modules.hpp"
 
-// The list of libraries whose rules are cached. Walks must ask of each what `is_still_loaded` does,
-// with no lock and no probe, so the list has only a word for its place and one for its build ID.
-// Everything here is lock-free, thread-safe and signal-safe.
+// The list of libraries whose rules are cached, by which a walk notices when one has been replaced.
+// Walks must ask of each what `is_still_loaded` does, with no lock and no probe, so the list has
+// only a word for its place and one for its build ID. Everything here is lock-free, thread-safe and
+// signal-safe.
 
 namespace unspool::unwind {
 

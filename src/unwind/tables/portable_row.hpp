@@ -8,10 +8,11 @@ namespace unspool::unwind {
 /// tables. Signal-safe.
 class PortableRow {
  public:
-  /// Fails if the expressions take more than 256 bytes; a signal trampoline's take about 100.
+  /// Copies the row. Fails if the expressions take more than 256 bytes; a signal trampoline's take
+  /// about 100.
   Status assign(const dwarf::Row& row);
 
-  /// Valid while this object stays where it is.
+  /// The copy, valid while this object stays where it is.
   const dwarf::Row& get() {
     row_.fde_instructions = expressions_;
     return row_;

@@ -3,6 +3,10 @@
 #include "dwarf/cfi_row.hpp"
 #include "unwind/rule_cache.hpp"
 
+// What the walker asks of unwind tables. Compilers write these tables, also called call frame
+// information, so that a frame's caller can be found. A `dwarf::Row` is what they say for one
+// address, and a *rule* is a row in a form that can be cached.
+
 namespace unspool::unwind {
 
 /// For how long a rule may be cached.
@@ -33,7 +37,8 @@ struct FoundRow {
 /// A source of call frame information for the process being walked.
 class UnwindTables {
  public:
-  /// `ErrorKind::not_found` lets the walker guess; any other error ends the walk.
+  /// Looks up how to unwind from `address`. `ErrorKind::not_found` lets the walker guess; any other
+  /// error ends the walk.
   virtual Status find_row(Address address, FoundRow& found) = 0;
 
   /// Whether the rules cached for the code at `address` still hold.

@@ -39,7 +39,7 @@ class ModuleTarget : public BuiltInTarget {
   /// The index of the module at `address` in `view()`, which this may replace.
   virtual std::optional<size_t> locate(unw_addr_space_t space, Address address) = 0;
   virtual ModuleView& view() = 0;
-  /// Holds nothing stale.
+  /// The process's memory, with nothing stale in it.
   virtual process::Memory& current_memory() = 0;
 
  private:

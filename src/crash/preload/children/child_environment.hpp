@@ -4,13 +4,14 @@
 
 #include "base/function_ref.hpp"
 
-// A new program must not be asked to preload us if it cannot, and must be told of the calls that a
-// sandbox forbids.
+// The environment of a program that this one starts. It must not be asked to preload us if it
+// cannot, and must be told of the calls that a sandbox forbids.
 
 namespace unspool::preload {
 
 using Strings = char* const*;
 
+/// The program that is to be started, as the `exec` functions name it.
 struct Target {
   enum Search : bool { as_it_is, in_path };
 
@@ -24,8 +25,8 @@ struct Target {
 int with_environment(const Target& target, Strings environment,
                      FunctionRef<int(Strings, bool)> run);
 
-/// `system` and `popen` take the process's own environment, so this changes that, if it has to. It
-/// is as safe as `setenv` then.
+/// Does the same for the shell of `system` and `popen`. They take the process's own environment, so
+/// this changes that, if it has to. It is as safe as `setenv` then.
 void prepare_environment_for_shell();
 
 }  // namespace unspool::preload
