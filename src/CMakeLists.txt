@@ -19,7 +19,7 @@ target_precompile_headers(unspool_engine PRIVATE ${standard_headers})
 # The protector reads thread-local storage, which a crash may have destroyed.
 set_source_files_properties(base/direct_call.cpp arch/private_stack.cpp arch/signal_frame.cpp
                             crash/handler.cpp crash/handler_scope.cpp crash/signals.cpp
-                            crash/reporting/roll_call.cpp crash/reporting/cut_waits.cpp
+                            crash/reporting/roll_call.cpp crash/reporting/interrupted_waits.cpp
                             PROPERTIES COMPILE_OPTIONS -fno-stack-protector
                                        SKIP_PRECOMPILE_HEADERS ON)
 # The engine has no type information, which a class derived from one of its own would refer to.

@@ -42,7 +42,8 @@ Result<unspool_symbolizer*> create(const char* path, const unspool_symbolizer_op
   auto* handle = create_in_pages<unspool_symbolizer>();
   if (handle == nullptr) return out_of_memory;
   Status status = out_of_memory;
-  static_cast<void>(symbolize::with_room([&] { status = open_file(*handle, path, given); }));
+  static_cast<void>(
+      symbolize::on_symbolizer_stack([&] { status = open_file(*handle, path, given); }));
   if (status) return handle;
   unspool_symbolizer_close(handle);
   return status.error();
@@ -79,7 +80,7 @@ int unspool_symbolizer_lookup(unspool_symbolizer* symbolizer, uint64_t address,
   ScratchVector<Call, 8> frames;
   bool has_memory = true;
   const auto gather = [&](const Call& frame) { has_memory &= frames.push_back(frame); };
-  const Status ran = symbolize::with_room([&] {
+  const Status ran = symbolize::on_symbolizer_stack([&] {
     if (!binary.is_intact()) return gather({.problem = process::file_changed.message});
     static_cast<void>(binary.calls_at(
         binary.address_of_offset(api::from_public(address, kind).for_lookup()), gather));

@@ -17,7 +17,7 @@ enum class ErrorKind : uint8_t {
   bad_version,  ///< A format version that we do not know.
   too_large,    ///< A documented limit is exceeded.
   mismatch,     ///< A file is not the one asked for.
-  unreadable,   ///< The target's memory or register cannot be read.
+  unreadable,   ///< The process's memory or register cannot be read.
   no_memory,
   system,  ///< A system call failed.
 };

@@ -103,7 +103,7 @@ void export_settings(const RunArguments& arguments) {
 /// Becomes the program, so its process ID, signals and exit status need no forwarding.
 int launch(const std::vector<std::string>& command) {
   const fs::path library = find_crash_library();
-  if (crash::try_preloading_command(command.front().c_str()) != crash::Preloading::fails) {
+  if (crash::predict_preloading_of_command(command.front().c_str()) != crash::Preloading::fails) {
     put_first("LD_PRELOAD", library);
     // AddressSanitizer otherwise refuses to start behind another preloaded library.
     put_first("ASAN_OPTIONS", "verify_asan_link_order=0");

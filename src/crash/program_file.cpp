@@ -56,7 +56,7 @@ std::string_view search_path() {
 
 }  // namespace
 
-Preloading try_preloading(int folder, const char* path) {
+Preloading predict_preloading(int folder, const char* path) {
   // As many, and as much of each, as the kernel looks at. The caller's stack may be small.
   constexpr int most_interpreters = 5;
   char start[256 + 1];
@@ -101,13 +101,13 @@ bool find_command(std::string_view name, StringWriter& path) {
   return false;
 }
 
-Preloading try_preloading_command(const char* name) {
+Preloading predict_preloading_of_command(const char* name) {
   size_t longest = 1;
   for (std::string_view folders = search_path(); !folders.empty();)
     longest = std::max(longest, take_until(folders, ':').size());
   const size_t size = std::min<size_t>(longest + std::strlen(name) + 2, PATH_MAX);
   StringWriter path({static_cast<char*>(alloca(size)), size});
-  return find_command(name, path) ? try_preloading(AT_FDCWD, path.c_str())
+  return find_command(name, path) ? predict_preloading(AT_FDCWD, path.c_str())
                                   : Preloading::is_not_done;
 }
 

@@ -20,13 +20,13 @@ enum class Preloading : uint8_t {
 /// What comes of preloading us into the program at `path`, or into its interpreter if it is a
 /// script. A relative path starts at `folder`, and an empty one is `folder` itself. Thread-safe and
 /// signal-safe.
-Preloading try_preloading(int folder, const char* path);
+Preloading predict_preloading(int folder, const char* path);
 
 /// Writes the path that `execvp` would run for this name; false if there is none. Thread-safe and
 /// signal-safe.
 bool find_command(std::string_view name, StringWriter& path);
 
-/// `try_preloading` for that path.
-Preloading try_preloading_command(const char* name);
+/// `predict_preloading` for that path.
+Preloading predict_preloading_of_command(const char* name);
 
 }  // namespace unspool::crash

@@ -32,7 +32,7 @@ struct SampleUnwinder::Loaded {
 
   /// The `RunGuarded` for its look-ups.
   Status operator()(FunctionRef<void()> work) const {
-    return process::is_intact(image, module.build_id) ? symbolize::with_room(work)
+    return process::is_intact(image, module.build_id) ? symbolize::on_symbolizer_stack(work)
                                                       : process::file_changed;
   }
 

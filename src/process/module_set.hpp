@@ -36,7 +36,7 @@ class ModuleSet {
  public:
   static constexpr size_t max_modules = 16384;
 
-  /// `memory` is the target's, and stands in for files that are lost.
+  /// `memory` is the process's, and stands in for files that are lost.
   explicit ModuleSet(Memory& memory, const FileSources& sources = {})
       : memory_(memory), sources_(sources) {}
 
@@ -59,7 +59,7 @@ class ModuleSet {
   std::span<const Module> modules() const { return modules_.span(); }
   std::optional<size_t> index_at(Address address) const;
 
-  /// The module's own file, else one with its build ID, else what the target's memory holds of it.
+  /// The module's own file, else one with its build ID, else what the process's memory holds of it.
   /// A stand-in also becomes the module's `image`, so that the symbolizer reads the same bytes.
   Result<elf::Image> file(size_t index);
 

@@ -153,16 +153,16 @@ Result<std::string_view> Binary::demangled(std::string_view name) {
   return *text;
 }
 
-Status Binary::name_frame(const Scope* scope, FileAddress address, Call& frame) {
+Status Binary::name_call(const Scope* scope, FileAddress address, Call& call) {
   const std::string_view name = scope != nullptr && scope->name != nullptr ? scope->name : "";
   const bool has_linkage_name = scope != nullptr && scope->linkage_name != nullptr;
-  frame.linkage_name = has_linkage_name ? scope->linkage_name : name;
-  frame.function = frame.linkage_name;
+  call.linkage_name = has_linkage_name ? scope->linkage_name : name;
+  call.function = call.linkage_name;
 
-  if (frame.linkage_name.empty() && !frame.inlined) {
+  if (call.linkage_name.empty() && !call.inlined) {
     UNSPOOL_TRY(symbol, symbol_at(address));
-    frame.function = frame.linkage_name = symbol.name;
-  } else if (!has_linkage_name && !frame.inlined && scope->may_be_mangled) {
+    call.function = call.linkage_name = symbol.name;
+  } else if (!has_linkage_name && !call.inlined && scope->may_be_mangled) {
     // gcc gives a C++ function with internal linkage no linkage name, but its symbol has one.
     const Result<Symbol> symbol = symbol_at(address);
     if (!symbol && is_transient(symbol.error())) return symbol.error();
@@ -173,26 +173,26 @@ Status Binary::name_frame(const Scope* scope, FileAddress address, Call& frame) 
         return {};
       };
       UNSPOOL_TRY(plain, without_suffix_.get(arena(), to_address(symbol->name.data()), strip));
-      frame.linkage_name = *plain;
+      call.linkage_name = *plain;
     }
   }
 
-  if (is_mangled(frame.linkage_name)) {
-    UNSPOOL_TRY(function, demangled(frame.linkage_name));
-    frame.function = function;
+  if (is_mangled(call.linkage_name)) {
+    UNSPOOL_TRY(function, demangled(call.linkage_name));
+    call.function = function;
   } else if (scope != nullptr && scope->qualified_name != nullptr) {
-    frame.function = scope->qualified_name;
+    call.function = scope->qualified_name;
   } else if (!name.empty()) {
-    frame.function = name;  // Not an assembler name such as glibc's __GI_abort.
+    call.function = name;  // Not an assembler name such as glibc's __GI_abort.
   }
-  if (!is_mangled(frame.linkage_name) && mentions_coroutine_frame(frame.function)) {
+  if (!is_mangled(call.linkage_name) && mentions_coroutine_frame(call.function)) {
     const auto tidy = [&](std::string_view& result) -> Status {
-      UNSPOOL_TRY(copy, arena().array<char>(frame.function.size() + 1));
-      result = without_frame_parameters(frame.function, copy);
+      UNSPOOL_TRY(copy, arena().array<char>(call.function.size() + 1));
+      result = without_frame_parameters(call.function, copy);
       return {};
     };
-    UNSPOOL_TRY(function, demangled_.get(arena(), to_address(frame.function.data()), tidy));
-    frame.function = *function;
+    UNSPOOL_TRY(function, demangled_.get(arena(), to_address(call.function.data()), tidy));
+    call.function = *function;
   }
   return {};
 }
@@ -210,30 +210,30 @@ Status Binary::calls_at(FileAddress address, CallVisitor visit) {
 
   std::optional<dwarf::LineRow> position = location.row;
   for (const Scope* scope = location.scope;; scope = scope->caller) {
-    Call frame;
-    frame.inlined = scope != nullptr && scope->caller != nullptr;
+    Call call;
+    call.inlined = scope != nullptr && scope->caller != nullptr;
     if (position && location.lines != nullptr) {
       const Result<SourceFile> source = location.lines->source_file(position->file, arena());
       if (succeeded(source, outcome)) {
-        frame.file = source->path;
-        frame.file_checksum = source->checksum;
+        call.file = source->path;
+        call.file_checksum = source->checksum;
       }
-      frame.built = built;
-      frame.line = position->line;
-      frame.column = position->column;
-      frame.discriminator = position->discriminator;
+      call.built = built;
+      call.line = position->line;
+      call.column = position->column;
+      call.discriminator = position->discriminator;
     }
-    if (frame.file.empty()) frame.problem = location.problem;
-    const Status named = name_frame(scope, address, frame);
+    if (call.file.empty()) call.problem = location.problem;
+    const Status named = name_call(scope, address, call);
     succeeded(named, outcome);
-    if (frame.function.empty()) {
+    if (call.function.empty()) {
       // That there is no debug information, or why, says more than that there is no symbol.
-      frame.problem = !found  ? found.error().message
-                      : named ? "the debug information gives no name"
-                              : named.error().message;
+      call.problem = !found  ? found.error().message
+                     : named ? "the debug information gives no name"
+                             : named.error().message;
     }
-    visit(frame);
-    if (!frame.inlined) return outcome;
+    visit(call);
+    if (!call.inlined) return outcome;
     position = dwarf::LineRow{.file = scope->call_file,
                               .line = scope->call_line,
                               .column = scope->call_column,

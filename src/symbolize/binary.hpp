@@ -24,7 +24,7 @@ class Binary {
   /// Whether the files can still be read; see `ElfFile::is_intact`.
   bool is_intact() const;
 
-  /// Visits at least one frame. Fails if the answer may be better later, as when memory ran out.
+  /// Visits at least one call. Fails if the answer may be better later, as when memory ran out.
   Status calls_at(FileAddress address, CallVisitor visit);
 
   Result<Symbol> symbol_at(FileAddress address);
@@ -62,7 +62,7 @@ class Binary {
   Result<SymbolIndex*> stripped_symbols();
   Result<SymbolMatch> match_symbol(FileAddress address);
   Result<std::string_view> demangled(std::string_view name);
-  Status name_frame(const Scope* scope, FileAddress address, Call& frame);
+  Status name_call(const Scope* scope, FileAddress address, Call& call);
 
   Arena& arena() const { return search_.context().arena; }
 

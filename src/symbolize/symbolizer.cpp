@@ -66,7 +66,7 @@ void Symbolizer::jit_calls_at(int process, Address address, CallVisitor visit) {
       {.function = symbol->name, .linkage_name = symbol->name, .problem = "generated at run time"});
 }
 
-Status with_room(FunctionRef<void()> work) {
+Status on_symbolizer_stack(FunctionRef<void()> work) {
   return arch::run_on_private_stack(Symbolizer::stack_size + (size_t{16} << 10), work);
 }
 

@@ -48,6 +48,6 @@ class Symbolizer {
 };
 
 /// Runs `work` on a stack that is large enough for the symbolizer. Thread-safe and signal-safe.
-Status with_room(FunctionRef<void()> work);
+Status on_symbolizer_stack(FunctionRef<void()> work);
 
 }  // namespace unspool::symbolize

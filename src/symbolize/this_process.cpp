@@ -2,7 +2,7 @@
 
 #include "base/in_pages.hpp"
 #include "process/local/unloadable_code.hpp"
-#include "symbolize/answers.hpp"
+#include "symbolize/name_cache.hpp"
 
 namespace unspool::symbolize::this_process {
 namespace {
@@ -19,19 +19,19 @@ struct alignas(64) UserCount {
 constexpr unsigned user_count_bits = 5;
 constinit UserCount user_counts[1U << user_count_bits];
 constinit std::atomic<unsigned> phase{0};
-static_assert(2 * std::size(user_counts) == 64, "each has a bit in `Answers::drained_counts`");
-/// Plugins have answers of their own, so that those can be dropped when most are about plugins that
+static_assert(2 * std::size(user_counts) == 64, "each has a bit in `NameCache::drained_counts`");
+/// Plugins have cache of their own, so that those can be dropped when most are about plugins that
 /// have been closed.
-constinit std::atomic<Answers*> lasting_answers{nullptr};
-constinit std::atomic<Answers*> plugin_answers{nullptr};
+constinit std::atomic<NameCache*> lasting_names{nullptr};
+constinit std::atomic<NameCache*> plugin_names{nullptr};
 /// Instances that have been replaced but could not be freed yet.
-constinit std::atomic<Answers*> retired{nullptr};
+constinit std::atomic<NameCache*> retired{nullptr};
 
 /// Null when out of memory.
-Answers* get_or_create(std::atomic<Answers*>& slot) {
-  Answers* first = slot.load();
+NameCache* get_or_create(std::atomic<NameCache*>& slot) {
+  NameCache* first = slot.load();
   if (first != nullptr) return first;
-  auto* fresh = create_in_pages<Answers>();
+  auto* fresh = create_in_pages<NameCache>();
   if (fresh == nullptr) return nullptr;
   if (slot.compare_exchange_strong(first, fresh)) return fresh;
   destroy_in_pages(fresh);
@@ -49,14 +49,14 @@ uint64_t add_drained_counts(uint64_t drained) {
   return drained;
 }
 
-void retire(Answers* answers) {
-  answers->next_retired = retired.load();
-  while (!retired.compare_exchange_weak(answers->next_retired, answers)) {
+void retire(NameCache* cache) {
+  cache->next_retired = retired.load();
+  while (!retired.compare_exchange_weak(cache->next_retired, cache)) {
   }
 }
 
 [[gnu::noinline]] bool free_retired() {
-  Answers* next = retired.exchange(nullptr);
+  NameCache* next = retired.exchange(nullptr);
   if (next == nullptr) return true;
   const uint64_t drained_before = add_drained_counts(0);
   ++phase;
@@ -66,21 +66,21 @@ void retire(Answers* answers) {
     next->drained_counts |= drained;
     const bool is_unused = next->drained_counts == UINT64_MAX;
     has_freed_all = has_freed_all && is_unused;
-    (is_unused ? destroy_in_pages<Answers> : retire)(std::exchange(next, next->next_retired));
+    (is_unused ? destroy_in_pages<NameCache> : retire)(std::exchange(next, next->next_retired));
   }
   return has_freed_all;
 }
 
 /// Whether at least half of the modules that it knows must have been closed, and enough of them to
 /// be worth reading the others again.
-bool is_mostly_stale(const Answers& answers) {
+bool is_mostly_stale(const NameCache& cache) {
   constexpr size_t spare_modules = 32;
   constexpr size_t assumed_count = 2048;
   const size_t loaded = process::count_of_loaded(process::loader_state()).value_or(assumed_count);
-  return answers.module_count() > 2 * loaded + spare_modules;
+  return cache.module_count() > 2 * loaded + spare_modules;
 }
 
-/// Keeps the answers alive for the length of a look-up.
+/// Keeps the cache alive for the length of a look-up.
 class Use {
  public:
   Use()
@@ -97,25 +97,24 @@ class Use {
   }
 
   // NOLINTNEXTLINE(readability-convert-member-functions-to-static): safe only during a use.
-  const Answers::Answer* recall(Address address) const {
-    for (const std::atomic<Answers*>* slot : {&lasting_answers, &plugin_answers}) {
-      const Answers* answers = slot->load();
-      if (const Answers::Answer* answer = answers ? answers->recall(address) : nullptr)
-        return answer;
+  const NameCache::Answer* recall(Address address) const {
+    for (const std::atomic<NameCache*>* slot : {&lasting_names, &plugin_names}) {
+      const NameCache* cache = slot->load();
+      if (const NameCache::Answer* answer = cache ? cache->recall(address) : nullptr) return answer;
     }
     return nullptr;
   }
 
   /// `module` is null for generated code. Null when out of memory.
-  Answers* answers_for(const LocalModule* module) {
-    if (module == nullptr || module->permanent) return get_or_create(lasting_answers);
-    Answers* answers = plugin_answers.load();
-    if (answers != nullptr && is_mostly_stale(*answers) &&
-        plugin_answers.compare_exchange_strong(answers, nullptr)) {
-      retire(answers);
+  NameCache* cache_for(const LocalModule* module) {
+    if (module == nullptr || module->permanent) return get_or_create(lasting_names);
+    NameCache* cache = plugin_names.load();
+    if (cache != nullptr && is_mostly_stale(*cache) &&
+        plugin_names.compare_exchange_strong(cache, nullptr)) {
+      retire(cache);
       has_retired_ = true;
     }
-    return get_or_create(plugin_answers);
+    return get_or_create(plugin_names);
   }
 
  private:
@@ -123,33 +122,32 @@ class Use {
   bool has_retired_ = false;
 };
 
-[[gnu::noinline]] void visit_new_frames(
-    Answers* answers, const LocalModule* module, LoaderState state, Address address,
+[[gnu::noinline]] void visit_new_calls(
+    NameCache* cache, const LocalModule* module, LoaderState state, Address address,
     FunctionRef<void(const Place&, std::span<const Call>)> visit) {
   Call only{.problem = out_of_memory.message};
-  std::span<const Call> frames;
-  if (answers != nullptr && module) {
-    frames = answers->calls_at(*module, state, address);
-  } else if (answers != nullptr) {
-    static_cast<void>(with_room([&] {
-      answers->symbolizer.jit_calls_at(process::Module::this_process, address,
-                                       [&](const Call& frame) { only = frame; });
+  std::span<const Call> calls;
+  if (cache != nullptr && module) {
+    calls = cache->calls_at(*module, state, address);
+  } else if (cache != nullptr) {
+    static_cast<void>(on_symbolizer_stack([&] {
+      cache->symbolizer.jit_calls_at(process::Module::this_process, address,
+                                     [&](const Call& call) { only = call; });
     }));
   }
   const Place place = module ? place_of(*module) : Place();
-  visit(place, frames.empty() ? std::span<const Call>(&only, 1) : frames);
+  visit(place, calls.empty() ? std::span<const Call>(&only, 1) : calls);
 }
 
-[[gnu::noinline]] void visit_new_symbol(Answers* answers, const LocalModule* module,
+[[gnu::noinline]] void visit_new_symbol(NameCache* cache, const LocalModule* module,
                                         LoaderState state, Address address,
                                         FunctionRef<void(const Place&, const Symbol&)> visit) {
   Symbol symbol;
-  if (answers != nullptr && module) {
-    symbol = answers->symbol_at(*module, state, address);
-  } else if (answers != nullptr) {
-    static_cast<void>(with_room([&] {
-      symbol =
-          answers->symbolizer.jit_symbol_at(process::Module::this_process, address).value_or({});
+  if (cache != nullptr && module) {
+    symbol = cache->symbol_at(*module, state, address);
+  } else if (cache != nullptr) {
+    static_cast<void>(on_symbolizer_stack([&] {
+      symbol = cache->symbolizer.jit_symbol_at(process::Module::this_process, address).value_or({});
     }));
   }
   visit(module ? place_of(*module) : Place(), symbol);
@@ -158,12 +156,12 @@ class Use {
 template <auto with_module>
 void visit_symbol(Address address, FunctionRef<void(const Place&, const Symbol&)> visit) {
   Use use;
-  const Answers::Answer* answer = use.recall(address);
+  const NameCache::Answer* answer = use.recall(address);
   const Symbol* symbol = answer != nullptr ? answer->symbol.peek() : nullptr;
   if (symbol == nullptr) {
     const LoaderState state = process::loader_state();
     return with_module(address, [&](const LocalModule* module) {
-      visit_new_symbol(use.answers_for(module), module, state, address, visit);
+      visit_new_symbol(use.cache_for(module), module, state, address, visit);
     });
   }
   visit(answer->kept->place, *symbol);
@@ -173,15 +171,15 @@ void visit_symbol(Address address, FunctionRef<void(const Place&, const Symbol&)
 
 void calls_at(Address address, FunctionRef<void(const Place&, std::span<const Call>)> visit) {
   Use use;
-  const Answers::Answer* answer = use.recall(address);
-  const std::span<const Call>* frames = answer != nullptr ? answer->frames.peek() : nullptr;
-  if (frames == nullptr) {
+  const NameCache::Answer* answer = use.recall(address);
+  const std::span<const Call>* calls = answer != nullptr ? answer->calls.peek() : nullptr;
+  if (calls == nullptr) {
     const LoaderState state = process::loader_state();
     return process::with_local_module(address, [&](const LocalModule* module) {
-      visit_new_frames(use.answers_for(module), module, state, address, visit);
+      visit_new_calls(use.cache_for(module), module, state, address, visit);
     });
   }
-  visit(answer->kept->place, *frames);
+  visit(answer->kept->place, *calls);
 }
 
 void symbol_at(Address address, FunctionRef<void(const Place&, const Symbol&)> visit) {
@@ -193,8 +191,8 @@ void symbol_of_frame(Address address, FunctionRef<void(const Place&, const Symbo
 }
 
 bool release() {
-  for (std::atomic<Answers*>* slot : {&lasting_answers, &plugin_answers}) {
-    if (Answers* answers = slot->exchange(nullptr)) retire(answers);
+  for (std::atomic<NameCache*>* slot : {&lasting_names, &plugin_names}) {
+    if (NameCache* cache = slot->exchange(nullptr)) retire(cache);
   }
   return free_retired();
 }

@@ -30,7 +30,7 @@ class CachedRule {
     const uint32_t name =
         is_plain ? *number << number_shift | static_cast<uint32_t>(offset / word) : *number + 1;
     return CachedRule(RuleCache::spread(name) | (is_plain ? plain_bit : 0) |
-                      (unloadable ? RuleCache::unloadable_bit : 0));
+                      (unloadable ? RuleCache::needs_confirming_bit : 0));
   }
 
   constexpr uint32_t bits() const { return bits_; }

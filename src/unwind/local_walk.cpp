@@ -43,9 +43,9 @@ StopReason walk_from(const arch::Registers& registers, TraceVisitor visit) {
   arch::save_registers(registers);
   Frame frame = Frame::interrupted(arch::host, registers);
   frame.pc_kind = AddressKind::return_address;
-  LocalWalk process;
-  process.memory.start_at_caller(frame.sp);
-  const Walker walker = process.walker();
+  LocalWalk local;
+  local.memory.start_at_caller(frame.sp);
+  const Walker walker = local.walker();
   while (frame.sp != site.sp || frame.pc != site.pc) {
     // If our own unwind information is missing, make do with what the call site tells.
     if (walker.step(frame).ended())
@@ -59,9 +59,9 @@ StopReason walk_from(const SuspendedFiber& fiber, TraceVisitor visit) {
   Frame frame(arch::host, last_address({&fiber.site.pc, 1}, AddressKind::return_address),
               fiber.site.sp);
   fiber.add_other_registers(frame);
-  LocalWalk process;
-  process.memory.start_on_known_stack(frame.sp);
-  return process.walker().walk(frame, visit);
+  LocalWalk local;
+  local.memory.start_on_known_stack(frame.sp);
+  return local.walker().walk(frame, visit);
 }
 
 FrameAddress last_address(std::span<const Address> addresses, AddressKind first_kind) {

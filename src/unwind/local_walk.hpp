@@ -26,7 +26,7 @@ struct LocalWalk {
     const CachedRule cached(static_cast<uint32_t>(entry));
     const Address slot = frame.sp + cached.slot_offset();
     if (!RuleCache::View::is_first_choice(entry, key, CachedRule::plain_bit,
-                                          RuleCache::unloadable_bit) ||
+                                          RuleCache::needs_confirming_bit) ||
         frame.is_interrupted() || frame.sp_is_estimate ||
         !memory.stack().contains(slot, sizeof(Address))) [[unlikely]]
       return false;

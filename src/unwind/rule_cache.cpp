@@ -54,7 +54,7 @@ void RuleCache::grow(uintptr_t outgrown) {
   uint32_t dropped = 0;
   for (size_t index = 0; index < old.size(); ++index) {
     const uint64_t entry = old.slot(index).load(std::memory_order_acquire);
-    if ((entry & unloadable_bit) != 0) {
+    if ((entry & needs_confirming_bit) != 0) {
       // An entry that `erase` may be about to remove must not live on in the copy.
       ++dropped;
     } else if (entry != 0) {
@@ -115,7 +115,7 @@ void RuleCache::erase(AddressRange range) {
 
 void RuleCache::erase_unloadable(FunctionRef<bool(Address)> is_kept) {
   erase_if([is_kept](Key key, uint32_t value) {
-    return (value & unloadable_bit) != 0 && !is_kept(key.for_lookup());
+    return (value & needs_confirming_bit) != 0 && !is_kept(key.for_lookup());
   });
 }
 

@@ -22,7 +22,7 @@ class RuleCache {
   /// The bits that a value may have.
   static constexpr uint32_t value_mask = 0xff00ffff;
   /// The bit of a value that marks it as `Lifetime::while_confirmed`.
-  static constexpr uint32_t unloadable_bit = 1U << 30;
+  static constexpr uint32_t needs_confirming_bit = 1U << 30;
 
   /// From a number of 24 bits to a value, and back.
   static constexpr uint32_t spread(uint32_t number) {
@@ -117,7 +117,8 @@ class RuleCache {
   /// Forgets the addresses in `range`.
   void erase(AddressRange range);
 
-  /// Forgets the values that have `unloadable_bit`, except at addresses that `is_kept` accepts.
+  /// Forgets the values that have `needs_confirming_bit`, except at addresses that `is_kept`
+  /// accepts.
   void erase_unloadable(FunctionRef<bool(Address)> is_kept);
 
   /// Gives the memory back. No other call may be under way.

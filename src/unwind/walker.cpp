@@ -63,7 +63,7 @@ Status Walker::plan(FrameAddress address, Plan& plan) const {
 const WideRule* Walker::cached_rule(RuleCache::Key key) const {
   if (cache == nullptr) return nullptr;
   uint32_t value = cache->view().find(key);
-  if ((value & RuleCache::unloadable_bit) != 0) {
+  if ((value & RuleCache::needs_confirming_bit) != 0) {
     // Look again afterwards: the old code's rules may have been erased meanwhile.
     value = tables.confirm(key.for_lookup()) ? cache->view().find(key) : 0;
   }

@@ -13,15 +13,15 @@ constexpr SignalSet segv = set_of(SIGSEGV);
 constexpr SignalSet bus = set_of(SIGBUS);
 constexpr SignalSet usr1 = set_of(SIGUSR1);
 
-TEST(Course, IsTheKernels) {
-  using enum Course;
+TEST(SignalFate, IsTheKernels) {
+  using enum SignalFate;
   const ProgramAction by_default{};
   const ProgramAction ignored{reinterpret_cast<Handler>(1)};
   const ProgramAction handled{[](int, siginfo_t*, void*) {}};
   const struct {
     bool was_sent;
     SignalSet mask;
-    Course by_default, ignored, handled;
+    SignalFate by_default, ignored, handled;
   } cases[] = {// A fault that is blocked or ignored gets the default action.
                {false, bus, die, die, run_handler},
                {false, segv, die, die, die},
@@ -31,9 +31,9 @@ TEST(Course, IsTheKernels) {
   for (const auto& each : cases) {
     SCOPED_TRACE(&each - cases);
     const FatalSignal signal{SIGSEGV, each.was_sent, each.mask};
-    EXPECT_EQ(course_of(signal, by_default), each.by_default);
-    EXPECT_EQ(course_of(signal, ignored), each.ignored);
-    EXPECT_EQ(course_of(signal, handled), each.handled);
+    EXPECT_EQ(fate_of(signal, by_default), each.by_default);
+    EXPECT_EQ(fate_of(signal, ignored), each.ignored);
+    EXPECT_EQ(fate_of(signal, handled), each.handled);
   }
 }
 
@@ -66,31 +66,31 @@ TEST(SignalStacks, AFrameGoesWhereTheProgramsOwnStackWouldHaveIt) {
 }
 
 /// A fault at `address`, for which the kernel makes a frame of 0x1000 bytes.
-Nesting fault(NestedFaults& faults, Address sp, Address address = 0) {
+HandlerRoom fault(NestedFaults& faults, Address sp, Address address = 0) {
   return faults.note({sp, alternate.contains(sp - 1) ? sp - 0x1000 : top_frame, alternate},
                      address);
 }
 
 TEST(NestedFaults, AHandlerThatKeepsFaultingRunsOut) {
   NestedFaults faults{};
-  EXPECT_EQ(fault(faults, ordinary_sp), Nesting::has_room);
+  EXPECT_EQ(fault(faults, ordinary_sp), HandlerRoom::has_room);
   for (Address sp = 0x1e000; sp > 0x12000; sp -= 0x2000)
-    EXPECT_EQ(fault(faults, sp), Nesting::has_room) << sp;
-  EXPECT_EQ(fault(faults, 0x12000), Nesting::is_last);
+    EXPECT_EQ(fault(faults, sp), HandlerRoom::has_room) << sp;
+  EXPECT_EQ(fault(faults, 0x12000), HandlerRoom::is_last);
 
   NestedFaults returned = faults;
   returned.note_return();
-  EXPECT_EQ(fault(returned, 0xff00, 0xff00), Nesting::has_room);
+  EXPECT_EQ(fault(returned, 0xff00, 0xff00), HandlerRoom::has_room);
   NestedFaults jumped_out = faults;
-  EXPECT_EQ(fault(jumped_out, ordinary_sp), Nesting::has_room);
-  EXPECT_EQ(fault(faults, 0xff00, 0xff00), Nesting::has_overflowed);
+  EXPECT_EQ(fault(jumped_out, ordinary_sp), HandlerRoom::has_room);
+  EXPECT_EQ(fault(faults, 0xff00, 0xff00), HandlerRoom::has_overflowed);
 }
 
 TEST(NestedFaults, OneProbeFromALargeHandlerIsNoRecursion) {
   NestedFaults faults{};
-  EXPECT_EQ(fault(faults, ordinary_sp), Nesting::has_room);
-  EXPECT_EQ(fault(faults, 0x15000), Nesting::is_tight);
-  EXPECT_EQ(fault(faults, 0xa000, 0xa000), Nesting::has_overflowed_unexpectedly);
+  EXPECT_EQ(fault(faults, ordinary_sp), HandlerRoom::has_room);
+  EXPECT_EQ(fault(faults, 0x15000), HandlerRoom::is_tight);
+  EXPECT_EQ(fault(faults, 0xa000, 0xa000), HandlerRoom::has_overflowed_unexpectedly);
 }
 
 TEST(MaskNotes, FaultsStayUnblockedAndTheProgramReadsWhatItSet) {

@@ -13,6 +13,6 @@ using namespace unspool;
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const sys::File file(memfd_create("program", 0));
   if (!sys::write_all(file.descriptor(), as_text({data, size}))) std::abort();
-  crash::try_preloading(file.descriptor(), "");
+  crash::predict_preloading(file.descriptor(), "");
   return 0;
 }

@@ -68,7 +68,7 @@ TEST_F(RuleCacheTest, ErasesUnloadableValuesWhicheverSlotTheyHave) {
   // All of these have the same first choice of slot.
   const auto pc_of = [](uint32_t index) { return text + 8 + (Address{index} << 24); };
   const auto value_of = [](uint32_t index) {
-    return index | (index % 2 == 0 ? RuleCache::unloadable_bit : 0);
+    return index | (index % 2 == 0 ? RuleCache::needs_confirming_bit : 0);
   };
   constexpr uint32_t count = 40;
   constexpr uint32_t kept = 20;

@@ -14,7 +14,7 @@ constexpr size_t smallest_part = 4;
 /// A batch of this size may touch all of a large file.
 constexpr size_t smallest_sweep = 4096;
 
-StoredFrame store(const symbolize::Call& frame) {
+StoredCall store(const symbolize::Call& frame) {
   return {frame.function.data(),
           frame.linkage_name.data(),
           frame.file.data(),
@@ -26,11 +26,11 @@ StoredFrame store(const symbolize::Call& frame) {
 }
 
 /// In the order of the queries, frames and their text lie all over memory.
-void prefetch(std::span<const std::span<const StoredFrame>> coming) {
+void prefetch(std::span<const std::span<const StoredCall>> coming) {
   constexpr size_t distance = 4;
   if (coming.size() <= 2 * distance) return;
-  for (const StoredFrame& frame : coming[2 * distance]) __builtin_prefetch(&frame);
-  for (const StoredFrame& frame : coming[distance]) {
+  for (const StoredCall& frame : coming[2 * distance]) __builtin_prefetch(&frame);
+  for (const StoredCall& frame : coming[distance]) {
     __builtin_prefetch(frame.function);
     __builtin_prefetch(frame.linkage_name);
     __builtin_prefetch(frame.file);
@@ -51,7 +51,7 @@ void BatchResolver::preload() {
 }
 
 void BatchResolver::resolve(std::span<const Query> queries,
-                            FunctionRef<void(const Query&, std::span<const StoredFrame>)> answer) {
+                            FunctionRef<void(const Query&, std::span<const StoredCall>)> answer) {
   struct Job {
     FileAddress address;
     size_t query;
@@ -65,17 +65,17 @@ void BatchResolver::resolve(std::span<const Query> queries,
 
   // A program that keeps us running, as perf does, may be rebuilt meanwhile.
   const bool is_intact = binary_.is_intact();
-  const StoredFrame unknown =
+  const StoredCall unknown =
       store({.problem = is_intact ? "no such address" : process::file_changed.message});
   if (!is_intact) jobs.clear();
   if (!jobs.empty()) preload();
-  std::vector<std::span<const StoredFrame>> answers(queries.size(), {&unknown, 1});
+  std::vector<std::span<const StoredCall>> answers(queries.size(), {&unknown, 1});
 
   ScopedArena storage;
   const size_t part_count =
       std::min(thread_count_ * parts_per_thread, (jobs.size() + smallest_part - 1) / smallest_part);
   tools::in_parallel(part_count, [&](size_t part) {
-    std::vector<StoredFrame> frames;
+    std::vector<StoredCall> frames;
     const size_t first = jobs.size() * part / part_count;
     for (size_t index = first; index < jobs.size() * (part + 1) / part_count; ++index) {
       const Job& job = jobs[index];

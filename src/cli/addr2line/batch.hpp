@@ -8,7 +8,7 @@
 namespace unspool::cli {
 
 /// A `symbolize::Call` in little more than half the space.
-struct StoredFrame {
+struct StoredCall {
   const char* function;
   const char* linkage_name;
   const char* file;
@@ -27,7 +27,7 @@ class BatchResolver {
 
   /// Calls `answer` for each query in the given order, with at least one call.
   void resolve(std::span<const Query> queries,
-               FunctionRef<void(const Query&, std::span<const StoredFrame>)> answer);
+               FunctionRef<void(const Query&, std::span<const StoredCall>)> answer);
 
  private:
   void preload();

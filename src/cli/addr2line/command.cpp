@@ -79,7 +79,7 @@ void answer_all(const Arguments& arguments, Writer& out) {
   std::vector<Query> batch;
   const auto add = [&](std::string_view text) { batch.push_back(parser.parse(text)); };
   const auto answer_batch = [&] {
-    resolver.resolve(batch, [&](const Query& query, std::span<const StoredFrame> frames) {
+    resolver.resolve(batch, [&](const Query& query, std::span<const StoredCall> frames) {
       printer.print(query, frames);
     });
     batch.clear();

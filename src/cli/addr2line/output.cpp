@@ -29,7 +29,7 @@ std::string_view AnswerPrinter::shown_path(std::string_view path) const {
   return format_.base_names ? base_name(path) : path;
 }
 
-void AnswerPrinter::print_frame(const Query& query, const StoredFrame& frame,
+void AnswerPrinter::print_frame(const Query& query, const StoredCall& frame,
                                 uint32_t discriminator) {
   if (format_.functions) {
     const std::string_view linkage_name = frame.linkage_name;
@@ -52,26 +52,26 @@ void AnswerPrinter::print_frame(const Query& query, const StoredFrame& frame,
   out_.character('\n');
 }
 
-void AnswerPrinter::print(const Query& query, std::span<const StoredFrame> frames) {
+void AnswerPrinter::print(const Query& query, std::span<const StoredCall> frames) {
   if (format_.json) return print_json(query, frames);
   if (format_.addresses) {
     out_.text("0x").hex(query.shown, binary_.file().image.address_size() * 2);
     out_.text(format_.pretty ? ": " : "\n");
   }
-  const StoredFrame& innermost = frames.front();
+  const StoredCall& innermost = frames.front();
   if (!innermost.inlined && *innermost.linkage_name == '\0' && *innermost.file == '\0') {
     if (format_.functions) out_.text(format_.pretty ? "?? " : "??\n");
     out_.text("??:0\n");
     return;
   }
-  for (const StoredFrame& frame : format_.inlines ? frames : frames.first(1)) {
+  for (const StoredCall& frame : format_.inlines ? frames : frames.first(1)) {
     if (format_.pretty && &frame != &innermost) out_.text(" (inlined by) ");
     // GNU addr2line repeats the innermost frame's discriminator for its callers.
     print_frame(query, frame, innermost.discriminator);
   }
 }
 
-void AnswerPrinter::print_json(const Query& query, std::span<const StoredFrame> frames) {
+void AnswerPrinter::print_json(const Query& query, std::span<const StoredCall> frames) {
   const auto text = [this](std::string_view key, std::string_view value) {
     out_.text(key);
     value.empty() ? out_.text("null") : out_.json_string(value);
@@ -81,7 +81,7 @@ void AnswerPrinter::print_json(const Query& query, std::span<const StoredFrame> 
     value == 0 ? out_.text("null") : out_.decimal(value);
   };
   out_.text(R"({"address":"0x)").hex(query.shown).text(R"(","frames":[)");
-  for (const StoredFrame& frame : frames) {
+  for (const StoredCall& frame : frames) {
     text(R"({"function":)", frame.function);
     text(R"(,"linkage_name":)", frame.linkage_name);
     text(R"(,"file":)", shown_path(frame.file));

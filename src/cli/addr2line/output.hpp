@@ -23,11 +23,11 @@ class AnswerPrinter {
                 symbolize::Binary& binary)
       : out_(out), is_terminal_(is_terminal), format_(format), binary_(binary) {}
 
-  void print(const Query& query, std::span<const StoredFrame> frames);
+  void print(const Query& query, std::span<const StoredCall> frames);
 
  private:
-  void print_json(const Query& query, std::span<const StoredFrame> frames);
-  void print_frame(const Query& query, const StoredFrame& frame, uint32_t discriminator);
+  void print_json(const Query& query, std::span<const StoredCall> frames);
+  void print_frame(const Query& query, const StoredCall& frame, uint32_t discriminator);
   void print_name(std::string_view name);
   std::string_view shown_path(std::string_view path) const;
 

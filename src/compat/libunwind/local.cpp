@@ -181,5 +181,5 @@ void unw_set_iterate_phdr_function(unw_addr_space_t space, unw_iterate_phdr_func
   using namespace unspool::libunwind;
   if (!space->is_local) return;
   local::iterate_modules.store(function, std::memory_order_release);
-  unspool::unwind::set_registered_tables(&local::foreign_tables);
+  unspool::unwind::set_fallback_tables(&local::foreign_tables);
 }

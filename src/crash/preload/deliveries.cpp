@@ -63,9 +63,9 @@ bool search(const arch::Registers& registers, const Delivery*& outermost) {
   state->nested_faults.note_return();
 }
 
-Nesting note_nesting(const siginfo_t& info, const void* context) {
+HandlerRoom note_nesting(const siginfo_t& info, const void* context) {
   ThreadState* state = own_state();
-  if (state == nullptr || crash::was_sent(info)) return Nesting::has_room;
+  if (state == nullptr || crash::was_sent(info)) return HandlerRoom::has_room;
   return state->nested_faults.note(
       {.interrupted_sp = arch::interrupted_sp(context),
        .frame = to_address(context),

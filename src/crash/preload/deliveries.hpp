@@ -25,7 +25,7 @@ void deliver(crash::Handler handler, int signal, siginfo_t* info, void* context)
 
 /// Notes a signal that is about to be delivered, and tells whether faults inside handlers are using
 /// up the alternate stack.
-Nesting note_nesting(const siginfo_t& info, const void* context);
+HandlerRoom note_nesting(const siginfo_t& info, const void* context);
 
 /// The earliest delivery that is under way below this `ucontext_t`, or below the caller if that is
 /// null.

@@ -134,19 +134,19 @@ void on_fatal_signal(int signal, siginfo_t* info, void* context, size_t entry) {
   // This needs no thread-local storage, and so comes first.
   if (!action.has_handler() && !was_sent(*info)) return die(*info, context);
   const SignalSet before = (entry & is_chained) == 0 ? interrupted_mask(signal, context) : 0;
-  const crash::Course course = crash::course_of({signal, was_sent(*info), before}, action);
-  if (course == crash::Course::stay_pending) return put_off(*info, context);
-  if (course == crash::Course::die) return die(*info, context);
-  if (course == crash::Course::ignore) {
+  const crash::SignalFate fate = crash::fate_of({signal, was_sent(*info), before}, action);
+  if (fate == crash::SignalFate::stay_pending) return put_off(*info, context);
+  if (fate == crash::SignalFate::die) return die(*info, context);
+  if (fate == crash::SignalFate::ignore) {
     if (!is_raised_by_abort(signal, context)) return;
     report_death(*info, context);
     return hold_back_others(signal, context);
   }
 
-  const Nesting nesting = note_nesting(*info, context);
-  if (nesting == Nesting::is_last) report_signal_being_handled();
-  if (nesting == Nesting::has_overflowed_unexpectedly) return die(*info, context);
-  if (nesting == Nesting::has_overflowed) {
+  const HandlerRoom nesting = note_nesting(*info, context);
+  if (nesting == HandlerRoom::is_last) report_signal_being_handled();
+  if (nesting == HandlerRoom::has_overflowed_unexpectedly) return die(*info, context);
+  if (nesting == HandlerRoom::has_overflowed) {
     crash::set_signal_mask(crash::every_signal);
     return crash::die_on_return(*info, context);
   }

@@ -19,7 +19,7 @@ long install_filter(unsigned long mode, unsigned long flags, const void* program
 /// between our check of a call and the call.
 void while_filters_stay(FunctionRef<void()> calls);
 
-/// The bits of all filters so far, for `Heritage::filters` where it is not known which apply.
+/// The bits of all filters so far, for `InheritedState::filters` where it is not known which apply.
 uint64_t every_known_filter();
 
 /// Writes an entry for a new program's environment that names the calls to avoid, or nothing if

@@ -9,8 +9,8 @@
 
 namespace unspool::preload {
 
+using crash::HandlerRoom;
 using crash::MaskNotes;
-using crash::Nesting;
 
 /// A call that sets a mask while it waits. This lies in the call's frame.
 struct Wait {
@@ -20,14 +20,14 @@ struct Wait {
 };
 
 /// What a new thread takes over from the one that starts it.
-struct Heritage {
+struct InheritedState {
   MaskNotes masks;
   /// A bit for each seccomp filter that applies to the thread.
   uint64_t filters;
 };
 
 /// What the wrappers keep for each thread.
-struct ThreadState : Heritage {
+struct ThreadState : InheritedState {
   /// Ours, which the kernel has unless the program has set a large one.
   crash::AlternateStack* stack;
   /// A small one of the program's, that the kernel does not know of.

@@ -33,9 +33,9 @@ bool is_on_small_stack(const ThreadState& state) {
   return range_of(state.small_stack).contains(to_address(__builtin_frame_address(0)));
 }
 
-void set_up_thread(const Heritage& heritage, AlternateStack* stack) {
+void set_up_thread(const InheritedState& inherited, AlternateStack* stack) {
   ThreadState& state = create_own_state();
-  static_cast<Heritage&>(state) = heritage;
+  static_cast<InheritedState&>(state) = inherited;
   state.stack = stack;
   hide_blocked_faults();
   if (stack == nullptr) return;
@@ -55,12 +55,12 @@ template <class Value>
 struct Start {
   Value (*function)(void*);
   void* argument;
-  Heritage heritage;
+  InheritedState inherited;
 
   static Value run(void* data) {
     auto* stack = static_cast<AlternateStack*>(data);
     const Start& start = *std::launder(reinterpret_cast<Start*>(stack->note));
-    set_up_thread(start.heritage, stack);
+    set_up_thread(start.inherited, stack);
     return start.function(start.argument);
   }
 
@@ -71,8 +71,9 @@ struct Start {
     AlternateStack* stack = crash::take_alternate_stack();
     if (stack == nullptr) return create(function, argument);
     const ThreadState* state = own_state();
-    heritage = state != nullptr ? Heritage(*state) : Heritage{.filters = every_known_filter()};
-    if (has_own_mask) heritage.masks = {};
+    inherited =
+        state != nullptr ? InheritedState(*state) : InheritedState{.filters = every_known_filter()};
+    if (has_own_mask) inherited.masks = {};
     new (stack->note) Start(*this);
     const int error = create(run, stack);
     if (error != 0) crash::give_back(*stack);

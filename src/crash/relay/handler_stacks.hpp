@@ -35,7 +35,7 @@ struct SignalStacks {
 };
 
 /// How near the alternate stack is to overflowing, under a handler that faults again and again.
-enum class Nesting : uint8_t {
+enum class HandlerRoom : uint8_t {
   has_room,
   /// There is no room for another such fault inside the handler for this one.
   is_tight,
@@ -50,34 +50,35 @@ enum class Nesting : uint8_t {
 class NestedFaults {
  public:
   /// Notes a fault at `address` that is about to be delivered.
-  Nesting note(const SignalStacks& stacks, Address address) {
+  HandlerRoom note(const SignalStacks& stacks, Address address) {
     constexpr uint64_t room_to_report = 4096;
     const auto& [sp, here, stack] = stacks;
     const Address outer = std::exchange(latest_frame_, here);
     const bool is_own_frame = address < stack.start && address + room_to_report > sp;
     const bool is_nested = stack.contains(here) && here < sp;
-    if (nesting_ != Nesting::has_room && !is_nested && sp < outer) {
+    if (nesting_ != HandlerRoom::has_room && !is_nested && sp < outer) {
       // Once sp has left the stack, the kernel starts again at its top, and so on for ever.
       const bool has_run_off = is_own_frame && sp + stack.size() > stack.start;
-      if (nesting_ == Nesting::is_tight && has_run_off) return Nesting::has_overflowed_unexpectedly;
-      if (nesting_ == Nesting::is_last && (has_run_off || sp + room_to_report > stack.start))
-        return Nesting::has_overflowed;
+      if (nesting_ == HandlerRoom::is_tight && has_run_off)
+        return HandlerRoom::has_overflowed_unexpectedly;
+      if (nesting_ == HandlerRoom::is_last && (has_run_off || sp + room_to_report > stack.start))
+        return HandlerRoom::has_overflowed;
     }
     const uint64_t step = outer - here;
     const bool is_tight = stack.contains(sp) && stack.contains(outer) && outer > here &&
                           here - stack.start < step + room_to_report;
-    if (!is_tight) return nesting_ = Nesting::has_room;
+    if (!is_tight) return nesting_ = HandlerRoom::has_room;
     // One probe from a large handler says nothing of what is to come.
     const bool is_first_step = stack.end - outer < step;
-    return nesting_ = is_first_step ? Nesting::is_tight : Nesting::is_last;
+    return nesting_ = is_first_step ? HandlerRoom::is_tight : HandlerRoom::is_last;
   }
 
   /// Notes that a handler has returned.
-  void note_return() { nesting_ = Nesting::has_room; }
+  void note_return() { nesting_ = HandlerRoom::has_room; }
 
  private:
   Address latest_frame_;
-  Nesting nesting_;
+  HandlerRoom nesting_;
 };
 
 }  // namespace unspool::crash

@@ -33,9 +33,9 @@ struct ProgramAction {
 };
 
 /// What becomes of a fatal signal.
-enum class Course : uint8_t { run_handler, ignore, stay_pending, die };
+enum class SignalFate : uint8_t { run_handler, ignore, stay_pending, die };
 
-/// A fatal signal that has come, with what decides its `Course`.
+/// A fatal signal that has come, with what decides its `SignalFate`.
 struct FatalSignal {
   int number;
   /// Whether it comes from `kill` or its like, and not from a fault.
@@ -45,13 +45,13 @@ struct FatalSignal {
 };
 
 /// What the kernel would have done, had we not unblocked the signals of faults.
-inline Course course_of(const FatalSignal& signal, const ProgramAction& action) {
+inline SignalFate fate_of(const FatalSignal& signal, const ProgramAction& action) {
   const bool is_blocked = (signal.program_mask & fault_set & set_of(signal.number)) != 0;
   if (!signal.was_sent)
-    return action.has_handler() && !is_blocked ? Course::run_handler : Course::die;
-  if (is_blocked) return Course::stay_pending;
-  if (action.has_handler()) return Course::run_handler;
-  return action.is_ignored() ? Course::ignore : Course::die;
+    return action.has_handler() && !is_blocked ? SignalFate::run_handler : SignalFate::die;
+  if (is_blocked) return SignalFate::stay_pending;
+  if (action.has_handler()) return SignalFate::run_handler;
+  return action.is_ignored() ? SignalFate::ignore : SignalFate::die;
 }
 
 }  // namespace unspool::crash

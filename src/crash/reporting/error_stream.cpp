@@ -114,7 +114,7 @@ void note_closing_of_error_file() {
 
 void forget_closing_of_error_file() { was_closed = false; }
 
-bool is_error_file_meant() {
+bool may_write_to_stderr() {
   struct stat file{};
   // A sandbox may keep us from telling.
   if (const long answer = describe(STDERR_FILENO, file); answer < 0) return answer != -EBADF;

@@ -28,7 +28,7 @@ void note_closing_of_error_file();
 void forget_closing_of_error_file();
 
 /// Whether a report may be written to descriptor 2.
-bool is_error_file_meant();
+bool may_write_to_stderr();
 
 /// Writes to standard error, which may be a full pipe and may be non-blocking, and gives up at a
 /// deadline.

@@ -59,7 +59,7 @@ void report_once(const Settings& settings, const Incident& incident) {
   const int self = this_thread_id();
   if (reporting_thread == self || is_old_news(incident, self)) return;
   while (!try_to_claim(reporting_thread)) {
-    Answer answer{.context = incident.context, .crash = incident.crash};
+    StoppedThread answer{.context = incident.context, .crash = incident.crash};
     answer_roll_call(answer);
     if (answer.is_reported) return;
     sleep_until(now() + 1);

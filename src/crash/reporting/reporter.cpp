@@ -8,8 +8,8 @@
 
 #include "base/spare_pages.hpp"
 #include "base/text.hpp"
-#include "crash/reporting/cut_waits.hpp"
 #include "crash/reporting/error_stream.hpp"
+#include "crash/reporting/interrupted_waits.hpp"
 #include "crash/reporting/save.hpp"
 #include "crash/reporting/snapshot.hpp"
 #include "crash/reserve.hpp"
@@ -73,7 +73,7 @@ void report_on_own_stack(const Settings& settings, const Incident& incident) {
   const Schedule schedule{now(), settings.deadline};
   const bool is_crash = incident.crash != nullptr;
   // Before a file of ours can take the number.
-  const bool may_print = is_error_file_meant();
+  const bool may_print = may_write_to_stderr();
   if (!may_print && !is_crash) return;
   const QuietWrites quiet;
   const RaisedLimit descriptors(RLIMIT_NOFILE, lacks_descriptors());
@@ -85,11 +85,11 @@ void report_on_own_stack(const Settings& settings, const Incident& incident) {
   Guard guard(incident.is_final);
 
   // Not for a dump, since timeouts start anew, and frequent dumps would keep them from ending.
-  std::optional<CutWaits> waits;
+  std::optional<InterruptedWaits> waits;
   if (is_crash && !incident.is_final) waits.emplace(schedule.at(10));
   RollCall roll_call;
   Snapshot snapshot;
-  Answer self{.context = incident.context, .crash = incident.crash};
+  StoppedThread self{.context = incident.context, .crash = incident.crash};
   identify(self);
   if (const Status called = roll_call.call(self, schedule.at(25), guard.has_signal_stack());
       !called) {
@@ -126,7 +126,7 @@ void report_on_own_stack(const Settings& settings, const Incident& incident) {
   for (const RollCall::Member& member : roll_call.members()) {
     if (member.answer != nullptr) member.answer->is_reported = true;
   }
-  if (waits) waits->mend(roll_call.members());
+  if (waits) waits->arrange_restarts(roll_call.members());
   roll_call.dismiss(incident.is_final ? hold_until_death : hold_for_handler);
 }
 
@@ -137,7 +137,7 @@ void write_report(const Settings& settings, const Incident& incident) {
   if (is_crash) release_address_space();
   sys::allow_spare_pages(is_crash);
   if (!run_on_report_stack([&] { report_on_own_stack(settings, incident); }) &&
-      is_error_file_meant()) {
+      may_write_to_stderr()) {
     static_cast<void>(sys::write_all(STDERR_FILENO, "unspool: no report: out of memory\n"));
   }
   sys::allow_spare_pages(false);

@@ -6,7 +6,7 @@
 #include <cerrno>
 
 #include "arch/signal_frame.hpp"
-#include "crash/reporting/cut_waits.hpp"
+#include "crash/reporting/interrupted_waits.hpp"
 #include "crash/signals.hpp"
 #include "process/module.hpp"
 
@@ -21,11 +21,11 @@ constexpr Milliseconds check_interval = 5;
 constexpr Milliseconds longest_sleep = 200;
 
 /// Ends the list of answers while a roll call is open; at other times the list is null.
-constinit Answer end_of_answers;
-std::atomic<Answer*> newest_answer;
+constinit StoppedThread end_of_answers;
+std::atomic<StoppedThread*> newest_answer;
 
 void on_summons(void* context) {
-  Answer answer{.context = context};
+  StoppedThread answer{.context = context};
   answer_roll_call(answer);
 }
 
@@ -36,7 +36,7 @@ constexpr Listener summons{on_summons};
 /// on the thread's own stack, and taken as the summons.
 class TinyStackRescue {
  public:
-  explicit TinyStackRescue(const Answer& self) {
+  explicit TinyStackRescue(const StoppedThread& self) {
     if (is_preloaded() || may_overflow_too(self) || keeps_signals_off_its_stacks()) return;
     const Action current = action_of(SIGSEGV);
     if (!current.has_handler() || current.handler == on_fault) return;
@@ -54,7 +54,7 @@ class TinyStackRescue {
 
  private:
   /// Threads that run the same code often overflow together, and would then have no stack.
-  static bool may_overflow_too(const Answer& self) {
+  static bool may_overflow_too(const StoppedThread& self) {
     constexpr uint64_t reach = uint64_t{1} << 20;
     return self.crash != nullptr && self.crash->si_signo == SIGSEGV &&
            to_address(self.crash->si_addr) - arch::interrupted_sp(self.context) + reach < 2 * reach;
@@ -72,12 +72,12 @@ class TinyStackRescue {
 
 }  // namespace
 
-void identify(Answer& answer) {
+void identify(StoppedThread& answer) {
   answer.thread = this_thread_id();
   sys::direct_call(SYS_prctl, PR_GET_NAME, answer.name);
 }
 
-void answer_roll_call(Answer& answer) {
+void answer_roll_call(StoppedThread& answer) {
   identify(answer);
   WaitStandIn stand_in(answer);
   answer.next = newest_answer;
@@ -93,7 +93,7 @@ void answer_roll_call(Answer& answer) {
   stand_in.finish();
 }
 
-Status RollCall::call(const Answer& self, Milliseconds deadline, bool on_alternate_stacks) {
+Status RollCall::call(const StoppedThread& self, Milliseconds deadline, bool on_alternate_stacks) {
   newest_taken_ = &end_of_answers;
   newest_answer = &end_of_answers;
   if (!listen(summons, on_alternate_stacks)) {
@@ -113,7 +113,7 @@ Status RollCall::summon_listed(Milliseconds deadline) {
   bool is_listed = false;
   UNSPOOL_CHECK(tasks.for_each([&](int thread) { is_listed |= thread == self; }));
   // A listing can skip a thread while others end.
-  if (!is_listed && has_ended(tasks.state(self))) {
+  if (!is_listed && process::is_dead(tasks.state(self))) {
     return Error{ErrorKind::system, "/proc is that of another PID namespace"};
   }
   // A thread may start another before it stops.
@@ -128,9 +128,9 @@ Status RollCall::summon_listed(Milliseconds deadline) {
 
 void RollCall::dismiss(Milliseconds delay) {
   const Milliseconds resume_at = now() + delay;
-  Answer* answer = newest_answer.exchange(nullptr);
+  StoppedThread* answer = newest_answer.exchange(nullptr);
   while (answer != nullptr && answer != &end_of_answers) {
-    Answer* dismissed = std::exchange(answer, answer->next);
+    StoppedThread* dismissed = std::exchange(answer, answer->next);
     dismissed->resume_at = resume_at;
     dismissed->is_dismissed = 1;
     if (delay == 0) wake(&dismissed->is_dismissed);
@@ -167,7 +167,7 @@ void RollCall::summon_unlisted(Milliseconds deadline) {
   // A thread that has answered blocks the signal, so each goes to a new one, until none is left.
   const ScopedSignalMask blocked(every_signal);
   for (bool is_answered = true; is_answered && now() < deadline;) {
-    const Answer* before = newest_answer;
+    const StoppedThread* before = newest_answer;
     const Milliseconds until = now() + patience_with_unlisted;
     if (!notify_any(summons)) break;
     for (int spins = 0; newest_answer == before && now() < until; ++spins) {
@@ -180,8 +180,8 @@ void RollCall::summon_unlisted(Milliseconds deadline) {
 }
 
 void RollCall::take_answers() {
-  Answer* const newest = newest_answer;
-  for (Answer* answer = newest; answer != newest_taken_; answer = answer->next) {
+  StoppedThread* const newest = newest_answer;
+  for (StoppedThread* answer = newest; answer != newest_taken_; answer = answer->next) {
     if (Member* member = find(answer->thread, members_.size())) {
       member->answer = answer;
     } else if (members_.push_back({answer->thread, answer})) {
@@ -206,7 +206,7 @@ void RollCall::wait_for_answers(process::Tasks& tasks, Milliseconds deadline) {
     const auto may_yet_answer = [&](const Member& member) {
       if (member.answer != nullptr) return false;
       const char state = tasks.state(member.thread);
-      if (has_ended(state)) return false;
+      if (process::is_dead(state)) return false;
       // The signal would have woken a sleeper that could take it.
       const SignalSet blocked = tasks.status_field(member.thread, "SigBlk", 16).value_or(0);
       const bool is_blocker = state == 'S' || (blocked & set_of(private_signal)) != 0;

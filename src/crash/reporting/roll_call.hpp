@@ -13,7 +13,7 @@
 namespace unspool::crash {
 
 /// A stopped thread's answer to the roll call: who and where it is. It lies on that thread's stack.
-struct Answer {
+struct StoppedThread {
   int thread = 0;
   char name[16] = {};
   const void* context = nullptr;
@@ -25,20 +25,16 @@ struct Answer {
   int64_t cut_call = -1;
   uint64_t first_argument = 0;
 
-  Answer* next = nullptr;
+  StoppedThread* next = nullptr;
   Milliseconds resume_at = 0;
   std::atomic<int> is_dismissed{0};
 };
 
 /// Fills in the calling thread's ID and name.
-void identify(Answer& answer);
+void identify(StoppedThread& answer);
 
 /// If a roll call is open, answers it and waits to be dismissed.
-void answer_roll_call(Answer& answer);
-
-/// Whether a thread has exited, by its letter from `process::Tasks::state`. A main thread that has
-/// ended stays as a zombie.
-constexpr bool has_ended(char state) { return state == 'X' || state == 'Z'; }
+void answer_roll_call(StoppedThread& answer);
 
 /// Signals every other thread, and holds each in its handler until `dismiss`. There may be only one
 /// at a time.
@@ -47,12 +43,12 @@ class RollCall {
   struct Member {
     int thread;
     /// Null if the thread did not answer.
-    Answer* answer;
+    StoppedThread* answer;
   };
 
   /// Stops all other threads that answer before `deadline`. Fails if they cannot be listed, though
   /// after a crash those that answer at once are stopped even then.
-  Status call(const Answer& self, Milliseconds deadline, bool on_alternate_stacks);
+  Status call(const StoppedThread& self, Milliseconds deadline, bool on_alternate_stacks);
 
   /// The other threads, in order of ID.
   std::span<const Member> members() const { return members_.span(); }
@@ -70,7 +66,7 @@ class RollCall {
   void sort_members();
 
   PageVector<Member> members_;
-  Answer* newest_taken_ = nullptr;
+  StoppedThread* newest_taken_ = nullptr;
   size_t answer_count_ = 0;
   bool is_crash_ = false;
   /// Whether the kernel has refused to send a summons.

@@ -8,7 +8,7 @@
 
 namespace unspool::crash {
 
-void Snapshot::take(Guard& guard, Milliseconds deadline, const Answer& self,
+void Snapshot::take(Guard& guard, Milliseconds deadline, const StoppedThread& self,
                     std::span<const RollCall::Member> others) {
   builder_.facts().process_name = self.name;
   builder_.facts().time = static_cast<uint64_t>(now(CLOCK_REALTIME) / 1000);
@@ -38,7 +38,7 @@ void Snapshot::take(Guard& guard, Milliseconds deadline, const Answer& self,
   builder_.set_process(process_);
 }
 
-void Snapshot::add_handler_fault(Guard& guard, Milliseconds deadline, const Answer& fault) {
+void Snapshot::add_handler_fault(Guard& guard, Milliseconds deadline, const StoppedThread& fault) {
   if (builder_.threads().empty()) return;
   report::Thread thread = builder_.threads()[0];
   thread.registers = arch::registers_from_context(fault.context);
@@ -60,7 +60,8 @@ void Snapshot::explain(Guard& guard, Milliseconds deadline) {
   if (!status) warn("the reason for the abort is incomplete", status.error());
 }
 
-void Snapshot::add_thread(Guard& guard, Milliseconds deadline, int id, const Answer* answer) {
+void Snapshot::add_thread(Guard& guard, Milliseconds deadline, int id,
+                          const StoppedThread* answer) {
   if (lacks_threads_) return;
   report::Thread thread{.id = id};
   if (answer != nullptr) {
@@ -74,7 +75,8 @@ void Snapshot::add_thread(Guard& guard, Milliseconds deadline, int id, const Ans
   } else {
     process::Tasks tasks;
     std::string_view name;
-    if (!tasks.open(process::Module::this_process) || has_ended(tasks.state(id, &name))) return;
+    if (!tasks.open(process::Module::this_process) || process::is_dead(tasks.state(id, &name)))
+      return;
     thread.name = builder_.keep(name);
     thread.problem = "the thread did not answer our signal";
     if (const std::optional<process::SleepingCall> call = tasks.sleeping_call(id)) {
@@ -88,7 +90,7 @@ void Snapshot::add_thread(Guard& guard, Milliseconds deadline, int id, const Ans
   lacks_threads_ |= !builder_.add_thread(thread);
 }
 
-report::Cause Snapshot::describe_crash(const Answer& answer, const report::Thread& thread) {
+report::Cause Snapshot::describe_crash(const StoppedThread& answer, const report::Thread& thread) {
   report::Cause cause = builder_.describe_signal(
       process_, thread, *answer.crash,
       {.sp_is_readable = process::is_readable((*thread.registers)[arch::host.sp]),

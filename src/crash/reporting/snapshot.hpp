@@ -14,12 +14,12 @@ namespace unspool::crash {
 class Snapshot {
  public:
   /// Walks the calling thread, which `self` describes, and the members of the roll call.
-  void take(Guard& guard, Milliseconds deadline, const Answer& self,
+  void take(Guard& guard, Milliseconds deadline, const StoppedThread& self,
             std::span<const RollCall::Member> others);
 
   /// Starts the calling thread's trace at a fault in the program's handler for its crash. The trace
   /// goes on through the crash, which stays the cause.
-  void add_handler_fault(Guard& guard, Milliseconds deadline, const Answer& fault);
+  void add_handler_fault(Guard& guard, Milliseconds deadline, const StoppedThread& fault);
 
   /// Looks for the reason if the calling thread has aborted.
   void explain(Guard& guard, Milliseconds deadline);
@@ -29,8 +29,8 @@ class Snapshot {
   const report::Report& report() { return builder_.report(); }
 
  private:
-  void add_thread(Guard& guard, Milliseconds deadline, int id, const Answer* answer);
-  report::Cause describe_crash(const Answer& answer, const report::Thread& thread);
+  void add_thread(Guard& guard, Milliseconds deadline, int id, const StoppedThread* answer);
+  report::Cause describe_crash(const StoppedThread& answer, const report::Thread& thread);
   void walk(Guard& guard, Milliseconds deadline, const arch::Registers& registers,
             report::Thread& thread);
 

@@ -33,7 +33,7 @@ class LocalMemory : public Memory {
   }
 
   /// Some other memory that is read without a probe.
-  void set_other(AddressRange range) { other_ = range; }
+  void trust_range(AddressRange range) { other_ = range; }
 
  private:
   bool move_window(Address address, size_t size);

@@ -45,11 +45,11 @@ class MixedWalk {
       frame_.detours = walk_.detours;
       frame_is_current_ = true;
     }
-    const Step outcome = walk_.process.step(frame_);
+    const Step outcome = walk_.local.step(frame_);
     if (outcome.ended()) return outcome;
     walk_.pc = frame_.pc;
     walk_.sp = frame_.sp;
-    walk_.fp = walk_.process.walker().read(frame_.registers[arch::host.fp]).value_or(0);
+    walk_.fp = walk_.local.walker().read(frame_.registers[arch::host.fp]).value_or(0);
     walk_.pc_kind = frame_.pc_kind;
     walk_.detours = frame_.detours;
     return outcome;
@@ -106,24 +106,23 @@ template <class Start>
 
 [[gnu::noinline]] size_t capture_all(const arch::CallSite& site, std::span<Address> addresses,
                                      CaptureResult& result) {
-  LocalWalk process;
-  process.memory.start_at_caller(site.sp);
+  LocalWalk local;
+  local.memory.start_at_caller(site.sp);
   CompactWalk walk{site.pc,
                    site.sp,
                    site.fp,
                    AddressKind::return_address,
                    addresses.data() + 1,
                    addresses.data() + addresses.size(),
-                   process};
+                   local};
   return complete(walk, addresses, result);
 }
 
 [[gnu::noinline]] size_t capture_skipping(const arch::CallSite& site, std::span<Address> addresses,
                                           size_t skip, CaptureResult& result) {
-  LocalWalk process;
-  process.memory.start_at_caller(site.sp);
-  CompactWalk walk{site.pc, site.sp, site.fp, AddressKind::return_address,
-                   nullptr, nullptr, process};
+  LocalWalk local;
+  local.memory.start_at_caller(site.sp);
+  CompactWalk walk{site.pc, site.sp, site.fp, AddressKind::return_address, nullptr, nullptr, local};
   MixedWalk mixed(walk);
   Address unwanted[8];
   // The first address is skipped by not storing it.
@@ -150,17 +149,17 @@ uint64_t saved_register(Address context, size_t slot) {
 
 [[gnu::noinline]] size_t capture_interrupted(Address context, std::span<Address> addresses,
                                              CaptureResult& result) {
-  LocalWalk process;
+  LocalWalk local;
   CompactWalk walk{saved_register(context, arch::host.pc),
                    saved_register(context, arch::host.sp),
                    saved_register(context, arch::host.fp),
                    AddressKind::interrupted,
                    addresses.data() + 1,
                    addresses.data() + addresses.size(),
-                   process,
+                   local,
                    context};
-  start_at_context(process, arch::call_site(), walk.sp);
-  process.memory.use_context(context);
+  start_at_context(local, arch::call_site(), walk.sp);
+  local.memory.use_context(context);
   return complete(walk, addresses, result);
 }
 
@@ -172,15 +171,15 @@ uint64_t saved_register(Address context, size_t slot) {
 
 [[gnu::noinline]] size_t capture_suspended(const arch::CallSite& site, std::span<Address> addresses,
                                            CaptureResult& result) {
-  LocalWalk process;
+  LocalWalk local;
   CompactWalk walk{site.pc,
                    site.sp,
                    site.fp,
                    AddressKind::return_address,
                    addresses.data() + 1,
                    addresses.data() + addresses.size(),
-                   process};
-  start_at_context(process, arch::call_site(), site.sp);
+                   local};
+  start_at_context(local, arch::call_site(), site.sp);
   return complete(walk, addresses, result);
 }
 

@@ -24,8 +24,9 @@ CompactRule CompactRule::from_offsets(const WideRule& wide) {
   }
   const uint32_t fields = slot_field.pack(slot) | above_field.pack(above) | fp_field.pack(below) |
                           (based_on_fp ? from_fp_bit : 0);
-  if (wide.kind == WideRule::Kind::analyzed) return CompactRule(checked_bit | guess_bit | fields);
-  if (wide.needs_call_check) return CompactRule(checked_bit | fields);
+  if (wide.kind == WideRule::Kind::analyzed)
+    return CompactRule(call_check_bit | guess_bit | fields);
+  if (wide.needs_call_check) return CompactRule(call_check_bit | fields);
   const bool is_regular = !based_on_fp && wide.cfa_offset % 16 == 0 &&
                           std::cmp_less_equal(wide.cfa_offset, sys::min_page_size);
   return CompactRule(ordinary_bit | (is_regular ? regular_bit : 0) | fields);
@@ -60,7 +61,7 @@ CompactRule CompactRule::without_lifetime(const WideRule& wide) {
 
 CompactRule CompactRule::from(const std::optional<WideRule>& wide, bool unloadable) {
   const CompactRule rule = wide ? without_lifetime(*wide) : CompactRule(Oddity::needs_walker);
-  return CompactRule(rule.bits_ | (unloadable ? RuleCache::unloadable_bit : 0));
+  return CompactRule(rule.bits_ | (unloadable ? RuleCache::needs_confirming_bit : 0));
 }
 
 }  // namespace unspool::unwind

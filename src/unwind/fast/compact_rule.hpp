@@ -43,24 +43,24 @@ class CompactRule {
   constexpr bool is_known() const { return bits_ != 0; }
   constexpr bool is_ordinary() const { return (bits_ & ordinary_bit) != 0; }
   /// Whether it may stop holding as code comes and goes; see tables/local_rules.hpp.
-  constexpr bool is_unloadable() const { return (bits_ & RuleCache::unloadable_bit) != 0; }
+  constexpr bool is_unloadable() const { return (bits_ & RuleCache::needs_confirming_bit) != 0; }
   constexpr bool is(Oddity oddity) const {
-    return (bits_ & (ordinary_bit | checked_bit | oddity_mask)) == static_cast<uint32_t>(oddity);
+    return (bits_ & (ordinary_bit | call_check_bit | oddity_mask)) == static_cast<uint32_t>(oddity);
   }
 
   /// Whether it is an ordinary, checked, realigned or `no_tables` rule.
   constexpr bool stays_on_stack() const {
-    return (bits_ & (ordinary_bit | checked_bit | from_fp_bit)) != 0;
+    return (bits_ & (ordinary_bit | call_check_bit | from_fp_bit)) != 0;
   }
   constexpr bool is_ordinary_and_lasting() const {
-    return (bits_ & (ordinary_bit | RuleCache::unloadable_bit)) == ordinary_bit;
+    return (bits_ & (ordinary_bit | RuleCache::needs_confirming_bit)) == ordinary_bit;
   }
   /// Whether it was found without unwind tables. Guesses are always unloadable.
   constexpr bool is_guess() const { return (bits_ & (ordinary_bit | guess_bit)) == guess_bit; }
 
   // Of a rule that is not ordinary:
   /// Whether it works as an ordinary rule does, but only if the caller's address follows a call.
-  constexpr bool is_checked() const { return (bits_ & checked_bit) != 0; }
+  constexpr bool needs_call_check() const { return (bits_ & call_check_bit) != 0; }
   constexpr uint64_t cfa_distance() const { return cfa_field.unpack(bits_); }
 
   // Of an ordinary or a checked one. The others that stay on the stack are from fp, and restore it.
@@ -83,7 +83,7 @@ class CompactRule {
 
   // Without `ordinary_bit`:
   static constexpr uint32_t guess_bit = 1U << 28;
-  static constexpr uint32_t checked_bit = 1U << 27;
+  static constexpr uint32_t call_check_bit = 1U << 27;
   static constexpr uint32_t oddity_mask = 7;
 
   static CompactRule by_frame_record(Oddity oddity, uint32_t more_bits);

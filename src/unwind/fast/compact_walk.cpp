@@ -21,16 +21,16 @@ StopReason drop_null_address(CompactWalk& walk) {
   if (!rule.is(Oddity::no_tables) || walk.is_interrupted() || walk.room() == 0)
     return Step::taken();
   const std::optional<StopReason> reason =
-      recall_dead_end(walk.process.memory, {walk.pc, walk.sp, walk.fp});
+      recall_dead_end(walk.local.memory, {walk.pc, walk.sp, walk.fp});
   if (!reason) return Step::taken();
-  walk.process.memory.note_end(walk.sp);
+  walk.local.memory.note_end(walk.sp);
   return *reason;
 }
 
 [[gnu::noinline]] CompactRule make_rule(const CompactWalk& walk) {
   if (walk.address() == FrameAddress::after_call(0)) return CompactRule(Oddity::outermost);
   const RuleCache::Key key = walk.address();
-  const Walker walker = walk.process.walker();
+  const Walker walker = walk.local.walker();
   Plan plan;
   if (const Status status = walker.plan(key, plan); !status) {
     // The walker keeps what it has made of code without tables.
@@ -43,12 +43,12 @@ StopReason drop_null_address(CompactWalk& walk) {
   // This keeps what may not be cached out of the memo too.
   if (plan.found.lifetime == Lifetime::this_step) return CompactRule(Oddity::needs_walker);
   const CompactRule rule = CompactRule::from(plan.rule, plan.found.lifetime != Lifetime::permanent);
-  walk.process.tables.cache(local_compact_rules, key, rule.bits());
+  walk.local.tables.cache(local_compact_rules, key, rule.bits());
   return rule;
 }
 
 bool suits_memo(const CompactWalk& walk) {
-  const StackMemory& memory = walk.process.memory;
+  const StackMemory& memory = walk.local.memory;
   return walk.room() >= min_room_for_memo && walk.sp <= memory.stack().end &&
          (memory.is_on_own_stack() || memory.trust() == StackMemory::Trust::running);
 }
@@ -81,7 +81,7 @@ template <StackKind stack>
   CompactRule rule(local_compact_rules.view().find(key));
   if (rule.is_unloadable()) {
     // Look again afterwards: the old code's rules may have been erased meanwhile.
-    const bool confirmed = process.tables.confirm(key.for_lookup());
+    const bool confirmed = local.tables.confirm(key.for_lookup());
     rule = CompactRule(confirmed ? local_compact_rules.view().find(key) : 0);
   }
   return rule.is_known() ? rule : make_rule(*this);
@@ -89,7 +89,7 @@ template <StackKind stack>
 
 Step CompactWalk::run(MemoUse memo_use) {
   CompactRule rule = find_rule();
-  StackMemory& memory = process.memory;
+  StackMemory& memory = local.memory;
   for (int memo_tries = memo_use == MemoUse::where_it_pays ? max_stretches_with_memo : 0;;) {
     if (!rule.is_ordinary()) {
       if (rule.is(Oddity::outermost)) [[likely]] {
@@ -120,8 +120,8 @@ Step CompactWalk::run(MemoUse memo_use) {
   }
 }
 
-void start_at_context(LocalWalk& process, const arch::CallSite& running, Address sp) {
-  StackMemory& memory = process.memory;
+void start_at_context(LocalWalk& local, const arch::CallSite& running, Address sp) {
+  StackMemory& memory = local.memory;
   const bool is_near = sp >= running.sp && sp <= align_up(running.sp, sys::min_page_size);
   if (!is_near && memory.start_on_known_stack(sp)) return;
   memory.start_at_caller(running.sp);
@@ -131,7 +131,7 @@ void start_at_context(LocalWalk& process, const arch::CallSite& running, Address
   constexpr int max_distance = 16;
   Address unwanted = 0;
   CompactWalk walk{running.pc, running.sp,    running.fp, AddressKind::return_address,
-                   nullptr,    &unwanted + 1, process};
+                   nullptr,    &unwanted + 1, local};
   for (int steps = 0; steps < max_distance; ++steps) {
     walk.out = &unwanted;
     const Step outcome = walk.run(MemoUse::never);

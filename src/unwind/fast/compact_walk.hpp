@@ -25,7 +25,7 @@ struct CompactWalk {
     const RuleCache::Key key = address();
     const uint64_t entry = local_compact_rules.view().first_choice(key);
     if (!RuleCache::View::is_first_choice(entry, key, CompactRule::ordinary_bit,
-                                          RuleCache::unloadable_bit)) [[unlikely]]
+                                          RuleCache::needs_confirming_bit)) [[unlikely]]
       return search_for_rule();
     return CompactRule(RuleCache::View::value_of(entry));
   }
@@ -45,7 +45,7 @@ struct CompactWalk {
 
   Address* out;
   Address* out_end;
-  LocalWalk& process;
+  LocalWalk& local;
 
   /// While it is interrupted: the `ucontext_t` that has the frame's other registers.
   Address context = 0;
@@ -58,6 +58,6 @@ struct CompactWalk {
 
 /// Prepares `process` for a walk from a saved context with this `sp`. It trusts more if the frames
 /// of the running code, from `running` on, lead there. Signal-safe.
-void start_at_context(LocalWalk& process, const arch::CallSite& running, Address sp);
+void start_at_context(LocalWalk& local, const arch::CallSite& running, Address sp);
 
 }  // namespace unspool::unwind

@@ -91,7 +91,7 @@ class MemoStretch {
     const size_t replayed = memo_.may_read(slot + sizeof(Address), joined + count)
                                 ? memo_.replay(joined + 1, count, walk_.out)
                                 : 0;
-    if (replayed != count || !memo_.rules_hold(joined, count, walk_.process.tables)) [[unlikely]] {
+    if (replayed != count || !memo_.rules_hold(joined, count, walk_.local.tables)) [[unlikely]] {
       first_useful_ = joined + 1 + replayed;
       return std::nullopt;
     }
@@ -108,7 +108,7 @@ class MemoStretch {
       const Memo::Record& last = memo_.last_step();
       walk_.sp = last.slot + last.rule.sp_distance();
       walk_.fp = last.fp;
-      walk_.process.memory.arrive_at(last.slot);
+      walk_.local.memory.arrive_at(last.slot);
     }
     if (memo_.is_worth_splicing(joined, found.size())) memo_.splice(joined, found, generation_);
     thread_memo.release(count * 2 >= found.size());
@@ -124,10 +124,10 @@ class MemoStretch {
     const bool is_kept =
         is_cut ? walk_.room() == 0 : end == Memo::End::outermost || found.size() >= min_kept_size;
     if (!is_kept && !is_cut) {
-      thread_memo.let_go();
+      thread_memo.release_unscored();
       return Outcome::passed;
     }
-    if (is_kept) memo_.replace(found, end, generation_, walk_.process.memory.is_on_own_stack());
+    if (is_kept) memo_.replace(found, end, generation_, walk_.local.memory.is_on_own_stack());
     thread_memo.release(false);
     return Outcome::kept;
   }

@@ -12,7 +12,7 @@ using process::peek;
 
 [[gnu::noinline]] bool step_over_signal(CompactWalk& walk) {
   using arch::host;
-  StackMemory& memory = walk.process.memory;
+  StackMemory& memory = walk.local.memory;
   if (!memory.reach_signal_context(walk.pc, walk.sp)) return false;
   const Address context = walk.sp + host.signal_context_offset;
   const Address sp = peek(context + host.context_offsets[host.sp]);

@@ -17,7 +17,7 @@ class OddStretch {
   /// Like `step_while_cached`, but returns whether it has taken any step.
   template <class AfterStep>
   [[gnu::always_inline]] bool run(CompactRule rule, const Address* limit, AfterStep after_step) {
-    const LocalTables& tables = walk_.process.tables;
+    const LocalTables& tables = walk_.local.tables;
     const bool has_confirmed_all = tables.has_confirmed_all();
     const RuleCache::View rules = local_compact_rules.view();
     Address* out = walk_.out;
@@ -54,7 +54,7 @@ class OddStretch {
     if (rule.is_ordinary()) return step_by_offsets(rule);
     const bool has_stepped = rule.is(Oddity::no_tables)
                                  ? step_by_frame_record()
-                                 : rule.is_checked() && step_by_offsets(rule);
+                                 : rule.needs_call_check() && step_by_offsets(rule);
     if (has_stepped && walk_.first_guess == nullptr && rule.is_guess()) walk_.first_guess = out;
     return has_stepped;
   }
@@ -92,7 +92,7 @@ class OddStretch {
                                     StackStep::Base base = StackStep::Base::other_register) {
     if (slot >= at_.sp && slot <= last_slot_) [[likely]]
       return true;
-    StackMemory& memory = walk_.process.memory;
+    StackMemory& memory = walk_.local.memory;
     if (!memory.reach_slot({at_.pc, at_.sp, slot, base})) return false;
     if (at_.sp >= memory.stack().start + StackMemory::margin)
       last_slot_ = memory.stack().end - word;

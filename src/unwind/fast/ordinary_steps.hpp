@@ -26,11 +26,11 @@ template <StackKind stack, class AfterStep>
   constexpr uint64_t word = sizeof(Address);
   constexpr uint64_t frames_ahead = 4;
   constexpr bool is_foreign = stack == StackKind::foreign;
-  StackMemory& memory = walk.process.memory;
-  const LocalTables& tables = walk.process.tables;
+  StackMemory& memory = walk.local.memory;
+  const LocalTables& tables = walk.local.tables;
   const Address last_regular_slot = is_foreign ? memory.regular_end() - word : 0;
   Address last_slot = memory.stack().end - word;
-  const uint32_t unconfirmed = tables.has_confirmed_all() ? 0 : RuleCache::unloadable_bit;
+  const uint32_t unconfirmed = tables.has_confirmed_all() ? 0 : RuleCache::needs_confirming_bit;
   const RuleCache::View rules = local_compact_rules.view();
   // Copies, since a store through `out` might change the originals for all the compiler knows.
   Address pc = walk.pc;
@@ -82,7 +82,7 @@ template <StackKind stack, class AfterStep>
 
 /// Extends the known part of the stack to the frame's return address, if that can be trusted.
 [[gnu::noinline]] inline bool reach_slot(const CompactWalk& walk, CompactRule rule) {
-  return walk.process.memory.reach_slot(rule.step_from({walk.pc, walk.sp, walk.fp}));
+  return walk.local.memory.reach_slot(rule.step_from({walk.pc, walk.sp, walk.fp}));
 }
 
 /// Takes a stretch of ordinary steps, starting with `rule`, and returns the rule for the frame at

@@ -189,7 +189,7 @@ bool StackMemory::reach_higher(const StackStep& step) {
 
 [[gnu::noinline]] bool StackMemory::read_distant_slot(Address slot, uint64_t& value) {
   if (trust_ != Trust::none && is_registered({slot - margin, slot + word}))
-    set_other(pages_below(slot + word, margin + word));
+    trust_range(pages_below(slot + word, margin + word));
   return read_word(slot, value);
 }
 

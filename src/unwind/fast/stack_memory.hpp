@@ -72,7 +72,7 @@ class StackMemory final : public process::LocalMemory {
   }
 
   /// Takes the caller's word that a `ucontext_t` can be read for as long as the walk lasts.
-  void use_context(Address context) { set_other({context, context + general_registers_end}); }
+  void use_context(Address context) { trust_range({context, context + general_registers_end}); }
 
   /// Goes on at the frame that a signal has interrupted, whose `ucontext_t` is given.
   void pass_signal(Address context, Address sp);

@@ -80,7 +80,7 @@ Memo* ThreadMemo::claim() {
     memo_->clear();
   } else {
     pause_.store(pause_without_memo, relaxed);
-    let_go();
+    release_unscored();
   }
   return memo_;
 }

@@ -52,7 +52,7 @@ class ThreadMemo {
         counts.memo_hits += static_cast<uint32_t>(count);
       }
     }
-    let_go();
+    release_unscored();
     return stored;
   }
 
@@ -66,12 +66,12 @@ class ThreadMemo {
       losses_ = max_losses - 3;
       pause_.store(pause_length, relaxed);
     }
-    let_go();
+    release_unscored();
   }
 
   /// `release` for a stretch of frames that ended at an odd one, and so says nothing about the
   /// memo's worth.
-  void let_go() {
+  void release_unscored() {
     std::atomic_signal_fence(std::memory_order_seq_cst);
     in_use_.store(false, relaxed);
   }

@@ -6,7 +6,7 @@
 #include "base/page_set.hpp"
 #include "process/local/loader.hpp"
 #include "unwind/jit/code_registry.hpp"
-#include "unwind/tables/module_guard.hpp"
+#include "unwind/tables/cached_modules.hpp"
 
 namespace unspool::unwind {
 
@@ -134,8 +134,8 @@ bool admit_rules(Address address, const process::LocalModule* module, RuleSource
   }
   if (module->permanent) return true;
   raise(has_library_rules);
-  return list_module(*module, [module] { erase_range(module->range); }) || settle_cheaply(now) ||
-         settle(now);
+  return add_cached_module(*module, [module] { erase_range(module->range); }) ||
+         settle_cheaply(now) || settle(now);
 }
 
 void forget_unloadable_rules() { erase_outside({}); }

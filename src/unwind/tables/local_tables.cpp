@@ -17,7 +17,7 @@ namespace {
 
 using process::LocalModule;
 
-constinit std::atomic<UnwindTables*> registered_tables{nullptr};
+constinit std::atomic<UnwindTables*> fallback_tables{nullptr};
 
 /// Counts as not found, but may pass.
 constexpr Error short_of_resources{ErrorKind::not_found, dwarf::no_fde.message, ENOMEM};
@@ -93,8 +93,8 @@ Result<dwarf::Fde> find_local_fde(const LocalModule& module, Address address) {
   return fde;
 }
 
-void set_registered_tables(UnwindTables* tables) {
-  if (registered_tables.exchange(tables) != tables) forget_unloadable_rules();
+void set_fallback_tables(UnwindTables* tables) {
+  if (fallback_tables.exchange(tables) != tables) forget_unloadable_rules();
 }
 
 Status LocalTables::find_row(Address address, FoundRow& found) {
@@ -110,7 +110,7 @@ Status LocalTables::find_row(Address address, FoundRow& found) {
     if (announced) found.lifetime = lifetime_of_rules(address, nullptr, RuleSource::registration);
     return announced;
   }
-  UnwindTables* registered = registered_tables.load(std::memory_order_acquire);
+  UnwindTables* registered = fallback_tables.load(std::memory_order_acquire);
   if (registered == nullptr) return dwarf::no_fde;
   UNSPOOL_CHECK(registered->find_row(address, found));
   found.lifetime = Lifetime::this_step;
@@ -120,7 +120,7 @@ Status LocalTables::find_row(Address address, FoundRow& found) {
 Lifetime LocalTables::lifetime_without_row(Address address) {
   const Result<LocalModule> module = process::find_local_module(address);
   if (!module) {
-    const bool is_lasting = module.error().kind == ErrorKind::not_found && !registered_tables;
+    const bool is_lasting = module.error().kind == ErrorKind::not_found && !fallback_tables;
     return is_lasting ? lifetime_of_rules(address, nullptr, RuleSource::guess)
                       : Lifetime::this_step;
   }
@@ -131,7 +131,7 @@ Lifetime LocalTables::lifetime_without_row(Address address) {
 
 void LocalTables::cache(RuleCache& rules, RuleCache::Key key, uint32_t value) {
   rules.insert(key, value);
-  if ((value & RuleCache::unloadable_bit) == 0) return;
+  if ((value & RuleCache::needs_confirming_bit) == 0) return;
   // Another thread may have followed a change to this code before the rule was there to erase.
   // Adding nothing serves as a fence, in a way that ThreadSanitizer supports.
   rule_generation.fetch_add(0);

@@ -17,7 +17,7 @@ Result<dwarf::Fde> find_loaded_fde(const process::LocalModule& module, Address a
 
 /// Sets the tables that are asked about code for which neither a module nor `CodeRegistry` has a
 /// row. Their rows are never cached.
-void set_registered_tables(UnwindTables* tables);
+void set_fallback_tables(UnwindTables* tables);
 
 /// This process's `UnwindTables`: those of its modules, and then those of registered code. One
 /// lasts for one walk, during which it confirms cached rules only once. May be copied as bytes.

@@ -73,14 +73,14 @@ int with_entry(Strings environment, std::string_view name, const char* entry,
 
 }  // namespace
 
-int with_environment(const Target& target, Strings environment,
+int with_environment(const NewProgram& target, Strings environment,
                      FunctionRef<int(Strings, bool)> run) {
   const char* list = find_variable(preload_variable, environment);
   const std::string_view library = our_path_in(list == nullptr ? "" : list);
   if (library.empty() || target.path == nullptr) return run(environment, false);
-  Preloading preloading = target.search == Target::in_path
-                              ? crash::try_preloading_command(target.path)
-                              : crash::try_preloading(target.folder, target.path);
+  Preloading preloading = target.search == NewProgram::in_path
+                              ? crash::predict_preloading_of_command(target.path)
+                              : crash::predict_preloading(target.folder, target.path);
   if (preloading == Preloading::works && is_out_of_reach(library)) preloading = Preloading::fails;
   const auto run_with = [&](Strings changed) {
     return run(changed, preloading == Preloading::works);

@@ -12,7 +12,7 @@ namespace unspool::preload {
 using Strings = char* const*;
 
 /// The program that is to be started, as the `exec` functions name it.
-struct Target {
+struct NewProgram {
   enum Search : bool { as_it_is, in_path };
 
   const char* path;
@@ -22,7 +22,7 @@ struct Target {
 
 /// Calls `run` with the environment that the new program is to have, and with whether it will have
 /// the handler. Thread-safe and signal-safe; it changes only its stack, as a vfork child must.
-int with_environment(const Target& target, Strings environment,
+int with_environment(const NewProgram& target, Strings environment,
                      FunctionRef<int(Strings, bool)> run);
 
 /// Does the same for the shell of `system` and `popen`. They take the process's own environment, so

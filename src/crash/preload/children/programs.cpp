@@ -30,7 +30,7 @@ int with_real_signals(Start start, FunctionRef<int()> run) {
   return result;
 }
 
-int spawn(const Target& target, Strings environment, FunctionRef<int(Strings)> run) {
+int spawn(const NewProgram& target, Strings environment, FunctionRef<int(Strings)> run) {
   return with_environment(target, environment, [&](Strings changed, bool /*has_handler*/) {
     return with_real_signals(Start::child, [&] { return run(changed); });
   });
@@ -63,7 +63,7 @@ int with_list(const char* first, va_list* rest, FunctionRef<int(Strings)> run) {
 
 }  // namespace
 
-int replace_program(const Target& target, Strings environment, FunctionRef<int(Strings)> run) {
+int replace_program(const NewProgram& target, Strings environment, FunctionRef<int(Strings)> run) {
   report_signal_before_exec();
   crash::wait_while_dying();
   return with_environment(target, environment, [&](Strings changed, bool has_handler) {
@@ -86,7 +86,7 @@ UNSPOOL_WRAPPER(int, execve, (const char* path, Strings words, Strings environme
 }
 
 UNSPOOL_WRAPPER(int, execvpe, (const char* name, Strings words, Strings environment)) {
-  return replace_program({name, Target::in_path}, environment,
+  return replace_program({name, NewProgram::in_path}, environment,
                          [&](Strings changed) { return next_execvpe.get()(name, words, changed); });
 }
 
@@ -98,21 +98,21 @@ UNSPOOL_WRAPPER(int, execv, (const char* path, Strings words)) {
 }
 
 UNSPOOL_WRAPPER(int, execvp, (const char* name, Strings words)) {
-  return replace_program({name, Target::in_path}, environ, [&](Strings changed) {
+  return replace_program({name, NewProgram::in_path}, environ, [&](Strings changed) {
     return changed == environ ? next_execvp.get()(name, words)
                               : next_execvpe.get()(name, words, changed);
   });
 }
 
 UNSPOOL_WRAPPER(int, fexecve, (int file, Strings words, Strings environment)) {
-  return replace_program({"", Target::as_it_is, file}, environment,
+  return replace_program({"", NewProgram::as_it_is, file}, environment,
                          [&](Strings changed) { return next_fexecve.get()(file, words, changed); });
 }
 
 UNSPOOL_WRAPPER(int, execveat,
                 (int folder, const char* path, Strings words, Strings environment, int flags)) {
   UNSPOOL_REQUIRE(execveat);
-  return replace_program({path, Target::as_it_is, folder}, environment, [&](Strings changed) {
+  return replace_program({path, NewProgram::as_it_is, folder}, environment, [&](Strings changed) {
     return next_execveat.get()(folder, path, words, changed, flags);
   });
 }
@@ -153,7 +153,7 @@ UNSPOOL_WRAPPER(int, posix_spawnp,
                 (pid_t * child, const char* name, const void* actions, const void* attributes,
                  Strings words, Strings environment),
                 "GLIBC_2.2.5", "GLIBC_2.15") {
-  return spawn({name, Target::in_path}, environment, [&](Strings changed) {
+  return spawn({name, NewProgram::in_path}, environment, [&](Strings changed) {
     return next_posix_spawnp.get()(child, name, actions, attributes, words, changed);
   });
 }

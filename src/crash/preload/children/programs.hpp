@@ -7,7 +7,7 @@
 namespace unspool::preload {
 
 /// Wraps an `exec`, which `run` makes with the environment that it is given. Signal-safe.
-int replace_program(const Target& target, Strings environment, FunctionRef<int(Strings)> run);
+int replace_program(const NewProgram& target, Strings environment, FunctionRef<int(Strings)> run);
 
 /// Unblocks the dump signal, if it was blocked only for the `exec` that has started this program.
 void let_dump_signal_in();

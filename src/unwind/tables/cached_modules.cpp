@@ -1,4 +1,4 @@
-#include "unwind/tables/module_guard.hpp"
+#include "unwind/tables/cached_modules.hpp"
 
 #include <algorithm>
 
@@ -93,7 +93,7 @@ void evict_overlapping(AddressRange range, uint64_t keep) {
 
 }  // namespace
 
-bool list_module(const process::LocalModule& module, FunctionRef<void()> on_new) {
+bool add_cached_module(const process::LocalModule& module, FunctionRef<void()> on_new) {
   const uint64_t digest = digest_of(module);
   if (digest == 0) return false;
   const uint64_t place = place_of(module.range);

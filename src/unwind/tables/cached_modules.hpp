@@ -14,7 +14,7 @@ namespace unspool::unwind {
 
 /// Adds a library to the list in place of any that it overlaps, after calling `on_new` unless it
 /// is there already. False if it has no build ID to be known by.
-bool list_module(const process::LocalModule& module, FunctionRef<void()> on_new);
+bool add_cached_module(const process::LocalModule& module, FunctionRef<void()> on_new);
 
 /// The range of the module at `address` if that is permanent or the one on the list; otherwise
 /// empty. It must be in use by the calling thread. `now` is for `keep_confirmed_modules`.

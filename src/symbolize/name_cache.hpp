@@ -12,7 +12,7 @@ Place place_of(const process::LocalModule& module);
 /// The cache of names behind this_process.hpp, in front of a `Symbolizer`. It remembers each
 /// answer, with text of its own: a warm look-up reads no file, which may have been cut short since.
 /// Thread-safe and signal-safe.
-class Answers {
+class NameCache {
  public:
   /// A module at one place, described by memory of our own.
   struct KeptModule {
@@ -27,9 +27,9 @@ class Answers {
   struct Answer {
     const KeptModule* kept = nullptr;
     Lazy<Symbol> symbol;
-    Lazy<std::span<const Call>> frames;
+    Lazy<std::span<const Call>> calls;
     /// The last calls that were not final. Another try that finds the same takes no memory.
-    std::atomic<const std::span<const Call>*> last_frames{nullptr};
+    std::atomic<const std::span<const Call>*> last_calls{nullptr};
   };
 
   /// What is known of an address, if its module is sure to be the same as last time; or null.
@@ -52,15 +52,15 @@ class Answers {
 
   Symbolizer symbolizer;
   /// For its owner, who frees it once it has been replaced and all its users have left.
-  Answers* next_retired = nullptr;
+  NameCache* next_retired = nullptr;
   uint64_t drained_counts = 0;
 
  private:
   Result<Answer*> answer_for(const process::LocalModule& module, process::LoaderState state,
                              Address address);
   Result<Symbol> find_symbol(const process::LocalModule& module, Address address);
-  Result<std::span<const Call>> find_frames(const process::LocalModule& module, Address address,
-                                            Answer& answer);
+  Result<std::span<const Call>> find_calls(const process::LocalModule& module, Address address,
+                                           Answer& answer);
   Status keep(std::string_view& text);
   Arena& arena() { return symbolizer.arena(); }
 

@@ -15,17 +15,17 @@ namespace unspool::crash {
 
 /// The system calls that the other threads were waiting in, so that they can be made again after
 /// the roll call. There may be only one at a time.
-class CutWaits {
+class InterruptedWaits {
  public:
   /// Notes what the threads wait in, which a signal's context does not tell. They must not have
   /// been stopped yet.
-  explicit CutWaits(Milliseconds deadline);
-  CutWaits(const CutWaits&) = delete;
-  CutWaits& operator=(const CutWaits&) = delete;
-  ~CutWaits();
+  explicit InterruptedWaits(Milliseconds deadline);
+  InterruptedWaits(const InterruptedWaits&) = delete;
+  InterruptedWaits& operator=(const InterruptedWaits&) = delete;
+  ~InterruptedWaits();
 
   /// Tells each thread whose wait was cut short to take it up again.
-  void mend(std::span<const RollCall::Member> members) const;
+  void arrange_restarts(std::span<const RollCall::Member> members) const;
 
  private:
   struct Wait {
@@ -41,7 +41,7 @@ class CutWaits {
 /// signals to another thread, and the wait would never end.
 class WaitStandIn {
  public:
-  explicit WaitStandIn(const Answer& answer);
+  explicit WaitStandIn(const StoppedThread& answer);
 
   /// Sleeps for at most `limit`, and keeps a signal that comes for this thread. Returns false at
   /// once if there are none to wait for.
@@ -51,7 +51,7 @@ class WaitStandIn {
   void finish() const;
 
  private:
-  const Answer& answer_;
+  const StoppedThread& answer_;
   SignalSet ending_ = 0;
   SignalSet awaited_ = 0;
 };

@@ -1,4 +1,4 @@
-#include "crash/reporting/cut_waits.hpp"
+#include "crash/reporting/interrupted_waits.hpp"
 
 #include <algorithm>
 #include <cerrno>
@@ -15,7 +15,7 @@ namespace {
 /// Those that the program handles, while waits are being mended.
 std::atomic<SignalSet> handled_signals;
 
-bool is_cut(const Answer& answer) {
+bool is_cut(const StoppedThread& answer) {
   return answer.crash == nullptr && arch::has_interrupted_call(answer.context);
 }
 
@@ -49,9 +49,9 @@ bool has_failed_in(const process::SleepingCall& call, const void* context) {
 
 }  // namespace
 
-CutWaits::~CutWaits() { handled_signals = 0; }
+InterruptedWaits::~InterruptedWaits() { handled_signals = 0; }
 
-CutWaits::CutWaits(Milliseconds deadline) {
+InterruptedWaits::InterruptedWaits(Milliseconds deadline) {
   for (int signal = 1; signal <= 64; ++signal) {
     if (!is_fatal(signal) && signal != private_signal && action_of(signal).has_handler()) {
       handled_signals |= set_of(signal);
@@ -69,9 +69,9 @@ CutWaits::CutWaits(Milliseconds deadline) {
   std::ranges::sort(waits_, {}, &Wait::thread);
 }
 
-void CutWaits::mend(std::span<const RollCall::Member> members) const {
+void InterruptedWaits::arrange_restarts(std::span<const RollCall::Member> members) const {
   for (const RollCall::Member& member : members) {
-    Answer* answer = member.answer;
+    StoppedThread* answer = member.answer;
     if (answer == nullptr || !is_cut(*answer)) continue;
     const Wait* wait = std::ranges::lower_bound(waits_, member.thread, {}, &Wait::thread);
     // The code comes first, since /proc shows only `restart_syscall` once a process has been
@@ -86,7 +86,7 @@ void CutWaits::mend(std::span<const RollCall::Member> members) const {
   }
 }
 
-WaitStandIn::WaitStandIn(const Answer& answer) : answer_(answer) {
+WaitStandIn::WaitStandIn(const StoppedThread& answer) : answer_(answer) {
   if (is_cut(answer)) ending_ = awaited_ = handled_signals & ~mask_in(answer.context);
 }
 

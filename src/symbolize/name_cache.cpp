@@ -1,4 +1,4 @@
-#include "symbolize/answers.hpp"
+#include "symbolize/name_cache.hpp"
 
 #include <algorithm>
 
@@ -27,8 +27,8 @@ Place place_of(const LocalModule& module) {
   return {module.path, module.range.start, module.bias, module.is_program, &module};
 }
 
-Result<Answers::Answer*> Answers::answer_for(const LocalModule& module, LoaderState state,
-                                             Address address) {
+Result<NameCache::Answer*> NameCache::answer_for(const LocalModule& module, LoaderState state,
+                                                 Address address) {
   const uint64_t key =
       mix(module.permanent ? module.range.start : identity_of(module) ^ module.bias);
   UNSPOOL_TRY(kept, modules_.get(arena(), key, [&](KeptModule& fresh) -> Status {
@@ -50,57 +50,57 @@ Result<Answers::Answer*> Answers::answer_for(const LocalModule& module, LoaderSt
   return found;
 }
 
-Symbol Answers::symbol_at(const LocalModule& module, LoaderState state, Address address) {
+Symbol NameCache::symbol_at(const LocalModule& module, LoaderState state, Address address) {
   Symbol symbol;
   const Result<Answer*> answer = answer_for(module, state, address);
   if (!answer) return symbol;
   if (const Symbol* known = (*answer)->symbol.peek()) return *known;
-  static_cast<void>(with_room([&] {
+  static_cast<void>(on_symbolizer_stack([&] {
     if (const Result<Symbol> found = find_symbol(module, address))
       symbol = settle((*answer)->symbol, arena(), *found);
   }));
   return symbol;
 }
 
-std::span<const Call> Answers::calls_at(const LocalModule& module, LoaderState state,
-                                        Address address) {
-  std::span<const Call> frames;
+std::span<const Call> NameCache::calls_at(const LocalModule& module, LoaderState state,
+                                          Address address) {
+  std::span<const Call> calls;
   const Result<Answer*> answer = answer_for(module, state, address);
-  if (!answer) return frames;
-  if (const std::span<const Call>* known = (*answer)->frames.peek()) return *known;
+  if (!answer) return calls;
+  if (const std::span<const Call>* known = (*answer)->calls.peek()) return *known;
   static_cast<void>(
-      with_room([&] { frames = find_frames(module, address, **answer).value_or({}); }));
-  return frames;
+      on_symbolizer_stack([&] { calls = find_calls(module, address, **answer).value_or({}); }));
+  return calls;
 }
 
 /// Fails only if a later try may do better.
-Result<Symbol> Answers::find_symbol(const LocalModule& module, Address address) {
+Result<Symbol> NameCache::find_symbol(const LocalModule& module, Address address) {
   Result<Symbol> found = symbolizer.symbol_at(module, address);
   if (!found) return is_transient(found.error()) ? found : Symbol();
   UNSPOOL_CHECK(keep(found->name));
   return found;
 }
 
-Result<std::span<const Call>> Answers::find_frames(const LocalModule& module, Address address,
-                                                   Answer& answer) {
+Result<std::span<const Call>> NameCache::find_calls(const LocalModule& module, Address address,
+                                                    Answer& answer) {
   ScratchVector<Call, 16> found;
   bool has_memory = true;
-  const bool is_final = symbolizer.calls_at(module, address, [&](Call frame) {
-    has_memory = has_memory && keep(frame.function) && keep(frame.linkage_name) &&
-                 keep(frame.file) && found.push_back(frame);
+  const bool is_final = symbolizer.calls_at(module, address, [&](Call call) {
+    has_memory = has_memory && keep(call.function) && keep(call.linkage_name) && keep(call.file) &&
+                 found.push_back(call);
   });
   if (!has_memory) return out_of_memory;
-  const std::span<const Call>* last = answer.last_frames.load(std::memory_order_acquire);
+  const std::span<const Call>* last = answer.last_calls.load(std::memory_order_acquire);
   if (!is_final && last != nullptr && std::ranges::equal(*last, found.span())) return *last;
 
   UNSPOOL_TRY(copy, arena().copy(found.span()));
-  const std::span<const Call> frames = copy;
-  if (is_final) return settle(answer.frames, arena(), frames);
-  answer.last_frames = arena().create<std::span<const Call>>(frames);
-  return frames;
+  const std::span<const Call> calls = copy;
+  if (is_final) return settle(answer.calls, arena(), calls);
+  answer.last_calls = arena().create<std::span<const Call>>(calls);
+  return calls;
 }
 
-Status Answers::keep(std::string_view& text) {
+Status NameCache::keep(std::string_view& text) {
   UNSPOOL_TRY(copy, texts_.get(arena(), to_address(text.data()), [&](std::string_view& fresh) {
     const Result<std::string_view> copied = arena().copy(text);
     fresh = copied.value_or({});
