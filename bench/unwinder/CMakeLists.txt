@@ -1,5 +1,3 @@
 add_library(unwinder_samples MODULE samples.cpp contest.cpp)
 target_compile_options(unwinder_samples PRIVATE -O2)
 target_link_libraries(unwinder_samples PRIVATE unspool -lunwind-generic -lunwind rt)
-# For where a ucontext_t has each register.
-target_include_directories(unwinder_samples PRIVATE ${PROJECT_SOURCE_DIR}/src)

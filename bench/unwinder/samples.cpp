@@ -11,8 +11,6 @@
 #include <ctime>
 #include <thread>
 
-#include "arch/host.hpp"
-
 namespace {
 
 constexpr size_t sample_count = 10'000;
@@ -25,24 +23,34 @@ char* free_room = nullptr;
 uintptr_t stack_end = 0;
 int done[2];
 
+unspool_registers registers_in(const mcontext_t& saved) {
+#ifdef __x86_64__
+  const auto value = [&](int name) { return static_cast<uint64_t>(saved.gregs[name]); };
+  unspool_registers registers{value(REG_RIP), value(REG_RSP), value(REG_RBP), 0, 0xffff};
+  uint64_t* next = registers.others;
+  for (const int name : {REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP})
+    *next++ = value(name);
+  for (int name = REG_R8; name <= REG_R15; ++name) *next++ = value(name);
+#else
+  unspool_registers registers{saved.pc, saved.sp, saved.regs[29], saved.regs[30], 0xffffffff};
+  std::memcpy(registers.others, saved.regs, sizeof saved.regs);
+  registers.others[31] = saved.sp;
+#endif
+  return registers;
+}
+
 void take_sample(int /*signal*/, siginfo_t* /*info*/, void* context) {
-  using unspool::arch::host;
-  const auto saved = [&](size_t slot) {
-    return unspool::load<uint64_t>(static_cast<char*>(context) + host.context_offsets[slot]);
-  };
   Sample& sample = samples[taken];
-  sample.registers = {saved(host.pc), saved(host.sp), saved(host.fp), saved(host.return_address),
-                      (uint64_t{1} << host.pc) - 1};
-  for (size_t slot = 0; slot < host.pc; ++slot) sample.registers.others[slot] = saved(slot);
+  sample.registers = registers_in(static_cast<ucontext_t*>(context)->uc_mcontext);
   const size_t size = stack_end - sample.registers.sp;
   auto* addresses = reinterpret_cast<uintptr_t*>(free_room);
   const size_t depth = unspool_capture_context(context, addresses, max_depth, nullptr);
   if (size > max_stack_size) return;
   sample.captured = {addresses, depth};
   free_room += sample.captured.size_bytes();
-  sample.stack = {
-      static_cast<char*>(std::memcpy(free_room, unspool::to_pointer(sample.registers.sp), size)),
-      size};
+  sample.stack = {static_cast<char*>(
+                      std::memcpy(free_room, reinterpret_cast<void*>(sample.registers.sp), size)),
+                  size};
   free_room += size;
   if (++taken < sample_count) return;
   // The program may hold malloc's lock, so another thread has the contest, in its own arena.
@@ -50,7 +58,7 @@ void take_sample(int /*signal*/, siginfo_t* /*info*/, void* context) {
 }
 
 [[gnu::constructor]] void start(int /*count*/, char** arguments) {
-  stack_end = unspool::to_address(arguments);
+  stack_end = reinterpret_cast<uintptr_t>(arguments);
   free_room = static_cast<char*>(
       mmap(nullptr, sample_count * (max_stack_size + max_depth * sizeof(uintptr_t)),
            PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));

@@ -16,8 +16,8 @@ Address Process::find_registration_list() {
     modules_.for_each_symbol(index, [&](std::string_view name, AddressRange function) {
       if (name != "_U_dyn_info_list_addr") return true;
       uint8_t code[32];
-      list = architecture_->returned_address({code, memory_.fetch(function.start, code)},
-                                             function.start);
+      const size_t size = std::min<uint64_t>(function.size(), memory_.fetch(function.start, code));
+      list = architecture_->returned_address({code, size}, function.start);
       return false;
     });
   }

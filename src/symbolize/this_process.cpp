@@ -20,8 +20,8 @@ constexpr unsigned user_count_bits = 5;
 constinit UserCount user_counts[1U << user_count_bits];
 constinit std::atomic<unsigned> phase{0};
 static_assert(2 * std::size(user_counts) == 64, "each has a bit in `NameCache::drained_counts`");
-/// Plugins have cache of their own, so that those can be dropped when most are about plugins that
-/// have been closed.
+/// Plugins have a cache of their own, so that it can be dropped when most of it is about plugins
+/// that have been closed.
 constinit std::atomic<NameCache*> lasting_names{nullptr};
 constinit std::atomic<NameCache*> plugin_names{nullptr};
 /// Instances that have been replaced but could not be freed yet.

@@ -121,8 +121,9 @@ TEST(X86Code, ReturnedAddress) {
   EXPECT_EQ(x86(ahead + ret).returned(0x4000), 0x4107U);
   EXPECT_EQ(x86(behind + ret).returned(0x4000), 0x3f07U);
   EXPECT_EQ(x86(pad + ahead + ret).returned(0x4000), 0x410bU);
-  EXPECT_EQ(x86(pad + record + ahead).returned(0x4000), 0x410fU);
-  for (const std::string& other : {ret + ahead, call + ahead, to_rcx + ret, ahead.substr(0, 6)})
+  EXPECT_EQ(x86(pad + record + ahead + "\x5d" + ret).returned(0x4000), 0x410fU);
+  for (const std::string& other : {ret + ahead, call + ahead + ret, jump + ahead + ret,
+                                   ahead + "\x48\x8b\x00"s + ret, to_rcx + ret, ahead.substr(0, 6)})
     EXPECT_EQ(x86(other).returned(0x4000), 0U) << PrintToString(other);
 }
 
@@ -215,6 +216,7 @@ TEST(AArch64Code, ReturnedAddress) {
   EXPECT_EQ(a64({pad, ahead, add, ret}).returned(0x400ffc), 0x406123U);
   EXPECT_EQ(a64({to_x1, add, ret}).returned(0x400060), 0U);
   EXPECT_EQ(a64({ret, ahead, add}).returned(0x400060), 0U);
+  EXPECT_EQ(a64({0x14000040, ahead, add, ret}).returned(0x400060), 0U);  // b .+0x100
   EXPECT_EQ(a64({ahead}).returned(0x400060), 0U);
 }
 

@@ -54,7 +54,8 @@ Address returned_address(Bytes code, Address start) {
   Address page = 0;
   for (size_t offset = 0; code.size() - offset >= sizeof ret; offset += sizeof ret) {
     const auto word = load<uint32_t>(&code[offset]);
-    if (word == ret) break;
+    const bool is_branch_or_call = (word & 0x7c000000) == 0x14000000;
+    if (word == ret || is_branch_or_call) break;
     if ((word & 0x9f00001f) == 0x90000000) {  // adrp x0
       const uint32_t pages = (word >> 5 & 0x7ffff) << 2 | (word >> 29 & 3);
       const int64_t distance = int64_t{static_cast<int32_t>(pages << 11)} * 2;

@@ -76,19 +76,23 @@ bool leaves_without_frame(Bytes code, bool is_whole) {
 }
 
 Address returned_address(Bytes code, Address start) {
+  using enum Instruction::Effect;
   constexpr std::string_view lea_to_rax = "\x48\x8d\x05";
-  constexpr size_t lea_size = 7;
-  const size_t position = as_text(code).find(lea_to_rax);
-  if (position == std::string_view::npos || code.size() - position < lea_size) return 0;
-  // Only a landing pad and a frame record may come before it.
-  for (size_t offset = 0; offset != position;) {
-    const std::optional<Instruction> next =
-        decode_instruction(code.first(position).subspan(offset));
-    if (!next || next->is_call() || next->effect == Instruction::Effect::ret) return 0;
+  constexpr std::string_view landing_pad = "\xf3\x0f\x1e\xfa";
+  Address address = 0;
+  for (size_t offset = 0; const auto next = decode_instruction(code.subspan(offset));) {
+    const Bytes bytes = code.subspan(offset, next->length);
     offset += next->length;
+    if (next->effect == ret) return address;
+    const bool is_frame_record =
+        next->effect == push_fp || next->effect == fp_from_sp || next->effect == pop_fp;
+    if (as_text(bytes).starts_with(lea_to_rax)) {
+      address = start + offset + static_cast<uint64_t>(load<int32_t>(&bytes[lea_to_rax.size()]));
+    } else if (!is_frame_record && as_text(bytes) != landing_pad) {
+      break;
+    }
   }
-  return start + position + lea_size +
-         static_cast<uint64_t>(load<int32_t>(&code[position + lea_to_rax.size()]));
+  return 0;
 }
 
 }  // namespace unspool::arch::x86_64
