@@ -5,6 +5,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* A struct that starts with `size` may gain fields in later versions. Set `size` to its sizeof: the
+   library reads only the fields that this covers, and takes any others for zero. */
+
 #define UNSPOOL_API __attribute__((visibility("default")))
 
 #ifdef __cplusplus
