@@ -43,8 +43,7 @@ UNSPOOL_API size_t unspool_capture(uintptr_t* addresses, size_t capacity, size_t
 
 /* The same from a ucontext_t, such as the third argument of an SA_SIGINFO handler. The first
    address counts as an interrupted instruction, also in a context that swapcontext has saved:
-   see unspool_capture_fiber_context.
-   Thread-safe and signal-safe. */
+   see unspool_capture_fiber_context. Thread-safe and signal-safe. */
 UNSPOOL_API size_t unspool_capture_context(const void* context, uintptr_t* addresses,
                                            size_t capacity, unspool_walk* walk);
 

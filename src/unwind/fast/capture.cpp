@@ -104,10 +104,18 @@ template <class Start>
   return conclude(walk, addresses, result);
 }
 
+/// Whether the frames are those of the running code, or a fiber's that may be long gone.
+enum class Frames : uint8_t { running, suspended };
+
+template <Frames frames>
 [[gnu::noinline]] size_t capture_all(const arch::CallSite& site, std::span<Address> addresses,
                                      CaptureResult& result) {
   LocalWalk local;
-  local.memory.start_at_caller(site.sp);
+  if constexpr (frames == Frames::running) {
+    local.memory.start_at_caller(site.sp);
+  } else {
+    start_at_context(local, arch::call_site(), site.sp);
+  }
   CompactWalk walk{site.pc,
                    site.sp,
                    site.fp,
@@ -169,20 +177,6 @@ uint64_t saved_register(Address context, size_t slot) {
   return capture_with_all_registers(arch::registers_from_context(context), addresses, 0, result);
 }
 
-[[gnu::noinline]] size_t capture_suspended(const arch::CallSite& site, std::span<Address> addresses,
-                                           CaptureResult& result) {
-  LocalWalk local;
-  CompactWalk walk{site.pc,
-                   site.sp,
-                   site.fp,
-                   AddressKind::return_address,
-                   addresses.data() + 1,
-                   addresses.data() + addresses.size(),
-                   local};
-  start_at_context(local, arch::call_site(), site.sp);
-  return complete(walk, addresses, result);
-}
-
 bool is_after_call(Address pc) {
   return last_address({&pc, 1}, AddressKind::return_address).is_return_address();
 }
@@ -202,7 +196,7 @@ Address resume_address(Address context) {
 [[gnu::always_inline]] inline size_t capture_by_steps(const arch::CallSite& site,
                                                       std::span<Address> addresses, size_t skip,
                                                       CaptureResult& result) {
-  const size_t count = skip == 0 ? capture_all(site, addresses, result)
+  const size_t count = skip == 0 ? capture_all<Frames::running>(site, addresses, result)
                                  : capture_skipping(site, addresses, skip, result);
   if (result.stop != StopReason::bad_unwind_info) return count;
   return capture_with_all_registers(site, addresses, skip, result);
@@ -238,7 +232,7 @@ size_t capture_fiber(const SuspendedFiber& fiber, std::span<Address> addresses,
   result = {StopReason::buffer_full};
   if (addresses.empty()) return 0;
   if (is_after_call(fiber.site.pc)) {
-    const size_t count = capture_suspended(fiber.site, addresses, result);
+    const size_t count = capture_all<Frames::suspended>(fiber.site, addresses, result);
     if (result.stop != StopReason::bad_unwind_info) return count;
   }
   return capture_with_all_registers(fiber, addresses, 0, result);
