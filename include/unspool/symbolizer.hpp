@@ -74,7 +74,7 @@ std::vector<frame> collect_frames(LookUp look_up) {
   } found;
   const unspool_frame_callback add = [](const unspool_frame* source, void* context) {
     auto& into = *static_cast<collection*>(context);
-#if __cpp_exceptions
+#ifdef __cpp_exceptions
     // An exception must not pass through the library, which has no clean-up code.
     try {
       into.frames.emplace_back(*source);
@@ -111,7 +111,7 @@ class symbolizer {
     const unspool_symbolizer_options options{sizeof options, folders.data(), folders.size()};
     const char* error = nullptr;
     handle_.reset(unspool_symbolizer_open(path.c_str(), &options, &error));
-#if __cpp_exceptions
+#ifdef __cpp_exceptions
     if (!handle_) throw std::runtime_error(path + ": " + error);
 #else
     if (!handle_) std::terminate();

@@ -15,7 +15,8 @@ typedef struct unspool_registers {
   uint64_t fp; /* rbp or x29, also in code that keeps no frame pointer. */
   uint64_t lr; /* x30; not used on x86-64. */
   /* A few frames, such as the dynamic linker's, need other registers too. They go by their DWARF
-     numbers, and bit N of `others_known` says that others[N] is set. */
+     numbers, and bit N of `others_known` says that others[N] is set. It then also serves for an
+     `fp` or `lr` of 0. */
   uint64_t others_known;
   uint64_t others[32];
 } unspool_registers;
@@ -92,7 +93,7 @@ UNSPOOL_API int unspool_unwinder_add_module(unspool_unwinder* unwinder,
 UNSPOOL_API int unspool_unwinder_remove_module(unspool_unwinder* unwinder, uint64_t address);
 
 /* Copies `size` bytes of the sampled process's memory and returns 0, or returns anything else. It
-   must not use the unwinder. */
+   is also asked for addresses that are not valid. It must not use the unwinder. */
 typedef int (*unspool_read_callback)(uint64_t address, void* buffer, size_t size, void* context);
 
 /* A flag of a sample: `pc` is the return address of a suspended fiber, not an interrupted
@@ -116,15 +117,15 @@ typedef struct unspool_sample {
 /* Stores at most `capacity` addresses, innermost first, and returns how many. `kinds` gets how to
    name each; it and `walk` may be null. A copy that ends early gives the frames that it holds, and
    UNSPOOL_STOP_UNREADABLE_MEMORY. Returns 0 and sets errno to EINVAL if the sample has no size, no
-   registers or an unknown flag. Needs 32 KiB of stack. */
+   registers or an unknown flag. Needs 96 KiB of stack besides the callback's. */
 UNSPOOL_API size_t unspool_unwind(unspool_unwinder* unwinder, const unspool_sample* sample,
                                   uint64_t* addresses, unspool_address_kind* kinds, size_t capacity,
                                   unspool_walk* walk);
 
-/* Like unspool_symbolize, for an address of the sampled process. The callback must not use the
- * unwinder. */
-UNSPOOL_API int unspool_unwinder_symbolize(unspool_unwinder* unwinder, uint64_t address,
-                                           unspool_address_kind kind,
+/* Like unspool_symbolize, for each of `count` addresses that unspool_unwind has stored. A null
+   `kinds` makes them all return addresses. The callback must not use the unwinder. */
+UNSPOOL_API int unspool_unwinder_symbolize(unspool_unwinder* unwinder, const uint64_t* addresses,
+                                           const unspool_address_kind* kinds, size_t count,
                                            unspool_frame_callback callback, void* context);
 
 /* Every frame that has been walked counts once. The library owns the struct, and later versions may

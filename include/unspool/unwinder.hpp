@@ -82,12 +82,8 @@ class unwinder {
   /// Every call with its name, inlined ones included, innermost first.
   std::vector<frame> frames(const sampled_trace& trace) {
     return detail::collect_frames([&](unspool_frame_callback callback, void* context) {
-      int result = 0;
-      for (std::size_t index = 0; result == 0 && index < trace.addresses.size(); ++index) {
-        result = unspool_unwinder_symbolize(handle_.get(), trace.addresses[index],
-                                            trace.kinds[index], callback, context);
-      }
-      return result;
+      return unspool_unwinder_symbolize(handle_.get(), trace.addresses.data(), trace.kinds.data(),
+                                        trace.addresses.size(), callback, context);
     });
   }
 
@@ -100,7 +96,7 @@ class unwinder {
 
   [[noreturn]] static void fail([[maybe_unused]] int code,
                                 [[maybe_unused]] const std::string& cause) {
-#if __cpp_exceptions
+#ifdef __cpp_exceptions
     throw std::system_error(code, std::generic_category(), cause);
 #else
     std::terminate();

@@ -20,6 +20,11 @@ struct unspool_unwinder {
 
 namespace {
 
+/// The value of a register that has a field of its own, and may be among the others too.
+uint64_t value_of(const unspool_registers& given, uint64_t field, size_t slot) {
+  return field == 0 && (given.others_known >> slot & 1) != 0 ? given.others[slot] : field;
+}
+
 /// Adds all but pc and sp to a first frame.
 void add_registers(const arch::Architecture& architecture, const unspool_registers& given,
                    unwind::Frame& frame) {
@@ -30,8 +35,9 @@ void add_registers(const arch::Architecture& architecture, const unspool_registe
     const auto slot = static_cast<size_t>(std::countr_zero(left));
     if (slot < architecture.pc && slot != architecture.sp) set(slot, given.others[slot]);
   }
-  set(architecture.fp, given.fp);
-  if (architecture.has_link_register()) set(architecture.return_address, given.lr);
+  set(architecture.fp, value_of(given, given.fp, architecture.fp));
+  if (architecture.has_link_register())
+    set(architecture.return_address, value_of(given, given.lr, architecture.return_address));
 }
 
 Status set_up(unspool_unwinder& handle, const unspool_unwinder_options* given) {
@@ -75,7 +81,8 @@ size_t unspool_capture_fiber(const unspool_registers* saved, uintptr_t* addresse
   };
   unwind::CaptureResult result;
   const size_t count = unwind::capture_fiber(
-      {{saved->pc & arch::host_code_mask(), saved->sp, saved->fp}, add_others},
+      {{saved->pc & arch::host_code_mask(), saved->sp, value_of(*saved, saved->fp, arch::host.fp)},
+       add_others},
       {addresses, capacity}, result);
   return api::conclude(count, result, walk);
 }
@@ -150,15 +157,18 @@ size_t unspool_unwind(unspool_unwinder* unwinder, const unspool_sample* sample, 
   return api::conclude(count, result, walk);
 }
 
-int unspool_unwinder_symbolize(unspool_unwinder* unwinder, uint64_t address,
-                               unspool_address_kind kind, unspool_frame_callback callback,
-                               void* context) {
+int unspool_unwinder_symbolize(unspool_unwinder* unwinder, const uint64_t* addresses,
+                               const unspool_address_kind* kinds, size_t count,
+                               unspool_frame_callback callback, void* context) {
+  const auto entry_at = [&](size_t index) {
+    return unwind::TraceEntry{api::from_public(
+        addresses[index], kinds != nullptr ? kinds[index] : UNSPOOL_RETURN_ADDRESS)};
+  };
   int result = 0;
-  unwinder->engine->resolve(api::from_public(address, kind),
-                            [&](const resolve::ResolvedFrame& frame) {
-                              result = api::hand_over(frame, callback, context);
-                              return true;
-                            });
+  unwinder->engine->resolve(count, entry_at, [&](const resolve::ResolvedFrame& frame) {
+    result = api::hand_over(frame, callback, context);
+    return result == 0;
+  });
   return result;
 }
 

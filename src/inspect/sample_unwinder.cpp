@@ -65,7 +65,10 @@ Result<bool> SampleUnwinder::load(const process::SuppliedModule& supplied, Loade
 
   process::ModuleSet& modules = process_.modules();
   modules.distrust_open_files();
-  for (size_t index = loaded_.size(); index-- != 0;) {
+  const size_t lower = count_modules_up_to(modules.modules(), module.range.start);
+  const size_t first = lower - std::min(lower, process::max_modules_in_gaps);
+  for (size_t index = count_modules_up_to(modules.modules(), module.range.end - 1);
+       index-- != first;) {
     const process::Module& other = modules.modules()[index];
     if (!other.range.overlaps(module.range)) continue;
     const bool is_intact = static_cast<bool>(modules.file(index));
@@ -107,13 +110,11 @@ void SampleUnwinder::keep_popped_registers(const unwind::Frame& first, unwind::F
   }
 }
 
-void SampleUnwinder::resolve(unwind::FrameAddress address, resolve::FrameVisitor visit) {
-  const unwind::TraceEntry entry{address};
-  if (const std::optional<size_t> index = process_.modules().index_at(address.for_lookup())) {
-    return loaded_[*index]->resolver.resolve({&entry, 1}, visit);
-  }
+void SampleUnwinder::name(Address address, NameVisitor visit) {
+  if (const std::optional<size_t> index = process_.modules().index_at(address))
+    return loaded_[*index]->resolver.name(address, visit);
   const symbolize::Call unnamed{.problem = resolve::in_no_module.message};
-  visit({entry, nullptr, {&unnamed, 1}});
+  visit(nullptr, {&unnamed, 1});
 }
 
 }  // namespace unspool::inspect

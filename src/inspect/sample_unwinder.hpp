@@ -8,7 +8,7 @@ namespace unspool::inspect {
 
 /// Walks and names a profiler's samples of one process, whose modules come and go. All that is read
 /// from a module is freed with it. For one thread at a time.
-class SampleUnwinder {
+class SampleUnwinder final : public resolve::Resolver {
  public:
   /// `debug_folders` are borrowed.
   SampleUnwinder(const arch::Architecture& architecture,
@@ -41,7 +41,7 @@ class SampleUnwinder {
     });
   }
 
-  void resolve(unwind::FrameAddress address, resolve::FrameVisitor visit);
+  void name(Address address, NameVisitor visit) override;
 
  private:
   struct Loaded;

@@ -24,6 +24,9 @@ class Memory {
   /// returns how much.
   virtual size_t fetch(Address address, std::span<uint8_t> out);
 
+  /// Whether a read may run a user's code.
+  virtual bool runs_callbacks() const { return false; }
+
   [[nodiscard]] bool read_word(Address address, uint64_t& word) {
     if (window_.contains(address, sizeof word)) [[likely]] {
       word = peek(address + window_shift_);

@@ -38,6 +38,12 @@ struct Module {
   FileAddress to_file(Address address) const { return address - bias; }
 };
 
+/// Bounds the search for a module that has others in its gaps.
+inline constexpr size_t max_modules_in_gaps = 256;
+
+/// How many of these modules, which are in order, start at or below `address`. Signal-safe.
+size_t count_modules_up_to(std::span<const Module> modules, Address address);
+
 /// The index of the module at `address`, among modules in order of their first address. One may lie
 /// in a gap between the segments of another, and then has its addresses to itself. Signal-safe.
 std::optional<size_t> index_of_module_at(std::span<const Module> modules, Address address);

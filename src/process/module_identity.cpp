@@ -15,7 +15,7 @@
 namespace unspool::process {
 namespace {
 
-/// Changes when another file takes the path, or the file is written.
+/// Changes when another file takes the path, or the file is written. 0 if there is none.
 [[gnu::noinline]] uint64_t stamp_of(const char* path) {
   struct stat status{};
   sys::call(SYS_newfstatat, AT_FDCWD, path, &status, 0);
@@ -57,13 +57,18 @@ namespace {
 
 }  // namespace
 
-uint64_t identity_of(const Module& module) {
-  const uint64_t hash =
-      mix(mix(module.range.size(), module.build_id.bytes()), as_bytes(module.path));
+uint64_t identity_of_file(const Module& module) {
+  const uint64_t hash = mix(module.range.size(), module.build_id.bytes());
   if (!module.build_id.empty()) return hash;
   const bool may_be_replaced = module.process == Module::this_process && !module.permanent;
-  const uint64_t place = mix(module.range.start) ^ static_cast<uint64_t>(module.process);
-  return mix(mix(hash ^ place) ^ (may_be_replaced ? stamp_of(module.path.data()) : 0));
+  const uint64_t stamp = may_be_replaced ? stamp_of(module.path.data()) : 0;
+  return mix(hash ^ (stamp != 0 ? stamp
+                                : mix(module.range.start) ^ static_cast<uint64_t>(module.process)));
+}
+
+uint64_t identity_of(const Module& module) {
+  return mix(identity_of_file(module) ^ (module.build_id.empty() ? module.range.start : 0),
+             as_bytes(module.path));
 }
 
 bool is_still_loaded(const Module& module, Memory& memory) {

@@ -11,8 +11,11 @@
 
 namespace unspool::process {
 
-/// A number that two modules share only if they have the same file, so that what has been read from
-/// it serves both. Makes a system call only for a plugin of this process that has no build ID.
+/// A number that two modules share only if their files have the same contents, wherever those are.
+/// Makes a system call only for a plugin of this process that has no build ID.
+uint64_t identity_of_file(const Module& module);
+
+/// One that also tells their paths apart, and without a build ID their places.
 uint64_t identity_of(const Module& module);
 
 /// Whether both describe one build, loaded at one place from one path.

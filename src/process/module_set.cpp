@@ -14,20 +14,14 @@ namespace {
 constexpr uint8_t empty_image[sizeof(Elf64_Ehdr)] = {ELFMAG0, ELFMAG1,    ELFMAG2,
                                                      ELFMAG3, ELFCLASS64, ELFDATA2LSB};
 
-size_t count_up_to(std::span<const Module> modules, Address address) {
-  const auto start_of = [](const Module& module) { return module.range.start; };
-  return static_cast<size_t>(std::ranges::upper_bound(modules, address, {}, start_of) -
-                             modules.begin());
-}
-
 }  // namespace
 
 Status ModuleSet::add(Module module, Status refusal) {
-  const size_t below = count_up_to(modules(), module.range.start);
+  const size_t below = count_modules_up_to(modules(), module.range.start);
   const bool is_taken = below > 0 && modules_[below - 1].range.start == module.range.start;
   if (module.range.empty() || is_taken) return {};
-  UNSPOOL_TRY(path, arena_.copy(module.path));
-  module.path = path;
+  // Even without its path, a module's build ID lets its frames be named.
+  module.path = arena_.copy(module.path).value_or("");
   return insert(module, {.problem = refusal});
 }
 
@@ -43,7 +37,7 @@ void ModuleSet::remove(size_t index) {
 Status ModuleSet::insert(const Module& module, const File& file) {
   if (modules_.size() == max_modules)
     return Error{ErrorKind::too_large, "the process has more than 16,384 modules", E2BIG};
-  const size_t index = count_up_to(modules(), module.range.start);
+  const size_t index = count_modules_up_to(modules(), module.range.start);
   if (!modules_.reserve(modules_.size() + 1) || !files_.insert(index, file) ||
       !modules_.insert(index, module)) {
     return out_of_memory;

@@ -41,21 +41,26 @@ Status check_loadable(const elf::Image& image, uint64_t bias) {
 }
 
 /// A mapping starts on a page, whose size is not known here, and so may start before its segment.
-Result<uint64_t> bias_from_code(const elf::Image& image, Address address, uint64_t offset) {
+/// If that leaves a choice of segments, the one that gives the `likely` bias wins, and else the
+/// first.
+Result<uint64_t> bias_from_code(const elf::Image& image, Address address, uint64_t offset,
+                                std::optional<uint64_t> likely) {
+  Result<uint64_t> found =
+      Error{ErrorKind::malformed, "the file has no code at that offset", EINVAL};
   for (size_t index = 0; index < image.segment_count(); ++index) {
     const elf::Segment segment = image.segment(index);
     const uint64_t largest_page = std::max<uint64_t>(segment.alignment, sys::min_page_size);
     const bool is_mapped = offset < segment.offset ? segment.offset - offset < largest_page
                                                    : offset - segment.offset < segment.file_size;
-    if (segment.holds_code() && is_mapped)
-      return address - offset - (segment.address - segment.offset);
+    const uint64_t bias = address - offset - (segment.address - segment.offset);
+    if (segment.holds_code() && is_mapped && (!found || bias == likely)) found = bias;
   }
-  return Error{ErrorKind::malformed, "the file has no code at that offset", EINVAL};
+  return found;
 }
 
 }  // namespace
 
-Result<Module> SuppliedProcess::open_module(const SuppliedModule& supplied, Arena& storage) const {
+Result<Module> SuppliedProcess::open_module(const SuppliedModule& supplied, Arena& storage) {
   Module module;
   UNSPOOL_TRY(path, storage.copy(supplied.path));
   UNSPOOL_TRY(bytes, open_bytes(supplied, storage, module.image_modified));
@@ -69,9 +74,14 @@ Result<Module> SuppliedProcess::open_module(const SuppliedModule& supplied, Aren
   if (!is_file_of({.build_id = supplied.build_id}, image, nullptr))
     return Error{other_build.kind, other_build.message, ESTALE};
 
-  UNSPOOL_TRY(bias, supplied.code_address == 0
-                        ? supplied.bias
-                        : bias_from_code(image, supplied.code_address, supplied.code_offset));
+  std::optional<uint64_t> likely;
+  if (const std::optional<size_t> index = modules().index_at(supplied.code_address);
+      index && modules().modules()[*index].path == path)
+    likely = modules().modules()[*index].bias;
+  if (image.type() == ET_EXEC) likely = 0;
+  UNSPOOL_TRY(bias, supplied.code_address == 0 ? supplied.bias
+                                               : bias_from_code(image, supplied.code_address,
+                                                                supplied.code_offset, likely));
   UNSPOOL_CHECK(check_loadable(image, bias));
   build_module(module, image, bias,
                [&](const elf::Segment& notes) { return image.contents(notes).value_or({}); });

@@ -37,7 +37,7 @@ class SuppliedProcess final : public Process {
 
   /// Opens the file and works out where it is loaded, for `ModuleSet::add_open`. The result, whose
   /// `image` is the file, lives in `storage`.
-  Result<Module> open_module(const SuppliedModule& supplied, Arena& storage) const;
+  Result<Module> open_module(const SuppliedModule& supplied, Arena& storage);
 
   /// Must be called whenever the modules have changed.
   void forget_code() { with_files_.code_words = {}; }
@@ -66,6 +66,7 @@ class SuppliedProcess final : public Process {
     WithFiles(Supplied& given, ModuleSet& modules)
         : PartialMemory(given, modules), supplied(given) {}
     bool read(Address address, std::span<uint8_t> out) override;
+    bool runs_callbacks() const override { return true; }
     void show_stack(const SuppliedMemory& memory) {
       set_window(memory.stack_address, memory.stack);
     }

@@ -44,6 +44,7 @@ class Tasks {
  public:
   /// `process` may be `Module::this_process`.
   Status open(int process);
+  void close() { folder_ = {}; }
 
   Status for_each(FunctionRef<void(int thread)> visit) const;
 

@@ -17,14 +17,17 @@ Result<ModuleResolver::Calls> ModuleResolver::look_up(const process::Module* mod
   if (module == nullptr && proc_id_ == process::Module::no_process) return in_no_module;
   found_.clear();
   bool has_kept_all = true;
+  bool is_final = true;
   const auto visit = [&](const symbolize::Call& call) {
     has_kept_all = has_kept_all && keep(call);
   };
   UNSPOOL_CHECK(run_guarded_([&] {
     if (module == nullptr) return symbolizer_.jit_calls_at(proc_id_, address, visit);
-    symbolizer_.calls_at(*module, address, visit);
+    is_final = symbolizer_.calls_at(*module, address, visit);
   }));
   if (!has_kept_all) return out_of_memory;
+  // A shortage may pass. In a live process, though, a JIT's names never become final.
+  if (!is_final && proc_id_ == process::Module::no_process) return Calls(found_.span());
   const Result<std::span<symbolize::Call>> copy = arena_.copy(found_.span());
   if (Calls* known = copy ? known_.at(arena_, address) : nullptr) *known = *copy;
   return Calls(found_.span());

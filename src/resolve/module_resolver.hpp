@@ -21,10 +21,11 @@ class ModuleResolver final : public Resolver {
                  symbolize::Symbolizer& symbolizer, RunGuarded run_guarded = run_unguarded)
       : modules_(modules), proc_id_(proc_id), symbolizer_(symbolizer), run_guarded_(run_guarded) {}
 
+  void name(Address address, NameVisitor visit) override;
+
  private:
   using Calls = std::span<const symbolize::Call>;
 
-  void name(Address address, NameVisitor visit) override;
   Result<Calls> look_up(const process::Module* module, Address address);
   bool keep(symbolize::Call call);
 

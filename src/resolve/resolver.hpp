@@ -24,8 +24,9 @@ struct ResolvedFrame {
 /// Returns false to stop. The frame is valid during the call only.
 using FrameVisitor = FunctionRef<bool(const ResolvedFrame&)>;
 
-/// The stage from a trace to its calls, through which every output goes. The two kinds differ only
-/// in where names come from: `ModuleResolver` is for reports, `LocalResolver` for captures.
+/// The stage from a trace to its calls, through which every printer of traces goes. Its kinds
+/// differ only in where names come from: `ModuleResolver` is for reports, `LocalResolver` for
+/// captures.
 class Resolver {
  public:
   /// Visits `count` frames, innermost first, asking `entry_at` for each in turn.
@@ -36,14 +37,13 @@ class Resolver {
     resolve(trace.size(), [trace](size_t index) { return trace[index]; }, visit);
   }
 
- protected:
   using NameVisitor = FunctionRef<void(const process::Module*, std::span<const symbolize::Call>)>;
 
-  ~Resolver() = default;
-
- private:
-  /// Calls `visit` once, with what is at this very address.
+  /// For resolvers alone: calls `visit` once, with what is at this very address.
   virtual void name(Address address, NameVisitor visit) = 0;
+
+ protected:
+  ~Resolver() = default;
 };
 
 }  // namespace unspool::resolve

@@ -16,7 +16,7 @@ class Samples : public Test {
  protected:
   std::string build(const Words& compiler) {
     return workspace_.build("samples",
-                            compiler + Words{"-g", "-I" + source_path("tests"),
+                            compiler + Words{"-I" + source_path("tests"),
                                              source_path("tests/api/programs/samples.c"), kinds_},
                             unspool_flags());
   }
@@ -48,8 +48,16 @@ TEST_F(Samples, GiveTheTracesThatWereCaptured) {
   }
 }
 
+#ifdef __x86_64__
+TEST_F(Samples, CrossCodeWithoutTablesAsACaptureDoes) {
+  passes({build(target_gcc() + Words{"-O2", "-fno-asynchronous-unwind-tables", "-Wl,-z,now"}),
+          "without_tables"});
+}
+#endif
+
 TEST_F(Samples, FollowModulesThatComeAndGo) {
   const std::string program = build(target_gcc() + Words{"-O2"});
+  passes({program, "short_of_descriptors"});
   for (const Words& flags : {Words{"-Wl,--build-id"}, Words{"-Wl,--build-id=none"}}) {
     SCOPED_TRACE(flags[0]);
     const Words plugins{build_plugin("100", flags), build_plugin("200", flags)};
@@ -157,6 +165,20 @@ TEST_P(EitherArchitecture, AModuleTakesThePlaceOfAnotherButNotOfOneInItsGap) {
   EXPECT_THAT(functions(), ElementsAre("leaf", "outer"));
   EXPECT_TRUE(walker.remove_module(gap));
   EXPECT_THAT(functions(), ElementsAre(""));
+}
+
+TEST_P(EitherArchitecture, ASecondMappingOfOnePageOfTheFileIsTheSameModule) {
+  const std::string extra = workspace.path("extra.s");
+  write_file(extra, ".section .far, \"awx\"\nfar: nop\n.size far, . - far\n");
+  const std::string split = build(
+      "split.so",
+      {extra,
+       "-Wl,-z,max-page-size=4096,--section-start=.text=0x1400,--section-start=.far=0x200600"});
+  for (const uint64_t page : {0x1000, 0x200000})
+    walker.add_module({.path = split.c_str(), .code_address = bias + page});
+  EXPECT_THAT(functions_of({{bias + 0x1400, bias + 0x200600},
+                            {UNSPOOL_EXACT_ADDRESS, UNSPOOL_EXACT_ADDRESS}}),
+              ElementsAre("outer", "far"));
 }
 
 TEST_P(EitherArchitecture, SaysWhyAModuleIsRefused) {

@@ -27,7 +27,7 @@ std::vector<int> threads_of(Process& process) {
 
 class Sources : public ::testing::Test {
  protected:
-  Sources() { EXPECT_TRUE(local.list_modules()); }
+  Sources() { EXPECT_TRUE(local.list_modules() && local.tasks().open(Module::this_process)); }
 
   static constexpr uint64_t constant = 0x1122334455667788;
   const Address here = to_address(&constant);
@@ -75,6 +75,17 @@ TEST(Identity, GoesByThePlaceOnlyWithoutABuildId) {
   EXPECT_NE(identity_of(one), identity_of(moved));
   EXPECT_EQ(with_id(one, 1), with_id(moved, 1));
   EXPECT_NE(with_id(one, 1), with_id(one, 2));
+}
+
+TEST(Identity, OfAFileIsTheSameWhereverAPluginIsLoaded) {
+  Module one{.range = {0x1000, 0x3000}, .path = "/proc/self/exe", .process = Module::this_process};
+  Module moved{.range = {0x5000, 0x7000}, .path = one.path, .process = Module::this_process};
+  EXPECT_EQ(identity_of_file(one), identity_of_file(moved));
+  moved.path = "/";
+  EXPECT_NE(identity_of_file(one), identity_of_file(moved));
+  one.build_id = moved.build_id = elf::BuildId(as_bytes("build"));
+  EXPECT_EQ(identity_of_file(one), identity_of_file(moved));
+  EXPECT_NE(identity_of(one), identity_of(moved));
 }
 
 }  // namespace

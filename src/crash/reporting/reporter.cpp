@@ -87,8 +87,9 @@ void report_on_own_stack(const Settings& settings, const Incident& incident) {
   // Not for a dump, since timeouts start anew, and frequent dumps would keep them from ending.
   std::optional<InterruptedWaits> waits;
   if (is_crash && !incident.is_final) waits.emplace(schedule.at(10));
-  RollCall roll_call;
-  Snapshot snapshot;
+  process::ThisProcess process(this_process_id());
+  RollCall roll_call(process);
+  Snapshot snapshot(process);
   StoppedThread self{.context = incident.context, .crash = incident.crash};
   identify(self);
   if (const Status called = roll_call.call(self, schedule.at(25), guard.has_signal_stack());

@@ -102,23 +102,25 @@ Status RollCall::call(const StoppedThread& self, Milliseconds deadline, bool on_
   const TinyStackRescue rescue(self);
   is_crash_ = self.crash != nullptr;
   const Status listed = summon_listed(deadline);
+  process_.tasks().close();
   if (!listed) summon_unlisted(deadline);
   return listed;
 }
 
 Status RollCall::summon_listed(Milliseconds deadline) {
-  process::Tasks tasks;
+  process::Tasks& tasks = process_.tasks();
   UNSPOOL_CHECK(tasks.open(process::Module::this_process));
   const int self = this_thread_id();
   bool is_listed = false;
-  UNSPOOL_CHECK(tasks.for_each([&](int thread) { is_listed |= thread == self; }));
+  UNSPOOL_CHECK(process_.for_each_thread(
+      [&](const process::Thread& thread) { is_listed |= thread.id == self; }));
   // A listing can skip a thread while others end.
   if (!is_listed && process::is_dead(tasks.state(self))) {
     return Error{ErrorKind::system, "/proc is that of another PID namespace"};
   }
   // A thread may start another before it stops.
   for (;;) {
-    UNSPOOL_TRY(newcomers, summon_newcomers(tasks));
+    UNSPOOL_TRY(newcomers, summon_newcomers());
     if (newcomers == 0) return {};
     if (std::exchange(is_any_unreached_, false)) summon_unlisted(deadline);
     wait_for_answers(tasks, deadline);
@@ -145,10 +147,11 @@ RollCall::Member* RollCall::find(int thread, size_t among) const {
 
 void RollCall::sort_members() { std::ranges::sort(members_, {}, &Member::thread); }
 
-Result<size_t> RollCall::summon_newcomers(const process::Tasks& tasks) {
+Result<size_t> RollCall::summon_newcomers() {
   const int self = this_thread_id();
   const size_t known = members_.size();
-  const Status listed = tasks.for_each([&](int thread) {
+  const Status listed = process_.for_each_thread([&](const process::Thread& found) {
+    const int thread = found.id;
     if (thread != self && find(thread, known) == nullptr) {
       // One that cannot be reported must still be stopped.
       static_cast<void>(members_.push_back({thread}));

@@ -6,7 +6,7 @@
 
 #include "base/page_vector.hpp"
 #include "crash/clock.hpp"
-#include "process/tasks.hpp"
+#include "process/local/this_process.hpp"
 
 // Stops the other threads in a signal handler, where their stacks hold still. Signal-safe.
 
@@ -40,6 +40,7 @@ void answer_roll_call(StoppedThread& answer);
 /// at a time.
 class RollCall {
  public:
+  explicit RollCall(process::ThisProcess& process) : process_(process) {}
   struct Member {
     int thread;
     /// Null if the thread did not answer.
@@ -59,12 +60,13 @@ class RollCall {
  private:
   Status summon_listed(Milliseconds deadline);
   void summon_unlisted(Milliseconds deadline);
-  Result<size_t> summon_newcomers(const process::Tasks& tasks);
+  Result<size_t> summon_newcomers();
   void take_answers();
   void wait_for_answers(process::Tasks& tasks, Milliseconds deadline);
   Member* find(int thread, size_t among) const;
   void sort_members();
 
+  process::ThisProcess& process_;
   PageVector<Member> members_;
   StoppedThread* newest_taken_ = nullptr;
   size_t answer_count_ = 0;

@@ -2,7 +2,6 @@
 
 #include "crash/reporting/guard.hpp"
 #include "crash/reporting/roll_call.hpp"
-#include "crash/signals.hpp"
 #include "process/local/this_process.hpp"
 #include "report/builder.hpp"
 
@@ -13,6 +12,7 @@ namespace unspool::crash {
 /// a time.
 class Snapshot {
  public:
+  explicit Snapshot(process::ThisProcess& process) : process_(process) {}
   /// Walks the calling thread, which `self` describes, and the members of the roll call.
   void take(Guard& guard, Milliseconds deadline, const StoppedThread& self,
             std::span<const RollCall::Member> others);
@@ -36,7 +36,7 @@ class Snapshot {
 
   void list_modules_in_traces();
 
-  process::ThisProcess process_{this_process_id()};
+  process::ThisProcess& process_;
   unwind::Unwinder unwinder_{process_};
   report::Builder builder_;
   /// Null if the calling thread has not crashed.

@@ -2,7 +2,6 @@
 
 #include "base/text.hpp"
 #include "process/local/local_memory.hpp"
-#include "process/tasks.hpp"
 
 namespace unspool::process {
 
@@ -28,9 +27,7 @@ void ThisProcess::add_module_at(Address address) {
 }
 
 Status ThisProcess::for_each_thread(FunctionRef<void(const Thread&)> visit) {
-  Tasks tasks;
-  UNSPOOL_CHECK(tasks.open(Module::this_process));
-  return tasks.for_each([&](int thread) { visit({thread}); });
+  return tasks_.for_each([&](int thread) { visit({thread}); });
 }
 
 std::string_view ThisProcess::name() {

@@ -2,6 +2,7 @@
 
 #include "process/local/local_modules.hpp"
 #include "process/process.hpp"
+#include "process/tasks.hpp"
 
 namespace unspool::process {
 
@@ -16,6 +17,8 @@ class ThisProcess final : public Process {
   /// Adds the module at `address`, if there is one, which the loader can tell without /proc.
   void add_module_at(Address address);
 
+  /// The list of threads holds a descriptor, so it has to be opened before use and closed after.
+  Tasks& tasks() { return tasks_; }
   Status for_each_thread(FunctionRef<void(const Thread&)> visit) override;
   int proc_id() const override { return Module::this_process; }
   /// The program's file name; empty until the program is among the modules.
@@ -30,6 +33,7 @@ class ThisProcess final : public Process {
   void add(const LocalModule& module);
 
   ProbedMemory probed_;
+  Tasks tasks_;
   Address program_start_ = 0;
 };
 

@@ -16,6 +16,13 @@ constexpr const arch::Architecture& x86 = arch::x86_64::description;
 constexpr uint64_t max_searched_size = 2048;
 constexpr size_t stack_size = size_t{60} << 10;
 
+/// An `Explorer` is too large for a signal stack. A user's callback, though, expects its own stack.
+[[gnu::always_inline]] inline void run_with_room(const process::Memory& memory,
+                                                 FunctionRef<void()> work) {
+  if (memory.runs_callbacks()) return work();
+  static_cast<void>(arch::run_on_private_stack(stack_size, work));
+}
+
 bool has_same_pc(const Path& path, const Instruction& next, const CodePosition& at) {
   return at.is_interrupted() ? path.pc == at.pc : next.is_call() && path.pc + next.length == at.pc;
 }
@@ -133,12 +140,12 @@ std::optional<FrameLayout> analyze_code(process::Memory& memory, const CodePosit
                                         Address* rejected_slot) {
   if (!at.is_interrupted() && follows_call(x86, memory, at.pc) != true) return std::nullopt;
   std::optional<FrameLayout> layout;
-  static_cast<void>(arch::run_on_private_stack(stack_size, [&] {
+  run_with_room(memory, [&] {
     layout = from_epilogue(memory, at, Calls::seen_to_return);
     if (layout && holds_return_address(memory, layout->return_address_slot)) return;
     if (layout && rejected_slot != nullptr) *rejected_slot = layout->return_address_slot;
     layout = from_prologue(memory, at);
-  }));
+  });
   return layout;
 }
 
@@ -146,7 +153,7 @@ bool may_be_return_slot(process::Memory& memory, const CodePosition& at, Address
   // A leaf that was called out of alignment was called directly, and the analysis would know it.
   if (slot == at.sp && slot % 16 != word_size) return false;
   bool is_possible = true;
-  static_cast<void>(arch::run_on_private_stack(stack_size, [&] {
+  run_with_room(memory, [&] {
     // What is too doubtful for an answer still counts against another.
     const std::optional<FrameLayout> likely = from_epilogue(memory, at, Calls::all);
     if (likely && holds_return_address(memory, likely->return_address_slot)) {
@@ -155,7 +162,7 @@ bool may_be_return_slot(process::Memory& memory, const CodePosition& at, Address
       is_possible =
           !(slot == at.sp && has_frame(memory, at)) && is_first_candidate(memory, at, slot);
     }
-  }));
+  });
   return is_possible;
 }
 

@@ -10,8 +10,12 @@ std::optional<Path> Explorer::search(const Path& start, Calls calls, Goal is_goa
   for (size_t index = first; !found && index < fork_count_; ++index) {
     for (Path path = forks_[index].path; instructions_left_ != 0;) {
       --instructions_left_;
-      const std::optional<Instruction> instruction = read(path.pc, Instruction::max_length);
+      std::optional<Instruction> instruction = read(path.pc, Instruction::max_length);
       if (!instruction) break;
+      // A sample lacks the pointers that the PLT jumps through.
+      if (instruction->effect == Effect::jump_through_pointer &&
+          target_of(*instruction, path.pc + instruction->length) == 0)
+        instruction->effect = Effect::jump_elsewhere;
       if (is_goal(path, *instruction)) found = path;
       if (found || (calls != Calls::all && !can_pass(*instruction, path))) break;
       if (!execute(*instruction, path, first)) break;

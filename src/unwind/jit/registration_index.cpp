@@ -33,7 +33,8 @@ Status RegistrationIndex::find(process::Memory& memory, Address list, Address ad
   constexpr int max_overlaps = 16;
   const Entry* entry = std::ranges::upper_bound(entries_, address, {}, start_of);
   for (int tried = 0;
-       tried < max_overlaps && entry != entries_.begin() && (--entry)->reach > address;) {
+       tried < max_overlaps && entry != entries_.begin() && entry[-1].reach > address;) {
+    --entry;
     if (!entry->code.contains(address)) continue;
     const Status status = visit_registration(memory, entry->place, address, visit);
     if (!is_not_found(status)) return status;

@@ -42,7 +42,7 @@ const FileRecord* load_file_record(const LocalModule& module, uint64_t identity)
 }
 
 [[gnu::noinline]] Result<dwarf::Fde> find_fde_in_file(const LocalModule& module, Address address) {
-  const uint64_t identity = identity_of(module);
+  const uint64_t identity = identity_of_file(module);
   const FileRecord* record =
       file_records.find([&](const FileRecord& known) { return known.identity == identity; });
   if (record == nullptr) {

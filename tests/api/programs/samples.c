@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <sys/auxv.h>
+#include <sys/resource.h>
 #include <sys/time.h>
 #include <time.h>
 #include <ucontext.h>
@@ -27,13 +28,11 @@ static void take_sample(int signal, siginfo_t* info, void* context) {
   static const int by_number[] = {REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI,
                                   REG_RBP, REG_RSP, REG_R8,  REG_R9,  REG_R10, REG_R11,
                                   REG_R12, REG_R13, REG_R14, REG_R15};
-  registers = (unspool_registers){saved->gregs[REG_RIP], saved->gregs[REG_RSP],
-                                  saved->gregs[REG_RBP], 0, 0xffff};
+  registers = (unspool_registers){saved->gregs[REG_RIP], saved->gregs[REG_RSP], 0, 0, 0xffff};
   for (int number = 0; number < 16; ++number)
     registers.others[number] = saved->gregs[by_number[number]];
 #else
-  registers =
-      (unspool_registers){saved->pc, saved->sp, saved->regs[29], saved->regs[30], 0x1fffffff};
+  registers = (unspool_registers){saved->pc, saved->sp, 0, 0, 0x7fffffff};
   memcpy(registers.others, saved->regs, sizeof saved->regs);
 #endif
   copy_size = (uintptr_t)environ - registers.sp;
@@ -45,7 +44,7 @@ static void take_sample(int signal, siginfo_t* info, void* context) {
   has_sample = 1;
 }
 
-static void sample_now(const struct shadow_stack* shadow) {
+FRAME void sample_now(const struct shadow_stack* shadow) {
   (void)shadow;
   has_sample = 0;
   raise(SIGPROF);
@@ -177,7 +176,8 @@ static int describe(const unspool_frame* frame, void* into) {
 
 static const char* name_at(uint64_t address) {
   static char text[512];
-  unspool_unwinder_symbolize(unwinder, address, UNSPOOL_EXACT_ADDRESS, describe, text);
+  const unspool_address_kind kind = UNSPOOL_EXACT_ADDRESS;
+  unspool_unwinder_symbolize(unwinder, &address, &kind, 1, describe, text);
   return text;
 }
 
@@ -244,5 +244,44 @@ static void lost_files(char** plugins) {
   }
 }
 
-RUN_CASES(CASE(at_any_instruction), CASE(by_callback_and_in_part), CASE(replaced_plugins),
-          CASE(lost_files))
+static void short_of_descriptors(char** arguments) {
+  (void)arguments;
+  set_up();
+  const uint64_t in_libc = (uintptr_t)dlsym(RTLD_NEXT, "qsort");
+  struct rlimit limit;
+  getrlimit(RLIMIT_NOFILE, &limit);
+  setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, limit.rlim_max});
+  CHECK(strstr(name_at(in_libc), "too many open files"));
+  setrlimit(RLIMIT_NOFILE, &limit);
+  CHECK(!strstr(name_at(in_libc), "too many open files"));
+}
+
+/* It needs more stack than the library would give it on one of its own. */
+static int refuse_at_length(uint64_t address, void* buffer, size_t size, void* context) {
+  (void)address, (void)buffer, (void)size, (void)context;
+  volatile char large[256 << 10];
+  for (size_t offset = sizeof large; offset != 0; offset -= 4096) large[offset - 1] = 0;
+  return -1;
+}
+
+FRAME void call_library_later(void) {
+  sample_now(NULL);
+  getppid();
+  NO_TAIL_CALL();
+}
+
+/* The way to its return leads through the PLT, whose pointers a sample does not have. */
+static void without_tables(char** arguments) {
+  (void)arguments;
+  set_up();
+  void (*volatile indirectly)(void) = call_library_later;
+  indirectly();
+  CHECK(captured.walk.guessed != 0 && captured.walk.stop == UNSPOOL_STOP_END_OF_STACK);
+  for (int round = 0; round < 2; ++round) {
+    unwind((unspool_sample){.stack = copy, .stack_size = copy_size, .read = refuse_at_length});
+    check_as_captured();
+  }
+}
+
+RUN_CASES(CASE(short_of_descriptors), CASE(without_tables), CASE(at_any_instruction),
+          CASE(by_callback_and_in_part), CASE(replaced_plugins), CASE(lost_files))
