@@ -184,7 +184,8 @@ int unw_init_remote(unw_cursor_t* /*cursor*/, unw_addr_space_t /*space*/, void* 
   return -UNW_EINVAL;
 }
 
-int unw_step(unw_cursor_t* opaque) {
+// Where it starts in a cache line changes its speed by a sixth.
+[[gnu::aligned(64)]] int unw_step(unw_cursor_t* opaque) {
   Cursor& cursor = cursor_of(opaque);
   if (!cursor.is_local() || !cursor.local.step_plainly(cursor.frame)) [[unlikely]]
     return step_otherwise(cursor);
