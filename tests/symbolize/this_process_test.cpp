@@ -6,7 +6,8 @@
 #include <thread>
 
 extern "C" {
-int named_variable[4] = {1};
+// In the usual section, AddressSanitizer would count its padding into the size.
+[[gnu::section("unpadded")]] int named_variable[4] = {1};
 [[gnu::noinline]] int named_function(int value) { return value + named_variable[1]; }
 }
 
