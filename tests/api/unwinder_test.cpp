@@ -57,7 +57,11 @@ TEST_F(Samples, CrossCodeWithoutTablesAsACaptureDoes) {
 
 TEST_F(Samples, FollowModulesThatComeAndGo) {
   const std::string program = build(target_gcc() + Words{"-O2"});
-  passes({program, "short_of_descriptors"});
+  const std::string stripped = build_plugin("300");
+  output_of({"llvm-objcopy", "--only-keep-debug", stripped, stripped + ".debug"});
+  output_of(
+      {"llvm-objcopy", "--strip-debug", "--add-gnu-debuglink=" + stripped + ".debug", stripped});
+  passes({program, "short_of_descriptors", stripped});
   for (const Words& flags : {Words{"-Wl,--build-id"}, Words{"-Wl,--build-id=none"}}) {
     SCOPED_TRACE(flags[0]);
     const Words plugins{build_plugin("100", flags), build_plugin("200", flags)};

@@ -131,16 +131,31 @@ static void at_any_instruction(char** arguments) {
   CHECK(counts->hits > 5000 && counts->hits > 3 * counts->misses);
 }
 
+/* qemu-user has the signal's trampoline on a page that is in no module. */
+static uintptr_t trampoline_page;
+
+static int read_trampoline(uint64_t address, void* buffer, size_t size, void* context) {
+  (void)context;
+  const uint64_t offset = address - trampoline_page;
+  if (trampoline_page == 0 || offset > 4096 || size > 4096 - offset) return -1;
+  memcpy(buffer, (void*)address, size);
+  return 0;
+}
+
 static int read_copy(uint64_t address, void* buffer, size_t size, void* calls) {
   ++*(int*)calls;
   const uint64_t offset = address - registers.sp;
-  if (offset > copy_size || size > copy_size - offset) return -1;
+  if (offset > copy_size || size > copy_size - offset)
+    return read_trampoline(address, buffer, size, NULL);
   memcpy(buffer, copy + offset, size);
   return 0;
 }
 
 static void sample_in_handler(int signal, siginfo_t* info, void* context) {
   (void)signal, (void)info, (void)context;
+#ifdef EMULATED
+  trampoline_page = (uintptr_t)__builtin_return_address(0) & -4096;
+#endif
   kinds_run(sample_now);
 }
 
@@ -163,7 +178,8 @@ static void by_callback_and_in_part(char** arguments) {
   CHECK(unspool_unwinder_counts(unwinder)->hits >= cold.hits + captured.count - 2);
 
   for (size_t size = 0; size < copy_size; size += size < 8192 ? 8 : 4000) {
-    unwind((unspool_sample){.stack = copy, .stack_size = size});
+    unwind((unspool_sample){
+        .stack = copy, .stack_size = size, .read = trampoline_page ? read_trampoline : NULL});
     CHECK(unwound.count > 0 && starts_as_captured());
     CHECK(unwound.count == captured.count || unwound.walk.stop == UNSPOOL_STOP_UNREADABLE_MEMORY);
   }
@@ -230,6 +246,9 @@ static void replaced_plugins(char** plugins) {
 static void lost_files(char** plugins) {
   handle(SIGPROF, take_sample, 0);
   for (int is_deleted = 0; is_deleted < 2; ++is_deleted) {
+#ifdef EMULATED /* qemu-user dies of a system call that reads past the end of a mapped file. */
+    if (!is_deleted) continue;
+#endif
     void (*run)(kinds_callback) = NULL;
     void* plugin = open_and_sample(plugins[is_deleted], &run);
     set_up();
@@ -244,16 +263,16 @@ static void lost_files(char** plugins) {
   }
 }
 
-static void short_of_descriptors(char** arguments) {
-  (void)arguments;
+/* The plugin's debug information is in a file of its own, which has yet to be opened. */
+static void short_of_descriptors(char** plugin) {
+  const uint64_t function = (uintptr_t)dlsym(dlopen(*plugin, RTLD_NOW), "kinds_run");
   set_up();
-  const uint64_t in_libc = (uintptr_t)dlsym(RTLD_NEXT, "qsort");
   struct rlimit limit;
   getrlimit(RLIMIT_NOFILE, &limit);
   setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, limit.rlim_max});
-  CHECK(strstr(name_at(in_libc), "too many open files"));
+  CHECK(strstr(name_at(function), "too many open files"));
   setrlimit(RLIMIT_NOFILE, &limit);
-  CHECK(!strstr(name_at(in_libc), "too many open files"));
+  CHECK(strstr(name_at(function), "frame_kinds.c"));
 }
 
 /* It needs more stack than the library would give it on one of its own. */
