@@ -1,5 +1,6 @@
 # The decompressors and demanglers, as static archives: each library of ours gets its own hidden
 # copy, since libdeflate's allocator hook is global and a signal handler cannot load a library.
+# Each is optional, and UNSPOOL_HAS_<NAME> tells the code whether it is there.
 #
 # unspool_codecs has them as they are. In unspool_safe_codecs, their calls to functions that are
 # not signal-safe, or that musl lacks, go to src/base/libc_stand_ins.hpp instead.
@@ -22,23 +23,59 @@ endforeach()
 list(APPEND renames --redefine-sym _sch_istable=unspool_own_character_classes
      --localize-symbol unspool_own_character_classes)
 
+add_library(unspool_codec_headers INTERFACE)
 add_library(unspool_codecs INTERFACE)
 add_library(unspool_safe_codecs INTERFACE)
-foreach(codec deflate zstd lzma iberty)
-  find_library(UNSPOOL_${codec}_ARCHIVE lib${codec}.a REQUIRED)
-  mark_as_advanced(UNSPOOL_${codec}_ARCHIVE)
-  set(original ${UNSPOOL_${codec}_ARCHIVE})
-  target_link_libraries(unspool_codecs INTERFACE ${original})
+target_link_libraries(unspool_codecs INTERFACE unspool_codec_headers)
+target_link_libraries(unspool_safe_codecs INTERFACE unspool_codec_headers)
+set(UNSPOOL_SAFE_ARCHIVES)
+
+function(unspool_use_codec codec archive headers)
+  target_include_directories(unspool_codec_headers SYSTEM INTERFACE ${headers})
+  target_link_libraries(unspool_codecs INTERFACE ${archive})
 
   set(copy ${CMAKE_CURRENT_BINARY_DIR}/libsafe_${codec}.a)
-  execute_process(COMMAND ${CMAKE_OBJCOPY} -D ${renames} ${original} ${copy}.new
+  execute_process(COMMAND ${CMAKE_OBJCOPY} -D ${renames} ${archive} ${copy}.new
                   COMMAND_ERROR_IS_FATAL ANY)
   file(COPY_FILE ${copy}.new ${copy} ONLY_IF_DIFFERENT)
   file(REMOVE ${copy}.new)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${original})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${archive})
   add_library(unspool_safe_${codec} STATIC IMPORTED GLOBAL)
   set_target_properties(unspool_safe_${codec} PROPERTIES IMPORTED_LOCATION ${copy}
                         INTERFACE_LINK_LIBRARIES $<LINK_ONLY:unspool_engine>)
   target_link_libraries(unspool_safe_codecs INTERFACE unspool_safe_${codec})
-  list(APPEND UNSPOOL_SAFE_ARCHIVES ${copy})
-endforeach()
+  set_property(GLOBAL APPEND PROPERTY UNSPOOL_CODEC_PACKAGES lib${codec}-dev)
+  set(UNSPOOL_SAFE_ARCHIVES ${UNSPOOL_SAFE_ARCHIVES} ${copy} PARENT_SCOPE)
+endfunction()
+
+# unspool_codec(<name for -l> <a header of it> <what it does>)
+function(unspool_codec codec header purpose)
+  string(TOUPPER ${codec} name)
+  set(UNSPOOL_WITH_${name} AUTO CACHE STRING "Use lib${codec}.a to ${purpose}: AUTO, ON or OFF")
+  string(TOUPPER "${UNSPOOL_WITH_${name}}" wanted)
+  set(is_used 0)
+  if(wanted)
+    find_library(UNSPOOL_${codec}_ARCHIVE lib${codec}.a)
+    find_path(UNSPOOL_${codec}_HEADERS ${header})
+    mark_as_advanced(UNSPOOL_${codec}_ARCHIVE UNSPOOL_${codec}_HEADERS)
+  endif()
+  set(missing "lib${codec}.a or ${header} was not found (Debian has them in lib${codec}-dev)")
+  if(NOT wanted)
+    message(STATUS "unspool will not ${purpose}: UNSPOOL_WITH_${name} is off")
+  elseif(UNSPOOL_${codec}_ARCHIVE AND UNSPOOL_${codec}_HEADERS)
+    message(STATUS "unspool will ${purpose}, with ${UNSPOOL_${codec}_ARCHIVE}")
+    unspool_use_codec(${codec} ${UNSPOOL_${codec}_ARCHIVE} ${UNSPOOL_${codec}_HEADERS})
+    set(UNSPOOL_SAFE_ARCHIVES ${UNSPOOL_SAFE_ARCHIVES} PARENT_SCOPE)
+    set(is_used 1)
+  elseif(wanted STREQUAL "AUTO")
+    message(NOTICE "unspool will not ${purpose}: ${missing}")
+  else()
+    message(FATAL_ERROR "UNSPOOL_WITH_${name} is on, but ${missing}")
+  endif()
+  target_compile_definitions(unspool_codec_headers INTERFACE UNSPOOL_HAS_${name}=${is_used})
+endfunction()
+
+unspool_codec(deflate libdeflate.h "read debug information compressed with zlib")
+unspool_codec(zstd zstd.h "read debug information and cores compressed with zstd")
+unspool_codec(lzma lzma.h "read MiniDebugInfo")
+unspool_codec(iberty libiberty/demangle.h "demangle C++ and Rust names")

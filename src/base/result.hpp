@@ -14,6 +14,7 @@ enum class ErrorKind : uint8_t {
   truncated,    ///< The input ends early.
   malformed,    ///< The input contradicts its format.
   unsupported,  ///< Valid input that we do not read.
+  left_out,     ///< Reading it takes a library that this build lacks.
   bad_version,  ///< A format version that we do not know.
   too_large,    ///< A documented limit is exceeded.
   mismatch,     ///< A file is not the one asked for.

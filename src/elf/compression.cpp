@@ -1,13 +1,9 @@
 #include "elf/compression.hpp"
 
-#include <libdeflate.h>
-#include <lzma.h>
-#define ZSTD_STATIC_LINKING_ONLY
-#include <zstd.h>
-
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "elf/codecs.hpp"
 
 namespace unspool::elf {
 namespace {
@@ -16,7 +12,6 @@ constexpr uint32_t zlib_format = 1;
 constexpr uint32_t zstd_format = 2;
 constexpr std::string_view old_prefix = ".zdebug_";
 constexpr std::string_view old_magic = "ZLIB";
-constexpr Error corrupt{ErrorKind::malformed, "corrupt compressed section"};
 constexpr Error too_large{ErrorKind::too_large, "compressed section expands beyond the limit"};
 
 uint64_t expansion_limit(Bytes stream) {
@@ -43,45 +38,10 @@ Result<Compressed> read_header(const Image& image, const Section& section, Bytes
     header.size = in.sized(image.address_size());
     in.skip(image.address_size());  // ch_addralign
   }
-  if (!in.ok()) return corrupt;
+  if (!in.ok()) return codecs::corrupt;
   header.stream = in.rest();
   if (header.size > expansion_limit(header.stream)) return too_large;
   return header;
-}
-
-Status expand_zlib(Bytes stream, std::span<uint8_t> out) {
-  // The codecs' malloc is the one in base/libc_stand_ins.hpp.
-  libdeflate_decompressor* inflater = libdeflate_alloc_decompressor();
-  if (inflater == nullptr) return out_of_memory;
-  const libdeflate_result result = libdeflate_zlib_decompress(
-      inflater, stream.data(), stream.size(), out.data(), out.size(), nullptr);
-  libdeflate_free_decompressor(inflater);
-  return result == LIBDEFLATE_SUCCESS ? Status() : corrupt;
-}
-
-Status expand_zstd(Bytes stream, std::span<uint8_t> out) {
-  UNSPOOL_TRY(workspace, Pages::allocate(ZSTD_estimateDCtxSize()));
-  ZSTD_DCtx* context = ZSTD_initStaticDCtx(workspace.bytes().data(), workspace.bytes().size());
-  if (context == nullptr) return out_of_memory;
-  const size_t size =
-      ZSTD_decompressDCtx(context, out.data(), out.size(), stream.data(), stream.size());
-  return size == out.size() ? Status() : corrupt;
-}
-
-/// The size that an xz stream's index, which is at its end, says it expands to.
-Result<uint64_t> xz_expanded_size(Bytes stream, const lzma_allocator& allocator,
-                                  uint64_t memory_limit) {
-  if (stream.size() < size_t{2} * LZMA_STREAM_HEADER_SIZE) return corrupt;
-  const size_t footer = stream.size() - LZMA_STREAM_HEADER_SIZE;
-  lzma_stream_flags flags;
-  if (lzma_stream_footer_decode(&flags, &stream[footer]) != LZMA_OK) return corrupt;
-  if (flags.backward_size > footer) return corrupt;
-  size_t position = footer - flags.backward_size;
-  lzma_index* index = nullptr;
-  const lzma_ret result =
-      lzma_index_buffer_decode(&index, &memory_limit, &allocator, stream.data(), &position, footer);
-  if (result != LZMA_OK) return result == LZMA_MEM_ERROR ? out_of_memory : corrupt;
-  return lzma_index_uncompressed_size(index);
 }
 
 }  // namespace
@@ -119,8 +79,8 @@ Result<Pages> copy_section(const Image& image, const Section& section) {
   }
   UNSPOOL_TRY(pages, Pages::allocate(header.size));
   if (header.size == 0) return std::move(pages);
-  UNSPOOL_CHECK(header.format == zlib_format ? expand_zlib(header.stream, pages.bytes())
-                                             : expand_zstd(header.stream, pages.bytes()));
+  UNSPOOL_CHECK(header.format == zlib_format ? codecs::expand_zlib(header.stream, pages.bytes())
+                                             : codecs::expand_zstd(header.stream, pages.bytes()));
   return std::move(pages);
 }
 
@@ -131,25 +91,11 @@ Result<Bytes> section_contents(const Image& image, const Section& section, Arena
 }
 
 Result<Bytes> expand_xz(Bytes stream, Arena& arena) {
-  ScopedArena scratch;
-  const lzma_allocator allocator{[](void* from, size_t count, size_t size) {
-                                   return static_cast<Arena*>(from)->allocate(count * size);
-                                 },
-                                 [](void*, void*) {}, static_cast<Arena*>(&scratch)};
-  uint64_t memory_limit = uint64_t{256} << 20;  // xz -9 needs 65 MiB.
-  UNSPOOL_TRY(size, xz_expanded_size(stream, allocator, memory_limit));
+  UNSPOOL_TRY(size, codecs::xz_expanded_size(stream));
   if (size > expansion_limit(stream)) return too_large;
-
   UNSPOOL_TRY(pages, Pages::allocate(size));
-  size_t consumed = 0;
-  size_t produced = 0;
-  const lzma_ret result =
-      lzma_stream_buffer_decode(&memory_limit, 0, &allocator, stream.data(), &consumed,
-                                stream.size(), pages.bytes().data(), &produced, size);
-  if (result != LZMA_OK) return result == LZMA_MEM_ERROR ? out_of_memory : corrupt;
+  UNSPOOL_CHECK(codecs::expand_xz(stream, pages.bytes()));
   return pages.move_to(arena);
 }
-
-uint32_t debug_link_checksum(Bytes file) { return libdeflate_crc32(0, file.data(), file.size()); }
 
 }  // namespace unspool::elf

@@ -27,7 +27,4 @@ Result<Bytes> section_contents(const Image& image, const Section& section, Arena
 /// The contents of a whole xz stream, as .gnu_debugdata holds one.
 Result<Bytes> expand_xz(Bytes stream, Arena& arena);
 
-/// The checksum that .gnu_debuglink records.
-uint32_t debug_link_checksum(Bytes file);
-
 }  // namespace unspool::elf

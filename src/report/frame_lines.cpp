@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "report/short_names.hpp"
+#include "symbolize/names/demangle.hpp"
 
 namespace unspool::report {
 
@@ -45,6 +46,10 @@ void FrameLines::print_notes(const resolve::ResolvedFrame& frame, const symboliz
   if (call.inlined) note().text("inlined");
   if (entry.guessed) note().text("guessed");
   if (entry.address.kind == unwind::AddressKind::uncalled) note().text("not a call");
+  if (!symbolize::can_demangle() && symbolize::is_mangled(call.function) &&
+      !std::exchange(has_explained_mangling_, true)) {
+    note().text("names are mangled, since unspool was built without libiberty");
+  }
 
   // A raw frame carries what `unspool symbolize` needs to finish it.
   const bool is_raw = call.file.empty() && module != nullptr;

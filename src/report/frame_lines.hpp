@@ -47,6 +47,7 @@ class FrameLines {
   /// The latest modules whose build ID has been printed, by their end address.
   std::array<Address, 16> mentioned_{};
   size_t mentions_ = 0;
+  bool has_explained_mangling_ = false;
 };
 
 }  // namespace unspool::report

@@ -80,7 +80,7 @@ Result<DebugInfo*> Binary::debug_info() {
     if (has_debug_information(file_.image)) return result.open(search_, file_);
     UNSPOOL_TRY(separate, separate_debug_file());
     if (has_debug_information(separate->image)) return result.open(search_, *separate);
-    return Error{ErrorKind::not_found, "no debug information"};
+    return no_debug_information;
   });
 }
 
@@ -123,6 +123,7 @@ Result<Binary::SymbolMatch> Binary::match_symbol(FileAddress address) {
     if (!runs_over) return SymbolMatch{*stripped, *local};
   }
   if (exported) return SymbolMatch{own, *exported};
+  if (!stripped && stripped.error().kind == ErrorKind::left_out) return stripped.error();
   return stripped || missing_ ? no_symbol : missing_.error();
 }
 
@@ -228,9 +229,10 @@ Status Binary::calls_at(FileAddress address, CallVisitor visit) {
     succeeded(named, outcome);
     if (call.function.empty()) {
       // That there is no debug information, or why, says more than that there is no symbol.
-      call.problem = !found  ? found.error().message
-                     : named ? "the debug information gives no name"
-                             : named.error().message;
+      call.problem = named ? "the debug information gives no name" : named.error().message;
+      if (!found && (named || named.error().kind != ErrorKind::left_out)) {
+        call.problem = found.error().message;
+      }
     }
     visit(call);
     if (!call.inlined) return outcome;

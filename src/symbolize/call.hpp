@@ -7,8 +7,11 @@
 #include "base/file_time.hpp"
 #include "base/function_ref.hpp"
 #include "base/md5.hpp"
+#include "base/result.hpp"
 
 namespace unspool::symbolize {
+
+inline constexpr Error no_debug_information{ErrorKind::not_found, "no debug information"};
 
 /// One call at an address: a function, and the place in its source. An address has several where
 /// the compiler has inlined one function into another. Unknown text is empty and an unknown number

@@ -8,7 +8,9 @@
 
 #include "base/text.hpp"
 #include "base/writer.hpp"
+#include "elf/codecs.hpp"
 #include "elf/compression.hpp"
+#include "symbolize/call.hpp"
 
 namespace unspool::symbolize {
 namespace {
@@ -120,7 +122,7 @@ bool has_debug_information(const elf::Image& image) {
 Result<ElfFile> DebugFileSearch::debug_file() const {
   const elf::BuildId& id = binary_->build_id;
   const auto same_build = [&](const elf::Image& image) { return check_debug_file(image, id); };
-  Attempts attempts(*this, "no debug information");
+  Attempts attempts(*this, no_debug_information.message);
   attempts.by_build_id(id, same_build);
 
   ByteReader link = read_section(binary_->image, ".gnu_debuglink", context_->arena);
@@ -131,9 +133,12 @@ Result<ElfFile> DebugFileSearch::debug_file() const {
     UNSPOOL_CHECK(same_build(image));
     // The link may have the binary's own name, and so lead back to it.
     if (!has_debug_information(image) && image.find_section(".gnu_debuglink")) {
-      return Error{ErrorKind::not_found, "no debug information"};
+      return no_debug_information;
     }
-    if (elf::debug_link_checksum(image.bytes()) == checksum) return {};
+    const Result<uint32_t> actual = elf::codecs::debug_link_checksum(image.bytes());
+    // Where there is no way to compute it, equal build IDs have to do.
+    if (!actual) return !id.empty() && image.build_id() == id ? Status() : actual.error();
+    if (*actual == checksum) return {};
     return Error{ErrorKind::mismatch, "the debug file has another checksum and is not used"};
   };
   if (link.ok() && !name.empty()) {

@@ -84,7 +84,10 @@ Result<const DebugSections*> DwarfFile::sections() {
       const Result<Bytes> contents = section(number);
       if (!contents) UNSPOOL_CHECK(tolerate(contents.error()));
       // Going on without one section of an object would hide the cause, or lose inlined calls.
-      if (!contents && (number == 0 || needs_relocation())) return contents.error();
+      if (!contents &&
+          (number == 0 || needs_relocation() || contents.error().kind == ErrorKind::left_out)) {
+        return contents.error();
+      }
       all.*known_sections[number].contents = contents.value_or({});
     }
     if (supplement_ == nullptr) return {};

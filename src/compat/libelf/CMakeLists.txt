@@ -5,7 +5,7 @@ unspool_freestanding(unspool_elf_objects)
 set_target_properties(unspool_elf_objects PROPERTIES CXX_VISIBILITY_PRESET default)
 target_compile_options(unspool_elf_objects PRIVATE -fno-semantic-interposition)
 target_include_directories(unspool_elf_objects INTERFACE ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(unspool_elf_objects INTERFACE unspool_codecs)
+target_link_libraries(unspool_elf_objects PUBLIC unspool_codecs)
 
 unspool_shared_library(unspool_elf NAME unspool-elf FOLDER lib SOVERSION 1 EXPORTS exports.map
                        SOURCES $<TARGET_OBJECTS:unspool_elf_objects>)

@@ -1,39 +1,19 @@
 // Compressed sections, in the ELF format and in GNU's older one.
 
-#include <libdeflate.h>
-#include <zstd.h>
-
+#include "compat/libelf/codecs.hpp"
 #include "compat/libelf/model.hpp"
 
 namespace unspool::libelf {
 namespace {
 
-using Buffer = std::span<uint8_t>;
-
 constexpr uint64_t max_unpacked_size = uint64_t{8} << 30;
 /// What each format can reach at best, so a size beyond it is a lie.
 constexpr uint64_t max_zlib_ratio = 1032;
 constexpr uint64_t max_zstd_ratio = 32768;
-constexpr int zlib_level = 9;
 
 /// Followed by the unpacked size as 8 big-endian bytes.
 constexpr std::string_view gnu_magic = "ZLIB";
 constexpr size_t gnu_header_size = 12;
-
-/// A linker may have joined several streams.
-bool inflate_streams(libdeflate_decompressor* inflater, Bytes packed, Buffer plain) {
-  do {
-    size_t consumed = 0;
-    size_t produced = 0;
-    if (libdeflate_zlib_decompress_ex(inflater, packed.data(), packed.size(), plain.data(),
-                                      plain.size(), &consumed, &produced) != LIBDEFLATE_SUCCESS) {
-      return false;
-    }
-    packed = packed.subspan(consumed);
-    plain = plain.subspan(produced);
-  } while (!plain.empty());
-  return true;
-}
 
 Buffer decompress(Pool& pool, uint32_t type, Bytes packed, uint64_t size) {
   if (type != ELFCOMPRESS_ZLIB && type != ELFCOMPRESS_ZSTD) {
@@ -48,36 +28,9 @@ Buffer decompress(Pool& pool, uint32_t type, Bytes packed, uint64_t size) {
   uint8_t* plain = pool.bytes(size);
   if (plain == nullptr) return {};
 
-  bool intact = false;
-  if (type == ELFCOMPRESS_ZSTD) {
-    intact = ZSTD_decompress(plain, size, packed.data(), packed.size()) == size;
-  } else {
-    libdeflate_decompressor* inflater = libdeflate_alloc_decompressor();
-    if (inflater == nullptr) return fail_memory(), Buffer();
-    intact = inflate_streams(inflater, packed, {plain, size});
-    libdeflate_free_decompressor(inflater);
-  }
-  if (intact) return {plain, size};
+  if (unpack(type, packed, {plain, size})) return {plain, size};
   pool.free_newest();
-  return fail(ELF_E_SECTION, "the compressed data is corrupt"), Buffer();
-}
-
-Buffer compress(Pool& scratch, int type, Bytes plain) {
-  const size_t capacity = type == ELFCOMPRESS_ZSTD
-                              ? ZSTD_compressBound(plain.size())
-                              : libdeflate_zlib_compress_bound(nullptr, plain.size());
-  uint8_t* packed = scratch.bytes(capacity);
-  if (packed == nullptr) return {};
-  size_t size = 0;
-  if (type == ELFCOMPRESS_ZSTD) {
-    size = ZSTD_compress(packed, capacity, plain.data(), plain.size(), ZSTD_CLEVEL_DEFAULT);
-    if (ZSTD_isError(size)) size = 0;
-  } else if (libdeflate_compressor* deflater = libdeflate_alloc_compressor(zlib_level)) {
-    size = libdeflate_zlib_compress(deflater, plain.data(), plain.size(), packed, capacity);
-    libdeflate_free_compressor(deflater);
-  }
-  if (size == 0) return fail_memory(), Buffer();
-  return {packed, size};
+  return {};
 }
 
 /// A section's blocks as the file would have them, and the largest alignment that they ask for.

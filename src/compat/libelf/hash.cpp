@@ -1,9 +1,8 @@
 // Hashes of names, and checksums of files.
 
-#include <libdeflate.h>
-
 #include <string_view>
 
+#include "compat/libelf/codecs.hpp"
 #include "compat/libelf/model.hpp"
 
 namespace unspool::libelf {
@@ -30,8 +29,7 @@ long checksum(Elf& elf) {
       if (block->data.d_size == 0) continue;
       Pool scratch;
       const uint8_t* bytes = file_form(*block, scratch);
-      if (bytes == nullptr) return -1;
-      crc = libdeflate_crc32(crc, bytes, block->data.d_size);
+      if (bytes == nullptr || !add_to_checksum(crc, {bytes, block->data.d_size})) return -1;
     }
   }
   return crc;

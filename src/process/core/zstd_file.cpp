@@ -1,8 +1,10 @@
 #include "process/core/zstd_file.hpp"
 
+#if UNSPOOL_HAS_ZSTD
 #define ZSTD_STATIC_LINKING_ONLY
 #include <zstd.h>
 #include <zstd_errors.h>
+#endif
 
 #include <algorithm>
 
@@ -15,20 +17,13 @@ constexpr uint64_t read_ahead = uint64_t{8} << 20;
 constexpr Error too_much_needed{ErrorKind::too_large,
                                 "too much of it is needed: expand the file first"};
 
-Error error_from_zstd(size_t code) {
-  if (ZSTD_getErrorCode(code) == ZSTD_error_frameParameter_windowTooLarge) {
-    return {ErrorKind::too_large, "the zstd window is over 128 MiB: expand the file first"};
-  }
-  if (ZSTD_getErrorCode(code) == ZSTD_error_memory_allocation) return out_of_memory;
-  return {ErrorKind::malformed, "the zstd data is damaged"};
-}
-
 }  // namespace
 
 bool ZstdFile::has_magic(Bytes start) {
   const uint32_t magic = start.size() < 4 ? 0 : load<uint32_t>(start.data());
-  return magic == ZSTD_MAGICNUMBER ||
-         (magic & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START;
+  constexpr uint32_t frame = 0xfd2fb528;
+  constexpr uint32_t first_skippable_frame = 0x184d2a50;
+  return magic == frame || magic - first_skippable_frame < 16;
 }
 
 size_t ZstdFile::read(uint64_t offset, std::span<uint8_t> out) {
@@ -99,29 +94,6 @@ const ZstdFile::Part* ZstdFile::recover(uint64_t offset) {
   return find(kept_.span(), offset);
 }
 
-bool ZstdFile::start_pass() {
-  if (passes_ == max_passes) {
-    damage_ = too_much_needed;
-    return false;
-  }
-  ++passes_;
-  const auto allocate = [](void* arena, size_t size) {
-    return static_cast<Arena*>(arena)->allocate(size);
-  };
-  if (context_ == nullptr) {
-    context_ =
-        ZSTD_createDCtx_advanced({allocate, [](void*, void*) {}, static_cast<Arena*>(&arena_)});
-  }
-  if (context_ == nullptr) {
-    damage_ = out_of_memory;
-    return false;
-  }
-  ZSTD_DCtx_reset(context_, ZSTD_reset_session_only);
-  position_ = input_offset_ = 0;
-  unread_ = {};
-  return true;
-}
-
 void ZstdFile::advance_to(uint64_t offset) {
   if (context_ == nullptr && !start_pass()) return;
   std::ranges::sort(wanted_, {}, &AddressRange::start);
@@ -147,6 +119,62 @@ void ZstdFile::advance_to(uint64_t offset) {
   }
 }
 
+void ZstdFile::keep_chunk(size_t size) {
+  Part part{{position_, position_ + size}, nullptr};
+  const bool is_blank = is_all_zero(Bytes(chunk_).first(size));
+  if (is_blank && !kept_.empty() && kept_.back().bytes == nullptr &&
+      kept_.back().range.end == position_) {
+    kept_.back().range.end = part.range.end;
+    return;
+  }
+  if (!is_blank) {
+    if (size > max_kept_size - kept_size_) {
+      damage_ = too_much_needed;
+      return;
+    }
+    kept_size_ += size;
+    part.bytes = arena_.copy(Bytes(chunk_).first(size)).value_or({}).data();
+  }
+  if ((!is_blank && part.bytes == nullptr) || !kept_.push_back(part)) damage_ = out_of_memory;
+}
+
+#if UNSPOOL_HAS_ZSTD
+
+namespace {
+
+Error error_from_zstd(size_t code) {
+  if (ZSTD_getErrorCode(code) == ZSTD_error_frameParameter_windowTooLarge) {
+    return {ErrorKind::too_large, "the zstd window is over 128 MiB: expand the file first"};
+  }
+  if (ZSTD_getErrorCode(code) == ZSTD_error_memory_allocation) return out_of_memory;
+  return {ErrorKind::malformed, "the zstd data is damaged"};
+}
+
+}  // namespace
+
+bool ZstdFile::start_pass() {
+  if (passes_ == max_passes) {
+    damage_ = too_much_needed;
+    return false;
+  }
+  ++passes_;
+  const auto allocate = [](void* arena, size_t size) {
+    return static_cast<Arena*>(arena)->allocate(size);
+  };
+  if (context_ == nullptr) {
+    context_ =
+        ZSTD_createDCtx_advanced({allocate, [](void*, void*) {}, static_cast<Arena*>(&arena_)});
+  }
+  if (context_ == nullptr) {
+    damage_ = out_of_memory;
+    return false;
+  }
+  ZSTD_DCtx_reset(context_, ZSTD_reset_session_only);
+  position_ = input_offset_ = 0;
+  unread_ = {};
+  return true;
+}
+
 size_t ZstdFile::expand_chunk() {
   ZSTD_outBuffer out{chunk_.data(), chunk_.size(), 0};
   while (out.pos < out.size) {
@@ -167,23 +195,15 @@ size_t ZstdFile::expand_chunk() {
   return out.pos;
 }
 
-void ZstdFile::keep_chunk(size_t size) {
-  Part part{{position_, position_ + size}, nullptr};
-  const bool is_blank = is_all_zero(Bytes(chunk_).first(size));
-  if (is_blank && !kept_.empty() && kept_.back().bytes == nullptr &&
-      kept_.back().range.end == position_) {
-    kept_.back().range.end = part.range.end;
-    return;
-  }
-  if (!is_blank) {
-    if (size > max_kept_size - kept_size_) {
-      damage_ = too_much_needed;
-      return;
-    }
-    kept_size_ += size;
-    part.bytes = arena_.copy(Bytes(chunk_).first(size)).value_or({}).data();
-  }
-  if ((!is_blank && part.bytes == nullptr) || !kept_.push_back(part)) damage_ = out_of_memory;
+#else
+
+bool ZstdFile::start_pass() {
+  damage_ = Error{ErrorKind::left_out, "unspool was built without libzstd: expand the file first"};
+  return false;
 }
+
+size_t ZstdFile::expand_chunk() { return 0; }
+
+#endif
 
 }  // namespace unspool::process

@@ -1,10 +1,13 @@
 #include "symbolize/names/demangle.hpp"
 
+#if UNSPOOL_HAS_IBERTY
 #define HAVE_DECL_BASENAME 1  // Or libiberty.h declares it in a way that conflicts with glibc.
 #include <libiberty/demangle.h>
+#endif
 
 #include <algorithm>
 #include <bit>
+#include <csetjmp>
 
 #include "arch/private_stack.hpp"
 #include "base/text.hpp"
@@ -12,6 +15,15 @@
 #include "symbolize/names/name_rewriter.hpp"
 
 namespace unspool::symbolize {
+
+bool can_demangle() { return UNSPOOL_HAS_IBERTY != 0; }
+
+bool is_mangled(std::string_view name) {
+  return name.starts_with("_Z") || name.starts_with("_R") || name.starts_with("_GLOBAL__");
+}
+
+#if UNSPOOL_HAS_IBERTY
+
 namespace {
 
 using Demangler = int (*)(const char*, int, demangle_callbackref, void*);
@@ -19,6 +31,18 @@ using Demangler = int (*)(const char*, int, demangle_callbackref, void*);
 constexpr int common_options = DMGL_PARAMS | DMGL_ANSI;
 /// Lifts the limit of 1,024 bytes on a name. `stack_size_for` allows for that.
 constexpr int cpp_options = common_options | DMGL_NO_RECURSE_LIMIT;
+
+// On x86-64 the C library's jump reads thread-local storage, which a crash may have destroyed. On
+// AArch64 clang has no jump of its own, and that of gcc before 15 breaks a guarded control stack.
+#if defined(__x86_64__)
+using JumpTarget = void* [5];
+#define MARK_JUMP_TARGET __builtin_setjmp
+#define JUMP_TO(target) __builtin_longjmp(target, 1)
+#else
+using JumpTarget = sigjmp_buf;
+#define MARK_JUMP_TARGET(target) sigsetjmp(target, 0)
+#define JUMP_TO(target) siglongjmp(target, 1)
+#endif
 
 /// Lives on the private stack, whose pages cost nothing until they are written.
 class Output {
@@ -28,7 +52,7 @@ class Output {
   /// Not inlined, so that the jump disturbs none of the caller's variables.
   [[gnu::noinline]] bool run(Demangler demangler, const char* name, int options) {
     size_ = 0;
-    if (__builtin_setjmp(escape_) != 0) return false;
+    if (MARK_JUMP_TARGET(escape_) != 0) return false;
     return demangler(name, options, append, this) != 0 && size_ != 0;
   }
 
@@ -59,10 +83,10 @@ class Output {
   /// A short name can stand for terabytes of text, and libiberty offers no other way to stop.
   [[gnu::noinline]] static void append(const char* piece, size_t size, void* context) {
     auto& output = *static_cast<Output*>(context);
-    if (!output.add({piece, size})) __builtin_longjmp(output.escape_, 1);
+    if (!output.add({piece, size})) JUMP_TO(output.escape_);
   }
 
-  void* escape_[5];
+  JumpTarget escape_;
   size_t size_ = 0;
   char chars_[max_demangled_size];
 };
@@ -140,10 +164,6 @@ std::string_view demangle_with(std::string_view name, Arena& arena,
 
 }  // namespace
 
-bool is_mangled(std::string_view name) {
-  return name.starts_with("_Z") || name.starts_with("_R") || name.starts_with("_GLOBAL__");
-}
-
 std::string_view demangle(std::string_view name, Arena& arena) {
   return is_mangled(name) ? demangle_with(name, arena, demangle_symbol) : name;
 }
@@ -154,5 +174,12 @@ std::string_view demangle_type(std::string_view name, Arena& arena) {
     return demangle_as(Subject::type, type, output);
   });
 }
+
+#else
+
+std::string_view demangle(std::string_view name, Arena& /*arena*/) { return name; }
+std::string_view demangle_type(std::string_view name, Arena& /*arena*/) { return name; }
+
+#endif
 
 }  // namespace unspool::symbolize

@@ -13,6 +13,9 @@ namespace unspool::symbolize {
 inline constexpr size_t max_mangled_size = size_t{64} << 10;
 inline constexpr size_t max_demangled_size = size_t{1} << 20;
 
+/// False in a build without libiberty, where every name stays as it is.
+bool can_demangle();
+
 /// Whether a symbol starts as C++'s or Rust's do.
 bool is_mangled(std::string_view name);
 
