@@ -7,16 +7,28 @@
 #include <unspool/unwinder.h>
 
 #include <algorithm>
-#include <compare>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <iterator>
 #include <ostream>
 #include <string>
 #include <unspool/crash.hpp>
 #include <unspool/symbolizer.hpp>
 #include <utility>
 #include <vector>
+
+#if __has_include(<version>)
+#include <version>
+#endif
+#ifdef __cpp_lib_three_way_comparison
+#include <compare>
+#endif
+#ifdef __cpp_lib_format
+#include <concepts>
+#include <format>
+#include <string_view>
+#endif
 
 namespace unspool {
 
@@ -43,10 +55,28 @@ class stacktrace_entry {
   friend constexpr bool operator==(stacktrace_entry left, stacktrace_entry right) noexcept {
     return left.address_ == right.address_;
   }
+#ifdef __cpp_lib_three_way_comparison
   friend constexpr std::strong_ordering operator<=>(stacktrace_entry left,
                                                     stacktrace_entry right) noexcept {
     return left.address_ <=> right.address_;
   }
+#else
+  friend constexpr bool operator<(stacktrace_entry left, stacktrace_entry right) noexcept {
+    return left.address_ < right.address_;
+  }
+  friend constexpr bool operator!=(stacktrace_entry left, stacktrace_entry right) noexcept {
+    return !(left == right);
+  }
+  friend constexpr bool operator>(stacktrace_entry left, stacktrace_entry right) noexcept {
+    return right < left;
+  }
+  friend constexpr bool operator<=(stacktrace_entry left, stacktrace_entry right) noexcept {
+    return !(right < left);
+  }
+  friend constexpr bool operator>=(stacktrace_entry left, stacktrace_entry right) noexcept {
+    return !(left < right);
+  }
+#endif
 
  private:
   native_handle_type address_ = 0;
@@ -134,12 +164,31 @@ class stacktrace {
   friend bool operator==(const stacktrace& left, const stacktrace& right) noexcept {
     return left.entries_ == right.entries_;
   }
-  /// Shorter traces come first, as with std::stacktrace.
+  // Shorter traces come first, as with std::stacktrace.
+#ifdef __cpp_lib_three_way_comparison
   friend std::strong_ordering operator<=>(const stacktrace& left,
                                           const stacktrace& right) noexcept {
     return left.size() != right.size() ? left.size() <=> right.size()
                                        : left.entries_ <=> right.entries_;
   }
+#else
+  friend bool operator<(const stacktrace& left, const stacktrace& right) noexcept {
+    return left.size() != right.size() ? left.size() < right.size()
+                                       : left.entries_ < right.entries_;
+  }
+  friend bool operator!=(const stacktrace& left, const stacktrace& right) noexcept {
+    return !(left == right);
+  }
+  friend bool operator>(const stacktrace& left, const stacktrace& right) noexcept {
+    return right < left;
+  }
+  friend bool operator<=(const stacktrace& left, const stacktrace& right) noexcept {
+    return !(right < left);
+  }
+  friend bool operator>=(const stacktrace& left, const stacktrace& right) noexcept {
+    return !(left < right);
+  }
+#endif
 
   friend std::string to_string(const stacktrace& trace);
 
@@ -238,7 +287,35 @@ inline std::ostream& operator<<(std::ostream& out, const frame& call) {
   return out << to_string(call);
 }
 
+namespace detail {
+
+/// Formats a value as its `to_string`, with the options for text. `Base` is the formatter of a
+/// string view, from fmt or the standard library.
+template <class Base, class View>
+struct text_formatter : Base {
+  template <class Value, class Context>
+  auto format(const Value& value, Context& context) const -> decltype(context.out()) {
+    // Before version 8, fmt's `format` is not const.
+    Base options = *this;
+    return options.format(View(unspool::to_string(value)), context);
+  }
+};
+
+}  // namespace detail
 }  // namespace unspool
+
+#ifdef __cpp_lib_format
+// Partial specializations, so that a program's own take their place and do not clash.
+template <std::same_as<char> Char>
+struct std::formatter<unspool::stacktrace, Char>
+    : unspool::detail::text_formatter<std::formatter<std::string_view>, std::string_view> {};
+template <std::same_as<char> Char>
+struct std::formatter<unspool::stacktrace_entry, Char>
+    : unspool::detail::text_formatter<std::formatter<std::string_view>, std::string_view> {};
+template <std::same_as<char> Char>
+struct std::formatter<unspool::frame, Char>
+    : unspool::detail::text_formatter<std::formatter<std::string_view>, std::string_view> {};
+#endif
 
 template <>
 struct std::hash<unspool::stacktrace_entry> {

@@ -2,8 +2,8 @@
 #ifndef UNSPOOL_SYMBOLIZER_HPP
 #define UNSPOOL_SYMBOLIZER_HPP
 
-#if __cplusplus <= 201703L
-#error "unspool's C++ API needs -std=c++20 or later; <unspool/unspool.h> does not"
+#if __cplusplus < 201703L
+#error "unspool's C++ API needs -std=c++17 or later; <unspool/unspool.h> does not"
 #endif
 
 #include <unspool/symbolizer.h>
@@ -13,6 +13,8 @@
 #include <memory>
 #include <stdexcept>
 #include <string>
+#include <tuple>
+#include <utility>
 #include <vector>
 
 namespace unspool {
@@ -48,9 +50,22 @@ class frame {
   /// Whether this call was inlined into the next frame.
   bool inlined() const noexcept { return inlined_; }
 
-  friend bool operator==(const frame&, const frame&) = default;
+  friend bool operator==(const frame& left, const frame& right) {
+    return left.fields() == right.fields();
+  }
+#ifndef __cpp_impl_three_way_comparison
+  friend bool operator!=(const frame& left, const frame& right) { return !(left == right); }
+#endif
 
  private:
+  using text = const std::string&;
+  std::tuple<std::uint64_t, std::uint64_t, text, text, text, text, text, std::uint32_t,
+             std::uint32_t, bool>
+  fields() const {
+    return {address_, offset_,  module_, function_, linkage_name_,
+            file_,    problem_, line_,   column_,   inlined_};
+  }
+
   std::uint64_t address_ = 0;
   std::uint64_t offset_ = 0;
   std::string module_;
