@@ -112,6 +112,9 @@ typedef struct unspool_sample {
   unspool_read_callback read;
   void* read_context;
   uint64_t flags;
+  /* AArch64's VG, which perf can sample too: the thread's SVE vector length, in units of 8 bytes.
+     Without it, a walk ends at a frame whose size depends on that. */
+  uint64_t vector_granules;
 } unspool_sample;
 
 /* Stores at most `capacity` addresses, innermost first, and returns how many. `kinds` gets how to

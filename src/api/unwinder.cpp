@@ -120,7 +120,8 @@ size_t unspool_unwind(unspool_unwinder* unwinder, const unspool_sample* sample, 
   using Sample = unspool_sample;
   const Sample given =
       api::read_sized(sample, &Sample::registers, &Sample::stack, &Sample::stack_size,
-                      &Sample::stack_address, &Sample::read, &Sample::read_context, &Sample::flags)
+                      &Sample::stack_address, &Sample::read, &Sample::read_context, &Sample::flags,
+                      &Sample::vector_granules)
           .value_or({});
   if (given.registers == nullptr || (given.flags & ~uint64_t{UNSPOOL_SAMPLE_SUSPENDED}) != 0) {
     errno = EINVAL;
@@ -134,6 +135,7 @@ size_t unspool_unwind(unspool_unwinder* unwinder, const unspool_sample* sample, 
           : unwind::FrameAddress::interrupted_at(registers.pc);
   unwind::Frame frame(engine.process().architecture(), start, registers.sp);
   add_registers(engine.process().architecture(), registers, frame);
+  frame.set_vector_granules(given.vector_granules);
 
   const auto read = [&](Address address, std::span<uint8_t> out) {
     return given.read != nullptr &&

@@ -54,6 +54,9 @@ struct Architecture {
   uint8_t sigreturn_call_offset;
   /// From the stack pointer in that code to the `ucontext_t`.
   uint16_t signal_context_offset;
+  /// A word that every such context has at this offset; 0 if there is none to know it by.
+  uint64_t signal_context_mark = 0;
+  uint16_t signal_context_mark_offset = 0;
 
   /// Whether these eight bytes of code, as a little-endian word, could end with a call.
   bool (*ends_with_call)(uint64_t code);

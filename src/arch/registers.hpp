@@ -11,8 +11,10 @@
 
 namespace unspool::arch {
 
-/// The general registers of one thread, indexed as `Architecture::register_names` is.
-using Registers = std::array<uint64_t, max_registers>;
+/// The general registers of one thread, indexed as `Architecture::register_names` is, and then the
+/// one of aarch64/vector_length.hpp, or 0.
+using Registers = std::array<uint64_t, max_registers + 1>;
+inline constexpr size_t vector_granules = max_registers;
 
 /// From a `ucontext_t` of this process.
 Registers registers_from_context(const void* context);

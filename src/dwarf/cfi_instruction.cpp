@@ -27,6 +27,7 @@ enum class Cfa : uint8_t {
   val_offset = 0x14,
   val_offset_sf = 0x15,
   val_expression = 0x16,
+  aarch64_set_ra_state = 0x2b,
   aarch64_negate_ra_state_with_pc = 0x2c,
   aarch64_negate_ra_state = 0x2d,
   gnu_args_size = 0x2e,
@@ -118,6 +119,10 @@ CfiInstruction decode_instruction(ByteReader& reader, const Cie& cie, uint64_t a
     case Cfa::gnu_args_size:
       return {.effect = set_arguments_size, .operand = number()};
     // The walker strips every return address, so whether one is signed does not matter.
+    case Cfa::aarch64_set_ra_state:
+      reader.uleb128();  // The state,
+      reader.sleb128();  // and where the signing instruction is.
+      return {none};
     case Cfa::aarch64_negate_ra_state:
     case Cfa::aarch64_negate_ra_state_with_pc:
     case Cfa::nop:

@@ -11,13 +11,16 @@
 
 namespace unspool::dwarf {
 
-/// A row has a slot for columns 0 to 32, the general registers, and for 72 to 79, AArch64's
-/// callee-saved d8 to d15. Rules for other columns are dropped.
-inline constexpr size_t slot_count = 41;
+/// A row has a slot for columns 0 to 32, the general registers, and then for AArch64's 72 to 79,
+/// the callee-saved d8 to d15, and its 46, the vector length. Rules for other columns are dropped.
+inline constexpr size_t slot_count = 42;
+inline constexpr uint8_t vector_granules_slot = 41;
+inline constexpr uint8_t vector_granules_column = 46;
 
 constexpr std::optional<uint8_t> slot_of_column(uint64_t column) {
   if (column <= 32) return static_cast<uint8_t>(column);
   if (column >= 72 && column <= 79) return static_cast<uint8_t>(column - 72 + 33);
+  if (column == vector_granules_column) return vector_granules_slot;
   return std::nullopt;
 }
 

@@ -6,6 +6,7 @@
 #include <sys/uio.h>
 #include <sys/wait.h>
 
+#include "arch/aarch64/vector_length.hpp"
 #include "crash/clock.hpp"
 #include "crash/signals.hpp"
 #include "inspect/system_calls.hpp"
@@ -55,8 +56,10 @@ Result<arch::Registers> Tracee::registers() const {
   if (status_size_ != sizeof status_) {
     return Error{ErrorKind::unsupported, "32-bit programs cannot be unwound"};
   }
-  return arch::registers_from_status(arch::host,
-                                     {reinterpret_cast<const uint8_t*>(&status_), sizeof status_});
+  UNSPOOL_TRY(all, arch::registers_from_status(
+                       arch::host, {reinterpret_cast<const uint8_t*>(&status_), sizeof status_}));
+  all[arch::vector_granules] = arch::aarch64::vector_granules_of_tracee(id_);
+  return all;
 }
 
 void Tracee::restart_call(process::Tasks& tasks,

@@ -16,6 +16,8 @@ struct Location {
     memory,
     /// Still in a register of the stopped thread.
     thread_register,
+    /// For the vector length: somewhere in the `ucontext_t` at this address.
+    signal_context,
   };
 
   Kind kind = Kind::unknown;
@@ -85,6 +87,7 @@ struct Frame {
     for (size_t slot = 0; slot < architecture.register_count; ++slot) {
       frame.registers.set(slot, {Location::Kind::value, values[slot]});
     }
+    frame.set_vector_granules(values[arch::vector_granules]);
     return frame;
   }
 
@@ -105,6 +108,14 @@ struct Frame {
     for (size_t slot = 0; slot < architecture.register_count; ++slot) {
       registers.set(slot, {Location::Kind::memory, context + architecture.context_offsets[slot]});
     }
+    if (architecture.elf_machine == EM_AARCH64)
+      registers.set(dwarf::vector_granules_slot, {Location::Kind::signal_context, context});
+  }
+
+  /// See arch/aarch64/vector_length.hpp. 0 leaves it unknown.
+  void set_vector_granules(uint64_t granules) {
+    if (granules != 0)
+      registers.set(dwarf::vector_granules_slot, {Location::Kind::value, granules});
   }
 
   FrameAddress address() const { return {pc, pc_kind}; }

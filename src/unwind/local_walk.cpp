@@ -1,6 +1,7 @@
 // Walks of this process that track every register.
 
 #include "unwind/local_walk.hpp"
+#include "arch/aarch64/vector_length.hpp"
 #include "process/local/loader.hpp"
 #include "process/local/unloadable_code.hpp"
 #include "unwind/fast/capture.hpp"
@@ -41,6 +42,7 @@ StopReason walk_from(const arch::Registers& registers, TraceVisitor visit) {
 [[gnu::noinline]] StopReason walk_from(const arch::CallSite& site, TraceVisitor visit) {
   arch::Registers registers{};
   arch::save_registers(registers);
+  registers[arch::vector_granules] = arch::aarch64::own_vector_granules();
   Frame frame = Frame::interrupted(arch::host, registers);
   frame.pc_kind = AddressKind::return_address;
   LocalWalk local;
@@ -59,6 +61,7 @@ StopReason walk_from(const SuspendedFiber& fiber, TraceVisitor visit) {
   Frame frame(arch::host, last_address({&fiber.site.pc, 1}, AddressKind::return_address),
               fiber.site.sp);
   fiber.add_other_registers(frame);
+  frame.set_vector_granules(arch::aarch64::own_vector_granules());
   LocalWalk local;
   local.memory.start_on_known_stack(frame.sp);
   return local.walker().walk(frame, visit);
@@ -75,6 +78,13 @@ FrameAddress last_address(std::span<const Address> addresses, AddressKind first_
     return FrameAddress::after_call(address);
   // A first address that follows no call is that of a context whose kind has not been kept.
   return {address, is_first ? AddressKind::interrupted : AddressKind::uncalled};
+}
+
+FrameAddress next_address(FrameAddress callee, Address address) {
+  if (callee.is_return_address() && kind_of(address) == CodeKind::after_call) [[likely]]
+    return FrameAddress::after_call(address);
+  const Address both[] = {callee.value, address};
+  return last_address(both, callee.kind);
 }
 
 }  // namespace unspool::unwind

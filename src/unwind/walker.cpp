@@ -1,10 +1,22 @@
 #include "unwind/walker.hpp"
 
+#include "arch/aarch64/vector_length.hpp"
 #include "unwind/cached_rule.hpp"
 #include "unwind/guess/code_patterns.hpp"
 #include "unwind/local_walk.hpp"
 
 namespace unspool::unwind {
+namespace {
+
+/// A context of this process may be from getcontext, which leaves the vector length out.
+[[gnu::noinline]] uint64_t vector_granules_in(process::Memory& memory, Address context,
+                                              bool is_of_this_process) {
+  const uint64_t granules = arch::aarch64::vector_granules_in_context(
+      context, [&](Address address, uint64_t& word) { return memory.read_word(address, word); });
+  return granules == 0 && is_of_this_process ? arch::aarch64::own_vector_granules() : granules;
+}
+
+}  // namespace
 
 Result<uint64_t> Walker::read(Location location) const {
   uint64_t value = location.word;
@@ -17,6 +29,10 @@ Result<uint64_t> Walker::read(Location location) const {
     case Location::Kind::thread_register:
       if (thread != nullptr && thread->read(location.word, value)) return value;
       return Error{ErrorKind::unreadable, "a register cannot be read"};
+    case Location::Kind::signal_context:
+      value = vector_granules_in(memory, location.word, stack != nullptr);
+      if (value != 0) return value;
+      break;
     case Location::Kind::unknown:
       break;
   }

@@ -45,6 +45,17 @@ TEST(CfiRow, EveryWayToAdvanceBoundsTheRow) {
   }
 }
 
+TEST(CfiRow, EachWayToTellOfASignedReturnAddressIsPassedOver) {
+  // The operands of the first would make sense as instructions too.
+  for (Program program : {Program{0x2b, 0x02, 0xc4, 0x7f}, Program{0x2c}, Program{0x2d}}) {
+    program.insert(program.end(), {0x0e, 32});
+    const Result<Row> row = row_at(0x1000, program);
+    ASSERT_TRUE(row);
+    EXPECT_EQ(row->cfa_offset, 32);
+  }
+  EXPECT_FALSE(row_at(0x1000, {0x2b, 0x02}));
+}
+
 TEST(CfiRow, EveryRegisterRuleIsDecoded) {
   const std::tuple<Program, RuleKind, int32_t> cases[] = {
       {{0x83, 2}, RuleKind::offset, -16},

@@ -122,7 +122,7 @@ typedef struct {
 #include "libunwind-common.h"
 
 /* The libraries export no function for this. It stores what a call preserves, and a resumed
- * context continues after it with 0 as its value. */
+ * context continues after it with 0 as its value, at a landing pad (bti j). */
 #define unw_tdep_getcontext(context)                                                         \
   __extension__({                                                                            \
     unw_tdep_context_t* unw_context_ = (context);                                            \
@@ -145,7 +145,7 @@ typedef struct {
         "str xzr, [x0, #304 + 16 * \\n]\n"                                                   \
         ".endr\n"                                                                            \
         "mov x0, #0\n"                                                                       \
-        "1:"                                                                                 \
+        "1: hint #36"                                                                        \
         : "+r"(unw_x0_)                                                                      \
         :                                                                                    \
         : "x16", "x17", "x30", "cc", "memory");                                              \

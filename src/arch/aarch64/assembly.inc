@@ -20,6 +20,6 @@
   .p2align 3
   .word 4, 16, 5  // sizes of the owner and the contents, NT_GNU_PROPERTY_TYPE_0
   .asciz "GNU"
-  .word 0xc0000000, 4, 3, 0  // GNU_PROPERTY_AARCH64_FEATURE_1_AND: BTI and PAC
+  .word 0xc0000000, 4, 7, 0  // GNU_PROPERTY_AARCH64_FEATURE_1_AND: BTI, PAC and GCS
 
 .section .note.GNU-stack, "", %progbits

@@ -32,7 +32,7 @@ inline constexpr Architecture description{
     .fp = 29,
     .pc = 32,
     .return_address = 30,
-    .tracked_slots = (uint64_t{1} << 41) - 1,
+    .tracked_slots = (uint64_t{1} << 42) - 1,
     .register_names = {"x0",  "x1",  "x2",  "x3",  "x4",  "x5",  "x6",  "x7",  "x8",  "x9",  "x10",
                        "x11", "x12", "x13", "x14", "x15", "x16", "x17", "x18", "x19", "x20", "x21",
                        "x22", "x23", "x24", "x25", "x26", "x27", "x28", "x29", "x30", "sp",  "pc"},
@@ -44,6 +44,9 @@ inline constexpr Architecture description{
     .sigreturn_code = sigreturn_code,
     .sigreturn_call_offset = 4,
     .signal_context_offset = 128,
+    // The size and kind of the record of the floating-point registers.
+    .signal_context_mark = 0x00000210'46508001,
+    .signal_context_mark_offset = 464,
     .ends_with_call = ends_with_call,
     .reserved_stack = reserved_stack,
     .leaves_without_frame = leaves_without_frame,

@@ -1,6 +1,6 @@
 #include "arch/x86_64/assembly.inc"
 
-// void resume(const Registers&, const PreservedVectors&)
+// void resume(const Registers&, const PreservedVectors&, Address guarded_return)
 .hidden unspool_arch_resume
 BEGIN_FUNCTION unspool_arch_resume
   // A walk from a signal that lands in here would mix two frames' registers.

@@ -12,10 +12,13 @@
 
 // In no header of the original's, yet called by perf and others.
 #define unw_search_table UNW_OBJ(dwarf_search_unwind_table)
+#define unw_find_debug_frame UNW_OBJ(dwarf_find_debug_frame)
 #define unw_setcontext UNW_ARCH_OBJ(setcontext)
 extern "C" {
 int unw_search_table(unw_addr_space_t space, unw_word_t ip, unw_dyn_info_t* table,
                      unw_proc_info_t* info, int need_unwind_info, void* arg);
+int unw_find_debug_frame(int found, unw_dyn_info_t* table, unw_word_t ip, unw_word_t base,
+                         const char* path, unw_word_t start, unw_word_t end);
 int unw_setcontext(unw_context_t* context);
 unw_word_t _U_dyn_info_list_addr();
 }

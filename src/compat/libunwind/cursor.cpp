@@ -20,7 +20,7 @@ using unwind::StopReason;
 using unwind::Walker;
 
 void locate_vectors(Frame& frame, Address context) {
-  for (size_t slot = first_vector_slot; slot < dwarf::slot_count; ++slot) {
+  for (size_t slot = first_vector_slot; slot < writable_slots; ++slot) {
     frame.registers.set(
         slot, {Location::Kind::memory, context + context_offset_of(register_of_slot(slot))});
   }

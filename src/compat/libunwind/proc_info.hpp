@@ -19,6 +19,8 @@ enum class InfoKind : int {
   local_code,
   /// Points to a `ModuleFde`.
   module_fde,
+  /// Points to a `dwarf::Fde` in the addresses of its file, which starts at `start_ip`.
+  file_fde,
 };
 
 /// An FDE in the addresses of its file.

@@ -1,6 +1,7 @@
 // What is known of the procedure at an address: its range, its name and its file.
 
 #include "compat/libunwind/cursor.hpp"
+#include "compat/libunwind/debug_frames.hpp"
 #include "compat/libunwind/local.hpp"
 #include "compat/libunwind/proc_info.hpp"
 #include "compat/libunwind/registered.hpp"
@@ -158,10 +159,12 @@ int unw_get_elf_filename_by_ip(unw_addr_space_t space, unw_word_t ip, char* buff
 
 int unw_search_table(unw_addr_space_t space, unw_word_t ip, unw_dyn_info_t* description,
                      unw_proc_info_t* info, int need_unwind_info, void* arg) {
+  RemoteProcess process({&resolve(space), arg});
+  if (is_table_of_file(*description))
+    return code_of(search_file(*description, process, ip, need_unwind_info != 0, *info));
   const Registration registration = Registration::copy_of(description);
   const Result<SearchTable> table = registration.search_table();
   if (!table) return code_of(table.error());
-  RemoteProcess process({&resolve(space), arg});
   process::LocalMemory here;
   const bool table_is_here = registration.format == Registration::Format::table;
   return process.explain(

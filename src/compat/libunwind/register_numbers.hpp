@@ -24,6 +24,8 @@ inline constexpr int fpsr_register = 96;
 /// v8 to v15, whose low halves a call preserves.
 inline constexpr int first_preserved_vector = 72;
 inline constexpr size_t first_vector_slot = *dwarf::slot_of_column(first_preserved_vector);
+/// The slots before this one are those that a frame can be resumed with.
+inline constexpr size_t writable_slots = dwarf::vector_granules_slot;
 
 /// Places in an AArch64 `ucontext_t`, which has the record of the vector registers first.
 inline constexpr size_t context_pstate = 448;
@@ -47,7 +49,13 @@ constexpr bool is_status(int reg) {
   return is_aarch64 && (reg == pstate_register || reg == fpsr_register || reg == fpsr_register + 1);
 }
 
+/// VG, which is only read.
+constexpr bool is_vector_length(int reg) {
+  return is_aarch64 && reg == dwarf::vector_granules_column;
+}
+
 constexpr int register_of_slot(size_t slot) {
+  if (slot == dwarf::vector_granules_slot) return dwarf::vector_granules_column;
   return static_cast<int>(
       slot < first_vector_slot ? slot : slot - first_vector_slot + first_preserved_vector);
 }

@@ -97,6 +97,8 @@ int unw_get_reg(unw_cursor_t* opaque, unw_regnum_t reg, unw_word_t* value) {
     *value = cursor.frame.pc;
   } else if (reg == UNW_REG_SP || is_cfa(reg)) {
     *value = cursor.frame.sp;
+  } else if (is_vector_length(reg)) {
+    return read_slot(cursor, dwarf::vector_granules_slot, *value);
   } else {
     return is_general(reg) ? read_slot(cursor, static_cast<uint8_t>(reg), *value)
                            : access_status(cursor, reg, *value, false);
@@ -107,7 +109,7 @@ int unw_get_reg(unw_cursor_t* opaque, unw_regnum_t reg, unw_word_t* value) {
 int unw_set_reg(unw_cursor_t* opaque, unw_regnum_t reg, unw_word_t value) {
   Cursor& cursor = cursor_of(opaque);
   unwind::Frame& frame = cursor.frame;
-  if (is_cfa(reg)) return -UNW_EREADONLYREG;
+  if (is_cfa(reg) || is_vector_length(reg)) return -UNW_EREADONLYREG;
   if (!is_general(reg)) return access_status(cursor, reg, value, true);
   const uint8_t slot = *slot_of(reg);
   // A landing pad's arguments are saved nowhere in a frame that has made a call.

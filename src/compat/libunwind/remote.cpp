@@ -112,6 +112,10 @@ Status RemoteProcess::row_from_info(unw_proc_info_t& info, Address address,
       const auto& [fde, bias] = *static_cast<const ModuleFde*>(take());
       return found.assign(fde, address, bias);
     }
+    case InfoKind::file_fde: {
+      const auto& fde = *static_cast<const dwarf::Fde*>(take());
+      return found.assign(fde, address, info.start_ip - fde.range.start);
+    }
     case InfoKind::local_code: {
       take();
       UNSPOOL_CHECK(unwind::LocalTables().find_row(address, found));

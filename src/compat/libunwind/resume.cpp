@@ -2,6 +2,7 @@
 
 #include "arch/resume.hpp"
 
+#include "arch/aarch64/vector_length.hpp"
 #include "compat/libunwind/cursor.hpp"
 #include "unwind/guess/code_patterns.hpp"
 
@@ -35,7 +36,7 @@ int gather(const Cursor& cursor, const Walker& walker, State& state) {
   const unwind::Frame& frame = cursor.frame;
   if (frame.pc == 0) return -UNW_EINVALIDIP;
   if (frame.sp_is_estimate) return -UNW_EBADFRAME;
-  for (size_t slot = 0; slot < dwarf::slot_count; ++slot) {
+  for (size_t slot = 0; slot < writable_slots; ++slot) {
     const Location location = frame.registers[slot];
     const bool is_in_place =
         location.kind == Location::Kind::thread_register && location.word == slot;
@@ -55,7 +56,7 @@ int gather(const Cursor& cursor, const Walker& walker, State& state) {
 /// then restores the signal mask, the flags and the floating-point registers too.
 void return_through_signal(const Cursor& cursor, State& state) {
   const Address context = cursor.trampoline_sp + host.signal_context_offset;
-  for (size_t slot = 0; slot < dwarf::slot_count; ++slot) {
+  for (size_t slot = 0; slot < writable_slots; ++slot) {
     if ((state.known >> slot & 1) == 0) continue;
     const size_t offset = slot < first_vector_slot ? host.context_offsets[slot]
                                                    : context_offset_of(register_of_slot(slot));
@@ -65,6 +66,23 @@ void return_through_signal(const Cursor& cursor, State& state) {
   state[host.sp] = cursor.trampoline_sp;
 }
 
+/// The entry of the guarded control stack that returns to the frame with `sp`, given the entry for
+/// `site`. 0 if that frame is on another stack or beyond a signal, where we cannot take the
+/// processor.
+[[gnu::noinline]] Address find_guarded_return(const arch::CallSite& site, Address entry,
+                                              Address sp) {
+  unwind::LocalWalk local;
+  local.memory.start_at_caller(site.sp);
+  unwind::Frame frame;
+  frame.move_to(host, unwind::FrameAddress::after_call(site.pc), site.sp, site.fp);
+  frame.set_vector_granules(arch::aarch64::own_vector_granules());
+  for (; !frame.is_interrupted() && process::peek(entry) == frame.pc; entry += sizeof(Address)) {
+    if (frame.sp == sp) return entry;
+    if (local.step(frame).ended()) break;
+  }
+  return 0;
+}
+
 int resume_remote(unw_cursor_t* opaque) {
   Cursor& cursor = cursor_of(opaque);
   const auto resume = cursor.space().accessors.resume;
@@ -72,7 +90,7 @@ int resume_remote(unw_cursor_t* opaque) {
   RemoteProcess process(cursor.remote);
   State state;
   int code = process.explain(gather(cursor, process.walker(), state));
-  for (size_t slot = 0; slot < dwarf::slot_count && code >= 0; ++slot) {
+  for (size_t slot = 0; slot < writable_slots && code >= 0; ++slot) {
     if ((state.known >> slot & 1) == 0) continue;
     const int reg = register_of_slot(slot);
     unw_fpreg_t whole{};
@@ -85,17 +103,24 @@ int resume_remote(unw_cursor_t* opaque) {
 
 }  // namespace
 
-int resume_here(Cursor& cursor) {
+[[gnu::noinline]] int resume_here(Cursor& cursor) {
   State state;
   const int code =
       with_walker(cursor, [&](const Walker& walker) { return gather(cursor, walker, state); });
   if (code < 0) return code;
-  if (cursor.trampoline_pc != 0 &&
+  const bool passes_signal =
+      cursor.trampoline_pc != 0 &&
       unwind::is_at_sigreturn(host, cursor.local.memory,
-                              unwind::FrameAddress::after_call(cursor.trampoline_pc))) {
-    return_through_signal(cursor, state);
+                              unwind::FrameAddress::after_call(cursor.trampoline_pc));
+  Address guarded_return = arch::guarded_stack_pointer();
+  if (guarded_return != 0) {
+    if (passes_signal && !cursor.frame.is_interrupted()) return -UNW_EINVAL;
+    guarded_return = find_guarded_return(arch::call_site(), guarded_return,
+                                         passes_signal ? cursor.trampoline_sp : cursor.frame.sp);
+    if (guarded_return == 0) return -UNW_EINVAL;
   }
-  arch::resume(state.general, state.vectors);
+  if (passes_signal) return_through_signal(cursor, state);
+  arch::resume(state.general, state.vectors, guarded_return);
 }
 
 }  // namespace unspool::libunwind

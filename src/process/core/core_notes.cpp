@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "arch/aarch64/vector_length.hpp"
 #include "base/text.hpp"
 #include "elf/notes.hpp"
 #include "process/maps.hpp"
@@ -74,6 +75,11 @@ Status CoreNotes::parse(const arch::Architecture& architecture, Bytes notes) {
     if (note->owner == "LINUX" && note->type == signature_mask_note && contents.size() >= 16) {
       // The mask for data comes first.
       signature_mask = load<uint64_t>(&contents[8]);
+    }
+    if (note->owner == "LINUX" && !threads.empty()) {
+      // A thread's other registers follow its status.
+      if (const uint64_t granules = arch::aarch64::vector_granules_in_set(note->type, contents))
+        threads.back().registers[arch::vector_granules] = granules;
     }
     if (note->owner != "CORE") continue;
     if (note->type == NT_PRSTATUS) UNSPOOL_CHECK(add_thread(architecture, contents, *this));

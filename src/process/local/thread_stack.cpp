@@ -3,8 +3,10 @@
 #include <pthread.h>
 #include <sys/auxv.h>
 
+#include <algorithm>
 #include <optional>
 
+#include "arch/thread_pointer.hpp"
 #include "base/system.hpp"
 #include "process/local/local_memory.hpp"
 
@@ -20,23 +22,32 @@ constexpr uint64_t page = sys::min_page_size;
 /// are still walked, with probes.
 constexpr uint64_t assumed_stack_size = uint64_t{128} << 20;
 
-/// glibc and musl put a thread's descriptor at the top of its stack block, and record the block's
-/// start and size in it. Asking for them takes a lock and malloc, so look for the pair instead.
-/// A false match can only raise the floor, which costs probes and never safety.
+/// glibc and musl put a thread's descriptor above its stack, in one block with its thread-local
+/// storage, and record the block's start and size in it. Asking for them takes a lock and malloc,
+/// so look for the pair instead. A false match can only raise the floor, which costs probes and
+/// never safety.
 std::optional<Address> find_stack_block(Address descriptor) {
   constexpr uint64_t max_descriptor_size = page;
   constexpr uint64_t min_stack_size = 2 * page;
   constexpr Address lowest_mapping = 16 * page;
+  // On x86-64 the storage lies below the descriptor. On AArch64 it lies above, and may be large.
+  constexpr bool is_storage_above = !arch::thread_block_points_to_itself;
+  constexpr uint64_t max_beyond_descriptor =
+      2 * max_descriptor_size + (is_storage_above ? uint64_t{1} << 30 : 0);
+  constexpr uint64_t max_block_size = uint64_t{1} << 38;
   Address end = align_up(descriptor + 1, page);
   if (is_readable(end)) end = descriptor + max_descriptor_size;
+  // The program's own variables could hold any numbers.
+  if (is_storage_above) end = std::min(end, arch::thread_pointer_of_sound_thread());
   for (Address field = descriptor; field + 16 <= end; field += 8) {
     const Address start = peek(field);
     const uint64_t size = peek(field + 8);
     // A small number followed by a pointer into the descriptor adds up in the same way.
-    if (start < lowest_mapping || start >= descriptor - min_stack_size || size >= descriptor)
+    if (start < lowest_mapping || start >= descriptor - min_stack_size ||
+        size >= std::min(descriptor, max_block_size))
       continue;
     const uint64_t beyond_descriptor = start + size - descriptor;
-    if (beyond_descriptor > field - descriptor && beyond_descriptor <= 2 * max_descriptor_size) {
+    if (beyond_descriptor > field - descriptor && beyond_descriptor <= max_beyond_descriptor) {
       return start;
     }
   }

@@ -57,4 +57,7 @@ size_t capture_fiber_context(const void* context, std::span<Address> addresses,
 /// Recovers the kind of the last of `addresses`, which start a capture that is still current.
 FrameAddress last_address(std::span<const Address> addresses, AddressKind first_kind);
 
+/// The same, and quicker, for the address that follows one whose kind is known.
+FrameAddress next_address(FrameAddress callee, Address address);
+
 }  // namespace unspool::unwind

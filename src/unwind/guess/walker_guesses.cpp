@@ -48,6 +48,17 @@ std::optional<CodePosition> position_in_code(const Walker& walker, const Frame& 
          std::cmp_equal(found.row.cfa_offset, word_size);
 }
 
+/// Whether a signal's frame lies at sp. That tells a trampoline whose code is not to be had, as in
+/// the cores of qemu-user, which leave out the vDSO.
+bool is_at_signal_context(const Walker& walker, const Frame& frame) {
+  const arch::Architecture& architecture = walker.architecture;
+  const Address context = frame.sp + architecture.signal_context_offset;
+  uint64_t word = 0;
+  return architecture.signal_context_mark != 0 && !frame.sp_is_estimate &&
+         walker.memory.read_word(context + architecture.signal_context_mark_offset, word) &&
+         word == architecture.signal_context_mark;
+}
+
 /// The layout as a rule for every frame at this pc, if it can be one.
 std::optional<WideRule> rule_for(const arch::Architecture& architecture, const CodePosition& at,
                                  const FrameLayout& layout) {
@@ -130,9 +141,11 @@ Step Walker::step_by_guess(Frame& frame, Lesson& learnt) const {
   }
   if (step_by_analysis(frame, learnt).is_taken()) return Step::taken();
   if (frame.is_interrupted() && step_out_of_leaf(frame).is_taken()) return Step::taken();
-  if (!frame.is_interrupted() && !can_read(memory, frame.pc - 1) &&
-      !follows_undescribed_pushes(*this, frame))
-    return StopReason::bad_return_address;
+  if (!frame.is_interrupted() && !can_read(memory, frame.pc - 1)) {
+    // In this process a trampoline can always be read.
+    if (stack == nullptr && is_at_signal_context(*this, frame)) return step_over_signal(frame);
+    if (!follows_undescribed_pushes(*this, frame)) return StopReason::bad_return_address;
+  }
   const Step outcome = step_by_frame_pointer(frame);
   if (outcome.ended() && !frame.is_interrupted() &&
       (follows_call(architecture, memory, frame.pc) == false || !can_read(memory, frame.pc - 1)))

@@ -49,6 +49,14 @@ TEST(Callbacks, ServeAnAddressSpace) {
   }
 }
 
+TEST(Callbacks, FindTablesInADebugFrameSection) {
+  const Workspace workspace;
+  expect_ok({build_program(
+      workspace, "debug_frames",
+      unwind_flags(Headers::ours) + Words{"-g", "-fno-asynchronous-unwind-tables",
+                                          "-fno-unwind-tables", "-Wl,-z,separate-code"})});
+}
+
 TEST(Names, ComeFromASeparateDebugFile) {
   const Workspace workspace;
   const std::string program = build_program(workspace, "walk", unwind_flags(Headers::ours));

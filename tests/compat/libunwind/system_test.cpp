@@ -29,12 +29,12 @@ std::set<std::string> exports_of(const std::string& library) {
 TEST(Abi, WeExportWhatDebianDoes) {
   // What we leave out takes private structures, or belongs to the C++ run time.
   const auto is_private = ContainsRegex(
-      "_Unwind_|^_Read.LEB|_get_elf_image|_get_exe_image_path|_dwarf_find_|_UPT_reg_offset|"
+      "_Unwind_|^_Read.LEB|_get_elf_image|_get_exe_image_path|_dwarf_find_unwind|_UPT_reg_offset|"
       "_UCD_get_(map|thread)info|_accessors 58");
   const auto is_addition = ContainsRegex(
       "_get_elf_filename|_by_ip$|_in_range$|_is_plt_entry|_set_iterate_phdr_function|"
       "^unw_backtrace2$|_ptrauth_insn_mask|^__(de)?register_frame$|_accessors 40|backing_file|"
-      "aarch64_setcontext");
+      "aarch64_setcontext|_dwarf_find_debug_frame");
   for (const std::string& name : Words{"libunwind.so.8", "libunwind-" + architecture + ".so.8",
                                        "libunwind-ptrace.so.0", "libunwind-coredump.so.0"}) {
     const std::string path = drop_in_folder() + "/" + name;

@@ -120,8 +120,10 @@ int _UCD_access_mem(unw_addr_space_t /*space*/, unw_word_t address, unw_word_t* 
 int _UCD_access_reg(unw_addr_space_t /*space*/, unw_regnum_t reg, unw_word_t* value, int write,
                     void* arg) {
   if (write != 0) return -UNW_EINVAL;
-  if (!is_general(reg)) return -UNW_EBADREG;
-  *value = UCD_info::of(arg).thread().registers[reg];
+  const arch::Registers& registers = UCD_info::of(arg).thread().registers;
+  const bool is_known_length = is_vector_length(reg) && registers[arch::vector_granules] != 0;
+  if (!is_general(reg) && !is_known_length) return -UNW_EBADREG;
+  *value = registers[is_known_length ? arch::vector_granules : reg];
   return 0;
 }
 

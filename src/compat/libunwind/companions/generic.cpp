@@ -15,6 +15,9 @@ using unspool::libunwind::shared;
 // clang-format off
 FORWARD(int, apply_reg_state, (unw_cursor_t* cursor, void* state), (cursor, state))
 FORWARD(void, destroy_addr_space, (unw_addr_space_t space), (space))
+FORWARD(int, dwarf_find_debug_frame, (int found, unw_dyn_info_t* table, unw_word_t ip, unw_word_t
+        base, const char* path, unw_word_t start, unw_word_t end), (found, table, ip, base, path,
+        start, end))
 FORWARD(int, dwarf_search_unwind_table, (unw_addr_space_t space, unw_word_t ip, unw_dyn_info_t*
         table, unw_proc_info_t* info, int need, void* arg), (space, ip, table, info, need, arg))
 FORWARD(int, get_elf_filename, (unw_cursor_t* cursor, char* buffer, size_t size, unw_word_t*

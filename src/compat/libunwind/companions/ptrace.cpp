@@ -3,6 +3,7 @@
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 
+#include "arch/aarch64/vector_length.hpp"
 #include "compat/libunwind/companions/module_target.hpp"
 #include "compat/libunwind/register_numbers.hpp"
 #include "process/live/live_process.hpp"
@@ -60,6 +61,10 @@ class TracedThread final : public ModuleTarget {
   }
 
   int access_register(int reg, unw_word_t& value, bool write) {
+    if (is_vector_length(reg) && !write) {
+      value = arch::aarch64::vector_granules_of_tracee(process_.proc_id());
+      return value != 0 ? 0 : -UNW_EBADREG;
+    }
     if (is_status(reg) && reg != pstate_register) {
       VectorRegisters set{};
       auto narrow = static_cast<uint32_t>(value);

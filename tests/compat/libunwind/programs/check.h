@@ -38,7 +38,6 @@ struct dl_phdr_info;
 #define unw_get_elf_filename_by_ip UNW_OBJ(get_elf_filename_by_ip)
 #define unw_get_proc_info_in_range UNW_OBJ(get_proc_info_in_range)
 #define unw_get_proc_name_by_ip UNW_OBJ(get_proc_name_by_ip)
-#define unw_is_plt_entry UNW_OBJ(is_plt_entry)
 #define unw_set_iterate_phdr_function UNW_OBJ(set_iterate_phdr_function)
 int unw_get_elf_filename(unw_cursor_t*, char*, size_t, unw_word_t*);
 int unw_get_elf_filename_by_ip(unw_addr_space_t, unw_word_t, char*, size_t, unw_word_t*, void*);
@@ -46,10 +45,15 @@ int unw_get_proc_info_in_range(unw_word_t, unw_word_t, unw_word_t, unw_word_t, u
                                unw_word_t, unw_addr_space_t, unw_word_t, unw_proc_info_t*, int,
                                void*);
 int unw_get_proc_name_by_ip(unw_addr_space_t, unw_word_t, char*, size_t, unw_word_t*, void*);
-int unw_is_plt_entry(unw_cursor_t*);
 void unw_set_iterate_phdr_function(unw_addr_space_t,
                                    int (*)(int (*)(struct dl_phdr_info*, size_t, void*), void*));
 int unw_backtrace2(void**, int, unw_context_t*, int);
+#endif
+
+#ifndef unw_is_plt_entry
+/* And 1.8.2. */
+#define unw_is_plt_entry UNW_OBJ(is_plt_entry)
+int unw_is_plt_entry(unw_cursor_t*);
 #endif
 
 #ifdef __x86_64__

@@ -9,8 +9,9 @@
 
 #ifdef OLD_HEADERS
 int _UPT_get_elf_filename(unw_addr_space_t, unw_word_t, char*, size_t, unw_word_t*, void*);
-unw_word_t _UPT_ptrauth_insn_mask(unw_addr_space_t, void*);
 #endif
+/* NOLINTNEXTLINE(readability-redundant-declaration): no header before 1.8.2 has it. */
+unw_word_t _UPT_ptrauth_insn_mask(unw_addr_space_t, void*);
 
 void __register_frame(void* section);
 unw_word_t _U_dyn_info_list_addr(void);
