@@ -38,6 +38,11 @@ struct Module {
   FileAddress to_file(Address address) const { return address - bias; }
 };
 
+/// The loader and /proc each have their name for it.
+constexpr bool is_path_of_vdso(std::string_view path) {
+  return path.starts_with("linux-vdso.") || path == "[vdso]";
+}
+
 /// Bounds the search for a module that has others in its gaps.
 inline constexpr size_t max_modules_in_gaps = 256;
 

@@ -31,13 +31,23 @@ Run first_run(Trace trace) {
 
 void fold(Trace trace, FunctionRef<void(const Run&)> visit) {
   while (!trace.empty()) {
-    const Run run = first_run(trace);
+    Run run = first_run(trace);
+    run.onward = trace;
     visit(run);
     trace = trace.subspan(run.entries.size() * (run.repeats + 1));
   }
 }
 
 }  // namespace
+
+void Run::resolve(resolve::Resolver& resolver,
+                  FunctionRef<void(const resolve::ResolvedFrame&)> visit) const {
+  size_t left = entries.size();
+  resolver.resolve(onward, [&](const resolve::ResolvedFrame& frame) {
+    visit(frame);
+    return --left != 0;
+  });
+}
 
 void for_each_run(const Thread& thread, FunctionRef<void(const Run&)> visit) {
   if (thread.gap.count == 0) return fold(thread.trace, visit);

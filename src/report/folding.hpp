@@ -13,6 +13,12 @@ struct Run {
   unwind::Trace entries;
   uint64_t repeats = 0;
   uint64_t omitted = 0;
+  /// `entries` and the frames after them, which can tell what the last one is.
+  unwind::Trace onward;
+
+  /// Visits the frames of `entries`.
+  void resolve(resolve::Resolver& resolver,
+               FunctionRef<void(const resolve::ResolvedFrame&)> visit) const;
 };
 
 /// Visits a thread's trace from the innermost frame, with recursion folded. Signal-safe.

@@ -67,14 +67,27 @@ void print_json_cause(Writer& out, const Cause& cause) {
   object.text("abort_message", cause.abort_message);
 }
 
-void print_module(Writer& out, const process::Module& module) {
+void print_bytes(Object& object, std::string_view key, Bytes bytes) {
+  if (!bytes.empty()) object.key(key).character('"').hex_bytes(bytes).character('"');
+}
+
+bool has_frames(const Report& report, const process::Module& module) {
+  bool is_found = false;
+  report.for_each_module_with_frames(
+      [&](size_t index) { is_found = is_found || &report.modules[index] == &module; });
+  return is_found;
+}
+
+void print_module(Writer& out, const Report& report, const process::Module& module) {
   Object object(out);
   object.text("path", module.path);
   object.address("start", module.range.start);
   object.address("end", module.range.end);
   object.address("bias", module.bias);
-  if (module.build_id.empty()) return;
-  object.key("build_id").character('"').hex_bytes(module.build_id.bytes()).character('"');
+  print_bytes(object, "build_id", module.build_id.bytes());
+  // No file would give a reader its names.
+  if (process::is_path_of_vdso(module.path) && has_frames(report, module))
+    print_bytes(object, "image", module.image);
 }
 
 void print_call(Writer& out, const symbolize::Call& call) {
@@ -111,14 +124,13 @@ struct JsonPrinter {
   /// Null for a raw report.
   resolve::Resolver* resolver;
 
-  void print_entries(List& frames, unwind::Trace trace) const {
+  void print_entries(List& frames, const Run& run) const {
     if (resolver != nullptr) {
-      return resolver->resolve(trace, [&](const resolve::ResolvedFrame& frame) {
+      return run.resolve(*resolver, [&](const resolve::ResolvedFrame& frame) {
         print_frame(frames.next(), frame);
-        return true;
       });
     }
-    for (const unwind::TraceEntry& entry : trace) {
+    for (const unwind::TraceEntry& entry : run.entries) {
       Object object(frames.next());
       print_entry(object, entry);
     }
@@ -127,7 +139,7 @@ struct JsonPrinter {
   void print_frames(Writer& out, const Thread& thread) const {
     List frames(out);
     for_each_run(thread, [&](const Run& run) {
-      print_entries(frames, run.entries);
+      print_entries(frames, run);
       if (run.omitted != 0) Object(frames.next()).key("omitted").decimal(run.omitted);
       if (run.repeats == 0) return;
       Object repeat(frames.next());
@@ -174,7 +186,8 @@ struct JsonPrinter {
       for (const Thread& thread : report.threads) print_thread(threads.next(), thread);
     }
     List modules(object.key("modules"));
-    for (const process::Module& module : report.modules) print_module(modules.next(), module);
+    for (const process::Module& module : report.modules)
+      print_module(modules.next(), report, module);
   }
 };
 

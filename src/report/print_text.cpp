@@ -125,12 +125,11 @@ class TextPrinter {
 
   void print_run(const Run& run) {
     const uint64_t first = number_;
-    resolver_.resolve(run.entries, [&](const resolve::ResolvedFrame& frame) {
+    run.resolve(resolver_, [&](const resolve::ResolvedFrame& frame) {
       for (const symbolize::Call& call : frame.calls) {
         lines_.print_call(number_++, frame, call);
         if (quotes_left_ > 0 && call.line != 0) quote(call);
       }
-      return true;
     });
     if (run.repeats == 0) return;
     out_.text("      ... ");

@@ -29,7 +29,7 @@ using FrameVisitor = FunctionRef<bool(const ResolvedFrame&)>;
 /// captures.
 class Resolver {
  public:
-  /// Visits `count` frames, innermost first, asking `entry_at` for each in turn.
+  /// Visits `count` frames, innermost first, asking `entry_at` for each.
   void resolve(size_t count, FunctionRef<unwind::TraceEntry(size_t index)> entry_at,
                FrameVisitor visit);
 

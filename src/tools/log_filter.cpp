@@ -150,7 +150,7 @@ bool LogFilter::fits_better(const LogFrame& frame, symbolize::Binary& binary) {
 void LogFilter::explain_missing(const LogFrame& frame, const std::string& path) {
   // Programs are linked for such addresses. An index is lower, and what the loader places higher.
   constexpr AddressRange fixed_programs{0x10000, uint64_t{1} << 32};
-  if (path.starts_with("linux-vdso.")) return;
+  if (process::is_path_of_vdso(path)) return;
   if (frame.is_bare && path.find('/') == std::string::npos) {
     const bool is_programs = fixed_programs.contains(frame.offset);
     if (frame.is_in_text ||

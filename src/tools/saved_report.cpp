@@ -70,6 +70,12 @@ class SavedReport::Field {
     return *value;
   }
 
+  std::vector<uint8_t> bytes() const {
+    std::optional<std::vector<uint8_t>> parsed = parse_bytes(text());
+    if (!parsed) reject("must be pairs of hexadecimal digits");
+    return std::move(*parsed);
+  }
+
   /// The index of the text among `names`.
   std::optional<size_t> choice(std::span<const std::string_view> names) const {
     const auto found = std::ranges::find(names, text());
@@ -223,12 +229,12 @@ report::Cause SavedReport::read_cause(const Field& field) {
 }
 
 void SavedReport::read_module(const Field& field) {
-  const std::optional<elf::BuildId> build_id = parse_build_id(field["build_id"].text());
-  if (!build_id) field["build_id"].reject("must be pairs of hexadecimal digits");
+  images_.push_back(field["image"].bytes());
   modules_.push_back({.range = {field["start"].address(), field["end"].address()},
                       .bias = field["bias"].address(),
                       .path = keep(field["path"]),
-                      .build_id = *build_id});
+                      .build_id = elf::BuildId(field["build_id"].bytes()),
+                      .image = images_.back()});
 }
 
 std::string_view SavedReport::keep(const Field& field) { return builder_.keep(field.text()); }

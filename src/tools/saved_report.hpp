@@ -34,6 +34,7 @@ class SavedReport {
   report::Builder builder_;
   const report::Report* report_;
   std::vector<process::Module> modules_;
+  std::vector<std::vector<uint8_t>> images_;
   size_t frame_count_ = 0;
 };
 

@@ -51,6 +51,17 @@ TEST_F(Resolvers, LookUpOnlyAReturnAddressOneByteEarlier) {
   EXPECT_THAT(names_by(by_modules, 2), SizeIs(2));
 }
 
+TEST_F(Resolvers, CallATrampolineWithoutASymbolWhatItIs) {
+  const unwind::TraceEntry planted{{0x10, unwind::AddressKind::uncalled}};
+  const unwind::TraceEntry entries[] = {planted, {FrameAddress::interrupted_at(function)}, planted};
+  std::vector<std::string> names;
+  LocalResolver().resolve(entries, [&](const ResolvedFrame& frame) {
+    names.emplace_back(frame.calls.back().function);
+    return true;
+  });
+  EXPECT_THAT(names, ElementsAre("<signal trampoline>", "resolved_function", ""));
+}
+
 TEST_F(Resolvers, NameEachAddressOnceButRememberNoRefusal) {
   int runs = 0;
   const auto refuse_first = [&](FunctionRef<void()> work) {

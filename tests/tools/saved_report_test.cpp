@@ -46,6 +46,7 @@ TEST(SavedReport, EachFaultIsNamed) {
       {edited("\"repeat\": 2", "\"repeat\": 4"), "must count frames that precede it"},
       {edited("37000", "9223372036854775808"), "more than 16777216 frames"},
       {edited("5e1f", "5e1"), "modules[0].build_id must be pairs"},
+      {edited("\"build_id\"", "\"image\": \"7f4x\", \"build_id\""), "image must be pairs"},
       {edited("\"shop\"", "shop"), "not valid JSON: parse error at line 6"},
       {edited("\"shop\"", std::string(100000, '[')), "nests more than 32 deep"},
       {sample().substr(0, 500), "truncated"}};
