@@ -27,10 +27,15 @@ int unspool_install_crash_handler(const unspool_crash_options* options) {
 }
 
 int unspool_prepare_thread() {
-  sigset_t faults{};
-  std::memcpy(&faults, &crash::fault_set, sizeof crash::fault_set);
   // Through the C library, so that libunspool-crash.so knows of it.
-  pthread_sigmask(SIG_UNBLOCK, &faults, nullptr);
+  sigset_t mask{};
+  pthread_sigmask(SIG_BLOCK, nullptr, &mask);
+  // A thread that blocks SIGABRT but not SIGSEGV has chosen it, and may mean to wait for it.
+  const crash::SignalSet unblocked =
+      sigismember(&mask, SIGSEGV) == 1 ? crash::needed_set() : crash::fault_set;
+  mask = {};
+  std::memcpy(&mask, &unblocked, sizeof unblocked);
+  pthread_sigmask(SIG_UNBLOCK, &mask, nullptr);
   return errno_of(crash::provide_alternate_stack());
 }
 

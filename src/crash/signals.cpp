@@ -10,6 +10,7 @@
 #include "arch/signal_frame.hpp"
 #include "base/system.hpp"
 #include "crash/reserve.hpp"
+#include "process/local/loader.hpp"
 
 namespace unspool::crash {
 namespace {
@@ -43,6 +44,15 @@ SignalSet change_mask(int how, SignalSet signals) {
 }
 
 }  // namespace
+
+SignalSet needed_set() {
+  static constinit std::atomic<SignalSet> known{0};
+  if (known.load(std::memory_order_relaxed) == 0) [[unlikely]] {
+    const unsigned release = process::glibc_release();
+    known.store(release != 0 && release < 41 ? fault_set : fatal_set, std::memory_order_relaxed);
+  }
+  return known.load(std::memory_order_relaxed);
+}
 
 Action action_of(int signal) {
   Action action;

@@ -39,6 +39,10 @@ inline constexpr SignalSet fatal_set = [] {
 /// no handler.
 inline constexpr SignalSet fault_set = fatal_set & ~set_of(SIGABRT);
 
+/// The signals that must not be blocked if their crash is to be reported: those, and SIGABRT where
+/// `abort` resets it before unblocking it, as in musl and since glibc 2.41.
+SignalSet needed_set();
+
 constexpr bool is_fatal(int signal) {
   return signal > 0 && signal <= 64 && (set_of(signal) & fatal_set) != 0;
 }

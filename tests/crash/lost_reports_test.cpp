@@ -1,6 +1,7 @@
 // Crashes in places and states that make it easy to lose the report, or to get it wrong.
 
 #include "crash/reports.hpp"
+#include "support/tools.hpp"
 
 namespace unspool::testing {
 namespace {
@@ -131,7 +132,7 @@ TEST_P(Report, ShowsThreadsThatAreHardToListOrToSignal) {
   for (const char* way : {"no_queue", "no_proc"}) {
     SCOPED_TRACE(way);
     const Outcome outcome = run_here(command_for("hidden_threads.c", GetParam()) + Words{way});
-    if (outcome.status == 77) GTEST_SKIP() << "cannot set up " << way << " here";
+    REQUIRE(outcome.status != 77, "user namespaces are refused here");
     EXPECT_EQ(outcome.signal, SIGSEGV);
     EXPECT_EQ(report_count(outcome), 1U);
     // Names may be out of reach too.

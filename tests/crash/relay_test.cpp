@@ -102,7 +102,7 @@ TEST(MaskNotes, FaultsStayUnblockedAndTheProgramReadsWhatItSet) {
   EXPECT_EQ((some | all) & fault_set, 0U);
   // The kernel never blocks these two.
   const SignalSet kept = all & ~set_of(SIGKILL) & ~set_of(SIGSTOP);
-  EXPECT_EQ(notes.program_mask(kept, 0) & pretended, pretended);
+  EXPECT_EQ(notes.program_mask(kept, 0) & pretended(), pretended());
   // siglongjmp brings back an earlier mask unseen.
   EXPECT_EQ(notes.program_mask(some, 0), usr1 | segv);
   EXPECT_EQ(notes.program_mask(usr1, 0), usr1);

@@ -1,6 +1,7 @@
 #include <csignal>
 
 #include "crash/subjects.hpp"
+#include "support/tools.hpp"
 
 namespace unspool::testing {
 namespace {
@@ -50,6 +51,7 @@ TEST(Run, AVforkChildsCrashDoesNotHideItsParents) {
 }
 
 TEST(Run, AContainersFirstProcessEndsAsItDoesWithoutUs) {
+  REQUIRE_USER_NAMESPACES();
   const Words container = {"unshare", "--map-root-user", "--pid", "--fork"};
   for (const auto& [way, reports] :
        {std::pair{"abort", 1U}, std::pair{"breakpoint", 1U}, std::pair{"signal_from_child", 0U}}) {

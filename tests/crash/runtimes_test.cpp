@@ -38,7 +38,8 @@ while frame is not None:
     line = frame.find_sal()
     place = f"{line.symtab.filename.split('/')[-1]}:{line.line}" if line.symtab else ""
     if frame.type() != gdb.TAILCALL_FRAME:
-        print("frame", frame.name() or "??", place)
+        # gdb may go by the symbol, which has a suffix such as ".constprop.0".
+        print("frame", (frame.name() or "??").split(".")[0], place)
     frame = frame.older()
 )");
   Words expected;

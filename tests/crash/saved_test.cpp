@@ -47,6 +47,13 @@ TEST_F(Saved, SymbolizingGivesTheReportThatWasPrinted) {
   }
 }
 
+TEST_F(Saved, KeepsTheNamesOfTheVdsoWhichHasNoFile) {
+  const Outcome outcome = crash_and_save("vdso");
+  const std::string later = symbolize({files().at(0)}).out;
+  EXPECT_THAT(later, ContainsRegex("#0 [^\n]* in [_a-z]*clock_getres \\(linux-vdso")) << outcome;
+  EXPECT_EQ(symbolize({}, symbolize({"--json", files()[0]}).out).out, later);
+}
+
 TEST_F(Saved, AStrippedProgramIsNamedFromItsDebugFileAlone) {
   const std::string binary = workspace.path("shop");
   fs::create_directories(workspace.path("symbols/a/b"));

@@ -56,6 +56,17 @@ TEST_P(Threads, OneThatHasBlockedEverySignalStillReportsItsFault) {
   EXPECT_THAT(crash("own_mask", GetParam()).err, HasSubstr("\"worker\" (crashed)"));
 }
 
+// Since glibc 2.41, `abort` resets SIGABRT before it unblocks it.
+TEST_P(Threads, OneThatBlocksEverySignalStillHasItsAssertionReported) {
+  for (const std::string kind : {"inherited_mask_assert", "masked_assert"}) {
+    const Outcome outcome = crash(kind, GetParam());
+    EXPECT_EQ(outcome.signal, SIGABRT);
+    if (kind == "masked_assert" && GetParam() == Mode::linked) continue;
+    EXPECT_EQ(report_count(outcome), 1U) << outcome;
+    EXPECT_THAT(outcome.err, HasSubstr("\"worker\" (crashed)"));
+  }
+}
+
 TEST_P(Threads, ThoseThatStartAndEndMeanwhileLoseNoReport) {
   for (int round = 0; round < racy_runs; ++round) {
     const Outcome outcome = crash("churn", GetParam());

@@ -1,6 +1,7 @@
 // Healthy programs must not be able to tell that the crash handler is there.
 
 #include "crash/unchanged.hpp"
+#include "support/tools.hpp"
 
 namespace unspool::testing {
 namespace {
@@ -121,10 +122,7 @@ TEST_P(UnchangedChildOf32Bits, HearsNothingFromItsLoader) {
   )");
   const std::string child = workspace.build(
       "child", {"gcc", "-m32", "-nostdlib", "-pie", "-Wl,--dynamic-linker=" + loader, "child.s"});
-  if (run({"env", child}).out != "hi\n") {
-    ASSERT_EQ(std::getenv("CI"), nullptr) << "32-bit programs do not run here";
-    GTEST_SKIP() << "32-bit programs do not run here";
-  }
+  REQUIRE(run({"env", child}).out == "hi\n", "32-bit programs do not run here");
   const std::string& way = GetParam()[0];
   expect_unchanged(way == "directly"
                        ? Words{child}

@@ -67,7 +67,7 @@ TEST(Calls, AWriteThatIsBlockedStaysSo) {
     const auto untraced =
         start({build_program(workspace, "calls.c", {flag}, "dynamic"), "blocked"});
     EXPECT_THAT(thread_named(threads_of({"pid", pid_of(*untraced)}), "blocked").functions(),
-                HasSubstr("write keep_writing start_thread clone"));
+                ::testing::ContainsRegex("write keep_writing start_thread [_A-Z]*clone"));
     EXPECT_EQ(complaints_of(*untraced), "") << flag;
   }
 }

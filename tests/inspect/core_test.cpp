@@ -246,8 +246,8 @@ TEST(Core, OfAArch64IsReadWithASysroot) {
   const std::string report = report_of({core, "--sysroot", arm_sysroot});
   EXPECT_THAT(report, ContainsRegex("crashed: SIGSEGV.*#0 [^\n]* shop::poke.*#1 [^\n]* "
                                     "shop::finish[^\n]*\n  #2 [^\n]* main "));
-  for (const char* function :
-       {"shop::blocked()", "shop::serve(", "shop::interrupted()", "shop::sorting()"}) {
+  for (const char* function : {"shop::blocked()", "shop::serve(", "shop::interrupted()",
+                               "shop::sorting()", "<signal trampoline>"}) {
     EXPECT_THAT(report, HasSubstr(function));
   }
 

@@ -7,6 +7,7 @@
 
 #include "inspect/refusal.hpp"
 #include "inspect/sampler.hpp"
+#include "support/tools.hpp"
 #include "targets.hpp"
 
 namespace unspool::testing {
@@ -159,6 +160,7 @@ TEST(Pid, ReadsFilesThatWereDeletedOrReplaced) {
 }
 
 TEST(Pid, ReachesIntoOtherNamespaces) {
+  REQUIRE_USER_NAMESPACES();
   const Workspace workspace;
   const auto child =
       start({"unshare", "--user", "--map-root-user", "--mount", "--pid", "--kill-child", "sh", "-c",

@@ -4,6 +4,7 @@
 
 #include <csignal>
 
+#include "support/tools.hpp"
 #include "targets.hpp"
 
 namespace unspool::testing {
@@ -97,6 +98,7 @@ TEST(RunStatic, ReportsOnceWhenThreadsCrashTogether) {
 
 // As in a container. Process 1 adopts every orphan, and survives its faults while it is traced.
 TEST(RunStatic, CrashesOnceAndHasNoChildAsProcessOne) {
+  REQUIRE_USER_NAMESPACES();
   const Outcome outcome = run({"timeout", "--signal=KILL", "20", "unshare", "--user",
                                "--map-root-user", "--pid", "--mount-proc", "--kill-child",
                                staged_path("bin/unspool"), "run", static_program(), "segv"});
@@ -111,6 +113,7 @@ TEST(RunStatic, StillReportsAfterAClonedProcessHasCrashed) {
 }
 
 TEST(RunStatic, DoesNotTrustTheProcOfAnotherNamespace) {
+  REQUIRE_USER_NAMESPACES();
   const Outcome outcome = run({"unshare", "--user", "--map-root-user", "--pid", "--kill-child",
                                staged_path("bin/unspool"), "run", static_program(), "exit"});
   EXPECT_EQ(outcome.status, 3);
@@ -118,6 +121,7 @@ TEST(RunStatic, DoesNotTrustTheProcOfAnotherNamespace) {
 }
 
 TEST(RunStatic, LeavesAProgramItsCapabilities) {
+  REQUIRE_USER_NAMESPACES();
   const Workspace workspace;
   const std::string program = workspace.path("capable");
   std::filesystem::copy(static_program(), program);

@@ -99,7 +99,8 @@ TEST_F(ConstrainedTemplates, ReadAsWithoutTheirConstraints) {
     ++compared;
     if (name == expected) continue;
     // Its substitutions would also make sense if gcc had written it.
-    EXPECT_THAT(name, StartsWith("std::ranges::__sort_fn::operator()<")) << expected;
+    EXPECT_THAT(name, ::testing::ContainsRegex("^std::ranges::__[a-z_]+_fn::operator\\(\\)<"))
+        << expected;
     EXPECT_THAT(expected, HasSubstr(name.substr(0, name.rfind(" const"))));
   }
   EXPECT_GT(compared, 40U);

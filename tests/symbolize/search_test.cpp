@@ -2,6 +2,7 @@
 
 #include <sstream>
 
+#include "support/tools.hpp"
 #include "symbolize/samples.hpp"
 
 namespace unspool::testing {
@@ -106,6 +107,7 @@ TEST_F(Search, LooksUnderTheSysroot) {
 }
 
 TEST_F(Search, LooksInAContainersOwnRootFirst) {
+  REQUIRE_USER_NAMESPACES();
   // Inside, another program is mounted over ours, with a debug file that only exists there.
   shell(workspace, R"(
     mkdir app image; flags="-O1 -g -pie -fPIE -Wl,--build-id=none $P/waiter.c"

@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "support/tools.hpp"
 #include "unwind/route_programs.hpp"
 
 namespace unspool::testing {
@@ -63,10 +64,8 @@ TEST_F(WarmWalks, OnAFiberThatMovesBetweenThreads) {
 TEST_F(WarmWalks, OnBoostFibers) {
   if (is_emulated()) GTEST_SKIP() << "the cross compiler has no Boost.Context";
   const std::string library = "libboost_context.so";
-  if (output_of(target_gcc() + Words{"-print-file-name=" + library}) == library + "\n") {
-    ASSERT_EQ(std::getenv("CI"), nullptr) << "Boost.Context is not installed";
-    GTEST_SKIP() << "Boost.Context is not installed";
-  }
+  REQUIRE(output_of(target_gcc() + Words{"-print-file-name=" + library}) != library + "\n",
+          "Boost.Context is not installed");
   passes({build({"warm_boost_fibers.cpp"}, {"-lboost_context", "-lstdc++"})});
 }
 

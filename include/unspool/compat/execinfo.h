@@ -14,8 +14,8 @@ int backtrace(void** buffer, int size);
    them are one block, which the caller frees; null on failure. Thread-safe; calls malloc. */
 char** backtrace_symbols(void* const* buffer, int size);
 
-/* Writes "file(function+0xoffset)[0xaddress]" and a newline for each address.
-   Thread-safe and signal-safe. */
+/* Writes "file(function+0xoffset)[0xaddress]" and a newline for each address. Where glibc 2.40
+   or later is running, it has a space before the "[", as that does. Thread-safe and signal-safe. */
 void backtrace_symbols_fd(void* const* buffer, int size, int descriptor);
 
 #ifdef __cplusplus

@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "base/writer.hpp"
+#include "process/local/loader.hpp"
 #include "process/local/unloadable_code.hpp"
 #include "symbolize/this_process.hpp"
 #include "unwind/fast/capture.hpp"
@@ -18,6 +19,11 @@ namespace names = symbolize::this_process;
 
 /// glibc's two functions differ in small ways, on which parsers depend.
 enum class Form : uint8_t { string, descriptor };
+
+/// Since 2.40 they differ less.
+bool has_space_and_parentheses(Form form) {
+  return form == Form::string || process::glibc_release() >= 40;
+}
 
 class CountingWriter final : public Writer {
  public:
@@ -61,10 +67,10 @@ void write_line(Writer& out, Address address, Form form) {
           const uint64_t offset = address - (is_named ? symbol.start : place.bias);
           out.character('(').printable(symbol.name);
           out.text(offset == 0 && form == Form::string ? "+" : "+0x").hex(offset).character(')');
-        } else if (form == Form::string) {
+        } else if (has_space_and_parentheses(form)) {
           out.text("()");
         }
-        if (form == Form::string) out.character(' ');
+        if (has_space_and_parentheses(form)) out.character(' ');
       });
   if (address == 0 && form == Form::string) {
     out.text("[(nil)]");

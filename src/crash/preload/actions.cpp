@@ -104,7 +104,7 @@ Sigaction for_kernel(int signal, Sigaction given) {
   note_handled(signal);
   look_for_go(signal, action);
   const bool is_plain =
-      !action.may_be_misplaced(signal) && (action.mask & (crash::fault_set | marker)) == 0;
+      !action.may_be_misplaced(signal) && (action.mask & (crash::needed_set() | marker)) == 0;
   const std::optional<size_t> entry =
       !is_fatal && (is_plain || has_seen_go) ? std::nullopt : entry_for(signal, action);
   if (!entry) return given;

@@ -9,7 +9,7 @@
 namespace unspool::preload {
 namespace {
 
-using crash::fault_set;
+using crash::needed_set;
 using crash::pretended;
 using crash::second_marker;
 using crash::set_of;
@@ -33,7 +33,7 @@ int exchange_mask(MaskFunction* next, int how, const sigset_t* signals, sigset_t
   const bool is_valid = how == SIG_BLOCK || how == SIG_UNBLOCK || how == SIG_SETMASK;
   const SignalSet given = signals == nullptr ? 0 : load<SignalSet>(signals) & ~second_marker;
   if (state == nullptr || (signals != nullptr && !is_valid) ||
-      ((given & pretended) == 0 && state->masks.empty())) {
+      ((given & pretended()) == 0 && state->masks.empty())) {
     return next(how, signals, former);
   }
   const auto changed = [&](SignalSet mask) {
@@ -42,7 +42,7 @@ int exchange_mask(MaskFunction* next, int how, const sigset_t* signals, sigset_t
   };
 
   SignalSet kernel = 0;
-  const bool is_plain = (given & pretended) == 0;
+  const bool is_plain = (given & pretended()) == 0;
   // Otherwise the new mask must be noted before it lets a pending signal in.
   if (const int result =
           call(next, how, is_plain && signals != nullptr ? &given : nullptr, kernel)) {
@@ -95,7 +95,7 @@ SignalSet interrupted_mask(int signal, const void* context) {
 
 void hide_blocked_faults() {
   const SignalSet kernel = crash::block(0);
-  if ((kernel & fault_set) != 0) crash::set_signal_mask(kernel_mask(program_mask(kernel)));
+  if ((kernel & needed_set()) != 0) crash::set_signal_mask(kernel_mask(program_mask(kernel)));
 }
 
 bool block_hidden_faults() {
@@ -139,7 +139,7 @@ namespace {
 }
 
 void prepare_switch(ucontext_t* context) {
-  if (context != nullptr && (crash::mask_in(context) & fault_set) != 0) hide_faults_in(*context);
+  if (context != nullptr && (crash::mask_in(context) & needed_set()) != 0) hide_faults_in(*context);
 }
 
 }  // namespace

@@ -59,7 +59,7 @@ class AdoptedEvent {
 };
 
 constexpr crash::Listener fault_unblocker{[](void* context) {
-  crash::set_mask_in(context, crash::mask_in(context) & ~crash::fault_set);
+  crash::set_mask_in(context, crash::mask_in(context) & ~crash::needed_set());
 }};
 
 /// Workers stay for a second after their last job, so a busy program starts few.

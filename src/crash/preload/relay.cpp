@@ -45,7 +45,7 @@ Address proper_top(const SignalArrival& arrival, const ProgramAction& action,
 /// Gives the handler the mask that the program has asked for, where the kernel's differs.
 void set_handler_mask(int signal, void* context, const ProgramAction& action, SignalSet before) {
   const SignalSet unhidden =
-      crash::fault_set & (is_go_running() ? crash::every_signal : mask_in(context));
+      crash::needed_set() & (is_go_running() ? crash::every_signal : mask_in(context));
   const SignalSet kernel =
       kernel_mask(before | action.blocks(signal), unhidden, MaskLife::one_handler);
   if (action.may_be_misplaced(signal) ||
@@ -58,7 +58,7 @@ void set_handler_mask(int signal, void* context, const ProgramAction& action, Si
 [[gnu::noinline]] void put_off(const siginfo_t& info, void* context) {
   crash::set_signal_mask(crash::every_signal);
   const SignalSet mask = mask_in(context);
-  const SignalSet unhidden = (mask & crash::fault_set) | set_of(info.si_signo);
+  const SignalSet unhidden = (mask & crash::needed_set()) | set_of(info.si_signo);
   crash::set_mask_in(context, kernel_mask(program_mask(mask), unhidden));
   if (crash::is_for_one_thread(info)) return crash::send_again(info);
   // Another thread may be waiting for it. Only the first thread may keep the sender's name on it.
@@ -135,12 +135,16 @@ void on_fatal_signal(int signal, siginfo_t* info, void* context, size_t entry) {
   if (!action.has_handler() && !was_sent(*info)) return die(*info, context);
   const SignalSet before = (entry & is_chained) == 0 ? interrupted_mask(signal, context) : 0;
   const crash::SignalFate fate = crash::fate_of({signal, was_sent(*info), before}, action);
-  if (fate == crash::SignalFate::stay_pending) return put_off(*info, context);
   if (fate == crash::SignalFate::die) return die(*info, context);
-  if (fate == crash::SignalFate::ignore) {
-    if (!is_raised_by_abort(signal, context)) return;
-    report_death(*info, context);
-    return hold_back_others(signal, context);
+  if (fate != crash::SignalFate::run_handler) {
+    // `abort` goes on to end the process, past us.
+    if (is_raised_by_abort(signal, context)) {
+      report_death(*info, context);
+      hold_back_others(signal, context);
+    } else if (fate == crash::SignalFate::stay_pending) {
+      put_off(*info, context);
+    }
+    return;
   }
 
   const HandlerRoom nesting = note_nesting(*info, context);
@@ -188,7 +192,8 @@ int64_t place_signal(SignalArrival& arrival) {
   if (!action.has_handler() || !action.may_be_misplaced(arrival.signal)) return 0;
   const AddressRange alternate = range_of(static_cast<ucontext_t*>(arrival.context)->uc_stack);
   // No handler will run, and the stack that it asks for may hold the frame of an earlier crash.
-  if ((set_of(arrival.signal) & crash::fault_set & program_mask(mask_in(arrival.context))) != 0 &&
+  if ((set_of(arrival.signal) & crash::needed_set() & program_mask(mask_in(arrival.context))) !=
+          0 &&
       !was_sent(*arrival.info))
     return 0;
   const Address top = proper_top(arrival, action, alternate);

@@ -114,13 +114,14 @@ long install_filter(unsigned long mode, unsigned long flags, const void* program
   instructions.get();
   watch_calls(crash::this_process_id());
 
+  constexpr unsigned long new_listener_flag = 1 << 3;  // Headers before Linux 5.0 lack it.
   const bool is_for_all = (flags & SECCOMP_FILTER_FLAG_TSYNC) != 0;
   if (is_for_all) {
     ++installers;
     wait_until_zero(callers);
   }
   const long result = install();
-  if (result == 0 || (result > 0 && (flags & SECCOMP_FILTER_FLAG_NEW_LISTENER) != 0)) {
+  if (result == 0 || (result > 0 && (flags & new_listener_flag) != 0)) {
     const auto* given = static_cast<const sock_fprog*>(program);
     const uint64_t bit =
         remember(is_strict ? Program(strict_mode) : Program(given->filter, given->len));

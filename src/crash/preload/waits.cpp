@@ -14,7 +14,7 @@ int wait_with(const sigset_t& mask, FunctionRef<int(const sigset_t*)> wait) {
   sigset_t hiding = mask;
   // A mask that does not have the marker already names its signals one by one.
   if ((wanted & marker) != 0) {
-    const SignalSet kernel = wanted & ~(crash::fault_set & ~crash::pending_signals());
+    const SignalSet kernel = wanted & ~(crash::needed_set() & ~crash::pending_signals());
     std::memcpy(&hiding, &kernel, sizeof kernel);
   }
   Wait record{wanted};

@@ -7,9 +7,10 @@
 
 // Keeps apart the signal mask that the program has set and the one that the kernel has.
 //
-// The kernel kills a thread that faults while it blocks the fault's signal, and runs no handler. So
-// those signals are only pretended to be blocked: they are *hidden*. The program reads back the
-// mask that it set, and the relay does with a hidden signal what the kernel would have.
+// The kernel kills a thread that faults while it blocks the fault's signal, and runs no handler. A
+// newer `abort` does the same. So those signals are only pretended to be blocked: they are
+// *hidden*. The program reads back the mask that it set, and the relay does with a hidden signal
+// what the kernel would have.
 //
 // `siglongjmp`, `swapcontext` and the end of a handler change the mask without telling us. So each
 // thread notes what its latest kernel masks stand for, and a mask that hides anything also blocks a
@@ -24,11 +25,11 @@ inline constexpr SignalSet marker = set_of(SIGSTKFLT);
 /// is not for longer. The C library leaves it out of any mask that it sets.
 inline constexpr SignalSet second_marker = set_of(32);
 /// The signals in which the two masks may differ.
-inline constexpr SignalSet pretended = fault_set | marker;
+inline SignalSet pretended() { return needed_set() | marker; }
 
 /// The usual kernel mask for one of the program's.
-constexpr SignalSet with_faults_hidden(SignalSet wanted) {
-  return (wanted & fault_set) == 0 ? wanted : (wanted & ~fault_set) | marker;
+inline SignalSet with_faults_hidden(SignalSet wanted) {
+  return (wanted & needed_set()) == 0 ? wanted : (wanted & ~needed_set()) | marker;
 }
 
 /// For how long a mask is set: until further notice, or while one handler runs.
@@ -46,11 +47,11 @@ class MaskNotes {
     size_t index = index_of(kernel);
     const bool has_meant_less =
         index != notes_.size() &&
-        ((notes_[index] & in_doubt) != 0 || (wanted & ~notes_[index] & fault_set) != 0);
+        ((notes_[index] & in_doubt) != 0 || (wanted & ~notes_[index] & needed_set()) != 0);
     for (index = std::min(index, notes_.size() - 1); index != 0; --index) {
       *static_cast<volatile uint64_t*>(&notes_[index]) = notes_[index - 1];
     }
-    notes_.front() = key_of(kernel) | (wanted & pretended) | (has_meant_less ? in_doubt : 0);
+    notes_.front() = key_of(kernel) | (wanted & pretended()) | (has_meant_less ? in_doubt : 0);
   }
 
   /// The mask as the program knows it, given the kernel's.
@@ -70,7 +71,7 @@ class MaskNotes {
       const size_t index = index_of(kernel);
       return index == notes_.size()
                  ? 0
-                 : wanted & ~kernel & fault_set & handled & ~blocked_by(notes_[index], handled);
+                 : wanted & ~kernel & needed_set() & handled & ~blocked_by(notes_[index], handled);
     };
     SignalSet kernel = with_faults_hidden(wanted & ~unhidden) | (wanted & unhidden);
     if (life == MaskLife::one_handler && at_risk(kernel) != 0) kernel |= second_marker;
@@ -88,17 +89,17 @@ class MaskNotes {
     constexpr SignalSet dropped =
         set_of(SIGKILL) | set_of(SIGSTOP) | set_of(33) | set_of(34) | set_of(63) | set_of(64);
     const uint64_t mixed = (kernel & ~dropped) * 0x9e3779b97f4a7c15;
-    return (mixed ^ mixed >> 29) & ~(pretended | in_doubt);
+    return (mixed ^ mixed >> 29) & ~(pretended() | in_doubt);
   }
 
   /// The pretended signals that a note says are blocked. In doubt, a handler of the program's runs.
   static SignalSet blocked_by(uint64_t note, SignalSet handled) {
-    return note & pretended & ~((note & in_doubt) != 0 ? handled & fault_set : 0);
+    return note & pretended() & ~((note & in_doubt) != 0 ? handled & needed_set() : 0);
   }
 
   /// The index of this mask's note; the number of notes if it has none.
   size_t index_of(SignalSet kernel) const {
-    const auto key_in = [](uint64_t note) { return note & ~(pretended | in_doubt); };
+    const auto key_in = [](uint64_t note) { return note & ~(pretended() | in_doubt); };
     return static_cast<size_t>(std::ranges::find(notes_, key_of(kernel), key_in) - notes_.begin());
   }
 

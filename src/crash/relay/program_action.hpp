@@ -46,7 +46,7 @@ struct FatalSignal {
 
 /// What the kernel would have done, had we not unblocked the signals of faults.
 inline SignalFate fate_of(const FatalSignal& signal, const ProgramAction& action) {
-  const bool is_blocked = (signal.program_mask & fault_set & set_of(signal.number)) != 0;
+  const bool is_blocked = (signal.program_mask & needed_set() & set_of(signal.number)) != 0;
   if (!signal.was_sent)
     return action.has_handler() && !is_blocked ? SignalFate::run_handler : SignalFate::die;
   if (is_blocked) return SignalFate::stay_pending;

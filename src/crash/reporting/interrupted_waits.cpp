@@ -8,6 +8,7 @@
 #include "base/bytes.hpp"
 #include "process/call_kinds.hpp"
 #include "process/module.hpp"
+#include "unwind/local_walk.hpp"
 
 namespace unspool::crash {
 namespace {
@@ -18,6 +19,19 @@ std::atomic<SignalSet> handled_signals;
 bool is_cut(const StoppedThread& answer) {
   return answer.crash == nullptr && arch::has_interrupted_call(answer.context);
 }
+
+#if defined(__x86_64__)
+/// Since 2.41, glibc makes each call that can be cancelled from one piece of assembly. The function
+/// that calls that has the number as its seventh argument, which is on the stack.
+[[gnu::noinline]] int64_t cancellable_call(const arch::Registers& registers) {
+  unwind::Frame frame = unwind::Frame::interrupted(arch::host, registers);
+  unwind::LocalWalk local;
+  uint64_t number = 0;
+  const bool is_found = local.step(frame).is_taken() && local.step(frame).is_taken() &&
+                        local.memory.read_word(frame.sp, number);
+  return is_found ? static_cast<int64_t>(number) : -1;
+}
+#endif
 
 /// On x86-64 the C library mostly loads a call's number just before it. That holds where /proc does
 /// not tell, as after `setuid`. -1 if it is not there.
@@ -32,6 +46,15 @@ int64_t call_in_code([[maybe_unused]] const void* context) {
   if (registers[rcx] != pc || is_unmapped(pc - 7) || is_unmapped(pc - 1)) return -1;
   const auto* code = to_pointer<const uint8_t>(pc - 7);
   if (code[0] == move_to_eax && load<uint16_t>(code + 5) == call) return load<int32_t>(code + 1);
+  // mov %r11, 8(%rsp); syscall
+  constexpr uint8_t cancellable[] = {0x4c, 0x89, 0x5c, 0x24, 0x08, 0x0f, 0x05};
+  if (std::ranges::equal(cancellable, Bytes(code, 7))) return cancellable_call(registers);
+  // mov N(%rsp), %rax; syscall: the same call while cancelling is turned off.
+  constexpr uint32_t load_from_stack = 0x24448b48;
+  const Address slot = registers[arch::host.sp] + code[4];
+  if (load<uint32_t>(code) == load_from_stack && load<uint16_t>(code + 5) == call &&
+      !is_unmapped(slot))
+    return load<int64_t>(to_pointer(slot));
 #endif
   return -1;
 }

@@ -96,6 +96,15 @@ bool came_with_program(Predicate is_wanted) {
 
 bool is_glibc() { return &glibc_version != nullptr; }
 
+unsigned glibc_release() {
+  std::string_view version = is_glibc() ? glibc_version() : "";
+  take_until(version, '.');
+  unsigned release = 0;
+  for (const char digit : take_until(version, '.'))
+    release = release * 10 + static_cast<unsigned>(digit - '0');
+  return release;
+}
+
 const r_debug* find_rendezvous() {
   // Through DT_DEBUG, since a program that names `_r_debug` gets a stale copy of it.
   const Address dynamic = describe_program_image().segment_address(PT_DYNAMIC);

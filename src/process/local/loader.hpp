@@ -27,6 +27,9 @@ inline bool loader_can_find_objects() { return &loader_find_object != nullptr; }
 
 bool is_glibc();
 
+/// The 41 of "2.41", for the glibc that is running; 0 for any other C library.
+unsigned glibc_release();
+
 /// What the loader keeps for debuggers; null in most static programs.
 const r_debug* find_rendezvous();
 

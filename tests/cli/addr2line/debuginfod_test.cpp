@@ -3,6 +3,7 @@
 
 #include <thread>
 
+#include "support/tools.hpp"
 #include "symbolize/samples.hpp"
 
 namespace unspool::testing {
@@ -11,6 +12,7 @@ namespace {
 using ::testing::HasSubstr;
 
 TEST(Debuginfod, SuppliesDebugFilesAndTheirSupplements) {
+  REQUIRE_USER_NAMESPACES();
   const Workspace workspace;
   shell(workspace, R"(
     mkdir served; g++ -O2 -g $SHOP -o served/shop; cp served/shop twin

@@ -18,7 +18,7 @@ Words compile(const std::string& name) {
 
 void expect_named_chain(const Outcome& outcome) {
   ASSERT_EQ(outcome.status, 0) << outcome;
-  for (const auto& [text, gap] : {std::pair(outcome.out, " "), std::pair(outcome.err, "")}) {
+  for (const auto& [text, gap] : {std::pair(outcome.out, " "), std::pair(outcome.err, " ?")}) {
     const std::vector<std::string> lines = lines_of(text);
     size_t index = 0;
     for (const std::string name : {"fifth", "fourth", "third", "second", "first", "main"}) {

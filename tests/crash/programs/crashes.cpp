@@ -16,6 +16,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <ctime>
 #include <map>
 #include <stdexcept>
 #include <string>
@@ -232,6 +233,7 @@ static const std::map<std::string, void (*)()> kinds = {
     {"null_call", [] { call(reinterpret_cast<void (*)()>(null_pointer)); }},
     {"wild_call", [] { call(reinterpret_cast<void (*)()>(0x12345678000)); }},
     {"data_call", call_data},
+    {"vdso", [] { sink = clock_getres(CLOCK_MONOTONIC, reinterpret_cast<timespec*>(8)); }},
     {"bus",
      [] {
        sink = *static_cast<int*>(mmap(nullptr, 4096, PROT_READ, MAP_SHARED, fileno(tmpfile()), 0));
@@ -278,6 +280,9 @@ static const std::map<std::string, void (*)()> kinds = {
     {"both", [] { start("other", crash_regardless).detach(), crash_regardless(); }},
     {"inherited_mask", [] { block_all(), start("worker", write_null).join(); }},
     {"own_mask", [] { start("worker", [] { block_all(), write_null(); }).join(); }},
+    {"masked_assert", [] { start("worker", [] { block_all(), assert(sink == 42); }).join(); }},
+    {"inherited_mask_assert",
+     [] { block_all(), start("worker", [] { assert(sink == 42); }).join(); }},
     {"churn", [] { start_many(2, "churner", churn), write_null(); }},
     {"sigwait", [] { start_many(1, "waiter", block_everything), write_null(); }},
     {"blocked", [] { start_many(1, "deaf", [] { block_in_kernel(~0UL), idle(); }), write_null(); }},

@@ -1,6 +1,8 @@
 /* Crashes with a thread in a state that ordinary code does not expect. */
 #include "subject.h"
 
+#include <stddef.h>
+
 #ifdef __x86_64__
 #include <asm/prctl.h>
 #include <sys/syscall.h>
@@ -8,10 +10,17 @@
 
 static pthread_barrier_t ready;
 
+/* Where glibc has the record that it shares with the kernel, which kills a thread that damages it
+   without running any handler. */
+extern const ptrdiff_t rseq_offset __asm__("__rseq_offset") __attribute__((weak));
+
 /* Both the C library's record of the thread and the thread-local variables lie this close. */
 FRAME void* smash_tls(void* byte) {
   volatile char* middle = __builtin_thread_pointer();
-  for (int offset = -kib; offset < kib; ++offset) middle[offset] = (char)(size_t)byte;
+  const ptrdiff_t spared = &rseq_offset != NULL ? rseq_offset : kib;
+  for (int offset = -kib; offset < kib; ++offset) {
+    if (offset < spared || offset >= spared + 32) middle[offset] = (char)(size_t)byte;
+  }
   fault();
   return NULL;
 }

@@ -29,16 +29,18 @@ static void clean_up(void) {
 
 static void end_badly(int number) { exit(number); }
 
-static void change_alarms(int how) {
-  sigset_t alarms;
-  sigemptyset(&alarms);
-  sigaddset(&alarms, SIGALRM);
-  pthread_sigmask(how, &alarms, NULL);
+static void change_mask(int how, int number) {
+  sigset_t one;
+  sigemptyset(&one);
+  sigaddset(&one, number);
+  pthread_sigmask(how, &one, NULL);
 }
 
 FRAME void* work(void* unused) {
   for (int seen = 0; seen < 10; usleep(1000)) seen = is_main_asleep() ? seen + 1 : 0;
-  change_alarms(SIG_UNBLOCK);
+  /* Or this thread could take the signal that is to wake the other. */
+  change_mask(SIG_BLOCK, SIGTERM);
+  change_mask(SIG_UNBLOCK, SIGALRM);
   ualarm(2000, 2000);
   fault();
   return unused;
@@ -50,7 +52,7 @@ int main(int argc, char** argv) {
   signal(SIGALRM, tick);
   signal(SIGTERM, ask_to_stop);
   way = argv[1];
-  change_alarms(SIG_BLOCK);
+  change_mask(SIG_BLOCK, SIGALRM);
   install_if_linked();
   start_thread_with(mib, work, NULL);
   if (is(way, "pause")) pause();

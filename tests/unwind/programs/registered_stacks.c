@@ -93,12 +93,16 @@ static void prepare_registered_stack(void) {
     add_links(&task.route, alloca_link, 2);
     add_links(&task.route, realigned_link, 2);
   }
-  give_new_stack(&task, 4 * granule);
-  for (int round = 0; round < warm_rounds; ++round) {
-    start_on_fiber(&task);
-    check_saved_context(&task);
+  /* The first walk in each GiB of addresses maps a table, so rehearse in the same one. */
+  for (uintptr_t rehearsed = 0; rehearsed == 0 || rehearsed >> 30 != (uintptr_t)task.stack >> 30;) {
+    give_new_stack(&task, 4 * granule);
+    rehearsed = (uintptr_t)task.stack + task.size - 1;
+    for (int round = 0; round < warm_rounds; ++round) {
+      start_on_fiber(&task);
+      check_saved_context(&task);
+    }
+    give_new_stack(&task, 4 * granule);
   }
-  give_new_stack(&task, 4 * granule);
   CHECK(unspool_register_stack(task.stack, task.size) == 0);
 }
 
