@@ -52,7 +52,7 @@ function(unspool_shared_library target)
   # Binding at load time keeps the lazy resolver, and its large frame, out of signal handlers.
   target_link_options(${target} PRIVATE
     LINKER:-z,now LINKER:-z,nodelete LINKER:-z,noexecstack LINKER:--gc-sections LINKER:--build-id
-    LINKER:--version-script=${exports})
+    LINKER:--version-script=${exports} ${UNSPOOL_MARKS})
   if(NOT UNSPOOL_SANITIZE)
     # An abstract class's table names this function of the C++ library, and never calls it.
     target_link_options(${target} PRIVATE LINKER:-z,defs LINKER:--defsym=__cxa_pure_virtual=0)
@@ -82,7 +82,7 @@ function(unspool_static_library target)
   # Groups are dissolved, or the final link could drop our copy of an inline function.
   add_custom_command(OUTPUT ${object}
     COMMAND ${CMAKE_CXX_COMPILER} ${machine} -r -nostdlib -o ${object}
-            -Wl,--force-group-allocation,--build-id=none
+            -Wl,--force-group-allocation,--build-id=none ${UNSPOOL_MARKS}
             -Wl,--wrap=__cxa_pure_virtual,--undefined=__wrap___cxa_pure_virtual
             $<TARGET_OBJECTS:${arg_OBJECTS}>
             -Wl,--start-group $<TARGET_FILE:unspool_engine> ${UNSPOOL_SAFE_ARCHIVES} -Wl,--end-group
@@ -94,13 +94,16 @@ function(unspool_static_library target)
                         ARCHIVE_OUTPUT_DIRECTORY ${UNSPOOL_STAGE}/${arg_FOLDER})
   # gcc leaves the index out of static programs, which would then have to read their own file.
   target_link_options(${target} INTERFACE LINKER:--eh-frame-hdr)
+  # Not Threads::Threads, which is decided by the C library of the build and not of the program.
+  target_link_libraries(${target} INTERFACE -pthread)
   unspool_install(${target} ${arg_FOLDER})
 endfunction()
 
 # The folder, under the prefix, that users of the current folder's libraries include from.
 function(unspool_public_headers out)
-  if(CMAKE_CURRENT_SOURCE_DIR MATCHES "/src/compat/[^/]+$")
-    set(${out} include/unspool/compat PARENT_SCOPE)
+  if(CMAKE_CURRENT_SOURCE_DIR MATCHES "/src/compat/([^/]+)$")
+    # Links to one drop-in's headers, so that using it hides no other header of the system's.
+    set(${out} include/unspool/compat/only/${CMAKE_MATCH_1} PARENT_SCOPE)
   else()
     set(${out} include PARENT_SCOPE)
   endif()
@@ -114,14 +117,18 @@ function(unspool_install target folder)
   unspool_public_headers(headers)
   target_include_directories(${target} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/${headers}>
                              $<INSTALL_INTERFACE:${headers}>)
+  if(headers STREQUAL include)
+    # A project that has not enabled C++ could not meet this.
+    target_compile_features(${target} INTERFACE $<$<BOOL:$<CXX_COMPILER_ID>>:cxx_std_17>)
+  endif()
   install(TARGETS ${target} EXPORT unspool DESTINATION ${folder})
   add_dependencies(unspool_installed ${target})
 endfunction()
 
 # unspool_pkg_config(<name> LIBRARY <name for -l> FOLDER <the library's> DESCRIPTION <text>
-#                    [REQUIRES <names>] [STATIC_FLAGS <text>])
+#                    [REQUIRES <names>] [FLAGS <for the linker>] [STATIC_FLAGS <text>])
 function(unspool_pkg_config name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "LIBRARY;FOLDER;DESCRIPTION;REQUIRES;STATIC_FLAGS" "")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "LIBRARY;FOLDER;DESCRIPTION;REQUIRES;FLAGS;STATIC_FLAGS" "")
   unspool_public_headers(headers)
   string(REGEX REPLACE "[^/]+" ".." up ${arg_FOLDER}/pkgconfig)
   configure_file(${PROJECT_SOURCE_DIR}/cmake/package.pc.in ${name}.pc @ONLY)

@@ -1,4 +1,4 @@
-# What lets other projects find an installed unspool, and the Debian package.
+# What lets other projects find an installed unspool, the Debian package and the tarball.
 
 include(CMakePackageConfigHelpers)
 
@@ -19,6 +19,7 @@ install(FILES README.md DESTINATION share/doc/unspool)
 install(DIRECTORY docs examples DESTINATION share/doc/unspool)
 
 set(CPACK_GENERATOR DEB)
+get_property(CPACK_UNSPOOL_CODEC_PACKAGES GLOBAL PROPERTY UNSPOOL_CODEC_PACKAGES)
 set(CPACK_PACKAGE_CONTACT "The unspool authors" CACHE STRING "The Maintainer of the Debian package")
 set(CPACK_PACKAGE_DESCRIPTION "\
 unspool walks stacks and names their frames, safely from signal handlers.
@@ -37,5 +38,5 @@ file(WRITE ${PROJECT_BINARY_DIR}/debian/shlibs
      "libunspool 0 unspool (>= ${PROJECT_VERSION})\n"
      "libunspool-elf 1 unspool (>= ${PROJECT_VERSION})\n"
      "libunspool-exceptions 0 unspool (>= ${PROJECT_VERSION})\n")
-set(CPACK_PRE_BUILD_SCRIPTS ${PROJECT_SOURCE_DIR}/cmake/DebianLayout.cmake)
+set(CPACK_PRE_BUILD_SCRIPTS ${PROJECT_SOURCE_DIR}/cmake/PackageLayout.cmake)
 include(CPack)

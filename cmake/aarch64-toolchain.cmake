@@ -4,9 +4,6 @@ set(CMAKE_SYSTEM_NAME Linux)
 set(CMAKE_SYSTEM_PROCESSOR aarch64)
 set(CMAKE_C_COMPILER aarch64-linux-gnu-gcc)
 set(CMAKE_CXX_COMPILER aarch64-linux-gnu-g++)
-foreach(language C CXX ASM)
-  set(CMAKE_${language}_FLAGS_INIT -mbranch-protection=standard)
-endforeach()
 
 # The compilers bring the C and C++ libraries; this folder has the rest.
 get_filename_component(sysroot ${CMAKE_CURRENT_LIST_DIR}/../build/arm64-sysroot ABSOLUTE)

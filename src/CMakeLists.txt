@@ -2,6 +2,8 @@
 set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
 
 include(${PROJECT_SOURCE_DIR}/cmake/Codecs.cmake)
+# Before glibc 2.34, threads are a library of their own.
+find_package(Threads REQUIRED)
 
 unspool_glob_sources(engine_sources
   base elf dwarf arch arch/* process process/* unwind unwind/* symbolize symbolize/* resolve report
@@ -11,7 +13,7 @@ add_library(unspool_engine STATIC ${engine_sources} ${engine_assembly})
 unspool_freestanding(unspool_engine)
 target_include_directories(unspool_engine INTERFACE ${CMAKE_CURRENT_SOURCE_DIR}
                            ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(unspool_engine PUBLIC unspool_safe_codecs)
+target_link_libraries(unspool_engine PUBLIC unspool_safe_codecs Threads::Threads)
 # Reading these would take almost half of each file's time.
 set(standard_headers <algorithm> <array> <atomic> <optional> <span> <string_view> <utility>)
 list(TRANSFORM standard_headers REPLACE "<(.*)>" "$<$<COMPILE_LANGUAGE:CXX>:<\\1$<ANGLE-R>>")

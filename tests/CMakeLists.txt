@@ -9,7 +9,7 @@ target_compile_definitions(unspool_test_support PUBLIC
 if(CMAKE_CROSSCOMPILING)
   set(tool_prefix ${UNSPOOL_ARCH}-linux-gnu-)
   set(clang_target --target=${UNSPOOL_ARCH}-linux-gnu)
-  set(target_flags "${CMAKE_C_FLAGS} -DEMULATED")
+  set(target_flags "${CMAKE_C_FLAGS} -mbranch-protection=standard -DEMULATED")
 endif()
 list(JOIN CMAKE_CROSSCOMPILING_EMULATOR " " emulator)
 set(toolchain UNSPOOL_TOOL_PREFIX="${tool_prefix}" UNSPOOL_CLANG_TARGET="${clang_target}"

@@ -8,4 +8,4 @@ unspool_static_library(unspool_execinfo_static NAME execinfo FOLDER lib/unspool
                        OBJECTS unspool_execinfo_objects EXPORTS backtrace* __backtrace*)
 unspool_pkg_config(libexecinfo LIBRARY execinfo FOLDER lib/unspool
                    DESCRIPTION "unspool's implementation of execinfo.h"
-                   STATIC_FLAGS -Wl,--eh-frame-hdr)
+                   STATIC_FLAGS "-pthread -Wl,--eh-frame-hdr")

@@ -1,0 +1,1 @@
+../../libunwind-aarch64.h

@@ -1,0 +1,1 @@
+../../libunwind-ptrace.h

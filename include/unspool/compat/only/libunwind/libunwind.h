@@ -1,0 +1,1 @@
+../../libunwind.h
