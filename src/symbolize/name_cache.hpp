@@ -32,6 +32,8 @@ class NameCache {
     std::atomic<const std::span<const Call>*> last_calls{nullptr};
   };
 
+  explicit NameCache(const SearchOptions& options) : symbolizer(options) {}
+
   /// What is known of an address, if its module is sure to be the same as last time; or null.
   const Answer* recall(Address address) const {
     const std::atomic<const Answer*>* latest = latest_.find(address);

@@ -27,11 +27,13 @@ constinit std::atomic<NameCache*> plugin_names{nullptr};
 /// Instances that have been replaced but could not be freed yet.
 constinit std::atomic<NameCache*> retired{nullptr};
 
+constinit std::atomic<bool> demangles{true};
+
 /// Null when out of memory.
 NameCache* get_or_create(std::atomic<NameCache*>& slot) {
   NameCache* first = slot.load();
   if (first != nullptr) return first;
-  auto* fresh = create_in_pages<NameCache>();
+  auto* fresh = create_in_pages<NameCache>(SearchOptions{.demangle = demangles});
   if (fresh == nullptr) return nullptr;
   if (slot.compare_exchange_strong(first, fresh)) return fresh;
   destroy_in_pages(fresh);
@@ -189,6 +191,8 @@ void symbol_at(Address address, FunctionRef<void(const Place&, const Symbol&)> v
 void symbol_of_frame(Address address, FunctionRef<void(const Place&, const Symbol&)> visit) {
   visit_symbol<process::with_lasting_module>(address, visit);
 }
+
+void leave_names_mangled() { demangles.store(false, std::memory_order_relaxed); }
 
 bool release() {
   for (std::atomic<NameCache*>* slot : {&lasting_names, &plugin_names}) {

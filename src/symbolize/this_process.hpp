@@ -33,6 +33,10 @@ void symbol_at(Address address, FunctionRef<void(const Place&, const Symbol&)> v
 /// that has not been seen yet.
 void symbol_of_frame(Address address, FunctionRef<void(const Place&, const Symbol&)> visit);
 
+/// For a library that never shows a demangled name, before its first look-up: spares it that work.
+/// Each library has its own copy of all this.
+void leave_names_mangled();
+
 /// Forgets everything and unmaps the files. Returns false if a look-up is under way, in which case
 /// the memory is left for the next call to free.
 bool release();

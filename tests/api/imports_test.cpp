@@ -61,6 +61,8 @@ const Library libraries[] = {
     // backtrace_symbols returns a block for free; the program's name is only read.
     {"lib/unspool/libexecinfo.so",
      {"free", "malloc", "__progname_full", "program_invocation_name"}},
+    // backtrace_print.
+    {"lib/unspool/libbacktrace.so", {"fprintf", "stderr", "strerror"}},
     // While it is loaded, and in wrappers for what starts a thread, opens a stream or sets a
     // filter.
     {"lib/unspool/libunspool-crash.so",

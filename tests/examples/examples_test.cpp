@@ -56,6 +56,7 @@ const std::map<std::string, Expectation> expectations{
     {"copied_stack.cpp", {"main at [^ ]*copied_stack.cpp:[0-9]+.*\n_start"}},
     {"crash_handler.cpp", {"^working\n$"}},
     {"inspect.c", {"main at [^ ]*inspect.c:[0-9]+"}},
+    {"libbacktrace_walk.c", {"^main at [^ ]*libbacktrace_walk.c:[0-9]+"}},
     {"name_address.c", {"main at [^ ]*name_address.c:[0-9]+"}},
     {"name_in_file.cpp", {"main at [^ ]*name_in_file.cpp:[0-9]+", 0, {"SELF", "MAIN"}}},
     {"shop.cpp", {"crashed: SIGSEGV.*shop::Cart::add.* at [^ ]*shop.cpp:[0-9]+", SIGSEGV}},
@@ -68,6 +69,7 @@ Words libraries_for(const std::string& source) {
   const std::pair<const char*, const char*> clues[] = {
       {"current_exception", "-lunspool-exceptions"},
       {"<execinfo.h>", "-lexecinfo"},
+      {"<backtrace.h>", "-lbacktrace"},
       {"elf.h>", "-lunspool-elf"},
       {"<libunwind-ptrace.h>", "-lunwind-ptrace"},
       {"<libunwind-coredump.h>", "-lunwind-coredump"},
@@ -105,7 +107,7 @@ INSTANTIATE_TEST_SUITE_P(, Example, ::testing::ValuesIn(files_in("examples")),
 TEST_P(Example, CompilesWithoutWarningsAndRuns) {
   const Workspace workspace;
   const fs::path source = source_path(GetParam());
-  const Words compiler = source.extension() == ".c" ? Words{"cc"} : Words{"c++", "-std=c++20"};
+  const Words compiler = source.extension() == ".c" ? Words{"cc"} : Words{"c++", "-std=c++17"};
   Words command{workspace.build("example",
                                 compiler + Words{"-g", "-Wall", "-Wextra", "-Werror", source},
                                 libraries_for(read_file(source)))};

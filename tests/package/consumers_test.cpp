@@ -10,6 +10,7 @@ namespace unspool::testing {
 namespace {
 
 namespace fs = std::filesystem;
+using ::testing::AllOf;
 using ::testing::ContainsRegex;
 using ::testing::HasSubstr;
 using ::testing::Not;
@@ -50,13 +51,41 @@ class Consumer : public ::testing::Test {
     return workspace.path(name);
   }
 
-  void build_and_run_project(const Words& settings) const {
+  /// Returns the warnings of CMake.
+  std::string build_and_crash_project(const Words& settings) const {
     const RunOptions patient{.directory = workspace.root(), .timeout = std::chrono::seconds(500)};
-    output_of(Words{"cmake", "-GNinja", "-Ssource", "-Bbuild"} + settings, patient);
+    const Outcome configured =
+        run(Words{"cmake", "-GNinja", "-Ssource", "-Bbuild"} + settings, patient);
+    EXPECT_EQ(configured.status, 0) << configured;
     output_of({"cmake", "--build", "build"}, patient);
-    for (const std::string kind : {"", "_static"}) {
+    for (const std::string kind : {"", "_static"})
       expect_crash_report(run({workspace.path("build/crashes" + kind)}));
-      expect_throw_site(run({workspace.path("build/throws" + kind)}));
+    return configured.err;
+  }
+
+  void expect_each_missing_codec_to_be_named() const {
+    const auto report_after = [&](const std::string& commands) {
+      output_of({"sh", "-ec", "rm -f changed*; cp crashes changed; " + commands},
+                {.directory = workspace.path("build")});
+      return run({workspace.path("build/changed")}).err;
+    };
+    const std::string note = "unspool was built without ";
+    EXPECT_THAT(report_after("objcopy --compress-debug-sections=zlib changed"),
+                ContainsRegex("in poke \\([^\n]*" + note + "libdeflate"));
+    EXPECT_THAT(report_after("objcopy --compress-debug-sections=zstd changed"),
+                ContainsRegex("in poke \\([^\n]*" + note + "libzstd"));
+    EXPECT_THAT(report_after("objcopy --only-keep-debug -g changed changed.mini; xz changed.mini; "
+                             "objcopy -S --add-section .gnu_debugdata=changed.mini.xz changed"),
+                ContainsRegex("#0 [^\n]*" + note + "liblzma"));
+    // A debug link's checksum cannot be worked out, but the build ID vouches for the file.
+    EXPECT_THAT(
+        report_after(
+            "cp changed changed.debug; objcopy -S --add-gnu-debuglink=changed.debug changed"),
+        HasSubstr("in poke at "));
+    for (const std::string kind : {"", "_static"}) {
+      EXPECT_THAT(output_of({workspace.path("build/throws" + kind)}),
+                  AllOf(HasSubstr(note + "libiberty"),
+                        ContainsRegex("_ZN4shop4pick.* at [^ ]*throws.cpp")));
     }
   }
 
@@ -70,9 +99,58 @@ class Consumer : public ::testing::Test {
 
 TEST_F(Consumer, FindsAMovedPrefixWithCMake) {
   const std::string prefix = install_and_move("moved here");
-  build_and_run_project({"-DCMAKE_PREFIX_PATH=" + prefix});
+  build_and_crash_project({"-DCMAKE_PREFIX_PATH=" + prefix});
+  expect_throw_site(run({workspace.path("build/throws")}));
+  expect_throw_site(run({workspace.path("build/throws_static")}));
   expect_backtraces(run({workspace.path("build/backtraces")}));
   expect_backtraces(run({workspace.path("build/backtraces_static")}));
+
+  const std::string formatted = output_of({workspace.path("build/formats")});
+  for (const std::string library : {"fmt", "spdlog"}) {
+    EXPECT_THAT(
+        formatted,
+        ContainsRegex(library +
+                      ":   #0 [^\n]* in shop::describe\\(\\) at [^\n]*formats.cpp:[0-9]+\n  #1 "));
+  }
+  EXPECT_THAT(formatted,
+              ContainsRegex("entry: shop::describe\\(\\) at [^\n]*\ncut:   shop::describe\n"));
+}
+
+TEST_F(Consumer, MayBeAProjectWithoutCxx) {
+  write_file(workspace.path("source/CMakeLists.txt"), R"(
+    cmake_minimum_required(VERSION 3.22)
+    project(consumer C)
+    if(SOURCE)
+      add_subdirectory(${SOURCE} unspool)
+    else()
+      find_package(unspool REQUIRED)
+    endif()
+    add_executable(crashes crashes.c)
+    target_link_libraries(crashes PRIVATE unspool::unspool))");
+  for (const std::string& setting :
+       {"-DCMAKE_PREFIX_PATH=" + install_and_move("moved"), "-DSOURCE=" + source_path("")}) {
+    output_of({"cmake", "-GNinja", "-Ssource", "-Bbuild", setting},
+              {.directory = workspace.root()});
+  }
+}
+
+TEST_F(Consumer, SeesOnlyTheHeadersOfTheDropInThatItAsksFor) {
+  const std::string prefix = install_and_move("moved");
+  const std::pair<std::string, std::string> packages[] = {{"libelf", "gelf.h"},
+                                                          {"libunwind", "libunwind.h"},
+                                                          {"libexecinfo", "execinfo.h"},
+                                                          {"libbacktrace", "backtrace.h"}};
+  for (const auto& [package, own_header] : packages) {
+    const std::string folder =
+        lines_of(
+            output_of({"pkg-config", "--variable=includedir", package},
+                      {.environment = {"PKG_CONFIG_PATH=" + prefix + "/lib/unspool/pkgconfig"}}))
+            .at(0);
+    for (const auto& [other, header] : packages)
+      EXPECT_EQ(fs::exists(fs::path(folder) / header), other == package)
+          << package << ' ' << header;
+    output_of({"cc", "-fsyntax-only", "-I" + folder, "-include", own_header, "-xc", "/dev/null"});
+  }
 }
 
 TEST_F(Consumer, FindsThePrefixThroughAMergedUsr) {
@@ -83,10 +161,10 @@ TEST_F(Consumer, FindsThePrefixThroughAMergedUsr) {
             {.directory = workspace.root()});
 }
 
-TEST_F(Consumer, IsToldThatTheHeadersNeedCxx20) {
+TEST_F(Consumer, IsToldThatTheHeadersNeedCxx17) {
   const Outcome outcome = run(
-      {"c++", "-std=c++17", "-M", "-I" + source_path("include"), consumer_source("throws.cpp")});
-  EXPECT_THAT(outcome.err, HasSubstr("-std=c++20"));
+      {"c++", "-std=c++14", "-M", "-I" + source_path("include"), consumer_source("throws.cpp")});
+  EXPECT_THAT(outcome.err, HasSubstr("-std=c++17"));
 }
 
 TEST_F(Consumer, FindsAMovedPrefixWithPkgConfig) {
@@ -107,7 +185,7 @@ TEST_F(Consumer, FindsAMovedPrefixWithPkgConfig) {
     expect_crash_report(build_and_run({"cc", "source/crashes.c"}, "unspool", is_static));
     expect_backtraces(build_and_run({"cc", "source/backtraces.c"}, "libexecinfo", is_static));
     expect_throw_site(
-        build_and_run({"c++", "-std=c++20", "source/throws.cpp"}, "unspool-exceptions", is_static));
+        build_and_run({"c++", "-std=c++17", "source/throws.cpp"}, "unspool-exceptions", is_static));
   }
 }
 
@@ -126,7 +204,7 @@ TEST_F(Consumer, NothingInAMovedPrefixRefersToTheBuild) {
   expect_run_to_explain_a_crash(prefix);
 }
 
-TEST_F(Consumer, FetchesTheSourceFromGit) {
+TEST_F(Consumer, FetchesTheSourceFromGitAndNeedsNothingElse) {
   const fs::path repository = workspace.path("repository");
   fs::create_directory(repository);
   for (const char* part : {"CMakeLists.txt", "cmake", "include", "src", "tests"}) {
@@ -142,7 +220,13 @@ TEST_F(Consumer, FetchesTheSourceFromGit) {
   for (const std::string package : {"CLI11", "fmt", "nlohmann_json", "GTest", "benchmark"}) {
     settings.push_back("-DCMAKE_DISABLE_FIND_PACKAGE_" + package + "=ON");
   }
-  build_and_run_project(settings);
+  // As on a system that has no library but the compiler's own.
+  settings = settings + Words{"-DCMAKE_FIND_ROOT_PATH=" + workspace.path("nowhere"),
+                              "-DCMAKE_FIND_ROOT_PATH_MODE_LIBRARY=ONLY"};
+  const std::string warnings = build_and_crash_project(settings);
+  for (const std::string codec : {"deflate", "zstd", "lzma", "iberty"})
+    EXPECT_THAT(warnings, ContainsRegex("unspool will not [^\n]*: lib" + codec + "\\.a or "));
+  expect_each_missing_codec_to_be_named();
 
   size_t own_commands = 0;
   for (const std::string& line :
@@ -161,10 +245,10 @@ TEST_F(Consumer, UnpacksTheDebianPackage) {
   const std::string package =
       workspace.path("unspool_" UNSPOOL_VERSION "_" + architecture + ".deb");
   const std::string depends = output_of({"dpkg-deb", "--field", package, "Depends"});
-  for (const char* needed : {"libc6 (>=", "libstdc++6 (>=", "libgcc-s1", "libfmt"}) {
+  for (const char* needed : {"libc6 (>=", "libstdc++6 (>=", "libgcc-s1"}) {
     EXPECT_THAT(depends, HasSubstr(needed));
   }
-  EXPECT_THAT(depends, Not(ContainsRegex("libunwind|libelf|zstd|lzma|deflate")));
+  EXPECT_THAT(depends, Not(ContainsRegex("libfmt|libunwind|libelf|zstd|lzma|deflate")));
 
   output_of({"dpkg-deb", "--extract", package, workspace.path("root")});
   const std::string prefix = workspace.path("root/usr");
@@ -177,6 +261,19 @@ TEST_F(Consumer, UnpacksTheDebianPackage) {
     EXPECT_THAT(entry.path().filename().native(), ContainsRegex("unspool|^cmake$|^pkgconfig$"))
         << "it would shadow a library of the system";
   }
+  expect_run_to_explain_a_crash(prefix);
+}
+
+TEST_F(Consumer, UnpacksTheTarball) {
+  const std::string configuration = UNSPOOL_BUILD_DIR "/CPackConfig.cmake";
+  output_of({"cpack", "-G", "TGZ", "--config", configuration, "-B", workspace.root()});
+  const std::string prefix = workspace.path("unspool-" UNSPOOL_VERSION "-Linux");
+  output_of({"tar", "-xf", prefix + ".tar.gz", "-C", workspace.root()});
+  for (const std::string& line : lines_of(output_of({"readelf", "-d", prefix + "/bin/unspool"}))) {
+    if (line.find("(NEEDED)") == std::string::npos) continue;
+    EXPECT_THAT(line, ContainsRegex("\\[(lib(c|m|stdc\\+\\+|gcc_s)\\.so|ld-linux)"));
+  }
+  EXPECT_THAT(read_file(prefix + "/share/doc/unspool/copyright"), HasSubstr("libfmt-dev"));
   expect_run_to_explain_a_crash(prefix);
 }
 

@@ -52,7 +52,8 @@ TEST(Symbols, EachSharedLibraryHasItsSonameAndExactlyThePinnedSymbols) {
 }
 
 TEST(Symbols, EachArchiveDefinesWhatItsSharedLibraryDoesAndNothingElse) {
-  for (const std::string name : {"libunspool", "libunspool-exceptions", "unspool/libexecinfo"}) {
+  for (const std::string name :
+       {"libunspool", "libunspool-exceptions", "unspool/libexecinfo", "unspool/libbacktrace"}) {
     std::set<std::string> expected;
     for (const std::string& symbol : exports_of(staged_path("lib/" + name + ".so"))) {
       expected.insert(symbol == "__cxa_throw" ? "__wrap_" + symbol

@@ -1,6 +1,7 @@
 # Another project, which gets unspool from an installed prefix or, given REPOSITORY, from git.
 cmake_minimum_required(VERSION 3.22)
 project(consumer C CXX)
+add_link_options(-pthread)
 
 if(DEFINED REPOSITORY)
   include(FetchContent)
@@ -21,9 +22,16 @@ else()
   target_link_libraries(backtraces PRIVATE unspool::execinfo)
   add_executable(backtraces_static backtraces.c)
   target_link_libraries(backtraces_static PRIVATE unspool::execinfo_static -static)
+
+  find_package(spdlog REQUIRED)
+  add_executable(formats formats.cpp)
+  target_compile_options(formats PRIVATE -g -Wall -Wextra -Wpedantic -Werror)
+  target_compile_definitions(formats PRIVATE WITH_SPDLOG)
+  target_link_libraries(formats PRIVATE unspool::unspool spdlog::spdlog)
+  # Less than the headers need, which the target then asks for.
+  set_target_properties(formats PROPERTIES CXX_STANDARD 14)
 endif()
 
-set(CMAKE_CXX_STANDARD 20)
 add_compile_options(-g)
 add_executable(crashes crashes.c)
 target_link_libraries(crashes PRIVATE unspool::unspool)

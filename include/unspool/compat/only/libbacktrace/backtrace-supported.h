@@ -1,0 +1,1 @@
+../../backtrace-supported.h

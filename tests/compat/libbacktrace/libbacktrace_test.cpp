@@ -1,0 +1,70 @@
+// Against the libbacktrace.a that comes with gcc.
+
+#include <gmock/gmock.h>
+
+#include "compat/libbacktrace/flags.hpp"
+#include "support/process.hpp"
+
+namespace unspool::testing {
+namespace {
+
+using namespace ::testing;
+
+class Libbacktrace : public Test {
+ protected:
+  std::string build(const std::string& name, const Words& flags) const {
+    return workspace.build(
+        name, target_gcc() + Words{"-O2", "-g", "-pthread", backtrace_program("calls.c")}, flags);
+  }
+
+  static Outcome run_well(const Words& command) {
+    Outcome outcome = run(on_target(command));
+    EXPECT_EQ(outcome.status, 0) << outcome;
+    return outcome;
+  }
+
+  Workspace workspace;
+};
+
+TEST_F(Libbacktrace, GivesItsCallbacksWhatGccsDoes) {
+  const Outcome theirs = run_well({build("theirs", gccs_archive)});
+  ASSERT_THAT(theirs.out,
+              ContainsRegex("  inlined [^\n]*calls.c:[0-9]+\n  inner .*= 42.*end 1 0 1"));
+  // The first two have our header, and the last gcc's.
+  for (const Words& flags : {our_header + our_library, our_header + our_archive, our_library}) {
+    const Outcome ours = run_well({build("ours", flags)});
+    EXPECT_EQ(ours.out, theirs.out);
+    for (const std::string& printed : {ours.err, theirs.err}) {
+      EXPECT_THAT(printed, MatchesRegex("0x[0-9a-f]+ main\n\t[^\n]*/calls.c:[0-9]+\n"
+                                        "(0x[0-9a-f]+ [^\n]+\n\t[^\n]+:[0-9]+\n)+"
+                                        "0xf{16} \\?{3}\n\t\\?{3}:0\n"));
+    }
+  }
+}
+
+TEST_F(Libbacktrace, TellsThatAStrippedStaticProgramHasNoNames) {
+  for (const Words& library : {gccs_archive, our_archive}) {
+    const Outcome outcome = run_well({build("stripped", library + Words{"-static", "-s"})});
+    EXPECT_THAT(outcome.out, AllOf(HasSubstr("error -1: no debug info in ELF executable"),
+                                   HasSubstr("error -1: no symbol table in ELF executable"),
+                                   HasSubstr("an interrupted pc is exact: 1")));
+    EXPECT_THAT(outcome.err, StartsWith("libbacktrace: no debug info in ELF executable\n"));
+  }
+}
+
+TEST_F(Libbacktrace, ReadsACopyOfTheProgramButNoOtherBuild) {
+  const std::string whole = build("whole", our_library);
+  const std::string stripped = workspace.path("stripped");
+  output_of({"llvm-objcopy", "--strip-all", whole, stripped});
+  EXPECT_EQ(run_well({stripped, whole}).out, run_well({whole}).out);
+
+  const std::string nameless = run_well({stripped}).out;
+  EXPECT_THAT(nameless, Not(HasSubstr("calls.c")));
+  for (const std::string& other : {build("other", our_library + Words{"-O1"}),
+                                   workspace.path("missing"), backtrace_program("calls.c")}) {
+    EXPECT_THAT(run_well({stripped, other}).out, Not(ContainsRegex("calls.c|middle"))) << other;
+  }
+}
+
+}  // namespace
+}  // namespace unspool::testing
