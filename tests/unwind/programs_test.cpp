@@ -8,6 +8,7 @@
 #include "support/process.hpp"
 #include "support/toolchain.hpp"
 #include "support/workspace.hpp"
+#include "unwind/older_glibc.hpp"
 
 namespace unspool::testing {
 namespace {
@@ -95,11 +96,21 @@ TEST_F(Programs, APluginThatTakesAnothersPlaceIsWalkedByItsOwnRules) {
       Words{"-Wl,--build-id=none", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables"};
   passes({built, "plugin_rebuilt", build_plugin(from_file),
           build_plugin(from_file + Words{"-DPADDING=360"})});
-  passes({built, "named_while_closing", build_plugin(optimized)});
-  // qemu-user cannot have the kernel copy memory.
-  if (is_emulated()) return;
-  passes({built, "named_while_another_thread_closes", build_plugin(optimized),
-          build_plugin(optimized + Words{"-DPADDING=360"})});
+}
+
+TEST_F(Programs, APluginIsNamedWhileItIsBeingClosed) {
+  const Workspace older;
+  copy_libraries_without_dl_find_object(older);
+  const std::string first = build_plugin(optimized);
+  const std::string second = build_plugin(optimized + Words{"-DPADDING=360"});
+  for (const std::string& libraries : {staged_path("lib"), older.root().string()}) {
+    SCOPED_TRACE(libraries);
+    const std::string built =
+        build(optimized + Words{"-Wl,-rpath," + libraries}, {"ordinary.c", "frame_kinds.c"});
+    passes({built, "named_while_closing", first});
+    // qemu-user cannot have the kernel copy memory.
+    if (!is_emulated()) passes({built, "named_while_another_thread_closes", first, second});
+  }
 }
 
 TEST_F(Programs, LocksForksDescriptorsAndFibersDoNotMatter) {

@@ -5,6 +5,7 @@
 #include "support/process.hpp"
 #include "support/toolchain.hpp"
 #include "support/workspace.hpp"
+#include "unwind/older_glibc.hpp"
 
 namespace unspool::testing {
 
@@ -36,18 +37,9 @@ class RoutePrograms : public ::testing::Test {
         new_name(), target_gcc() + Words{"-O2", "-shared", "-fPIC", program("links.c")} + flags);
   }
 
-  /// Programs that are built from now on see a C library without `_dl_find_object`, like glibc
-  /// before 2.35. They get copies of our libraries in which that weak import has another name.
+  /// Programs that are built from now on see a C library like glibc before 2.35.
   void hide_dl_find_object() {
-    const std::string name = "_dl_find_object";
-    for (const std::filesystem::path library :
-         {"lib/libunspool.so.0", "lib/unspool/libexecinfo.so.1", "lib/unspool/libunwind.so.8"}) {
-      std::string bytes = read_file(staged_path(library));
-      const size_t import = bytes.find(name + '\0');
-      ASSERT_NE(import, std::string::npos) << library;
-      write_file(workspace_.path(library.filename()),
-                 bytes.replace(import, name.size(), "_no_find_object"));
-    }
+    copy_libraries_without_dl_find_object(workspace_);
     library_folders_.insert(library_folders_.begin(), workspace_.root());
   }
 

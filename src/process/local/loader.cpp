@@ -121,4 +121,13 @@ bool is_permanent(const link_map* entry) {
   return came_with_program([&](const link_map* map) { return map == entry; });
 }
 
+Address nearest_permanent_bias(Address address) {
+  Address nearest = 0;
+  came_with_program([&](const link_map* map) {
+    if (map->l_addr <= address && map->l_addr > nearest) nearest = map->l_addr;
+    return false;
+  });
+  return nearest;
+}
+
 }  // namespace unspool::process

@@ -40,4 +40,8 @@ bool is_permanent(Address dynamic_section);
 /// The same for one of glibc's entries, which is not read, since it may have been freed.
 bool is_permanent(const link_map* entry);
 
+/// Of the libraries that came with the program, the greatest bias that is not above `address`; 0
+/// if there is none. For glibc only.
+Address nearest_permanent_bias(Address address);
+
 }  // namespace unspool::process

@@ -127,6 +127,14 @@ ModuleSlot& slot_for(const LoadedObject& object) {
   return module && module->holds(address);
 }
 
+/// Without the loader's help. Reads no library that could be closed meanwhile.
+[[gnu::noinline]] bool is_in_permanent_library(Address address) {
+  const Address bias = nearest_permanent_bias(address);
+  if (bias == 0 || !is_readable(bias)) return false;
+  const std::optional<LocalModule> module = describe_loaded_image(bias);
+  return module && module->bias == bias && module->holds(address);
+}
+
 }  // namespace
 
 Result<LocalModule> find_local_module(Address address) {
@@ -149,9 +157,8 @@ bool may_be_unloaded(Address address) {
   const auto holds = [&](const ModuleSlot& slot, Result<LocalModule> (*describe)()) {
     return slot.get() != nullptr ? holder_of(address, slot) != nullptr : is_in(address, describe);
   };
-  if (!loader_can_find_objects() || holds(program_slot, describe_program) ||
-      holds(vdso_slot, describe_vdso))
-    return false;
+  if (holds(program_slot, describe_program) || holds(vdso_slot, describe_vdso)) return false;
+  if (!loader_can_find_objects()) return is_glibc() && !is_in_permanent_library(address);
   LoadedObject object;
   return loader_find_object(address, &object) != 0 ||
          (holder_of(address, slot_for(object)) == nullptr && !is_permanent(object.map));

@@ -42,8 +42,7 @@ Result<LocalModule> find_local_module(Address address);
 /// Whether the address lies in an executable segment of a module.
 bool is_module_code(Address address);
 
-/// Whether `address` is outside the permanent modules. Only glibc 2.35 or later can tell that
-/// without reading the module, so with any other C library the answer is false.
+/// Whether `address` is outside the permanent modules. Always false with musl, which closes none.
 bool may_be_unloaded(Address address);
 
 /// Visits every loaded module once. The argument is valid during the call only.

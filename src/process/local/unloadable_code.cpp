@@ -12,6 +12,7 @@
 #include "process/local/loaded_image.hpp"
 #include "process/local/loader.hpp"
 #include "process/local/local_memory.hpp"
+#include "process/local/mapped_modules.hpp"
 #include "process/module_builder.hpp"
 
 namespace unspool::process {
@@ -87,16 +88,20 @@ struct CopiedHeaders {
   }
 };
 
-bool copy_headers(Copier& copier, Address header, uint64_t bias, LocalModule& module) {
+std::optional<CopiedHeaders> headers_at(Copier& copier, Address header) {
   const std::optional<Elf64_Ehdr> fields = copier.value_at<Elf64_Ehdr>(header);
-  if (!fields || !is_loaded_header(*fields)) return false;
-  build_module(module, CopiedHeaders{copier, header + fields->e_phoff, fields->e_phnum}, bias,
-               [&](const elf::Segment& segment) {
-                 const size_t size = std::min<uint64_t>(segment.file_size, Copier::max_piece);
-                 const Bytes notes = copier.view(bias + segment.address, size);
-                 return notes.first(std::min(size, notes.size()));
-               });
-  return !copier.has_failed() && module.range.start == header;
+  if (!fields || !is_loaded_header(*fields)) return std::nullopt;
+  return CopiedHeaders{copier, header + fields->e_phoff, fields->e_phnum};
+}
+
+bool describe(const CopiedHeaders& headers, Address header, uint64_t bias, LocalModule& module) {
+  module.process = Module::this_process;
+  build_module(module, headers, bias, [&](const elf::Segment& segment) {
+    const size_t size = std::min<uint64_t>(segment.file_size, Copier::max_piece);
+    const Bytes notes = headers.copier.view(bias + segment.address, size);
+    return notes.first(std::min(size, notes.size()));
+  });
+  return !headers.copier.has_failed() && module.range.start == header;
 }
 
 [[gnu::noinline]] bool copy_module(Address address, Path& path, LocalModule& module) {
@@ -104,14 +109,10 @@ bool copy_headers(Copier& copier, Address header, uint64_t bias, LocalModule& mo
   if (loader_find_object(address, &object) != 0) return false;
   Copier copier;
   const std::optional<link_map> map = copier.value_at<link_map>(to_address(object.map));
-  if (!map) return false;
-  module.process = Module::this_process;
-
-  if (!copy_path(copier, to_address(map->l_name), path) ||
-      !copy_headers(copier, align_down(object.range.start, sys::min_page_size), map->l_addr,
-                    module)) {
-    return false;
-  }
+  if (!map || !copy_path(copier, to_address(map->l_name), path)) return false;
+  const Address header = align_down(object.range.start, sys::min_page_size);
+  const std::optional<CopiedHeaders> headers = headers_at(copier, header);
+  if (!headers || !describe(*headers, header, map->l_addr, module)) return false;
   module.path = {path.span().data(), path.size() - 1};
   // The loader forgets a library before it frees the entry and the path.
   LoadedObject again;
@@ -119,11 +120,45 @@ bool copy_headers(Copier& copier, Address header, uint64_t bias, LocalModule& mo
          again.range == object.range;
 }
 
+bool copy_mapped_headers(Address header, const Mapping& mapping, LocalModule& module) {
+  Copier copier;
+  const std::optional<CopiedHeaders> headers = headers_at(copier, header);
+  if (!headers) return false;
+  const uint64_t bias = bias_from_header(*headers, header);
+  module = {};
+  for (size_t index = 0; index < headers->segment_count(); ++index) {
+    if (accounts_for(headers->segment(index), bias, mapping))
+      return describe(*headers, header, bias, module);
+  }
+  return false;
+}
+
+/// The same without the loader's help. What it finds is not remembered: the path may be of one
+/// library, and the headers of another that has just taken its place.
+[[gnu::noinline]] bool copy_mapped_module(Address address, Path& path, LocalModule& module) {
+  CodeMemory memory;
+  if (const LocalModule* known = recall_mapped_module(address, memory)) {
+    static_cast<Module&>(module) = *known;
+    return true;
+  }
+  bool is_found = false;
+  static_cast<void>(find_mapped_header(address, [&](Address header, const Mapping& mapping) {
+    if (!copy_mapped_headers(header, mapping, module) || !module.range.contains(address))
+      return false;
+    const auto append = [&](char letter) { return path.push_back(letter); };
+    is_found = std::ranges::all_of(mapping.path, append) && append('\0');
+    return true;
+  }));
+  if (is_found) module.path = {path.span().data(), path.size() - 1};
+  return is_found;
+}
+
 [[gnu::noinline]] void with_copied_module(Address address,
                                           FunctionRef<void(const LocalModule*)> visit) {
   Path path;
   LocalModule module;
-  visit(copy_module(address, path, module) ? &module : nullptr);
+  const auto copy = loader_can_find_objects() ? copy_module : copy_mapped_module;
+  visit(copy(address, path, module) ? &module : nullptr);
 }
 
 }  // namespace
