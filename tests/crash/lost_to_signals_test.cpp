@@ -76,7 +76,7 @@ TEST_P(Report, LetsNoLaterSignalChangeTheStatus) {
 TEST_P(Report, EndsNoWaitAndKeepsNoSignalFromASlowCleanUp) {
   Words waits = {"pause", "sleep", "poll", "epoll_wait", "splice", "until_signal"};
 #if defined(__x86_64__)
-  waits.emplace_back("without_proc");
+  waits = waits + Words{"without_proc", "number_on_stack"};
 #endif
   for (const std::string& wait : waits) {
     SCOPED_TRACE(wait);

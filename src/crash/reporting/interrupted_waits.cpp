@@ -51,7 +51,7 @@ int64_t call_in_code([[maybe_unused]] const void* context) {
   if (std::ranges::equal(cancellable, Bytes(code, 7))) return cancellable_call(registers);
   // mov N(%rsp), %rax; syscall: the same call while cancelling is turned off.
   constexpr uint32_t load_from_stack = 0x24448b48;
-  const Address slot = registers[arch::host.sp] + code[4];
+  const Address slot = registers[arch::host.sp] + static_cast<Address>(load<int8_t>(code + 4));
   if (load<uint32_t>(code) == load_from_stack && load<uint16_t>(code + 5) == call &&
       !is_unmapped(slot))
     return load<int64_t>(to_pointer(slot));

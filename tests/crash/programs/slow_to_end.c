@@ -7,6 +7,7 @@
 #include <sys/epoll.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 
 static const char* way;
 static volatile int ticks;
@@ -46,6 +47,19 @@ FRAME void* work(void* unused) {
   return unused;
 }
 
+#ifdef __x86_64__
+/* Takes the call's number from below the stack pointer, with other numbers above it. */
+FRAME void pause_by_number_on_stack(void) {
+  volatile long others[128];
+  for (int index = 0; index < 128; ++index) others[index] = SYS_getpid;
+  __asm__ volatile(
+      "sub $128, %%rsp; movq %0, -8(%%rsp); mov -8(%%rsp), %%rax; syscall; add $128, %%rsp"
+      :
+      : "i"(SYS_pause), "m"(others)
+      : "rax", "rcx", "r11", "memory");
+}
+#endif
+
 int main(int argc, char** argv) {
   CHECK(argc == 2 && atexit(clean_up) == 0);
   signal(SIGSEGV, end_badly);
@@ -67,6 +81,9 @@ int main(int argc, char** argv) {
     CHECK(setsockopt(from[0], SOL_SOCKET, SO_RCVTIMEO, &minute, sizeof minute) == 0);
     splice(from[0], NULL, to[1], NULL, 1, 0);
   }
+#ifdef __x86_64__
+  if (is(way, "number_on_stack")) pause_by_number_on_stack();
+#endif
   if (is(way, "until_signal")) {
     while (!is_asked_to_stop) pause();
     for (has_stopped = 1;;) pause();
