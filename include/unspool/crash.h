@@ -28,9 +28,9 @@ typedef struct unspool_crash_options {
 UNSPOOL_API int unspool_install_crash_handler(const unspool_crash_options* options);
 
 /* Lets any crash of the calling thread be reported, an overflow of its stack included: unblocks
- * the signals that faults raise (and SIGABRT with them, where `abort` would not), and gives the
- * thread an alternate signal stack until it ends, unless it has one that can hold a signal. Returns
- * 0 or an errno value. Thread-safe; not signal-safe. */
+ * the signals that faults raise (and SIGABRT, if the thread blocks everything and `abort` would not
+ * unblock it), and gives the thread an alternate signal stack until it ends, unless it has one that
+ * can hold a signal. Returns 0 or an errno value. Thread-safe; not signal-safe. */
 UNSPOOL_API int unspool_prepare_thread(void);
 
 /* For a program that keeps a SA_SIGINFO handler of its own: writes the report for the handler's

@@ -1,11 +1,8 @@
 #include <unspool/crash.h>
 
-#include <cstring>
-
 #include "api/sized_struct.hpp"
 #include "crash/alternate_stack.hpp"
 #include "crash/handler.hpp"
-#include "crash/signals.hpp"
 
 using namespace unspool;
 
@@ -27,15 +24,7 @@ int unspool_install_crash_handler(const unspool_crash_options* options) {
 }
 
 int unspool_prepare_thread() {
-  // Through the C library, so that libunspool-crash.so knows of it.
-  sigset_t mask{};
-  pthread_sigmask(SIG_BLOCK, nullptr, &mask);
-  // A thread that blocks SIGABRT but not SIGSEGV has chosen it, and may mean to wait for it.
-  const crash::SignalSet unblocked =
-      sigismember(&mask, SIGSEGV) == 1 ? crash::needed_set() : crash::fault_set;
-  mask = {};
-  std::memcpy(&mask, &unblocked, sizeof unblocked);
-  pthread_sigmask(SIG_UNBLOCK, &mask, nullptr);
+  crash::unblock_crash_signals();
   return errno_of(crash::provide_alternate_stack());
 }
 

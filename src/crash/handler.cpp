@@ -25,6 +25,17 @@ constinit struct sigaction earlier_actions[65] = {};
 /// The signals that an earlier handler has been given after a report. If one comes again, that
 /// handler got over it, as a collector's or a virtual machine's does all day.
 std::atomic<SignalSet> survived;
+std::atomic<bool> has_unblocked_abort;
+
+/// Only `sigfillset` names this signal, which Linux never raises.
+bool blocks_everything(SignalSet mask) { return (mask & set_of(SIGSTKFLT)) != 0; }
+
+/// Whether the signal would have stayed pending, for `sigwait` or `signalfd`, had we not unblocked
+/// it here or in the thread whose mask this one has inherited.
+bool is_blocked_by_program(const siginfo_t& info, const void* context) {
+  return info.si_signo == SIGABRT && has_unblocked_abort && was_sent(info) &&
+         !is_for_one_thread(info) && blocks_everything(mask_in(context));
+}
 
 bool has_handler(const struct sigaction& action) {
   return action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN;
@@ -61,6 +72,11 @@ bool is_first_process() { return this_process_id() == 1; }
 
 /// Returns whether the process is sure to die.
 bool handle(int signal, siginfo_t* info, void* context) {
+  if (is_blocked_by_program(*info, context)) {
+    set_mask_in(context, mask_in(context) | set_of(signal));
+    send_to_process_again(*info);
+    return false;
+  }
   if (!has_handler(earlier_actions[signal]) || lacks_stack(earlier_actions[signal], context)) {
     bool is_dying = false;
     run_with_room(context, [&] {
@@ -186,6 +202,17 @@ Status install_handler(const Settings& chosen) {
   const Status status = install_alone(chosen);
   installing_thread = 0;
   return status;
+}
+
+void unblock_crash_signals() {
+  // Through the C library, so that libunspool-crash.so knows of it.
+  sigset_t mask{};
+  pthread_sigmask(SIG_BLOCK, nullptr, &mask);
+  const auto blocked = load<SignalSet>(&mask);
+  const SignalSet unblocked = blocks_everything(blocked) ? needed_set() : fault_set;
+  if ((blocked & unblocked & set_of(SIGABRT)) != 0) has_unblocked_abort = true;
+  std::memcpy(&mask, &unblocked, sizeof unblocked);
+  pthread_sigmask(SIG_UNBLOCK, &mask, nullptr);
 }
 
 void report_incident(const Incident& incident) {

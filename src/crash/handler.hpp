@@ -17,6 +17,11 @@ Status prepare_reports(const Settings& chosen);
 /// not signal-safe.
 Status install_handler(const Settings& chosen);
 
+/// Unblocks the signals of faults in the calling thread, and SIGABRT too if the thread blocks
+/// everything and `abort` would not. One that is sent to the process then still stays pending.
+/// Thread-safe; not signal-safe.
+void unblock_crash_signals();
+
 // The rest is thread-safe and signal-safe.
 
 /// The signal that asks for all threads to be printed; 0 if there is none.

@@ -175,6 +175,13 @@ void send_again(const siginfo_t& info) {
   }
 }
 
+void send_to_process_again(const siginfo_t& info) {
+  const int process = this_process_id();
+  if (sys::direct_call(SYS_rt_sigqueueinfo, process, info.si_signo, &info) < 0) {
+    sys::direct_call(SYS_kill, process, info.si_signo);
+  }
+}
+
 int send_every(Milliseconds interval, int signal, const void* value) {
   // The kernel's `sigevent`, whose thread field the C libraries name differently.
   const struct {

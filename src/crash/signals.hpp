@@ -161,6 +161,10 @@ bool try_to_claim(std::atomic<int>& holder);
 /// Sends the signal to the calling thread once more, with the same details.
 void send_again(const siginfo_t& info);
 
+/// The same for any thread that will take it. Only the first thread can keep the sender's name on
+/// it.
+void send_to_process_again(const siginfo_t& info);
+
 /// Sends the calling thread a signal with this value at each interval. Returns the kernel's timer,
 /// or -1.
 int send_every(Milliseconds interval, int signal, const void* value = nullptr);

@@ -24,6 +24,7 @@ const Words safe =
           "__libc_current_sigrtmin",
           "__sigsetjmp",
           "_dl_find_object",
+          "confstr",
           "getauxval",
           "__environ",
           "environ",

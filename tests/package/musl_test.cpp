@@ -54,6 +54,11 @@ TEST_P(Musl, AWarmWalkThroughItsOwnCodeMakesNoSystemCall) {
   EXPECT_EQ(outcome.status, 0) << outcome;
 }
 
+TEST_P(Musl, AProgramThatBlocksAllSignalsCanWaitForSigabrtAndHasItsAbortReported) {
+  expect_abort_awaited_and_reported(
+      build({source_path("tests/package/programs/waits_for_abort.c")}, "lib/libunspool.a"));
+}
+
 TEST_P(Musl, ACrashIsReported) {
   expect_crash_report(run({build({consumer_source("crashes.c")}, "lib/libunspool.a")}));
 }

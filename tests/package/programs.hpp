@@ -23,6 +23,17 @@ inline void expect_crash_report(const Outcome& outcome) {
   EXPECT_THAT(outcome.err, ::testing::ContainsRegex("in idle at [^ ]*crashes.c:[0-9]+"));
 }
 
+/// For programs/waits_for_abort.c.
+inline void expect_abort_awaited_and_reported(const std::string& built) {
+  const Outcome waited = run(on_target({built}));
+  EXPECT_EQ(waited.status, 0) << waited;
+  EXPECT_THAT(waited.out, ::testing::EndsWith("has received 6\n"));
+  const Outcome aborted = run(on_target({built, "abort"}));
+  EXPECT_EQ(aborted.signal, SIGABRT);
+  EXPECT_THAT(aborted.err, ::testing::ContainsRegex("in main at [^ ]*waits_for_abort.c"))
+      << aborted;
+}
+
 inline void expect_throw_site(const Outcome& outcome) {
   EXPECT_EQ(outcome.status, 0) << outcome;
   EXPECT_THAT(outcome.out, ::testing::ContainsRegex("shop::pick\\(.* at [^ ]*throws.cpp:[0-9]+"));

@@ -44,6 +44,16 @@ TEST_P(Static, ACrashIsReported) {
       run(on_target({build(target_gcc() + Words{consumer_source("crashes.c")}, {"-lunspool"})})));
 }
 
+TEST_P(Static, SignalsAreUnblockedAsInADynamicProgram) {
+  const Words command =
+      target_gcc() + Words{"-pthread", source_path("tests/package/programs/waits_for_abort.c")};
+  const std::string built = build(command, {"-lunspool"});
+  expect_abort_awaited_and_reported(built);
+  const Workspace other;
+  EXPECT_EQ(output_of(on_target({built})),
+            output_of(on_target({other.build("dynamic", command, unspool_flags())})));
+}
+
 TEST_P(Static, AThrowIsTraced) {
   expect_throw_site(
       run(on_target({build(target_gxx() + Words{"-std=c++20", consumer_source("throws.cpp")},

@@ -61,11 +61,8 @@ void set_handler_mask(int signal, void* context, const ProgramAction& action, Si
   const SignalSet unhidden = (mask & crash::needed_set()) | set_of(info.si_signo);
   crash::set_mask_in(context, kernel_mask(program_mask(mask), unhidden));
   if (crash::is_for_one_thread(info)) return crash::send_again(info);
-  // Another thread may be waiting for it. Only the first thread may keep the sender's name on it.
-  const int process = crash::this_process_id();
-  if (sys::direct_call(SYS_rt_sigqueueinfo, process, info.si_signo, &info) < 0) {
-    sys::direct_call(SYS_kill, process, info.si_signo);
-  }
+  // Another thread may be waiting for it.
+  crash::send_to_process_again(info);
 }
 
 /// Reports the signal, unless that only passes on the death of a child.

@@ -1,8 +1,10 @@
 #include "process/local/loader.hpp"
 
 #include <link.h>
+#include <unistd.h>
 
 #include <atomic>
+#include <cerrno>
 #include <string_view>
 
 #include "base/text.hpp"
@@ -97,7 +99,15 @@ bool came_with_program(Predicate is_wanted) {
 bool is_glibc() { return &glibc_version != nullptr; }
 
 unsigned glibc_release() {
-  std::string_view version = is_glibc() ? glibc_version() : "";
+  // A weak reference does not bring that function into a static program. musl has `confstr` too,
+  // and refuses the name.
+  char answer[32] = "";
+  if (!is_glibc()) {
+    const int error = errno;
+    confstr(_CS_GNU_LIBC_VERSION, answer, sizeof answer);
+    errno = error;
+  }
+  std::string_view version = is_glibc() ? glibc_version() : answer;
   take_until(version, '.');
   unsigned release = 0;
   for (const char digit : take_until(version, '.'))

@@ -25,6 +25,7 @@ struct LoadedObject {
 
 inline bool loader_can_find_objects() { return &loader_find_object != nullptr; }
 
+/// May be false in a static program.
 bool is_glibc();
 
 /// The 41 of "2.41", for the glibc that is running; 0 for any other C library.
