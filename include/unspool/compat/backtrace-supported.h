@@ -8,5 +8,6 @@
 #define BACKTRACE_SUPPORTS_THREADS 1
 /* backtrace_syminfo knows variables too. */
 #define BACKTRACE_SUPPORTS_DATA 1
+#define BACKTRACE_SUPPORTS_MOREDATA 1
 
 #endif

@@ -30,10 +30,19 @@ typedef int (*backtrace_simple_callback)(void* data, uintptr_t pc);
 typedef void (*backtrace_syminfo_callback)(void* data, uintptr_t address, const char* name,
                                            uintptr_t start, uintptr_t size);
 
+/* With the flag 2, a full or syminfo callback gets a pointer to this in place of `data`. */
+struct backtrace_moredata {
+  int backtrace_version;                /* 4 */
+  void* backtrace_data;                 /* What the caller gave as `data`. */
+  unsigned int backtrace_discriminator; /* Tells apart the blocks of one line. */
+  int backtrace_decl_lineno;            /* Always 0, for unknown. */
+};
+
 /* Gives what the other functions take first; null if memory has run out. It is never freed, and all
    states share what has been read. `program` is null, or the path of a copy of the running program,
-   which is read if the program itself has no debug information. `threaded` makes no difference. */
-struct backtrace_state* backtrace_create_state(const char* program, int threaded,
+   which is read if the program itself has no debug information. Of the bits of `flags`, 1
+   (threaded) makes no difference, and 2 asks for a backtrace_moredata. */
+struct backtrace_state* backtrace_create_state(const char* program, int flags,
                                                backtrace_error_callback on_error, void* data);
 
 /* Reports each frame, from that of the caller outwards, but for the first `skip`. A frame's pc lies

@@ -2,14 +2,14 @@
 #include <unspool/compat/backtrace.h>
 #pragma GCC visibility pop
 
-#include <sys/auxv.h>
-
 #include <cerrno>
 #include <cinttypes>
+#include <cstdio>
 #include <cstring>
 
 #include "compat/libbacktrace/state.hpp"
 #include "elf/pages.hpp"
+#include "process/local/loaded_image.hpp"
 #include "unwind/fast/capture.hpp"
 
 namespace unspool {
@@ -36,6 +36,26 @@ struct ErrorSink {
 
 const char* text_or_null(std::string_view text) { return text.empty() ? nullptr : text.data(); }
 
+constexpr int more_data_flag = 2;
+/// By libbacktrace's rule, the number of members.
+constexpr int more_data_version = 4;
+
+bool gives_more_data(const backtrace_state* state) {
+  return state != nullptr && state->gives_more_data;
+}
+
+struct CallSink {
+  int report(uintptr_t pc, const Call& call) const {
+    backtrace_moredata more{more_data_version, data, call.discriminator, 0};
+    return callback(takes_more_data ? &more : data, pc, text_or_null(call.file),
+                    static_cast<int>(call.line), text_or_null(call.linkage_name));
+  }
+
+  backtrace_full_callback callback;
+  void* data;
+  bool takes_more_data;
+};
+
 Symbol symbol_at(backtrace_state* state, const names::Place& place, Address address, Symbol own) {
   return own.name.empty() && state != nullptr ? state->symbol_at(place, address) : own;
 }
@@ -44,7 +64,7 @@ Symbol symbol_at(backtrace_state* state, const names::Place& place, Address addr
 [[gnu::noinline]] bool has_no_symbols(backtrace_state* state) {
   const auto here = reinterpret_cast<Address>(&has_no_symbols);
   bool is_nameless = false;
-  if (sys::auxiliary_value(AT_BASE) != 0) return false;
+  if (process::describe_program_image().segment_address(PT_INTERP) != 0) return false;
   names::symbol_at(here, [&](const names::Place& place, const Symbol& symbol) {
     is_nameless = place.is_program && symbol_at(state, place, here, symbol).name.empty();
   });
@@ -52,8 +72,8 @@ Symbol symbol_at(backtrace_state* state, const names::Place& place, Address addr
 }
 
 /// Reports the calls at `address` as those of `pc`.
-int report_calls(backtrace_state* state, uintptr_t pc, Address address,
-                 backtrace_full_callback on_call, ErrorSink errors) {
+int report_calls(backtrace_state* state, uintptr_t pc, Address address, const CallSink& sink,
+                 ErrorSink errors) {
   int result = 0;
   names::calls_at(address, [&](const names::Place& place, std::span<const Call> calls) {
     if (calls[0].file.empty()) [[unlikely]] {
@@ -64,11 +84,8 @@ int report_calls(backtrace_state* state, uintptr_t pc, Address address,
         return errors.report("no debug info in ELF executable", nothing_to_name_with);
       }
     }
-    for (size_t index = 0; result == 0 && index < calls.size(); ++index) {
-      const Call& call = calls[index];
-      result = on_call(errors.data, pc, text_or_null(call.file), static_cast<int>(call.line),
-                       text_or_null(call.linkage_name));
-    }
+    for (size_t index = 0; result == 0 && index < calls.size(); ++index)
+      result = sink.report(pc, calls[index]);
   });
   return result;
 }
@@ -106,11 +123,11 @@ int for_each_frame(const arch::CallSite& site, int skip, ErrorSink errors, const
   }
 }
 
-int report_stack(const arch::CallSite& site, backtrace_state* state, int skip,
-                 backtrace_full_callback on_call, ErrorSink errors) {
+int report_stack(const arch::CallSite& site, backtrace_state* state, int skip, const CallSink& sink,
+                 ErrorSink errors) {
   return for_each_frame(site, skip, errors, [&](uintptr_t pc, Address address) {
-    if (pc == end_of_stack) return on_call(errors.data, pc, nullptr, 0, nullptr);
-    return report_calls(state, pc, address, on_call, errors);
+    if (pc == end_of_stack) return sink.report(pc, {});
+    return report_calls(state, pc, address, sink, errors);
   });
 }
 
@@ -137,9 +154,9 @@ struct Printer {
 
 using namespace unspool;
 
-backtrace_state* backtrace_create_state(const char* program, int /*threaded*/,
+backtrace_state* backtrace_create_state(const char* program, int flags,
                                         backtrace_error_callback on_error, void* data) {
-  backtrace_state* state = backtrace_state::for_file(program);
+  backtrace_state* state = backtrace_state::for_file(program, (flags & more_data_flag) != 0);
   if (state == nullptr) ErrorSink{on_error, data}.report("mmap", ENOMEM);
   return state;
 }
@@ -154,18 +171,19 @@ backtrace_state* backtrace_create_state(const char* program, int /*threaded*/,
 [[gnu::noinline]] int backtrace_full(backtrace_state* state, int skip,
                                      backtrace_full_callback on_call,
                                      backtrace_error_callback on_error, void* data) {
-  return report_stack(arch::call_site(), state, skip, on_call, {on_error, data});
+  return report_stack(arch::call_site(), state, skip, {on_call, data, gives_more_data(state)},
+                      {on_error, data});
 }
 
 [[gnu::noinline]] void backtrace_print(backtrace_state* state, int skip, FILE* stream) {
   Printer printer{stream, state != nullptr ? state->path.data() : ""};
-  report_stack(arch::call_site(), state, skip, Printer::print_call,
+  report_stack(arch::call_site(), state, skip, {Printer::print_call, &printer, false},
                {Printer::print_error, &printer});
 }
 
 int backtrace_pcinfo(backtrace_state* state, uintptr_t pc, backtrace_full_callback on_call,
                      backtrace_error_callback on_error, void* data) {
-  return report_calls(state, pc, pc, on_call, {on_error, data});
+  return report_calls(state, pc, pc, {on_call, data, gives_more_data(state)}, {on_error, data});
 }
 
 int backtrace_syminfo(backtrace_state* state, uintptr_t address,
@@ -176,7 +194,9 @@ int backtrace_syminfo(backtrace_state* state, uintptr_t address,
     if (symbol.name.empty() && has_no_symbols(state)) {
       ErrorSink{on_error, data}.report("no symbol table in ELF executable", nothing_to_name_with);
     } else {
-      on_symbol(data, address, text_or_null(symbol.name), symbol.start, symbol.size);
+      backtrace_moredata more{more_data_version, data, 0, 0};
+      on_symbol(gives_more_data(state) ? &more : data, address, text_or_null(symbol.name),
+                symbol.start, symbol.size);
     }
   });
   return 1;

@@ -2,6 +2,7 @@
 
 #include "base/hash.hpp"
 #include "base/scratch_vector.hpp"
+#include "process/local/local_memory.hpp"
 #include "process/module_identity.hpp"
 #include "symbolize/symbolizer.hpp"
 
@@ -18,22 +19,26 @@ constinit symbolize::Lazy<symbolize::Symbolizer> given_files;
 
 }  // namespace
 
-backtrace_state* backtrace_state::for_file(const char* path) {
+backtrace_state* backtrace_state::for_file(const char* path, bool gives_more_data) {
   symbolize::this_process::leave_names_mangled();
-  if (path == nullptr) return &without_file;
-  const auto copy_path = [&](backtrace_state& fresh) -> Status {
-    UNSPOOL_TRY(copy, arena.copy(std::string_view(path)));
+  if (path == nullptr && !gives_more_data) return &without_file;
+  const std::string_view given = path != nullptr ? path : "";
+  const auto set_up = [&](backtrace_state& fresh) -> Status {
+    UNSPOOL_TRY(copy, arena.copy(given));
     fresh.path = copy;
+    fresh.gives_more_data = gives_more_data;
     return {};
   };
-  return states_by_path.get(arena, mix(0, as_bytes(path)), copy_path).value_or(nullptr);
+  return states_by_path.get(arena, mix(gives_more_data ? 1 : 0, as_bytes(given)), set_up)
+      .value_or(nullptr);
 }
 
 Result<Binary*> backtrace_state::open(const Place& place) {
   UNSPOOL_TRY(binary, binary_.get(arena, [&](Binary*& result) -> Status {
     UNSPOOL_TRY(symbolizer, given_files.get(arena, [](const auto&) { return Status(); }));
     UNSPOOL_TRY(opened, symbolizer->open(path.data()));
-    if (opened->file().build_id != place.module->build_id) {
+    process::LocalMemory memory;
+    if (!process::is_file_of(*place.module, opened->file().image, &memory)) {
       return Error{ErrorKind::mismatch, "the file is of another build"};
     }
     result = opened;
@@ -54,7 +59,10 @@ std::span<const Call> backtrace_state::calls_at(const Place& place, Address addr
       const Result<std::string_view> name = arena.copy(call.linkage_name);
       const Result<std::string_view> file = arena.copy(call.file);
       has_memory = has_memory && name && file &&
-                   found.push_back({.linkage_name = *name, .file = *file, .line = call.line});
+                   found.push_back({.linkage_name = *name,
+                                    .file = *file,
+                                    .line = call.line,
+                                    .discriminator = call.discriminator});
     }));
     if (!has_memory) return out_of_memory;
     UNSPOOL_TRY(copy, arena.copy(found.span()));

@@ -9,9 +9,9 @@
 struct backtrace_state {
   using Place = unspool::symbolize::this_process::Place;
 
-  /// The same state for the same path, since some callers make one for each trace. Null when out of
-  /// memory.
-  static backtrace_state* for_file(const char* path);
+  /// The same state for the same arguments, since some callers make one for each trace. Null when
+  /// out of memory.
+  static backtrace_state* for_file(const char* path, bool gives_more_data);
 
   /// These ask the given file about an address of the program, and are empty if it has no answer.
   std::span<const unspool::symbolize::Call> calls_at(const Place& place, unspool::Address address);
@@ -19,6 +19,8 @@ struct backtrace_state {
 
   /// Empty if no file was given.
   std::string_view path = "";
+  /// Whether callbacks get a `backtrace_moredata` in place of their caller's data.
+  bool gives_more_data = false;
 
  private:
   unspool::Result<unspool::symbolize::Binary*> open(const Place& place);

@@ -52,17 +52,39 @@ TEST_F(Libbacktrace, TellsThatAStrippedStaticProgramHasNoNames) {
   }
 }
 
-TEST_F(Libbacktrace, ReadsACopyOfTheProgramButNoOtherBuild) {
-  const std::string whole = build("whole", our_library);
-  const std::string stripped = workspace.path("stripped");
-  output_of({"llvm-objcopy", "--strip-all", whole, stripped});
-  EXPECT_EQ(run_well({stripped, whole}).out, run_well({whole}).out);
+#ifdef __x86_64__
+TEST_F(Libbacktrace, AProgramThatTheLoaderStartsDoesNotCountAsStatic) {
+  const std::string stripped = build("stripped", our_archive + Words{"-s"});
+  EXPECT_THAT(run_well({"/lib64/ld-linux-x86-64.so.2", stripped}).out,
+              AllOf(HasSubstr("elsewhere"), Not(HasSubstr("error"))));
+}
+#endif
 
-  const std::string nameless = run_well({stripped}).out;
-  EXPECT_THAT(nameless, Not(HasSubstr("calls.c")));
-  for (const std::string& other : {build("other", our_library + Words{"-O1"}),
-                                   workspace.path("missing"), backtrace_program("calls.c")}) {
-    EXPECT_THAT(run_well({stripped, other}).out, Not(ContainsRegex("calls.c|middle"))) << other;
+TEST_F(Libbacktrace, ReadsACopyOfTheProgramButNoOtherBuild) {
+  for (const std::string identity : {"-Wl,--build-id", "-Wl,--build-id=none"}) {
+    SCOPED_TRACE(identity);
+    const Words flags = our_library + Words{identity};
+    const std::string whole = build("whole", flags);
+    const std::string stripped = workspace.path("stripped");
+    output_of({"llvm-objcopy", "--strip-all", whole, stripped});
+    EXPECT_EQ(run_well({stripped, whole}).out, run_well({whole}).out);
+
+    EXPECT_THAT(run_well({stripped}).out, Not(HasSubstr("calls.c")));
+    for (const std::string& other : {build("other", flags + Words{"-O1"}),
+                                     workspace.path("missing"), backtrace_program("calls.c")}) {
+      EXPECT_THAT(run_well({stripped, other}).out, Not(ContainsRegex("calls.c|middle"))) << other;
+    }
+  }
+}
+
+TEST_F(Libbacktrace, GivesMoreDataOnlyToAStateThatAsksForIt) {
+  const std::string built =
+      workspace.build("more", target_gcc() + Words{"-g", backtrace_program("more_data.c")},
+                      our_header + our_library);
+  for (const Words& command : {Words{built}, Words{built, built}}) {
+    EXPECT_THAT(run_well(command).out,
+                MatchesRegex("main 4 full 1\nmain 4 each 1\nmain 4 each 0\nmain plain\n"
+                             "0x[0-9a-f]+ main\n.*"));
   }
 }
 
