@@ -20,8 +20,9 @@ constexpr int32_t file_format = 0x75730001;
 /// Stays for the life of the process, since nothing tells us when its user is done.
 struct KeptFile {
   unwind::FileTables tables;
-  /// Where the page is that the file's code starts on.
+  /// Where the page is that the file's code starts on, and where that code ends.
   FileAddress code_page = 0;
+  FileAddress code_end = 0;
   /// By their start.
   symbolize::LazyMap<dwarf::Fde> fdes;
 };
@@ -37,8 +38,9 @@ Status load(const char* path, KeptFile& kept) {
   kept.tables = tables;
   for (size_t index = image.segment_count(); index-- > 0;) {
     const elf::Segment segment = image.segment(index);
-    if (segment.holds_code())
-      kept.code_page = align_down(segment.address, sys::auxiliary_value(AT_PAGESZ));
+    if (!segment.holds_code()) continue;
+    kept.code_page = align_down(segment.address, sys::auxiliary_value(AT_PAGESZ));
+    kept.code_end = segment.address + segment.memory_size;
   }
   return arena.adopt(file.release());
 }
@@ -90,8 +92,10 @@ int unw_find_debug_frame(int found, unw_dyn_info_t* table, unw_word_t /*ip*/, un
   table->next = reinterpret_cast<unw_dyn_info_t*>(*file);
   table->start_ip = start;
   table->end_ip = end;
-  // perf gives the code's start for the bias, which is right only if the code comes first.
-  table->gp = base == start ? start - (*file)->code_page : base;
+  // perf gives the code's start for the bias, which is right only if the code comes first. A range
+  // that does start at the bias is long enough to reach the code's end.
+  const bool is_codes_start = base == start && end - start < (*file)->code_end;
+  table->gp = is_codes_start ? start - (*file)->code_page : base;
   table->format = file_format;
   return 1;
 }

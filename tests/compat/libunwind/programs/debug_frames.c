@@ -47,8 +47,9 @@ KEEP static void inner(void) {
   unw_addr_space_t space = unw_create_addr_space(&accessors, 0);
   unw_cursor_t remote;
   unw_proc_info_t info;
-  /* perf gives the start of the code in place of the bias. */
-  for (int turn = 0; turn < 2; turn++) {
+  /* perf gives the start of the code in place of the bias; others, a range from the bias on. */
+  for (int turn = 0; turn < 3; turn++) {
+    if (turn == 2) code_start = bias;
     base = turn == 0 ? bias : code_start;
     file = program;
     CHECK_EQ(unw_init_remote(&remote, space, &cursor), 0);
