@@ -235,6 +235,9 @@ void SavedReport::read_module(const Field& field) {
                       .path = keep(field["path"]),
                       .build_id = elf::BuildId(field["build_id"].bytes()),
                       .image = images_.back()});
+  const Result<elf::Image> image = elf::Image::parse(images_.back());
+  // Another build would give wrong names.
+  if (image && image->build_id() != modules_.back().build_id) modules_.back().image = {};
 }
 
 std::string_view SavedReport::keep(const Field& field) { return builder_.keep(field.text()); }

@@ -52,6 +52,13 @@ TEST_F(Saved, KeepsTheNamesOfTheVdsoWhichHasNoFile) {
   const std::string later = symbolize({files().at(0)}).out;
   EXPECT_THAT(later, ContainsRegex("#0 [^\n]* in [_a-z]*clock_getres \\(linux-vdso")) << outcome;
   EXPECT_EQ(symbolize({}, symbolize({"--json", files()[0]}).out).out, later);
+
+  std::string of_another_build = read_file(files()[0]);
+  const size_t build_id =
+      of_another_build.rfind("\"build_id\"", of_another_build.find("\"image\""));
+  char& digit = of_another_build.at(of_another_build.find('"', build_id + 10) + 1);
+  digit = digit == '0' ? '1' : '0';
+  EXPECT_THAT(symbolize({}, of_another_build).out, ContainsRegex("#0 +0x[0-9a-f]+ in \\?\\? "));
 }
 
 TEST_F(Saved, AStrippedProgramIsNamedFromItsDebugFileAlone) {
