@@ -52,10 +52,10 @@ const GuestProgram programs[] = {
     {"resave", [] { return elf_program("resave"); }}};
 
 TEST_F(ArmKernel, TheProgramsThatCheckThemselvesPass) {
+  const char* const dump_and_read =
+      "cp /opt/tests/coredump .; (./coredump; mv coredump moved) 2> /dev/null; ./moved core moved";
   for (const char* line : {"walk", "/opt/tests/resume", "/opt/tests/vectors",
-                           "ptrace /opt/tests/small.so /opt/tests/large.so",
-                           "cp /opt/tests/coredump .; (./coredump; mv coredump moved) 2> "
-                           "/dev/null; ./moved core moved"}) {
+                           "ptrace /opt/tests/small.so /opt/tests/large.so", dump_and_read}) {
     const Outcome outcome = in_guest(line);
     EXPECT_EQ(outcome.out + outcome.err, "ok\n") << line << ": " << outcome;
   }
