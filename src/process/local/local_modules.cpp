@@ -97,25 +97,37 @@ const LocalModule* holder_of(Address address, const ModuleSlot& slot) {
   return known != nullptr && known->holds(address) ? known : nullptr;
 }
 
-ModuleSlot& slot_for(const LoadedObject& object) {
-  return library_slots[object.range.start / sys::min_page_size % std::size(library_slots)];
+struct LoadedLibrary {
+  Address header = 0;
+  /// Null if the loader knows of none.
+  const link_map* map = nullptr;
+};
+
+/// Not inlined, since the loader's whole answer would stay on a capture's stack at its deepest.
+[[gnu::noinline]] LoadedLibrary ask_loader(Address address) {
+  LoadedObject object;
+  if (loader_find_object(address, &object) != 0) return {};
+  return {align_down(object.range.start, sys::min_page_size), object.map};
+}
+
+ModuleSlot& slot_for(Address header) {
+  return library_slots[header / sys::min_page_size % std::size(library_slots)];
 }
 
 [[gnu::noinline]] Result<LocalModule> find_library(Address address) {
-  LoadedObject object;
-  if (loader_find_object(address, &object) != 0) return no_module;
-  ModuleSlot& slot = slot_for(object);
+  const auto [header, map] = ask_loader(address);
+  if (map == nullptr) return no_module;
+  ModuleSlot& slot = slot_for(header);
   if (const LocalModule* known = holder_of(address, slot)) return *known;
 
   // dlclose unmaps a library before the loader forgets it, and a signal may land in between.
-  const Address header = align_down(object.range.start, sys::min_page_size);
-  const bool permanent = is_permanent(object.map);
+  const bool permanent = is_permanent(map);
   if (!permanent && !is_readable(header)) return no_module;
   std::optional<LocalModule> module = describe_loaded_image(header);
   // For an object with gaps the loader gives the bounds of one segment, or claims the gaps too.
-  if (!module || module->bias != object.map->l_addr || !module->holds(address))
+  if (!module || module->bias != map->l_addr || !module->holds(address))
     return find_mapped_module(address);
-  module->path = object.map->l_name;
+  module->path = map->l_name;
   module->permanent = permanent;
   if (module->permanent) slot.offer(*module);
   return *module;
@@ -159,9 +171,8 @@ bool may_be_unloaded(Address address) {
   };
   if (holds(program_slot, describe_program) || holds(vdso_slot, describe_vdso)) return false;
   if (!loader_can_find_objects()) return is_glibc() && !is_in_permanent_library(address);
-  LoadedObject object;
-  return loader_find_object(address, &object) != 0 ||
-         (holder_of(address, slot_for(object)) == nullptr && !is_permanent(object.map));
+  const auto [header, map] = ask_loader(address);
+  return map == nullptr || (holder_of(address, slot_for(header)) == nullptr && !is_permanent(map));
 }
 
 Status for_each_local_module(FunctionRef<void(const LocalModule&)> visit) {

@@ -41,7 +41,7 @@ const FileRecord* load_file_record(const LocalModule& module, uint64_t identity)
   return file_records.add(arena, record);
 }
 
-[[gnu::noinline]] Result<dwarf::Fde> find_fde_in_file(const LocalModule& module, Address address) {
+Result<dwarf::Fde> find_fde_in_file(const LocalModule& module, Address address) {
   const uint64_t identity = identity_of_file(module);
   const FileRecord* record =
       file_records.find([&](const FileRecord& known) { return known.identity == identity; });
@@ -58,6 +58,12 @@ const FileRecord* load_file_record(const LocalModule& module, uint64_t identity)
     if (pointer->address != 0) pointer->address += module.bias;
   }
   return fde;
+}
+
+/// Not inlined, so that a second result takes no stack while the loaded tables are searched.
+[[gnu::noinline]] void try_file(const LocalModule& module, Address address,
+                                Result<dwarf::Fde>& fde) {
+  fde = find_fde_in_file(module, address);
 }
 
 Lifetime lifetime_of_rules(Address address, const LocalModule* module, RuleSource source) {
@@ -89,7 +95,7 @@ Result<dwarf::Fde> find_loaded_fde(const LocalModule& module, Address address) {
 
 Result<dwarf::Fde> find_local_fde(const LocalModule& module, Address address) {
   Result<dwarf::Fde> fde = find_loaded_fde(module, address);
-  if (!fde && fde.error().kind == ErrorKind::not_found) fde = find_fde_in_file(module, address);
+  if (!fde && fde.error().kind == ErrorKind::not_found) try_file(module, address, fde);
   return fde;
 }
 
