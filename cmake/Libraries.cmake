@@ -126,9 +126,11 @@ function(unspool_install target folder)
 endfunction()
 
 # unspool_pkg_config(<name> LIBRARY <name for -l> FOLDER <the library's> DESCRIPTION <text>
-#                    [REQUIRES <names>] [FLAGS <for the linker>] [STATIC_FLAGS <text>])
+#                    [REQUIRES <names>] [FLAGS <for the linker>] [LATER_FLAGS <after the library>]
+#                    [STATIC_FLAGS <text>])
 function(unspool_pkg_config name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "LIBRARY;FOLDER;DESCRIPTION;REQUIRES;FLAGS;STATIC_FLAGS" "")
+  cmake_parse_arguments(PARSE_ARGV 1 arg ""
+                        "LIBRARY;FOLDER;DESCRIPTION;REQUIRES;FLAGS;LATER_FLAGS;STATIC_FLAGS" "")
   unspool_public_headers(headers)
   string(REGEX REPLACE "[^/]+" ".." up ${arg_FOLDER}/pkgconfig)
   configure_file(${PROJECT_SOURCE_DIR}/cmake/package.pc.in ${name}.pc @ONLY)

@@ -40,6 +40,12 @@ void expect_links_to_lead_somewhere(const fs::path& pages) {
   }
 }
 
+/// A program that asks nothing of it must have it all the same, or libstdc++'s copy would win.
+void expect_libbacktrace_in(const std::string& program) {
+  EXPECT_THAT(output_of({"readelf", "-dsW", program}),
+              ContainsRegex("NEEDED[^\n]*libbacktrace.so.0|[0-9] __glibcxx_backtrace_simple"));
+}
+
 class Consumer : public ::testing::Test {
  protected:
   Consumer() { fs::copy(consumer_source(""), workspace.path("source")); }
@@ -104,6 +110,8 @@ TEST_F(Consumer, FindsAMovedPrefixWithCMake) {
   expect_throw_site(run({workspace.path("build/throws_static")}));
   expect_backtraces(run({workspace.path("build/backtraces")}));
   expect_backtraces(run({workspace.path("build/backtraces_static")}));
+  expect_libbacktrace_in(workspace.path("build/unasked"));
+  expect_libbacktrace_in(workspace.path("build/unasked_static"));
 
   const std::string formatted = output_of({workspace.path("build/formats")});
   for (const std::string library : {"fmt", "spdlog"}) {
@@ -186,6 +194,8 @@ TEST_F(Consumer, FindsAMovedPrefixWithPkgConfig) {
     expect_backtraces(build_and_run({"cc", "source/backtraces.c"}, "libexecinfo", is_static));
     expect_throw_site(
         build_and_run({"c++", "-std=c++17", "source/throws.cpp"}, "unspool-exceptions", is_static));
+    build_and_run({"cc", "-Wl,--as-needed", "source/backtraces.c"}, "libbacktrace", is_static);
+    expect_libbacktrace_in(workspace.path("built"));
   }
 }
 

@@ -8,11 +8,14 @@ target_link_libraries(unspool_backtrace PRIVATE unspool_engine)
 unspool_static_library(unspool_backtrace_static NAME backtrace FOLDER lib/unspool
                        OBJECTS unspool_backtrace_objects EXPORTS backtrace_* __glibcxx_backtrace_*)
 
-# std::stacktrace asks for these functions from inside libstdc++exp.a, which has them too. They have
-# to be wanted before the linker gets there.
-set(serve_libstdcxx -Wl,--undefined=__glibcxx_backtrace_simple)
-target_link_options(unspool_backtrace INTERFACE ${serve_libstdcxx})
-target_link_options(unspool_backtrace_static INTERFACE ${serve_libstdcxx})
-unspool_pkg_config(libbacktrace LIBRARY backtrace FOLDER lib/unspool FLAGS ${serve_libstdcxx}
+# std::stacktrace asks for these functions from inside libstdc++exp.a, which has them too. So the
+# linker must take ours though nothing has asked for them yet, from the archive or the library.
+set(take_archive -Wl,--undefined=__glibcxx_backtrace_simple)
+set(take_library -Wl,--push-state,--no-as-needed)
+target_link_options(unspool_backtrace_static INTERFACE ${take_archive})
+target_link_options(unspool_backtrace INTERFACE
+  "${take_library},$<TARGET_FILE:$<TARGET_NAME:unspool_backtrace>>,--pop-state")
+unspool_pkg_config(libbacktrace LIBRARY backtrace FOLDER lib/unspool
+                   FLAGS "${take_archive} ${take_library}" LATER_FLAGS -Wl,--pop-state
                    DESCRIPTION "unspool's implementation of libbacktrace"
                    STATIC_FLAGS "-pthread -Wl,--eh-frame-hdr")

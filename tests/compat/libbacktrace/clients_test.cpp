@@ -54,10 +54,9 @@ TEST_F(Clients, StdStacktraceIsServedAtLinkTime) {
   // Debian's gcc 12 has the header, but was built without the library and so hides it.
   compile({"-std=c++23", "-D_GLIBCXX_HAVE_STACKTRACE=1"});
   const bool has_rest = output_of({"g++", "-print-file-name=libstdc++exp.a"}).starts_with('/');
-  for (const Words& library : {our_library, our_archive}) {
-    const std::string program =
-        link(Words{"-Wl,--undefined=__glibcxx_backtrace_simple", "-Wl,--as-needed"} + library +
-             Words(has_rest ? 1 : 0, "-lstdc++exp"));
+  for (const Words& library : {Words{"-Wl,--no-as-needed"} + our_library,
+                               Words{"-Wl,--undefined=__glibcxx_backtrace_simple"} + our_archive}) {
+    const std::string program = link(library + Words(has_rest ? 1 : 0, "-lstdc++exp"));
     // gcc 12 gives no description for a name that is not mangled.
     EXPECT_THAT(output_of({program}),
                 MatchesRegex("shop::checkout\\(int\\):[0-9]+\n(main)?:[0-9]+\n"));

@@ -22,6 +22,11 @@ else()
   target_link_libraries(backtraces PRIVATE unspool::execinfo)
   add_executable(backtraces_static backtraces.c)
   target_link_libraries(backtraces_static PRIVATE unspool::execinfo_static -static)
+  # As with std::stacktrace, nothing has asked for these libraries when the linker reads them.
+  add_executable(unasked backtraces.c)
+  target_link_libraries(unasked PRIVATE -Wl,--as-needed unspool::backtrace)
+  add_executable(unasked_static backtraces.c)
+  target_link_libraries(unasked_static PRIVATE unspool::backtrace_static)
 
   find_package(spdlog REQUIRED)
   add_executable(formats formats.cpp)
