@@ -1,7 +1,5 @@
 // unspool pid: the stacks of a running process.
 
-#include <fmt/format.h>
-
 #include <climits>
 #include <memory>
 
@@ -9,6 +7,7 @@
 #include "inspect/refusal.hpp"
 #include "inspect/sampler.hpp"
 #include "tools/folded_stacks.hpp"
+#include "tools/formatted.hpp"
 
 namespace unspool::cli {
 namespace {
@@ -34,10 +33,10 @@ void check(const PidArguments& arguments) {
 }
 
 [[noreturn]] void refuse(int process, const Error& error) {
-  std::string message = fmt::format("process {}: {}", process, error.message);
+  std::string message = formatted("process {}: {}", process, error.message);
   if (process::Tasks tasks; error.code == inspect::already_traced.code && tasks.open(process)) {
     const uint64_t tracer = tasks.status_field(process, "TracerPid").value_or(0);
-    if (tracer != 0) message += fmt::format(" (process {})", tracer);
+    if (tracer != 0) message += formatted(" (process {})", tracer);
   }
   throw Failure(message);
 }
@@ -86,8 +85,8 @@ void take_samples(const PidArguments& arguments, tools::DebugFiles& files,
     const Result<const report::Report*> report = process.snapshot();
     if (!report) {
       if (taken == 0) refuse(id, report.error());
-      return warn(fmt::format("stopped after {} of {} samples: {}", taken, arguments.samples,
-                              report.error().message));
+      return warn(formatted("stopped after {} of {} samples: {}", taken, arguments.samples,
+                            report.error().message));
     }
     if (arguments.folded) {
       if (taken == 0) files.preload(**report);

@@ -1,6 +1,5 @@
 // unspool run: starts a program with the crash handler preloaded.
 
-#include <fmt/format.h>
 #include <unistd.h>
 
 #include <climits>
@@ -13,6 +12,7 @@
 #include "crash/program_file.hpp"
 #include "crash/settings.hpp"
 #include "tools/forbidden_calls.hpp"
+#include "tools/formatted.hpp"
 #include "tools/traced_run.hpp"
 
 namespace unspool::cli {
@@ -51,7 +51,7 @@ bool fits_preload_list(const fs::path& path) {
 fs::path link_in_cache(const fs::path& folder) {
   fs::path cache = variable("XDG_CACHE_HOME");
   if (cache.empty()) cache = fs::path(variable("HOME")) / ".cache";
-  const fs::path link = cache / "unspool" / fmt::format("lib-{:x}", fs::hash_value(folder));
+  const fs::path link = cache / "unspool" / formatted("lib-{:x}", fs::hash_value(folder));
   std::error_code error;
   if (link.is_absolute() && fits_preload_list(link)) {
     fs::create_directories(link.parent_path(), error);
@@ -59,9 +59,9 @@ fs::path link_in_cache(const fs::path& folder) {
     if (fs::equivalent(link, folder, error)) return link;
   }
   throw Failure(
-      fmt::format("cannot preload from {}: its path has a space, colon or dollar sign, "
-                  "and no link to it can be made in {}",
-                  folder.native(), cache.native()));
+      formatted("cannot preload from {}: its path has a space, colon or dollar sign, "
+                "and no link to it can be made in {}",
+                folder.native(), cache.native()));
 }
 
 fs::path find_crash_library() {
@@ -85,8 +85,8 @@ void export_settings(const RunArguments& arguments) {
   }
   if (arguments.deadline != not_given) {
     if (arguments.deadline < crash::shortest_deadline || arguments.deadline > INT_MAX) {
-      throw Failure(fmt::format("--deadline: expected {} to {} milliseconds",
-                                crash::shortest_deadline, INT_MAX),
+      throw Failure(formatted("--deadline: expected {} to {} milliseconds",
+                              crash::shortest_deadline, INT_MAX),
                     exit_usage);
     }
     setenv(crash::deadline_variable, std::to_string(arguments.deadline).c_str(), 1);
@@ -95,7 +95,7 @@ void export_settings(const RunArguments& arguments) {
     const fs::path folder = fs::absolute(arguments.report_folder);
     std::error_code error;
     fs::create_directories(folder, error);
-    if (error) warn(fmt::format("cannot create {}: {}", folder.native(), error.message()));
+    if (error) warn(formatted("cannot create {}: {}", folder.native(), error.message()));
     setenv(crash::report_folder_variable, folder.c_str(), 1);
   }
 }
@@ -117,7 +117,7 @@ int launch(const std::vector<std::string>& command) {
   tools::trace_if_static(command.front(), warn, print_error);
   execvp(words.front(), words.data());
   const int error = errno;
-  throw Failure(fmt::format("cannot run {}: {}", command.front(), std::strerror(error)),
+  throw Failure(formatted("cannot run {}: {}", command.front(), std::strerror(error)),
                 error == ENOENT ? exit_not_found : exit_cannot_run);
 }
 

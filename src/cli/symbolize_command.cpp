@@ -1,6 +1,5 @@
 // unspool symbolize: turns saved reports into full ones, and names the frames in logs.
 
-#include <fmt/format.h>
 #include <unistd.h>
 
 #include <memory>
@@ -8,6 +7,7 @@
 #include "cli/command.hpp"
 #include "report/print.hpp"
 #include "tools/debug_files.hpp"
+#include "tools/formatted.hpp"
 #include "tools/text_input.hpp"
 
 namespace unspool::cli {
@@ -24,7 +24,7 @@ struct SymbolizeArguments {
 symbolize::Binary* open_program(const std::string& path, tools::DebugFiles& debug_files) {
   if (path.empty()) return nullptr;
   const Result<symbolize::Binary*> program = debug_files.symbolizer().open(path.c_str());
-  if (!program) throw Failure(fmt::format("{}: {}", path, program.error().message));
+  if (!program) throw Failure(formatted("{}: {}", path, program.error().message));
   debug_files.offer(path);
   return *program;
 }
@@ -46,7 +46,7 @@ class Symbolizing {
       try {
         symbolize_file(name);
       } catch (const std::runtime_error& failure) {
-        print_error(fmt::format("{}: {}", shown_name, failure.what()));
+        print_error(formatted("{}: {}", shown_name, failure.what()));
         status = exit_failure;
       }
       if (!out_.flush()) break;

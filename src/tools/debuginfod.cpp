@@ -1,14 +1,15 @@
 #include "tools/debuginfod.hpp"
 
 #include <dlfcn.h>
-#include <fmt/format.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 
 #include "base/writer.hpp"
+#include "tools/formatted.hpp"
 
 namespace unspool::tools {
 namespace {
@@ -27,13 +28,14 @@ struct Download {
 };
 thread_local Download download;
 
-constexpr std::string_view clear_line = "\r\033[K";
+constexpr const char* clear_line = "\r\033[K";
 
 int show_progress(Connection* /*connection*/, long done, long total) {
   constexpr double mebibyte = 1 << 20;
   const auto size = [&](long bytes) { return static_cast<double>(bytes) / mebibyte; };
-  fmt::print(stderr, "{}Downloading {}{}", clear_line, download.label,
-             total > 0 ? fmt::format(": {:.1f} of {:.1f} MiB", size(done), size(total)) : "");
+  const std::string amount =
+      total > 0 ? formatted(": {:.1f} of {:.1f} MiB", size(done), size(total)) : "";
+  std::fputs(formatted("{}Downloading {}{}", clear_line, download.label, amount).c_str(), stderr);
   download.is_shown = true;
   return 0;
 }
@@ -65,10 +67,10 @@ class Debuginfod::Client {
     char* found = nullptr;
     const int answer = (is_debug_file ? find_debug_file_ : find_executable_)(
         connection_, id.data(), static_cast<int>(id.size()), &found);
-    if (download.is_shown) fmt::print(stderr, "{}", clear_line);
+    if (download.is_shown) std::fputs(clear_line, stderr);
     if (answer < 0) {
       if (answer != -ENOENT) {
-        warn(fmt::format("debuginfod: {}: {}", label.view(), std::strerror(-answer)));
+        warn(formatted("debuginfod: {}: {}", label.view(), std::strerror(-answer)));
       }
       return {};
     }
@@ -81,7 +83,7 @@ class Debuginfod::Client {
   template <class Signature>
   Signature* function(const char* name) const {
     void* address = dlsym(library_, name);
-    if (address == nullptr) throw InputError(fmt::format("libdebuginfod lacks {}", name));
+    if (address == nullptr) throw InputError(formatted("libdebuginfod lacks {}", name));
     return reinterpret_cast<Signature*>(address);
   }
 
@@ -103,7 +105,7 @@ std::string Debuginfod::fetch(FileKind kind, const elf::BuildId& build_id) {
     try {
       client_ = std::make_unique<Client>();
     } catch (const InputError& failure) {
-      warn_(fmt::format("DEBUGINFOD_URLS is ignored: {}", failure.what()));
+      warn_(formatted("DEBUGINFOD_URLS is ignored: {}", failure.what()));
     }
   }
   return client_ ? client_->fetch(kind, build_id.bytes(), warn_) : std::string();

@@ -1,7 +1,5 @@
 #include "tools/log_filter.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <filesystem>
 
@@ -9,6 +7,7 @@
 #include "base/text.hpp"
 #include "report/short_names.hpp"
 #include "symbolize/binary.hpp"
+#include "tools/formatted.hpp"
 #include "tools/log_code.hpp"
 
 namespace unspool::tools {
@@ -67,8 +66,8 @@ void LogFilter::finish(const std::string& log_name) {
   }
   const Progress log = std::exchange(progress_, {});
   if (log.frame_count == 0 || log.has_named) return;
-  warn_(fmt::format("{} has {} {}, and none could be named: {}", log_name, log.frame_count,
-                    log.frame_count == 1 ? "frame" : "frames", log.first_problem));
+  warn_(formatted("{} has {} {}, and none could be named: {}", log_name, log.frame_count,
+                  log.frame_count == 1 ? "frame" : "frames", log.first_problem));
 }
 
 void LogFilter::annotate(const LogFrame& frame, bool follows_trampoline, Writer& out) {
@@ -89,7 +88,7 @@ void LogFilter::annotate(const LogFrame& frame, bool follows_trampoline, Writer&
   if (!address || (binary == program_ && !is_code(*binary, *address))) {
     if (frame.is_bare) return;
     ++progress_.frame_count;
-    return note_problem(fmt::format("{} is not the build that the log is from", path));
+    return note_problem(formatted("{} is not the build that the log is from", path));
   }
   ++progress_.frame_count;
   bool is_return_address = frame.is_return_address;
@@ -100,7 +99,7 @@ void LogFilter::annotate(const LogFrame& frame, bool follows_trampoline, Writer&
     is_return_address = !is_at_signal && !is_stray;
     // A handler may add the faulting instruction by itself, but not two.
     if (binary == program_ && std::exchange(progress_.has_stray_frame, is_stray) && is_stray)
-      return note_problem(fmt::format("{} is not the build that the log is from", path));
+      return note_problem(formatted("{} is not the build that the log is from", path));
   }
   // A failure has been described to `print`.
   static_cast<void>(binary->calls_at(*address - (is_return_address ? 1 : 0), print));
@@ -109,7 +108,7 @@ void LogFilter::annotate(const LogFrame& frame, bool follows_trampoline, Writer&
 void LogFilter::print_call(const symbolize::Call& call, const std::string& path, bool& is_first,
                            Writer& out) {
   if (call.function.empty() && call.file.empty() && is_first)
-    return note_problem(fmt::format("{}: {}", path, call.problem));
+    return note_problem(formatted("{}: {}", path, call.problem));
   progress_.has_named = true;
   out.text(std::exchange(is_first, false) ? arrow : ", inlined in ");
   report::print_short_name(out, call.function.empty() ? "??" : call.function);
@@ -162,9 +161,9 @@ void LogFilter::explain_missing(const LogFrame& frame, const std::string& path) 
   }
   ++progress_.frame_count;
   if (has_library_name(path))
-    return note_problem(fmt::format("cannot read {} (see --debug-dir and --sysroot)", path));
+    return note_problem(formatted("cannot read {} (see --debug-dir and --sysroot)", path));
   if (path.find('/') != std::string::npos)
-    return note_problem(fmt::format("cannot read {} (see --exe, --debug-dir and --sysroot)", path));
+    return note_problem(formatted("cannot read {} (see --exe, --debug-dir and --sysroot)", path));
   note_problem(no_program);
 }
 
@@ -184,7 +183,7 @@ symbolize::Binary* LogFilter::open_by_path(std::string_view path) {
 
   std::vector<std::string> places = {(path.starts_with('/') ? sysroot_ : "") + std::string(path)};
   for (const std::string& folder : folders_) {
-    places.push_back(fmt::format("{}/{}", folder, base_name(path)));
+    places.push_back(formatted("{}/{}", folder, base_name(path)));
     places.push_back(places.back() + ".debug");
   }
   for (const std::string& place : places) {

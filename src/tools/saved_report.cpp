@@ -1,12 +1,11 @@
 #include "tools/saved_report.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <climits>
 #include <nlohmann/json.hpp>
 
 #include "report/json_names.hpp"
+#include "tools/formatted.hpp"
 #include "tools/hex.hpp"
 #include "tools/problems.hpp"
 
@@ -22,7 +21,7 @@ class SavedReport::Field {
   explicit operator bool() const { return value_ != nullptr; }
 
   [[noreturn]] void reject(std::string_view problem) const {
-    throw InputError(fmt::format("{} {}", path_.empty() ? "the report" : path_, problem));
+    throw InputError(formatted("{} {}", path_.empty() ? "the report" : path_, problem));
   }
 
   const Field& required() const {
@@ -36,13 +35,13 @@ class SavedReport::Field {
       const auto found = value_->find(key);
       if (found != value_->end() && !found->is_null()) member = &*found;
     }
-    return {member, fmt::format("{}{}{}", path_, path_.empty() ? "" : ".", key)};
+    return {member, formatted("{}{}{}", path_, path_.empty() ? "" : ".", key)};
   }
 
   void for_each(auto visit) const {
     if (!is(&json::is_array, "an array")) return;
     size_t index = 0;
-    for (const json& item : *value_) visit(Field(&item, fmt::format("{}[{}]", path_, index++)));
+    for (const json& item : *value_) visit(Field(&item, formatted("{}[{}]", path_, index++)));
   }
 
   std::string text() const {
@@ -84,7 +83,7 @@ class SavedReport::Field {
 
  private:
   bool is(bool (json::*has_type)() const noexcept, std::string_view type) const {
-    if (*this && !(value_->*has_type)()) reject(fmt::format("must be {}", type));
+    if (*this && !(value_->*has_type)()) reject(formatted("must be {}", type));
     return value_ != nullptr;
   }
 
@@ -109,8 +108,7 @@ size_t length_of_value(std::string_view text) {
       index += letter == '\\' ? 1 : 0;
     } else if (letter == '{' || letter == '[') {
       if (++depth > SavedReport::max_nesting) {
-        throw InputError(
-            fmt::format("the report nests more than {} deep", SavedReport::max_nesting));
+        throw InputError(formatted("the report nests more than {} deep", SavedReport::max_nesting));
       }
     } else if ((letter == '}' || letter == ']') && depth-- <= 1) {
       return index + 1;
@@ -127,7 +125,7 @@ json take_value(std::string_view& text) {
     return json::parse(value);
   } catch (const json::exception& error) {
     const std::string_view message = error.what();
-    throw InputError(fmt::format("not valid JSON: {}", message.substr(message.find(' ') + 1, 200)));
+    throw InputError(formatted("not valid JSON: {}", message.substr(message.find(' ') + 1, 200)));
   }
 }
 
@@ -140,8 +138,8 @@ SavedReport::SavedReport(std::string_view& text) {
   if (const uint64_t version = root["version"].required().count();
       version != report::format_version) {
     throw InputError(
-        fmt::format("the report has format version {}, and this unspool reads version {}", version,
-                    report::format_version));
+        formatted("the report has format version {}, and this unspool reads version {}", version,
+                  report::format_version));
   }
   report::Report& facts = builder_.facts();
   facts.architecture = arch::find_architecture(root["architecture"].text());
@@ -185,7 +183,7 @@ void SavedReport::read_frames(const Field& field, report::Thread& thread) {
   std::vector<unwind::TraceEntry> trace;
   const auto make_room = [&](uint64_t turn, uint64_t times) {
     if (times > (max_frames - frame_count_) / turn) {
-      throw InputError(fmt::format("the report has more than {} frames", max_frames));
+      throw InputError(formatted("the report has more than {} frames", max_frames));
     }
     frame_count_ += turn * times;
   };

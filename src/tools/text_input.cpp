@@ -1,10 +1,10 @@
 #include "tools/text_input.hpp"
 
 #include <fcntl.h>
-#include <fmt/format.h>
 #include <unistd.h>
 
 #include "report/json_names.hpp"
+#include "tools/formatted.hpp"
 #include "tools/saved_report.hpp"
 
 namespace unspool::tools {
@@ -21,7 +21,7 @@ std::string_view without_leading_blanks(std::string_view text) {
 
 /// Whether the text has the member that marks a report.
 bool has_marker(std::string_view text) {
-  static const std::string marker = fmt::format("\"{}\"", report::format_name);
+  static const std::string marker = formatted("\"{}\"", report::format_name);
   const size_t position = text.find(marker);
   if (position == none) return false;
   text = text.substr(0, position);
@@ -61,7 +61,7 @@ bool TextInput::holds_reports() {
 
 void TextInput::for_each_report(const std::function<void(const report::Report&)>& visit) const {
   if (text_.size() > SavedReport::max_file_size) {
-    throw InputError(fmt::format("the report is over {} MiB", SavedReport::max_file_size >> 20));
+    throw InputError(formatted("the report is over {} MiB", SavedReport::max_file_size >> 20));
   }
   for (std::string_view rest = without_leading_blanks(text_); !rest.empty();)
     visit(SavedReport(rest).report());

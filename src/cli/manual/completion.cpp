@@ -1,9 +1,9 @@
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
 
 #include "cli/manual/manual.hpp"
+#include "tools/formatted.hpp"
 
 namespace unspool::cli {
 namespace {
@@ -99,9 +99,9 @@ std::string bash_case(const Command& command) {
     // A short option may end a cluster, as in -fe.
     if (spellings[0].size() == 2) spellings.push_back("-[!-]*" + spellings[0].substr(1));
     values +=
-        fmt::format("        {}) kind={} ;;\n", fmt::join(spellings, " | "), kind_of(option).bash);
+        formatted("        {}) kind={} ;;\n", fmt::join(spellings, " | "), kind_of(option).bash);
   }
-  return fmt::format(
+  return formatted(
       "    {})\n      options='{}'\n      case $previous in\n{}        *) kind='{}' ;;\n"
       "      esac\n      ;;\n",
       command.name, fmt::join(names, " "), values, argument);
@@ -125,7 +125,7 @@ case $words[1] in
 std::string zsh_case(const Command& command) {
   std::vector<std::string> specifications;
   for (const Option& option : options_of(command)) {
-    const std::string value = fmt::format(":{}:{}", value_name_of(option), kind_of(option).zsh);
+    const std::string value = formatted(":{}:{}", value_name_of(option), kind_of(option).zsh);
     const std::string repeat = is_list(option) ? "*" : "";
     if (is_positional(option)) {
       specifications.push_back(quoted((command.options_come_first ? "(-)*::" : repeat) + value));
@@ -136,11 +136,11 @@ std::string zsh_case(const Command& command) {
       const char* joint = name.starts_with("--") ? "=" : "+";
       specifications.push_back(quoted(
           option.value_name.empty() ? name + help
-                                    : fmt::format("{}{}{}{}{}", repeat, name, joint, help, value)));
+                                    : formatted("{}{}{}{}{}", repeat, name, joint, help, value)));
     }
   }
-  return fmt::format("  {})\n    _arguments -s -S \\\n      {}\n    ;;\n", command.name,
-                     fmt::join(specifications, " \\\n      "));
+  return formatted("  {})\n    _arguments -s -S \\\n      {}\n    ;;\n", command.name,
+                   fmt::join(specifications, " \\\n      "));
 }
 
 bool is_program(const Option& option) { return value_name_of(option) == "PROGRAM"; }
@@ -151,12 +151,12 @@ std::string fish_line(const Command& command, const Option& option) {
     condition += "; and __unspool_lacks_program";
   }
   std::string line = "complete -c unspool -n " + quoted(condition);
-  if (is_positional(option)) return fmt::format("{} {}\n", line, kind_of(option).fish);
+  if (is_positional(option)) return formatted("{} {}\n", line, kind_of(option).fish);
   for (const std::string& name : spellings_of(option)) {
     line += name.starts_with("--") ? " -l " + name.substr(2) : " -s " + name.substr(1);
   }
-  if (!option.value_name.empty()) line += fmt::format(" -r {}", kind_of(option).fish);
-  return fmt::format("{} -d {}\n", line, quoted(option.help));
+  if (!option.value_name.empty()) line += formatted(" -r {}", kind_of(option).fish);
+  return formatted("{} -d {}\n", line, quoted(option.help));
 }
 
 std::string fill(std::string_view script, const std::string& names, const std::string& cases) {
@@ -179,7 +179,7 @@ std::string zsh_completion(std::span<const Command> commands) {
   std::string names;
   std::string cases;
   for (const Command& command : commands) {
-    names += fmt::format("    {}\n", quoted(command.name + ':' + command.summary));
+    names += formatted("    {}\n", quoted(command.name + ':' + command.summary));
     cases += zsh_case(command);
   }
   return fill(zsh_script, names, cases);
@@ -212,8 +212,8 @@ complete -c unspool -n __unspool_runs -f -l help -l version
 complete -c unspool -n __unspool_runs -f
 )sh";
   for (const Command& command : commands) {
-    text += fmt::format("\ncomplete -c unspool -n __unspool_runs -a {} -d {}\n", command.name,
-                        quoted(command.summary));
+    text += formatted("\ncomplete -c unspool -n __unspool_runs -a {} -d {}\n", command.name,
+                      quoted(command.summary));
     for (const Option& option : options_of(command)) text += fish_line(command, option);
   }
   return text;

@@ -1,8 +1,8 @@
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <unspool/common.h>
 
 #include "cli/manual/manual.hpp"
+#include "tools/formatted.hpp"
 
 namespace unspool::cli {
 namespace {
@@ -75,13 +75,13 @@ std::string heading_of(const Option& option) {
   std::vector<std::string> names = spellings_of(option);
   for (std::string& name : names) name = bold(name);
   const std::string value = option.value_name.empty() ? "" : ' ' + italic(option.value_name);
-  return fmt::format("{}{}", fmt::join(names, ", "), value);
+  return formatted("{}{}", fmt::join(names, ", "), value);
 }
 
 std::string section(const Command& command) {
-  std::string text = fmt::format(".SS {}\n{}.\n", command.name, roff(command.summary));
+  std::string text = formatted(".SS {}\n{}.\n", command.name, roff(command.summary));
   for (const Option& option : options_of(command)) {
-    text += fmt::format(".TP\n{}\n{}.\n", heading_of(option), roff(option.help));
+    text += formatted(".TP\n{}\n{}.\n", heading_of(option), roff(option.help));
   }
   text += ".PP\nExamples:\n.RS 2\n.EX\n";
   for (const std::string& example : command.examples) {
@@ -95,7 +95,7 @@ std::string section(const Command& command) {
 }  // namespace
 
 std::string man_page(std::span<const Command> commands) {
-  std::string text = fmt::format(
+  std::string text = formatted(
       ".TH UNSPOOL 1 \"\" \"unspool {}\" \"User Commands\"\n"
       ".SH NAME\nunspool \\- walk stacks and name their frames\n.SH SYNOPSIS\n.nf\n",
       unspool_version());

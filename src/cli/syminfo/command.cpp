@@ -3,7 +3,6 @@
 
 #include "cli/command.hpp"
 
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <memory>
@@ -13,6 +12,7 @@
 #include "cli/syminfo/names.hpp"
 #include "cli/syminfo/replace_file.hpp"
 #include "cli/syminfo/table.hpp"
+#include "tools/formatted.hpp"
 
 namespace unspool::cli::syminfo {
 namespace {
@@ -45,7 +45,7 @@ void print_text(Writer& out, const Selection& selection) {
   };
   const auto row = [&](std::string_view index, std::string_view flags, std::string_view binding,
                        std::string_view symbol) {
-    out.text(fmt::format("{:>5}  ", index));
+    out.text(formatted("{:>5}  ", index));
     column(flags, 20);
     column(binding, 20);
     out.printable(symbol.empty() ? "-" : symbol).character('\n');
@@ -56,7 +56,7 @@ void print_text(Writer& out, const Selection& selection) {
     const std::string_view binding = binding_of(*selection.table, index);
     const std::string unnamed = record.is_blank() ? "-" : std::to_string(record.bound_to);
     row(std::to_string(index),
-        record.flags == 0 ? "-" : fmt::to_string(fmt::join(flag_names(record.flags), ",")),
+        record.flags == 0 ? "-" : formatted("{}", fmt::join(flag_names(record.flags), ",")),
         binding.empty() ? unnamed : binding, selection.table->symbol(index));
   }
 }

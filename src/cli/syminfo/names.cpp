@@ -1,6 +1,5 @@
 #include "cli/syminfo/names.hpp"
 
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -11,6 +10,7 @@
 
 #include "base/text.hpp"
 #include "cli/command.hpp"
+#include "tools/formatted.hpp"
 
 namespace unspool::cli::syminfo {
 namespace {
@@ -67,7 +67,7 @@ std::vector<std::string> flag_names(uint16_t flags) {
     if ((flags & value) != 0) names.emplace_back(name);
     flags &= ~value;
   }
-  if (flags != 0) names.push_back(fmt::format("{:#x}", flags));
+  if (flags != 0) names.push_back(formatted("{:#x}", flags));
   return names;
 }
 
@@ -79,8 +79,8 @@ uint16_t parse_flags(std::string_view text) {
     if (!value) value = value_of(flag_aliases, word);
     if (!value) value = parse_number(word);
     if (!value || *value > UINT16_MAX) {
-      throw Failure(fmt::format("unknown flag '{}': use {}, none or a 16-bit number", word,
-                                fmt::join(flag_names(0x3ff), ", ")),
+      throw Failure(formatted("unknown flag '{}': use {}, none or a 16-bit number", word,
+                              fmt::join(flag_names(0x3ff), ", ")),
                     exit_usage);
     }
     flags |= *value;

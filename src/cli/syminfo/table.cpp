@@ -1,11 +1,10 @@
 #include "cli/syminfo/table.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "cli/command.hpp"
 #include "cli/syminfo/names.hpp"
+#include "tools/formatted.hpp"
 
 namespace unspool::cli::syminfo {
 namespace {
@@ -24,17 +23,16 @@ std::string_view name_at(Bytes table, uint64_t offset) {
 }
 
 Bytes contents(const elf::Image& image, const elf::Section& section, const char* role) {
-  if ((section.flags & SHF_COMPRESSED) != 0)
-    throw Failure(fmt::format("the {} is compressed", role));
+  if ((section.flags & SHF_COMPRESSED) != 0) throw Failure(formatted("the {} is compressed", role));
   const Result<Bytes> bytes = image.contents(section);
-  if (!bytes) throw Failure(fmt::format("cannot read the {}: {}", role, bytes.error().message));
+  if (!bytes) throw Failure(formatted("cannot read the {}: {}", role, bytes.error().message));
   return *bytes;
 }
 
 Bytes linked_strings(const elf::Image& image, const elf::Section& user) {
   const elf::Section strings = image.section(user.link);
   if (strings.type != SHT_STRTAB) {
-    throw Failure(fmt::format("section {} does not link to a string table", user.index));
+    throw Failure(formatted("section {} does not link to a string table", user.index));
   }
   return contents(image, strings, "string table");
 }
@@ -132,9 +130,8 @@ size_t Table::index_of(const std::string& symbol_name) const {
   }
   if (matches.size() == 1) return matches[0];
   if (matches.size() > 1) {
-    throw Failure(
-        fmt::format("{} symbols are named {}: choose one by index, such as '#{}' or '#{}'",
-                    matches.size(), symbol_name, matches[0], matches[1]));
+    throw Failure(formatted("{} symbols are named {}: choose one by index, such as '#{}' or '#{}'",
+                            matches.size(), symbol_name, matches[0], matches[1]));
   }
   const auto index =
       symbol_name.starts_with('#') ? parse_number(symbol_name.substr(1)) : std::nullopt;
@@ -149,7 +146,7 @@ uint16_t Table::parse_binding(const std::string& text) const {
   }
   const std::optional<uint64_t> number = parse_number(text);
   if (number && *number <= UINT16_MAX) return static_cast<uint16_t>(*number);
-  throw Failure(fmt::format(
+  throw Failure(formatted(
       "{} is not a library that the file needs, nor self, parent, none, extern or a 16-bit number",
       text));
 }
