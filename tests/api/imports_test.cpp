@@ -13,10 +13,10 @@ namespace {
 
 const Words safe =
     // By POSIX.
-    Words{"abort",        "memchr",          "memcmp",     "memcpy",     "memmove",   "memset",
-          "pthread_self", "pthread_sigmask", "sigaction",  "time",       "sigaddset", "sigdelset",
-          "sigfillset",   "sigismember",     "siglongjmp", "sigpending", "strchr",    "strcmp",
-          "strlen",       "strncmp",         "strnlen"} +
+    Words{"abort",     "memchr",       "memcmp",          "memcpy",     "memmove",
+          "memset",    "pthread_self", "pthread_sigmask", "sigaction",  "time",
+          "sigaddset", "sigdelset",    "sigfillset",      "siglongjmp", "sigpending",
+          "strchr",    "strcmp",       "strlen",          "strncmp",    "strnlen"} +
     // In glibc and musl, where they take no lock and allocate nothing. getenv only reads.
     Words{"__errno_location",
           "__getauxval",

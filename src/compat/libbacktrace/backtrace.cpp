@@ -2,6 +2,8 @@
 #include <unspool/compat/backtrace.h>
 #pragma GCC visibility pop
 
+#include <sys/auxv.h>
+
 #include <cerrno>
 #include <cinttypes>
 #include <cstdio>
@@ -9,7 +11,7 @@
 
 #include "compat/libbacktrace/state.hpp"
 #include "elf/pages.hpp"
-#include "process/local/loaded_image.hpp"
+#include "process/local/local_modules.hpp"
 #include "unwind/fast/capture.hpp"
 
 namespace unspool {
@@ -64,7 +66,8 @@ Symbol symbol_at(backtrace_state* state, const names::Place& place, Address addr
 [[gnu::noinline]] bool has_no_symbols(backtrace_state* state) {
   const auto here = reinterpret_cast<Address>(&has_no_symbols);
   bool is_nameless = false;
-  if (process::describe_program_image().segment_address(PT_INTERP) != 0) return false;
+  const auto program = process::find_local_module(sys::auxiliary_value(AT_PHDR));
+  if (!program || program->segment_address(PT_INTERP) != 0) return false;
   names::symbol_at(here, [&](const names::Place& place, const Symbol& symbol) {
     is_nameless = place.is_program && symbol_at(state, place, here, symbol).name.empty();
   });
