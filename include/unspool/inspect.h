@@ -52,8 +52,9 @@ UNSPOOL_API const unspool_thread* unspool_report_thread(const unspool_report* re
 /* Such as that a core is truncated, or a file is from another build. Null past the last one. */
 UNSPOOL_API const char* unspool_report_warning(const unspool_report* report, size_t index);
 
-/* Calls `callback` for each frame of the thread with this index, innermost first, inlined ones
-   included. Returns the callback's last result. Needs 160 KiB of stack. */
+/* Calls `callback` for each frame of the thread with this index, innermost first. Inlined calls,
+   tail calls and Python's calls are included: see `inlined` and `marks`. Returns the callback's
+   last result. Needs 160 KiB of stack. */
 UNSPOOL_API int unspool_report_frames(unspool_report* report, size_t thread,
                                       unspool_frame_callback callback, void* context);
 

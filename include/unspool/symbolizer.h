@@ -20,8 +20,20 @@ typedef struct unspool_frame {
   const char* problem; /* Why the function is missing, or else why the file is. */
   uint32_t line;
   uint32_t column;
-  int inlined; /* Nonzero if this call was inlined into the next frame. */
+  int inlined;    /* Nonzero if this call was inlined into the next frame. */
+  unsigned marks; /* UNSPOOL_FRAME_ bits. Only the frames of a report have any. */
 } unspool_frame;
+
+enum {
+  /* Not on the stack: the function has ended in a tail call. */
+  UNSPOOL_FRAME_TAIL_CALL = 1,
+  /* A call in Python. The address and module are those of the interpreter's frame. */
+  UNSPOOL_FRAME_INTERPRETED = 2,
+  /* Other functions have the same code, and the frame may be any of them. */
+  UNSPOOL_FRAME_SHARED_CODE = 4,
+  /* Frames of tail calls may be missing between this one and the next. */
+  UNSPOOL_FRAME_BEFORE_GAP = 8
+};
 
 /* The frame and its strings are valid during the call only. A nonzero result ends the look-up. */
 typedef int (*unspool_frame_callback)(const unspool_frame* frame, void* context);

@@ -14,9 +14,9 @@ using namespace unspool;
 struct unspool_report {
   /// Holds what the options point to, and so outlives the rest.
   ScopedArena arena;
+  std::optional<symbolize::Symbolizer> symbolizer;
   std::optional<inspect::Sampler> process;
   std::optional<inspect::CoreReport> core;
-  std::optional<symbolize::Symbolizer> symbolizer;
   const report::Report* contents = nullptr;
   std::span<unspool_thread> threads;
 };
@@ -75,7 +75,7 @@ unspool_report* unspool_inspect_process(int pid, const unspool_inspect_options* 
   return create(options, error,
                 [pid](unspool_report& handle, std::string_view,
                       const char*) -> Result<const report::Report*> {
-                  UNSPOOL_CHECK(handle.process.emplace().open(pid));
+                  UNSPOOL_CHECK(handle.process.emplace(*handle.symbolizer).open(pid));
                   return handle.process->snapshot();
                 });
 }
@@ -86,7 +86,8 @@ unspool_report* unspool_inspect_core(const char* path, const unspool_inspect_opt
                 [&](unspool_report& handle, std::string_view sysroot,
                     const char* program) -> Result<const report::Report*> {
                   if (path == nullptr) return sys::error_from(-EINVAL);
-                  return handle.core.emplace(process::FileSources{sysroot}).read(path, program);
+                  return handle.core.emplace(*handle.symbolizer, process::FileSources{sysroot})
+                      .read(path, program);
                 });
 }
 
@@ -109,6 +110,9 @@ int unspool_report_frames(unspool_report* report, size_t thread, unspool_frame_c
         result = api::hand_over(frame, callback, context);
         return result == 0;
       });
+  const resolve::Additions beyond{
+      contents.interpreted->run(contents.threads[thread].interpreted_beyond)};
+  if (result == 0) result = api::hand_over({.additions = &beyond}, callback, context);
   return result;
 }
 

@@ -23,18 +23,35 @@ inline unspool_frame to_public(const symbolize::Call& call, uint64_t address, ui
           call.problem.data(),
           call.line,
           call.column,
-          call.inlined ? 1 : 0};
+          call.inlined ? 1 : 0,
+          0};
+}
+
+inline unsigned marks_of(const resolve::ShownCall& shown) {
+  using enum resolve::ShownCall::Kind;
+  unsigned marks = 0;
+  if (shown.kind == tail_call) marks |= UNSPOOL_FRAME_TAIL_CALL;
+  if (shown.kind == interpreted) marks |= UNSPOOL_FRAME_INTERPRETED;
+  if (const resolve::Additions* additions = shown.additions()) {
+    if (additions->sharer_count != 0) marks |= UNSPOOL_FRAME_SHARED_CODE;
+    if (additions->may_lack_tail_calls) marks |= UNSPOOL_FRAME_BEFORE_GAP;
+  }
+  return marks;
 }
 
 /// Gives each of the frame's calls to a user's callback, until that returns other than 0.
 inline int hand_over(const resolve::ResolvedFrame& frame, unspool_frame_callback callback,
                      void* context) {
-  const char* path = frame.module != nullptr ? frame.module->path.data() : "";
-  for (const symbolize::Call& call : frame.calls) {
-    const unspool_frame shown = to_public(call, frame.address(), frame.offset(), path);
-    if (const int result = callback(&shown, context); result != 0) return result;
-  }
-  return 0;
+  int result = 0;
+  for_each_call(frame, [&](const resolve::ShownCall& shown) {
+    if (result != 0) return;
+    const process::Module* module = shown.frame.module;
+    unspool_frame given = to_public(shown.call, shown.frame.address(), shown.frame.offset(),
+                                    module != nullptr ? module->path.data() : "");
+    given.marks = marks_of(shown);
+    result = callback(&given, context);
+  });
+  return result;
 }
 
 /// Empty if `start` is null.

@@ -31,7 +31,7 @@ class ExecutableFinder final : public process::FileFinder {
 int print_core(const CoreArguments& arguments) {
   tools::DebugFiles files(arguments.files, warn);
   ExecutableFinder finder(files);
-  inspect::CoreReport core({arguments.files.sysroot, &finder});
+  inspect::CoreReport core(files.symbolizer(), {arguments.files.sysroot, &finder});
   const Result<const report::Report*> report = core.read(
       arguments.path.c_str(), arguments.program.empty() ? nullptr : arguments.program.c_str());
   if (!report) throw Failure(arguments.path + ": " + report.error().message);

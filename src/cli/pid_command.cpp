@@ -78,7 +78,7 @@ class Metronome {
 void take_samples(const PidArguments& arguments, tools::DebugFiles& files,
                   tools::FoldedStacks& folded) {
   const auto id = static_cast<int>(arguments.process);
-  inspect::Sampler process;
+  inspect::Sampler process(files.symbolizer());
   if (const Status opened = process.open(id); !opened) refuse(id, opened.error());
   Metronome metronome(arguments);
   for (int64_t taken = 0; taken < arguments.samples && (taken == 0 || metronome.wait()); ++taken) {

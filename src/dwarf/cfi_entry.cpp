@@ -121,7 +121,10 @@ Result<EntryHeader> FrameSection::header_at(uint64_t entry_address) const {
 Result<Fde> FrameSection::fde_at(uint64_t entry_address) const {
   UNSPOOL_TRY(header, header_at(entry_address));
   UNSPOOL_TRY(cie, parse_cie(bytes_from(*this, header.cie), header.cie, format));
-  return parse_fde(bytes_from(*this, entry_address), entry_address, format, cie);
+  Result<Fde> fde = parse_fde(bytes_from(*this, entry_address), entry_address, format, cie);
+  if (fde && (cie.address_encoding & pointer_encoding::base_mask) == pointer_encoding::textrel)
+    fde->range = {fde->range.start + text, fde->range.end + text};
+  return fde;
 }
 
 }  // namespace unspool::dwarf

@@ -63,6 +63,8 @@ struct FrameSection {
   /// 0 for .debug_frame.
   uint64_t address = 0;
   FrameFormat format = FrameFormat::eh_frame;
+  /// The start of the code, from which some JITs count their functions' addresses.
+  uint64_t text = 0;
 
   Result<EntryHeader> header_at(uint64_t entry_address) const;
   Result<Fde> fde_at(uint64_t entry_address) const;

@@ -16,6 +16,7 @@ enum class Tag : uint16_t {
   module = 0x1e,
   subprogram = 0x2e,
   name_space = 0x39,
+  partial_unit = 0x3c,
   call_site = 0x48,
   gnu_call_site = 0x4109,
 };
@@ -29,6 +30,9 @@ enum class Attribute : uint64_t {
   language = 0x13,
   comp_dir = 0x1b,
   abstract_origin = 0x31,
+  decl_file = 0x3a,
+  decl_line = 0x3b,
+  declaration = 0x3c,
   external = 0x3f,
   specification = 0x47,
   ranges = 0x55,
@@ -40,7 +44,18 @@ enum class Attribute : uint64_t {
   addr_base = 0x73,
   rnglists_base = 0x74,
   dwo_name = 0x76,
+  call_all_calls = 0x7a,
+  call_all_source_calls = 0x7b,
+  call_all_tail_calls = 0x7c,
+  call_return_pc = 0x7d,
+  call_origin = 0x7f,
+  call_pc = 0x81,
+  call_tail_call = 0x82,
   mips_linkage_name = 0x2007,
+  gnu_tail_call = 0x2115,
+  gnu_all_tail_call_sites = 0x2116,
+  gnu_all_call_sites = 0x2117,
+  gnu_all_source_call_sites = 0x2118,
   gnu_dwo_name = 0x2130,
   gnu_dwo_id = 0x2131,
   gnu_ranges_base = 0x2132,
@@ -104,6 +119,9 @@ enum class Form : uint64_t {
 constexpr bool is_c_language(uint64_t code) {
   return code == 0x01 || code == 0x02 || code == 0x0c || code == 0x1d || code == 0x2c;
 }
+
+/// The DW_AT_language that assemblers give, for any machine.
+inline constexpr uint64_t assembly_language = 0x8001;
 
 enum class UnitType : uint8_t {
   compile = 1,

@@ -19,6 +19,8 @@ class EntryCursor {
   UnitOffset offset() const { return static_cast<UnitOffset>(offset_); }
   /// Of the first byte not yet read.
   UnitOffset position() const { return static_cast<UnitOffset>(in_.offset()); }
+  /// How many entries are open, that one included if it has children.
+  size_t depth() const { return depth_; }
 
   /// Moves to the next entry, and gives its shape. Null after the last descendant, and at damage.
   [[gnu::always_inline]] const Abbreviation* next() { return next_below(0); }

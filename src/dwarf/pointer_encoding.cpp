@@ -39,6 +39,7 @@ Result<EncodedPointer> read_pointer(ByteReader& reader, uint8_t encoding,
   uint64_t base = 0;
   switch (encoding & pe::base_mask) {
     case pe::absptr:
+    case pe::textrel:  // See `FrameSection::text`.
       break;
     case pe::pcrel:
       base = here;

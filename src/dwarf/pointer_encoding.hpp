@@ -19,6 +19,7 @@ inline constexpr uint8_t sdata4 = 0x0b;
 inline constexpr uint8_t sdata8 = 0x0c;
 inline constexpr uint8_t format_mask = 0x0f;
 inline constexpr uint8_t pcrel = 0x10;
+inline constexpr uint8_t textrel = 0x20;
 inline constexpr uint8_t datarel = 0x30;
 inline constexpr uint8_t funcrel = 0x40;
 inline constexpr uint8_t aligned = 0x50;

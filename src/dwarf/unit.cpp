@@ -84,7 +84,10 @@ Result<Unit> Unit::parse(const DebugSections& sections, const UnitHeader& header
   cursor.read(*root, [&](Attribute attribute, Value value) {
     using enum Attribute;
     unit.code.take(attribute, value);
-    if (attribute == language) unit.is_c = is_c_language(value.number);
+    if (attribute == language) {
+      unit.is_c = is_c_language(value.number);
+      unit.is_assembly = value.number == assembly_language;
+    }
     if (attribute == comp_dir) directory = value;
     if (attribute == Attribute::dwo_name || attribute == gnu_dwo_name) split_file = value;
     if (attribute == stmt_list) unit.line_program_offset = value.number;

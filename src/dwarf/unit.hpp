@@ -65,6 +65,7 @@ struct Unit {
 
   Tag tag{};
   bool is_c = false;
+  bool is_assembly = false;
   CodeAttributes code;
   FileAddress base_address = 0;
   std::optional<uint64_t> line_program_offset;

@@ -71,12 +71,13 @@ bool fits(uint64_t value, size_t size) {
 class Relocator {
  public:
   Relocator(const Image& image, const Layout& layout, const SymbolTable& symbols,
-            std::span<uint8_t> contents)
+            std::span<uint8_t> contents, FileAddress address)
       : image_(image),
         layout_(layout),
         symbols_(symbols),
         effects_(relocation_effects(image.machine())),
-        contents_(contents) {}
+        contents_(contents),
+        address_(address) {}
 
   Status apply_all(const Section& relocations) {
     if (effects_.empty()) return Error{ErrorKind::unsupported, "relocations of an unknown machine"};
@@ -127,7 +128,9 @@ class Relocator {
     if (!place) return Error{ErrorKind::malformed, "a relocation lies outside its section"};
 
     uint64_t value = symbol_.value + static_cast<uint64_t>(relocation.addend.value_or(0));
-    if (operation == Operation::store && !fits(value, effect->size) && !is_for_variable()) {
+    if (operation == Operation::store_distance) value -= address_ + relocation.offset;
+    const bool must_fit = operation == Operation::store || operation == Operation::store_distance;
+    if (must_fit && !fits(value, effect->size) && !is_for_variable()) {
       return Error{ErrorKind::too_large, "a relocation's value does not fit"};
     }
     if (operation == Operation::subtract) value = 0 - value;
@@ -143,6 +146,7 @@ class Relocator {
   const SymbolTable& symbols_;
   std::span<const RelocationEffect> effects_;
   std::span<uint8_t> contents_;
+  FileAddress address_;
   /// That of the latest relocation, which the next one mostly shares.
   SymbolEntry symbol_;
   uint64_t symbol_index_ = UINT64_MAX;
@@ -173,15 +177,29 @@ Result<Layout> Layout::of(const Image& image, Arena& arena) {
     }
     layout.starts_ = starts;
   }
+  layout.find_code(image);
+  return layout;
+}
 
-  layout.code_ = {UINT64_MAX, 0};
+Result<Layout> Layout::as_loaded(const Image& image, Arena& arena) {
+  Layout layout;
+  UNSPOOL_TRY(starts, arena.array<FileAddress>(image.section_count()));
+  for (size_t index = 1; index < starts.size(); ++index) {
+    const Section section = image.section(index);
+    if ((section.flags & SHF_ALLOC) != 0) starts[index] = section.address;
+  }
+  layout.starts_ = starts;
+  layout.find_code(image);
+  return layout;
+}
+
+void Layout::find_code(const Image& image) {
+  code_ = {UINT64_MAX, 0};
   for (size_t index = 1; index < image.section_count(); ++index) {
     const Section section = image.section(index);
     if ((section.flags & SHF_EXECINSTR) == 0 || section.size == 0) continue;
-    layout.code_.start = std::min(layout.code_.start, layout.range(section).start);
-    layout.code_.end = std::max(layout.code_.end, layout.range(section).end);
+    code_ = {std::min(code_.start, range(section).start), std::max(code_.end, range(section).end)};
   }
-  return layout;
 }
 
 bool has_debug_relocations(const Image& image) {
@@ -197,7 +215,7 @@ bool has_debug_relocations(const Image& image) {
 Status relocate(const Image& image, const Layout& layout, const Section& section,
                 std::span<uint8_t> contents) {
   UNSPOOL_TRY(symbols, SymbolTable::find(image, SHT_SYMTAB));
-  Relocator relocator(image, layout, symbols, contents);
+  Relocator relocator(image, layout, symbols, contents, layout.shift(section.index));
   uint64_t bytes_read = 0;
   for (size_t index = 1; index < image.section_count(); ++index) {
     const Section relocations = image.section(index);

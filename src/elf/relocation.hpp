@@ -15,6 +15,8 @@ class Layout {
  public:
   Layout() = default;
   static Result<Layout> of(const Image& image, Arena& arena);
+  /// For an object that a JIT has loaded: its section headers say where each section is.
+  static Result<Layout> as_loaded(const Image& image, Arena& arena);
 
   bool is_relocatable() const { return !starts_.empty(); }
   /// What to add to a symbol's value, or to the address of the section with this index.
@@ -27,6 +29,8 @@ class Layout {
   AddressRange code() const { return code_; }
 
  private:
+  void find_code(const Image& image);
+
   std::span<const FileAddress> starts_;
   AddressRange code_;
 };

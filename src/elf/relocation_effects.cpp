@@ -45,6 +45,8 @@ constexpr RelocationEffect effects[] = {
     {EM_SPARCV9, R_SPARC_UA64, 8},
     {EM_X86_64, R_X86_64_32, 4},
     {EM_X86_64, R_X86_64_64, 8},
+    {EM_X86_64, R_X86_64_PC32, 4, store_distance},
+    {EM_X86_64, R_X86_64_PC64, 8, store_distance},
     {EM_X86_64, R_X86_64_GOTOFF64, 8, keep},
     {EM_AVR, 1, 4},            // R_AVR_32
     {EM_AVR, 4, 2},            // R_AVR_16
@@ -66,6 +68,8 @@ constexpr RelocationEffect effects[] = {
     {EM_AARCH64, R_AARCH64_P32_ABS32, 4},
     {EM_AARCH64, R_AARCH64_ABS32, 4},
     {EM_AARCH64, R_AARCH64_ABS64, 8},
+    {EM_AARCH64, R_AARCH64_PREL32, 4, store_distance},
+    {EM_AARCH64, R_AARCH64_PREL64, 8, store_distance},
     {em_arc_v2, 4, 4},  // R_ARC_32
     {EM_AMDGPU, 3, 8},  // R_AMDGPU_ABS64
     {EM_AMDGPU, 6, 4},  // R_AMDGPU_ABS32

@@ -10,6 +10,8 @@ struct RelocationEffect {
   enum class Operation : uint8_t {
     /// Stores an address or an offset, which must fit.
     store,
+    /// Stores the distance from the place, as unwind tables do.
+    store_distance,
     /// Stores the low bits of the first term of a difference.
     set,
     add,

@@ -45,6 +45,7 @@ Result<SymbolTable> SymbolTable::find(const Image& image, uint32_t type) {
     const Bytes contents = image.contents(extra).value_or({});
     if (extra.type == SHT_SYMTAB_SHNDX) table.large_section_indices_ = contents;
     if (extra.type == SHT_GNU_versym) table.versions_ = contents;
+    if (extra.type == SHT_GNU_HASH) table.gnu_hash_ = contents;
   }
   return table;
 }
@@ -60,6 +61,7 @@ void SymbolTable::locate_through_segments(const Image& image) {
     if (tag == DT_SYMTAB) entries_ = image.bytes_from(value);
     if (tag == DT_STRTAB) names_ = image.bytes_from(value);
     if (tag == DT_VERSYM) versions_ = image.bytes_from(value);
+    if (tag == DT_GNU_HASH) gnu_hash_ = image.bytes_from(value);
     if (count != 0 || (tag != DT_HASH && tag != DT_GNU_HASH)) continue;
     ByteReader hash = image.reader(image.bytes_from(value));
     if (tag == DT_HASH) hash.skip(4);  // The number of buckets.
@@ -94,6 +96,33 @@ SymbolEntry SymbolTable::operator[](size_t index) const {
     symbol.section = section;
   }
   return symbol;
+}
+
+void SymbolTable::for_each_named(std::string_view wanted,
+                                 FunctionRef<void(const SymbolEntry&)> visit) const {
+  const auto consider = [&](size_t index) {
+    const SymbolEntry symbol = (*this)[index];
+    if (symbol.section != 0 && name(symbol) == wanted) visit(symbol);
+  };
+  ByteReader table(gnu_hash_, order_);
+  const uint64_t bucket_count = table.u32();
+  if (bucket_count == 0) {
+    for (size_t index = 0; index < size(); ++index) consider(index);
+    return;
+  }
+  uint32_t hash = 5381;
+  for (const uint8_t letter : as_bytes(wanted)) hash = hash * 33 + letter;
+  const uint32_t first_hashed = table.u32();
+  const uint64_t buckets = 16 + uint64_t{table.u32()} * (is_64_bit_ ? 8 : 4);
+  table.seek(buckets + hash % bucket_count * 4);
+  size_t index = table.u32();
+  if (index == 0 || index < first_hashed) return;
+  table.seek(buckets + (bucket_count + index - first_hashed) * 4);
+  // Each link has a symbol's hash, and its lowest bit ends the chain.
+  for (uint32_t link = 0; (link & 1) == 0 && table.ok(); ++index) {
+    link = table.u32();
+    if ((link | 1) == (hash | 1)) consider(index);
+  }
 }
 
 bool SymbolTable::is_old_version(size_t index) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/function_ref.hpp"
 #include "elf/image.hpp"
 
 namespace unspool::elf {
@@ -33,6 +34,10 @@ class SymbolTable {
   /// Whether only programs linked against an older version of the library bind to the symbol.
   bool is_old_version(size_t index) const;
 
+  /// Visits the symbols that are defined under this name: through the table's GNU hash if it has
+  /// one, and else by reading all of it.
+  void for_each_named(std::string_view wanted, FunctionRef<void(const SymbolEntry&)> visit) const;
+
  private:
   void locate_through_segments(const Image& image);
   size_t entry_size() const { return is_64_bit_ ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym); }
@@ -41,6 +46,7 @@ class SymbolTable {
   Bytes names_;
   Bytes large_section_indices_;
   Bytes versions_;
+  Bytes gnu_hash_;
   std::endian order_ = std::endian::little;
   bool is_64_bit_ = true;
 };

@@ -22,24 +22,24 @@ Result<const report::Report*> CoreReport::read(const char* path, const char* pro
   builder_.facts().truncated = core_.truncated();
   gather_stacks(core_);
   UNSPOOL_CHECK(walk_threads());
+  builder_.add_interpreted_calls(unwinder_);
   find_cause();
   if (core_.program() == nullptr)
     builder_.warn("the program's file was not found, and has to be named (--exe)");
   if (const Status damage = core_.damage(); !damage)
     builder_.warn("the core file was read in part", damage.error());
   warn_of_unchecked_files();
-  builder_.set_process(core_);
+  builder_.set_process(unwinder_);
   return &builder_.report();
 }
 
 Status CoreReport::walk_threads() {
   const arch::Architecture& architecture = core_.architecture();
-  unwind::Unwinder unwinder(core_);
   bool has_room = true;
   UNSPOOL_CHECK(core_.for_each_thread([&](const process::Thread& dumped) {
     report::Thread thread{.id = dumped.id, .registers = *dumped.registers};
     const AddressRange last_stack = builder_.walk(
-        unwinder, unwind::Frame::interrupted(architecture, *dumped.registers), thread);
+        unwinder_, unwind::Frame::interrupted(architecture, *dumped.registers), thread);
     if (core_.truncated() && thread.stop == unwind::StopReason::unreadable_memory) {
       thread.problem = "the core file is truncated, and lacks this part of the stack";
     }

@@ -8,7 +8,9 @@ namespace unspool::inspect {
 /// Makes the report of a core file, and owns it. It is large (64 KiB). For one thread at a time.
 class CoreReport {
  public:
-  explicit CoreReport(const process::FileSources& sources = {}) : core_(sources) {}
+  /// The symbolizer finds separate debug files, and is borrowed.
+  CoreReport(symbolize::Symbolizer& symbolizer, const process::FileSources& sources)
+      : core_(sources), debug_files_{symbolizer} {}
 
   /// Opens the core and walks its threads. To be called once. `program` is as in
   /// `CoreProcess::open`. The report lives as long as this.
@@ -23,6 +25,8 @@ class CoreReport {
   void warn_of_unchecked_files();
 
   process::CoreProcess core_;
+  symbolize::DebugFileFinder debug_files_;
+  unwind::Unwinder unwinder_{core_, debug_files_};
   report::Builder builder_;
 };
 

@@ -41,7 +41,30 @@ Status Sampler::open(int id) {
 
 Status Sampler::list_modules(int thread) {
   unwinder_.forget(all_addresses);
-  return process_.list_modules(thread);
+  has_new_modules_ = true;
+  const Status status = process_.list_modules(thread);
+  process_.interpreters().drop_unloaded(process_.modules());
+  return status;
+}
+
+void Sampler::forget_memory() {
+  process_.forget_memory();
+  report_tables_.generated().distrust_lists();
+}
+
+/// Reads what interpreters and JITs keep, so that only their changes are left for the pause.
+void Sampler::read_runtimes() {
+  forget_memory();
+  unwind::GeneratedCode& generated = report_tables_.generated();
+  if (std::exchange(has_new_modules_, false)) {
+    process::ModuleSet& modules = process_.modules();
+    for (size_t index = 0; index < modules.modules().size(); ++index)
+      process_.interpreters().look_in(modules, index);
+    if (process_.had_generated_code()) generated.find_sources();
+  }
+  if (!generated.modules().empty()) ++module_changes_;
+  generated.start_over();
+  process_.interpreters().survey(builder_->interpreted_calls());
 }
 
 /// Does now what a walk would otherwise do during the pause, unless that takes long.
@@ -69,7 +92,8 @@ Result<const report::Report*> Sampler::snapshot() {
   constexpr int max_attempts = 8;
   for (int attempt = 1;; ++attempt) {
     const Result<const report::Report*> report = try_snapshot();
-    if (report || attempt == max_attempts) return report;
+    const bool has_better_tables = report_tables_.catch_up();
+    if ((report && !has_better_tables) || attempt == max_attempts) return report;
     crash::sleep_until(crash::now() + 1);
   }
 }
@@ -80,6 +104,7 @@ Result<const report::Report*> Sampler::try_snapshot() {
   if (!has_sampled_) warm_up();
   const auto must_stop = [](const Member& member) { return member.state == Member::State::found; };
   if (std::ranges::any_of(members_, must_stop)) {
+    report_tables_.hurry();
     UNSPOOL_CHECK(run_tracer(process_.id(), [this] { pause_and_walk(); }));
   } else {
     reload_if_outdated();
@@ -120,6 +145,7 @@ Status Sampler::begin() {
   facts.time = static_cast<uint64_t>(crash::now(CLOCK_REALTIME) / 1000);
   // In case it has ended by the time that the threads have been walked.
   facts.process_name = builder_->keep(process_.name());
+  read_runtimes();
   return {};
 }
 
@@ -151,7 +177,8 @@ Result<const report::Report*> Sampler::finish() {
 
   if (!has_trace) UNSPOOL_CHECK(failure_);
   if (threads.empty()) return has_ended;
-  builder_->set_process(process_);
+  if (!report_tables_.generated().modules().empty()) ++module_changes_;
+  builder_->set_process(unwinder_);
   return &builder_->report();
 }
 

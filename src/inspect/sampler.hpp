@@ -10,6 +10,9 @@ namespace unspool::inspect {
 /// Takes reports of a running process. It is large (80 KiB). For one thread at a time.
 class Sampler {
  public:
+  /// The symbolizer finds separate debug files, and is borrowed.
+  explicit Sampler(symbolize::Symbolizer& symbolizer) : debug_files_{symbolizer} {}
+
   /// Chooses the process, and does all that can be done without touching it. `id` may be that of
   /// any thread.
   Status open(int id);
@@ -55,6 +58,9 @@ class Sampler {
   /// Lists the modules as `thread` sees them.
   Status list_modules(int thread);
   void open_all_tables();
+  void read_runtimes();
+  /// Must be called once the process has run.
+  void forget_memory();
   Result<const report::Report*> try_snapshot();
   Status begin();
   Result<const report::Report*> finish();
@@ -87,10 +93,13 @@ class Sampler {
   bool is_tracer_already_ = false;
   bool has_crashed_ = false;
   bool has_sampled_ = false;
+  bool has_new_modules_ = false;
   uint64_t module_changes_ = 0;
   process::LiveProcess process_;
   process::Tasks& tasks_ = process_.tasks();
-  unwind::Unwinder unwinder_{process_};
+  symbolize::DebugFileFinder debug_files_;
+  unwind::Unwinder unwinder_{process_, debug_files_};
+  unwind::ReportTables& report_tables_ = *unwinder_.report_tables();
 
   std::optional<report::Builder> builder_;
   PageVector<Member> members_;

@@ -123,7 +123,8 @@ void Sampler::walk_stopped_threads() {
   const Member* first = std::ranges::find_if(members_, is_stopped);
   if (first == members_.end()) return;
   const auto walk_all = [&] {
-    process_.forget_memory();
+    forget_memory();
+    process_.interpreters().list_threads();
     process_.set_code_mask(first->tracee.code_mask());
     for (size_t index = 0; index < members_.size(); ++index) {
       report::Thread& thread = builder_->threads()[index];
@@ -148,7 +149,7 @@ void Sampler::give_up_on(size_t index, char state) {
   report::Thread& thread = builder_->threads()[index];
   members_[index].state = process::is_dead(state) ? Member::State::gone : Member::State::settled;
   if (const std::optional<process::SleepingCall> call = tasks_.sleeping_call(thread.id)) {
-    process_.forget_memory();
+    forget_memory();
     builder_->walk(unwinder_, frame_of(*call), thread);
     if (thread.stop == unwind::StopReason::end_of_stack) return;
   }

@@ -100,7 +100,7 @@ void Sampler::walk_asleep(size_t index) {
   member.has_transferred |= process::may_end_halfway(*member.call);
   Stay stay(tasks_, walked.id, *member.call);
   if (!stay.has_begun()) return;
-  process_.forget_memory();
+  forget_memory();
   const bool is_whole = walk_from_call(*member.call, walked);
   if (!stay.has_lasted()) return;
   member.needs_registers = !is_whole;

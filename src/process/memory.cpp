@@ -17,4 +17,12 @@ size_t Memory::fetch(Address address, std::span<uint8_t> out) {
   return count;
 }
 
+std::string_view Memory::read_text(Address address, std::span<char> buffer) {
+  for (size_t length = 0; length < buffer.size() && read_into(address + length, buffer[length]);
+       ++length) {
+    if (buffer[length] == '\0') return {buffer.data(), length};
+  }
+  return {};
+}
+
 }  // namespace unspool::process

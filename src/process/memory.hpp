@@ -35,6 +35,15 @@ class Memory {
     return read(address, {reinterpret_cast<uint8_t*>(&word), sizeof word});
   }
 
+  /// Copies a plain value.
+  template <class T>
+  [[nodiscard]] bool read_into(Address address, T& value) {
+    return read(address, {reinterpret_cast<uint8_t*>(&value), sizeof value});
+  }
+
+  /// The terminated text at `address`, copied with its terminator; empty if it does not fit.
+  std::string_view read_text(Address address, std::span<char> buffer);
+
   AddressRange window() const { return window_; }
 
  protected:

@@ -29,6 +29,8 @@ struct Module {
   Bytes image;
   /// Of the file that `image` is, if it is one that stands in for the module's own.
   FileTime image_modified;
+  /// Of generated code that has no image: the name that its JIT has given it.
+  std::string_view function;
   /// The live process whose /proc entries lead to the mapped file.
   int process = no_process;
   /// Whether it is known never to be unloaded, so that what is learnt about its addresses stays
@@ -42,6 +44,9 @@ struct Module {
 constexpr bool is_path_of_vdso(std::string_view path) {
   return path.starts_with("linux-vdso.") || path == "[vdso]";
 }
+
+/// How the path starts of a module that stands for code from a JIT.
+inline constexpr std::string_view generated_code_path = "[jit";
 
 /// Bounds the search for a module that has others in its gaps.
 inline constexpr size_t max_modules_in_gaps = 256;

@@ -94,9 +94,11 @@ class RouteSearch {
       if (mapping.range.end <= module_.range.start) return true;
       if (!mapping.range.overlaps(module_.range)) return false;
       if (mapping.inode == 0) return true;
+      // Code that has been moved to huge pages lies in a deleted file, before the module's own.
+      if (found.inode != 0 && mapping.deleted && mapping.path != module_.path) return true;
       found = mapping;
       found.path = arena_.copy(mapping.path).value_or(module_.path);
-      return false;
+      return mapping.deleted && mapping.path != module_.path;
     });
     // Without /proc, or once the process is gone, the path is still worth a try.
     if (!status && status.error().kind == ErrorKind::no_memory) return status.error();

@@ -110,20 +110,23 @@ Status ModuleSet::use_file(size_t index, const char* path) {
   return {};
 }
 
+void ModuleSet::with_file(size_t index, FunctionRef<void(const elf::Image&)> visit) {
+  ScopedArena scratch;
+  visit((is_used(index) ? file(index) : open_own_file(modules_[index], scratch)).value_or({}));
+}
+
 void ModuleSet::for_each_symbol(size_t index,
                                 FunctionRef<bool(std::string_view, AddressRange)> visit) {
-  // A file that no walk has needed is not kept, since a crash may be short of address space.
-  ScopedArena scratch;
-  const elf::Image image =
-      (is_used(index) ? file(index) : open_own_file(modules_[index], scratch)).value_or({});
-  for (const uint32_t type : {SHT_DYNSYM, SHT_SYMTAB}) {
-    const elf::SymbolTable table = elf::SymbolTable::find(image, type).value_or({});
-    for (size_t number = 0; number < table.size(); ++number) {
-      const elf::SymbolEntry symbol = table[number];
-      const Address start = modules_[index].bias + symbol.value;
-      if (symbol.section != 0 && !visit(table.name(symbol), {start, start + symbol.size})) return;
+  with_file(index, [&](const elf::Image& image) {
+    for (const uint32_t type : {SHT_DYNSYM, SHT_SYMTAB}) {
+      const elf::SymbolTable table = elf::SymbolTable::find(image, type).value_or({});
+      for (size_t number = 0; number < table.size(); ++number) {
+        const elf::SymbolEntry symbol = table[number];
+        const Address start = modules_[index].bias + symbol.value;
+        if (symbol.section != 0 && !visit(table.name(symbol), {start, start + symbol.size})) return;
+      }
     }
-  }
+  });
 }
 
 size_t ModuleSet::read_file(Address address, std::span<uint8_t> out) {

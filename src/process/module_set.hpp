@@ -72,6 +72,10 @@ class ModuleSet {
   /// Makes the file at `path` the module's, unless their build IDs differ.
   Status use_file(size_t index, const char* path);
 
+  /// Visits the module's file, or an empty image. One that no walk has needed is not kept, since a
+  /// crash may be short of address space.
+  void with_file(size_t index, FunctionRef<void(const elf::Image&)> visit);
+
   /// Visits what the module's symbol tables define, with its place in the process, until `visit`
   /// returns false.
   void for_each_symbol(size_t index, FunctionRef<bool(std::string_view name, AddressRange)> visit);

@@ -2,6 +2,7 @@
 
 #include "arch/registers.hpp"
 #include "base/function_ref.hpp"
+#include "process/interpreters/interpreters.hpp"
 #include "process/memory.hpp"
 #include "process/module_set.hpp"
 
@@ -30,6 +31,7 @@ class Process {
 
   Memory& memory() { return memory_; }
   ModuleSet& modules() { return modules_; }
+  Interpreters& interpreters() { return interpreters_; }
   virtual Status for_each_thread(FunctionRef<void(const Thread&)> /*visit*/) { return {}; }
 
   const arch::Architecture& architecture() const { return *architecture_; }
@@ -53,6 +55,7 @@ class Process {
           const FileSources& sources = {})
       : memory_(memory),
         modules_(own_memory, sources),
+        interpreters_(memory),
         architecture_(&architecture),
         code_mask_(architecture.default_code_mask) {}
   ~Process() = default;
@@ -66,6 +69,7 @@ class Process {
  private:
   Memory& memory_;
   ModuleSet modules_;
+  Interpreters interpreters_;
   const arch::Architecture* architecture_;
   uint64_t code_mask_;
   int id_ = 0;

@@ -8,7 +8,8 @@
 
 namespace unspool::report {
 
-void Builder::set_process(process::Process& process) {
+void Builder::set_process(unwind::Unwinder& unwinder) {
+  process::Process& process = unwinder.process();
   report_.process_id = process.id();
   report_.proc_id = process.proc_id();
   report_.architecture = &process.architecture();
@@ -16,6 +17,18 @@ void Builder::set_process(process::Process& process) {
   if (const std::string_view name = keep(process.name()); !name.empty())
     report_.process_name = name;
   warn_of_missing_files(process.modules());
+  process.interpreters().for_each_problem([this](std::string_view text) { warn(text); });
+  if (unwind::ReportTables* tables = unwinder.report_tables())
+    add_generated_modules(tables->generated().modules());
+}
+
+void Builder::add_generated_modules(std::span<const process::Module> generated) {
+  if (generated.empty()) return;
+  const auto all = arena_.array<process::Module>(report_.modules.size() + generated.size());
+  if (!all) return;
+  const auto start_of = [](const process::Module& module) { return module.range.start; };
+  std::ranges::merge(report_.modules, generated, all->begin(), {}, start_of, start_of);
+  report_.modules = *all;
 }
 
 void Builder::warn_of_missing_files(const process::ModuleSet& modules) {
@@ -41,17 +54,74 @@ AddressRange Builder::walk(unwind::Unwinder& unwinder, unwind::Frame frame, Thre
   const unwind::FrameAddress start = frame.address();
   const uint64_t steps_before = steps_;
   Address interrupted_sp = frame.sp;
+  process::Interpreters& interpreters = unwinder.process().interpreters();
   const Status finished = run_guarded([&] {
-    thread.stop = unwinder.walker().walk(frame, [&](const unwind::TraceEntry& entry) {
-      if (frame.is_interrupted()) interrupted_sp = frame.sp;
+    Address sp = frame.sp;
+    interpreters.begin_thread(thread.id, sp, interpreted_);
+    thread.stop = unwinder.walker().walk(frame, [&](unwind::TraceEntry entry) {
+      // `frame` is the caller by now. A signal's frame may lead to another stack.
+      const AddressRange extent{std::exchange(sp, frame.sp), frame.sp};
+      if (frame.is_interrupted()) {
+        interrupted_sp = frame.sp;
+      } else if (!interpreters.empty()) {
+        entry.interpreted = interpreters.take(extent, interpreted_);
+      }
       ++steps_;
       return traces_.add(entry, frame) && steps_ < max_steps;
     });
+    take_interpreted_rest(interpreters, thread);
   });
   if (!finished) thread.problem = finished.error().message;
   if (steps_ == steps_before) traces_.add({start}, {});
   traces_.finish(thread, arena_);
   return {interrupted_sp, std::max(interrupted_sp, frame.sp)};
+}
+
+void Builder::take_interpreted_rest(process::Interpreters& interpreters, Thread& thread) {
+  const process::Interpreters::Rest rest = interpreters.end_thread(interpreted_);
+  thread.interpreted_beyond = rest.run;
+  thread.interpreter_lock = rest.held_lock;
+}
+
+void Builder::add_interpreted_calls(unwind::Unwinder& unwinder, RunGuarded run_guarded) {
+  process::Process& process = unwinder.process();
+  process::ModuleSet& modules = process.modules();
+  process::Interpreters& interpreters = process.interpreters();
+  const Status surveyed = run_guarded([&] {
+    report_.modules = modules.modules();
+    report().for_each_module_with_frames(
+        [&](size_t index) { interpreters.look_in(modules, index); });
+    // The walks may have ended before they came to it. Opening every file would take too long.
+    const auto is_cut_short = [](const Thread& thread) {
+      return thread.stop != unwind::StopReason::end_of_stack;
+    };
+    for (size_t index = 0; index < modules.modules().size(); ++index) {
+      const std::string_view name = base_name(modules.modules()[index].path);
+      if (name.find("python") != std::string_view::npos ||
+          (name == process.name() && std::ranges::any_of(threads_, is_cut_short)))
+        interpreters.look_in(modules, index);
+    }
+    interpreters.survey(interpreted_);
+  });
+  if (!surveyed || interpreters.empty()) return;
+
+  for (Thread& thread : threads_) {
+    if (!thread.registers) {
+      static_cast<void>(run_guarded([&] {
+        interpreters.begin_thread(thread.id, 0, interpreted_);
+        take_interpreted_rest(interpreters, thread);
+      }));
+      continue;
+    }
+    Thread again = thread;
+    walk(unwinder, unwind::Frame::interrupted(process.architecture(), *thread.registers), again,
+         run_guarded);
+    if (again.problem != thread.problem ||
+        again.trace.size() + again.gap.count != thread.trace.size() + thread.gap.count)
+      continue;
+    again.stop = thread.stop;
+    thread = again;
+  }
 }
 
 Status Builder::set_trace(Thread& thread, unwind::Trace trace) {

@@ -22,8 +22,9 @@ class Builder {
   }
 
   /// Takes the process's ID, name, architecture and modules, with a warning for each whose file was
-  /// needed and not found. It comes after the walks, which may give a module another file.
-  void set_process(process::Process& process);
+  /// needed and not found, and the modules of generated code. It comes after the walks, which may
+  /// give a module another file.
+  void set_process(unwind::Unwinder& unwinder);
   /// The same facts, and the others that are not lists, to be set one by one.
   Report& facts() { return report_; }
 
@@ -36,7 +37,10 @@ class Builder {
   /// last interrupted frame to the last of all.
   AddressRange walk(unwind::Unwinder& unwinder, unwind::Frame frame, Thread& thread,
                     RunGuarded run_guarded = run_unguarded);
-  /// Replaces it with a copy of one that was walked earlier.
+  /// For a process that stands still, after the walks: looks for an interpreter, and if there is
+  /// one, walks the threads again with its calls. A failure leaves a thread as it was.
+  void add_interpreted_calls(unwind::Unwinder& unwinder, RunGuarded run_guarded = run_unguarded);
+  /// Replaces the thread's trace with a copy of one that was walked earlier.
   Status set_trace(Thread& thread, unwind::Trace trace);
 
   /// What a signal says of a thread that has been walked from its registers. `site` needs only what
@@ -51,6 +55,7 @@ class Builder {
   /// Text that does not fit in memory comes back empty.
   std::string_view keep(std::string_view text) { return arena_.copy(text).value_or(""); }
   Arena& arena() { return arena_; }
+  process::InterpretedCalls& interpreted_calls() { return interpreted_; }
   void warn(std::string_view text);
   void warn(std::string_view subject, const Error& error);
 
@@ -58,10 +63,13 @@ class Builder {
   const Report& report() {
     report_.threads = threads_.span();
     report_.warnings = warnings_.span();
+    report_.interpreted = &interpreted_;
     return report_;
   }
 
  private:
+  void add_generated_modules(std::span<const process::Module> generated);
+  void take_interpreted_rest(process::Interpreters& interpreters, Thread& thread);
   void warn_of_missing_files(const process::ModuleSet& modules);
 
   Report report_;
@@ -71,6 +79,7 @@ class Builder {
   /// The one that matters most needs no allocation.
   std::optional<Cause> first_cause_;
   TraceKeeper traces_;
+  process::InterpretedCalls interpreted_;
   uint64_t steps_ = 0;
 };
 

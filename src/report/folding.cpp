@@ -11,30 +11,55 @@ constexpr size_t longest_turn = 128;
 /// Fewer frames than this are easier to read than to imagine.
 constexpr size_t fewest_folded = 8;
 
-/// The run at the start of the trace that hides the most frames.
-Run first_run(Trace trace) {
-  Run best{trace.first(1)};
+struct Turns {
+  size_t length = 1;
+  size_t repeats = 0;
+};
+
+/// The recursion at the start of a stack that hides the most frames.
+template <class Frame>
+Turns first_turns(std::span<const Frame> frames) {
+  Turns best;
   size_t most_folded = fewest_folded - 1;
-  for (size_t turn = 1; turn <= std::min(longest_turn, trace.size() / 3); ++turn) {
+  for (size_t turn = 1; turn <= std::min(longest_turn, frames.size() / 3); ++turn) {
     // A multiple of the best turn cannot reach further than that does.
-    if (best.repeats != 0 && turn % best.entries.size() == 0 && turn <= most_folded) continue;
-    const Trace later = trace.subspan(turn);
-    const auto matching = std::ranges::mismatch(later, trace).in1 - later.begin();
+    if (best.repeats != 0 && turn % best.length == 0 && turn <= most_folded) continue;
+    const std::span<const Frame> later = frames.subspan(turn);
+    const auto matching = std::ranges::mismatch(later, frames).in1 - later.begin();
     const size_t repeats = static_cast<size_t>(matching) / turn;
     if (repeats >= 2 && repeats * turn > most_folded) {
-      best = {trace.first(turn), repeats};
+      best = {turn, repeats};
       most_folded = repeats * turn;
     }
   }
   return best;
 }
 
-void fold(Trace trace, FunctionRef<void(const Run&)> visit) {
+/// A hash of what its caller tells about the first frame of a trace.
+uint64_t hash_additions(resolve::Resolver& resolver, Trace trace) {
+  uint64_t hash = 0;
+  resolver.resolve(trace, [&](const resolve::ResolvedFrame& frame) {
+    for_each_native_call(frame, [&](const resolve::ShownCall& shown) {
+      const resolve::Additions* more = shown.additions();
+      hash = mix(hash ^ shown.frame.address(), as_bytes(shown.call.function)) ^
+             (more != nullptr && more->may_lack_tail_calls ? 1 : 0);
+    });
+    return false;
+  });
+  return hash;
+}
+
+void fold(Trace trace, resolve::Resolver* resolver, FunctionRef<void(const Run&)> visit) {
   while (!trace.empty()) {
-    Run run = first_run(trace);
-    run.onward = trace;
-    visit(run);
-    trace = trace.subspan(run.entries.size() * (run.repeats + 1));
+    auto [length, repeats] = first_turns(trace);
+    // The last turn was called from elsewhere.
+    if (repeats != 0 && resolver != nullptr &&
+        hash_additions(*resolver, trace.subspan(length - 1)) !=
+            hash_additions(*resolver, trace.subspan(length * (repeats + 1) - 1))) {
+      --repeats;
+    }
+    visit({.entries = trace.first(length), .repeats = repeats, .onward = trace});
+    trace = trace.subspan(length * (repeats + 1));
   }
 }
 
@@ -49,12 +74,22 @@ void Run::resolve(resolve::Resolver& resolver,
   });
 }
 
-void for_each_run(const Thread& thread, FunctionRef<void(const Run&)> visit) {
-  if (thread.gap.count == 0) return fold(thread.trace, visit);
+void for_each_run(const Thread& thread, resolve::Resolver* resolver,
+                  FunctionRef<void(const Run&)> visit) {
+  if (thread.gap.count == 0) return fold(thread.trace, resolver, visit);
   const size_t index = std::min(thread.gap.index, thread.trace.size());
-  fold(thread.trace.first(index), visit);
+  fold(thread.trace.first(index), resolver, visit);
   visit({.omitted = thread.gap.count});
-  fold(thread.trace.subspan(index), visit);
+  fold(thread.trace.subspan(index), resolver, visit);
+}
+
+void for_each_turn(process::InterpretedRun calls,
+                   FunctionRef<void(process::InterpretedRun, uint64_t)> visit) {
+  while (!calls.empty()) {
+    const auto [length, repeats] = first_turns(calls);
+    visit(calls.first(length), repeats);
+    calls = calls.subspan(length * (repeats + 1));
+  }
 }
 
 }  // namespace unspool::report

@@ -22,6 +22,12 @@ struct Run {
 };
 
 /// Visits a thread's trace from the innermost frame, with recursion folded. Signal-safe.
-void for_each_run(const Thread& thread, FunctionRef<void(const Run&)> visit);
+/// `resolver`, if there is one, keeps a last turn apart that has other tail calls than the rest.
+void for_each_run(const Thread& thread, resolve::Resolver* resolver,
+                  FunctionRef<void(const Run&)> visit);
+
+/// The same for interpreted calls: visits one call or one turn, with the number of further turns.
+void for_each_turn(process::InterpretedRun calls,
+                   FunctionRef<void(process::InterpretedRun turn, uint64_t repeats)> visit);
 
 }  // namespace unspool::report

@@ -18,32 +18,49 @@ Styled::~Styled() {
   if (color_) out_.text("\033[0m");
 }
 
-void FrameLines::print_call(uint64_t number, const resolve::ResolvedFrame& frame,
-                            const symbolize::Call& call) {
+void FrameLines::print_call(uint64_t number, const resolve::ShownCall& shown) {
+  const resolve::ResolvedFrame& frame = shown.frame;
+  const symbolize::Call& call = shown.call;
+  const bool is_interpreted = shown.kind == resolve::ShownCall::Kind::interpreted;
   out_.text("  #").decimal(number).text(number < 10 ? "  " : " ");
-  Styled(out_, color_, Style::faint)->text("0x").hex(frame.address());
-  out_.text(" in ");
-  print_short_name(*Styled(out_, color_, Style::function),
-                   call.function.empty() ? "??" : call.function);
+  if (!is_interpreted || frame.address() != 0) {
+    Styled(out_, color_, Style::faint)->text("0x").hex(frame.address());
+    out_.character(' ');
+  }
+  out_.text("in ");
+  const std::string_view function = call.function.empty() ? "??" : call.function;
+  if (is_interpreted) {
+    Styled(out_, color_, Style::function)->printable(function);
+  } else {
+    print_short_name(*Styled(out_, color_, Style::function), function);
+  }
   if (!call.file.empty()) {
     out_.text(" at ");
     const Styled place(out_, color_, Style::place);
     place->printable(call.file);
     if (call.line != 0) place->character(':').decimal(call.line);
-  } else if (frame.module != nullptr) {
+  } else if (frame.module != nullptr && !is_interpreted) {
     out_.text(" (").printable(frame.module->path).text("+0x").hex(frame.offset());
     out_.character(')');
   }
-  print_notes(frame, call);
+  if (is_interpreted) {
+    out_.text(" [").printable(shown.language).character(']');
+  } else {
+    print_notes(shown);
+  }
   out_.character('\n');
+  if (shown.additions() != nullptr && shown.additions()->may_lack_tail_calls)
+    out_.text("      ... frames of tail calls may be missing here\n");
 }
 
-void FrameLines::print_notes(const resolve::ResolvedFrame& frame, const symbolize::Call& call) {
-  const unwind::TraceEntry& entry = frame.entry;
-  const process::Module* module = frame.module;
+void FrameLines::print_notes(const resolve::ShownCall& shown) {
+  const symbolize::Call& call = shown.call;
+  const unwind::TraceEntry& entry = shown.frame.entry;
+  const process::Module* module = shown.frame.module;
   bool any = false;
   const auto note = [&]() -> Writer& { return out_.text(std::exchange(any, true) ? "; " : " ["); };
   if (call.inlined) note().text("inlined");
+  if (shown.kind == resolve::ShownCall::Kind::tail_call) note().text("tail call");
   if (entry.guessed) note().text("guessed");
   if (entry.address.kind == unwind::AddressKind::uncalled) note().text("not a call");
   if (!symbolize::can_demangle() && symbolize::is_mangled(call.function) &&
@@ -60,7 +77,20 @@ void FrameLines::print_notes(const resolve::ResolvedFrame& frame, const symboliz
   if (is_first && !module->build_id.empty()) {
     note().text("build ID ").hex_bytes(module->build_id.bytes());
   }
+  if (shown.additions() != nullptr && shown.additions()->sharer_count != 0) {
+    note().text("code shared with ");
+    print_sharers(*shown.additions());
+  }
   if (any) out_.character(']');
+}
+
+void FrameLines::print_sharers(const resolve::Additions& additions) {
+  constexpr size_t most_shown = 8;
+  const size_t count = std::min(additions.shared_with.size(), most_shown);
+  for (size_t index = 0; index < count; ++index)
+    print_short_name(out_.text(index == 0 ? "" : ", "), additions.shared_with[index]);
+  if (additions.sharer_count > count)
+    out_.text(" and ").decimal(additions.sharer_count - count).text(" more");
 }
 
 bool FrameLines::is_first_mention(const process::Module& module) {

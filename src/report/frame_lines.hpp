@@ -31,15 +31,16 @@ class FrameLines {
  public:
   FrameLines(Writer& out, bool color) : out_(out), color_(color) {}
 
-  void print_call(uint64_t number, const resolve::ResolvedFrame& frame,
-                  const symbolize::Call& call);
+  /// Prints a second line if tail calls may be missing after it.
+  void print_call(uint64_t number, const resolve::ShownCall& shown);
 
   /// Prints nothing at the end of a stack. `module` is that of the last frame, or null.
   void print_stop(unwind::StopReason stop, const process::Module* module);
   void print_stop(std::string_view problem);
 
  private:
-  void print_notes(const resolve::ResolvedFrame& frame, const symbolize::Call& call);
+  void print_notes(const resolve::ShownCall& shown);
+  void print_sharers(const resolve::Additions& additions);
   bool is_first_mention(const process::Module& module);
 
   Writer& out_;

@@ -15,13 +15,14 @@ using Group = std::span<const Thread* const>;
 std::strong_ordering compare_stacks(const Thread& one, const Thread& other) {
   const auto outline = [](const Thread& thread) {
     return std::tuple(to_address(thread.cause != nullptr ? &thread : nullptr), thread.trace.size(),
-                      thread.gap.index, thread.gap.count, thread.stop, thread.problem);
+                      thread.gap.index, thread.gap.count, thread.stop, thread.problem,
+                      thread.interpreted_beyond, thread.interpreter_lock);
   };
   if (const auto order = outline(one) <=> outline(other); std::is_neq(order)) return order;
   const auto [left, right] = std::ranges::mismatch(one.trace, other.trace);
   if (left == one.trace.end()) return std::strong_ordering::equal;
-  return std::tie(left->address.value, left->address.kind, left->guessed) <=>
-         std::tie(right->address.value, right->address.kind, right->guessed);
+  return std::tie(left->address.value, left->address.kind, left->guessed, left->interpreted) <=>
+         std::tie(right->address.value, right->address.kind, right->guessed, right->interpreted);
 }
 
 }  // namespace

@@ -7,6 +7,9 @@
 namespace unspool::report {
 namespace {
 
+/// Of the images of generated code in one report, so that it stays small enough to be read.
+constexpr size_t max_saved_images_size = size_t{32} << 20;
+
 /// An array or object, which is closed on destruction.
 class List {
  public:
@@ -78,7 +81,8 @@ bool has_frames(const Report& report, const process::Module& module) {
   return is_found;
 }
 
-void print_module(Writer& out, const Report& report, const process::Module& module) {
+void print_module(Writer& out, const Report& report, const process::Module& module,
+                  size_t& image_allowance) {
   Object object(out);
   object.text("path", module.path);
   object.address("start", module.range.start);
@@ -86,8 +90,13 @@ void print_module(Writer& out, const Report& report, const process::Module& modu
   object.address("bias", module.bias);
   print_bytes(object, "build_id", module.build_id.bytes());
   // No file would give a reader its names.
-  if (process::is_path_of_vdso(module.path) && has_frames(report, module))
+  const bool is_generated = module.path.starts_with(process::generated_code_path);
+  if ((is_generated && module.image.size() <= image_allowance) ||
+      (process::is_path_of_vdso(module.path) && has_frames(report, module))) {
     print_bytes(object, "image", module.image);
+    if (is_generated) image_allowance -= module.image.size();
+  }
+  object.text("function", module.function);
 }
 
 void print_call(Writer& out, const symbolize::Call& call) {
@@ -108,6 +117,34 @@ void print_entry(Object& object, const unwind::TraceEntry& entry) {
   object.flag("uncalled", entry.address.kind == unwind::AddressKind::uncalled);
 }
 
+void print_interpreted(Object& object, process::InterpretedRun calls) {
+  if (calls.empty()) return;
+  List list(object.key("interpreted"));
+  for (const process::InterpretedCall* call : calls) {
+    Object item(list.next());
+    item.text("language", call->language);
+    item.text("function", call->function);
+    item.text("file", call->file);
+    if (call->line != 0) item.key("line").decimal(call->line);
+  }
+}
+
+void print_frame(Writer& out, const resolve::ResolvedFrame& frame);
+
+void print_additions(Object& object, const resolve::Additions& additions) {
+  print_interpreted(object, additions.interpreted);
+  if (additions.sharer_count != 0) {
+    object.key("sharers").decimal(additions.sharer_count);
+    List names(object.key("shared_with"));
+    for (const std::string_view name : additions.shared_with) names.next().json_string(name);
+  }
+  object.flag("may_lack_tail_calls", additions.may_lack_tail_calls);
+  if (additions.tail_calls.empty()) return;
+  List frames(object.key("tail_calls"));
+  for (const resolve::ResolvedFrame& frame : additions.tail_calls)
+    print_frame(frames.next(), frame);
+}
+
 void print_frame(Writer& out, const resolve::ResolvedFrame& frame) {
   Object object(out);
   print_entry(object, frame.entry);
@@ -115,8 +152,11 @@ void print_frame(Writer& out, const resolve::ResolvedFrame& frame) {
     object.text("module", frame.module->path);
     object.address("offset", frame.offset());
   }
-  List calls(object.key("calls"));
-  for (const symbolize::Call& call : frame.calls) print_call(calls.next(), call);
+  {
+    List calls(object.key("calls"));
+    for (const symbolize::Call& call : frame.calls) print_call(calls.next(), call);
+  }
+  if (frame.additions != nullptr) print_additions(object, *frame.additions);
 }
 
 struct JsonPrinter {
@@ -133,12 +173,14 @@ struct JsonPrinter {
     for (const unwind::TraceEntry& entry : run.entries) {
       Object object(frames.next());
       print_entry(object, entry);
+      if (entry.interpreted != 0)
+        print_interpreted(object, report.interpreted->run(entry.interpreted));
     }
   }
 
   void print_frames(Writer& out, const Thread& thread) const {
     List frames(out);
-    for_each_run(thread, [&](const Run& run) {
+    for_each_run(thread, resolver, [&](const Run& run) {
       print_entries(frames, run);
       if (run.omitted != 0) Object(frames.next()).key("omitted").decimal(run.omitted);
       if (run.repeats == 0) return;
@@ -162,6 +204,9 @@ struct JsonPrinter {
     print_frames(object.key("frames"), thread);
     object.text("stop", stop_names[static_cast<size_t>(thread.stop)]);
     object.text("problem", thread.problem);
+    if (thread.interpreted_beyond != 0)
+      print_interpreted(object, report.interpreted->run(thread.interpreted_beyond));
+    object.text("interpreter_lock", thread.interpreter_lock);
   }
 
   void print(Writer& out) const {
@@ -186,8 +231,9 @@ struct JsonPrinter {
       for (const Thread& thread : report.threads) print_thread(threads.next(), thread);
     }
     List modules(object.key("modules"));
+    size_t image_allowance = max_saved_images_size;
     for (const process::Module& module : report.modules)
-      print_module(modules.next(), report, module);
+      print_module(modules.next(), report, module, image_allowance);
   }
 };
 

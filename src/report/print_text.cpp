@@ -35,6 +35,7 @@ class TextPrinter {
     for_each_group(report_.threads, [&](std::span<const Thread* const> group) {
       print_title(group);
       print_stack(*group.front());
+      print_interpreted_beyond(*group.front());
     });
   }
 
@@ -84,6 +85,8 @@ class TextPrinter {
         if (threads.front() != report_.threads.data()) print_cause(out_.text(" too: "), *cause);
         out_.character(')');
       }
+      if (const std::string_view lock = threads.front()->interpreter_lock; !lock.empty())
+        out_.text(", holds the ").printable(lock);
     }
     out_.character('\n');
   }
@@ -92,11 +95,11 @@ class TextPrinter {
     number_ = 0;
     quotes_left_ = options_.source_lines && thread.cause != nullptr ? most_quotes : 0;
     uint64_t left = 0;
-    for_each_run(thread, [&](const Run& run) { left += run.entries.size(); });
+    for_each_run(thread, &resolver_, [&](const Run& run) { left += run.entries.size(); });
 
     uint64_t shown = 0;
     uint64_t hidden = 0;
-    for_each_run(thread, [&](const Run& run) {
+    for_each_run(thread, &resolver_, [&](const Run& run) {
       left -= run.entries.size();
       if (run.entries.empty() || (shown >= innermost_shown && left >= outermost_shown)) {
         hidden += run.omitted + run.entries.size() * (run.repeats + 1);
@@ -126,18 +129,52 @@ class TextPrinter {
   void print_run(const Run& run) {
     const uint64_t first = number_;
     run.resolve(resolver_, [&](const resolve::ResolvedFrame& frame) {
-      for (const symbolize::Call& call : frame.calls) {
-        lines_.print_call(number_++, frame, call);
-        if (quotes_left_ > 0 && call.line != 0) quote(call);
-      }
+      if (frame.additions != nullptr) print_interpreted(frame, frame.additions->interpreted);
+      for_each_native_call(frame, [&](const resolve::ShownCall& shown) {
+        lines_.print_call(number_++, shown);
+        if (quotes_left_ > 0 && shown.call.line != 0) quote(shown.call);
+      });
     });
-    if (run.repeats == 0) return;
+    print_repeats(first, run.repeats);
+  }
+
+  void print_interpreted(const resolve::ResolvedFrame& frame, process::InterpretedRun calls) {
+    uint64_t shown = 0;
+    uint64_t hidden = 0;
+    for_each_turn(calls, [&](process::InterpretedRun turn, uint64_t repeats) {
+      const size_t size = turn.size() * (repeats + 1);
+      calls = calls.subspan(size);
+      if (shown >= innermost_shown && calls.size() >= outermost_shown) {
+        hidden += size;
+        return;
+      }
+      print_hidden(std::exchange(hidden, 0));
+      const uint64_t first = number_;
+      for (const process::InterpretedCall* call : turn) {
+        visit_interpreted(frame, *call, [&](const resolve::ShownCall& line) {
+          lines_.print_call(number_++, line);
+        });
+      }
+      print_repeats(first, repeats);
+      shown += turn.size();
+    });
+  }
+
+  void print_interpreted_beyond(const Thread& thread) {
+    if (thread.interpreted_beyond == 0) return;
+    out_.text("      further out, among native frames that were not found:\n");
+    print_interpreted({}, report_.interpreted->run(thread.interpreted_beyond));
+  }
+
+  /// For the turn of a recursion that began with frame `first`.
+  void print_repeats(uint64_t first, uint64_t repeats) {
+    if (repeats == 0) return;
     out_.text("      ... ");
     if (number_ - first > 1) {
       out_.text("frames #").decimal(first).text(" to #").decimal(number_ - 1).character(' ');
     }
-    print_count(out_.text("repeated "), run.repeats).text(" times\n");
-    number_ += (number_ - first) * run.repeats;
+    print_count(out_.text("repeated "), repeats).text(" times\n");
+    number_ += (number_ - first) * repeats;
   }
 
   /// Quotes the innermost readable source, and goes on until that is not a system header.

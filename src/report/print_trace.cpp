@@ -11,7 +11,8 @@ void print_trace(Writer& out, resolve::Resolver& resolver, size_t count,
   uint64_t number = 0;
   size_t left = count;
   resolver.resolve(count, entry_at, [&](const resolve::ResolvedFrame& frame) {
-    for (const symbolize::Call& call : frame.calls) lines.print_call(number++, frame, call);
+    for_each_call(frame,
+                  [&](const resolve::ShownCall& shown) { lines.print_call(number++, shown); });
     if (--left == 0) lines.print_stop(stop, frame.module);
     return true;
   });

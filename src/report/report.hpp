@@ -41,6 +41,11 @@ struct Thread {
   /// Why the trace is missing or partial where `stop` cannot say it, in lower case, such as "the
   /// thread is stuck in the kernel". It is printed in place of `stop`.
   std::string_view problem;
+  /// The number of an `InterpretedRun` with the calls whose native frames the walk has not reached,
+  /// or 0.
+  uint32_t interpreted_beyond = 0;
+  /// The name of the interpreter's lock that it holds, such as "GIL"; else empty.
+  std::string_view interpreter_lock;
 };
 
 /// A process at one moment: its threads' traces, and the modules by which to name them.
@@ -54,6 +59,8 @@ struct Report {
   std::span<const Thread> threads;
   /// In order of address.
   std::span<const process::Module> modules;
+  /// What the traces' numbers of interpreted runs stand for; null if they have none.
+  const process::InterpretedCalls* interpreted = nullptr;
   /// As in `Process`.
   int proc_id = process::Module::no_process;
   /// Whether the source, a core file, was cut short.
@@ -74,7 +81,7 @@ struct Report {
   /// What names this report's frames. Signal-safe.
   resolve::ModuleResolver resolver(symbolize::Symbolizer& symbolizer,
                                    RunGuarded run_guarded = run_unguarded) const {
-    return {modules, proc_id, symbolizer, run_guarded};
+    return {modules, proc_id, symbolizer, run_guarded, interpreted};
   }
 
   /// Visits the index of each module that has a frame, once. Signal-safe.

@@ -2,9 +2,13 @@
 
 namespace unspool::resolve {
 
-void ModuleResolver::name(Address address, NameVisitor visit) {
+const process::Module* ModuleResolver::module_at(Address address) const {
   const std::optional<size_t> index = process::index_of_module_at(modules_, address);
-  const process::Module* module = index ? &modules_[*index] : nullptr;
+  return index ? &modules_[*index] : nullptr;
+}
+
+void ModuleResolver::name(Address address, NameVisitor visit) {
+  const process::Module* module = module_at(address);
   const Calls* known = known_.find(address);
   const Result<Calls> calls = known != nullptr ? *known : look_up(module, address);
   if (calls) return visit(module, *calls);
@@ -19,7 +23,7 @@ Result<ModuleResolver::Calls> ModuleResolver::look_up(const process::Module* mod
   bool has_kept_all = true;
   bool is_final = true;
   const auto visit = [&](const symbolize::Call& call) {
-    has_kept_all = has_kept_all && keep(call);
+    has_kept_all = has_kept_all && keep(call, found_);
   };
   UNSPOOL_CHECK(run_guarded_([&] {
     if (module == nullptr) return symbolizer_.jit_calls_at(proc_id_, address, visit);
@@ -33,13 +37,13 @@ Result<ModuleResolver::Calls> ModuleResolver::look_up(const process::Module* mod
   return Calls(found_.span());
 }
 
-bool ModuleResolver::keep(symbolize::Call call) {
+bool ModuleResolver::keep(symbolize::Call call, PageVector<symbolize::Call>& calls) {
   for (std::string_view* text : {&call.function, &call.linkage_name, &call.file}) {
     const Result<std::string_view> copy = arena_.copy(*text);
     if (!copy) return false;
     *text = *copy;
   }
-  return found_.push_back(call);
+  return calls.push_back(call);
 }
 
 }  // namespace unspool::resolve

@@ -4,6 +4,7 @@
 #include "base/page_vector.hpp"
 #include "base/run_guarded.hpp"
 #include "resolve/resolver.hpp"
+#include "resolve/tail_calls.hpp"
 #include "symbolize/symbolizer.hpp"
 
 namespace unspool::resolve {
@@ -15,28 +16,71 @@ inline constexpr Error in_no_module{ErrorKind::not_found, "not in any module"};
 /// for one thread at a time. It needs `Symbolizer::stack_size` of stack.
 class ModuleResolver final : public Resolver {
  public:
+  /// How many of the functions that share a frame's code are named.
+  static constexpr size_t max_named_sharers = 64;
+  /// Through how many frames in a row, all of shared code, a caller's choice is followed.
+  static constexpr size_t max_shared_callers = 256;
+
   /// `modules` are in order of address. `proc_id` is as in `Process`: a live one may have a JIT's
-  /// map file, which names addresses outside them. Everything is borrowed.
+  /// map file, which names addresses outside them. `interpreted` is as in `Report`. Everything is
+  /// borrowed.
   ModuleResolver(std::span<const process::Module> modules, int proc_id,
-                 symbolize::Symbolizer& symbolizer, RunGuarded run_guarded = run_unguarded)
-      : modules_(modules), proc_id_(proc_id), symbolizer_(symbolizer), run_guarded_(run_guarded) {}
+                 symbolize::Symbolizer& symbolizer, RunGuarded run_guarded = run_unguarded,
+                 const process::InterpretedCalls* interpreted = nullptr)
+      : modules_(modules),
+        proc_id_(proc_id),
+        symbolizer_(symbolizer),
+        run_guarded_(run_guarded),
+        interpreted_(interpreted),
+        tail_calls_(modules, symbolizer) {}
 
   void name(Address address, NameVisitor visit) override;
 
  private:
   using Calls = std::span<const symbolize::Call>;
 
+  /// What a frame's caller tells about it.
+  struct Link {
+    /// Its code, with only the function that it is if that can be told.
+    TailCalls::Code code;
+    /// Empty unless the code is shared.
+    Calls calls;
+    Additions additions;
+  };
+
+  void complete(ResolvedFrame& frame, size_t index, size_t count, EntryAt entry_at) override;
+
+  const process::Module* module_at(Address address) const;
   Result<Calls> look_up(const process::Module* module, Address address);
-  bool keep(symbolize::Call call);
+  /// Adds a call, with copies of its text.
+  bool keep(symbolize::Call call, PageVector<symbolize::Call>& calls);
+  Result<Calls> calls_in(const LoadedFunction& loaded, FileAddress address);
+
+  /// These are empty or null if the guard refuses or memory runs out.
+  TailCalls::Code code_at(Address address);
+  const Link* link_of(const unwind::TraceEntry& callee, const TailCalls::Code& caller,
+                      Address return_address);
+  Status make_link(Link& link, Address address, const TailCalls::Code& caller,
+                   Address return_address);
+  Status name_sharers(Link& link);
+  Result<ResolvedFrame> frame_of(const TailCalls::Hop& hop);
 
   std::span<const process::Module> modules_;
   int proc_id_;
   symbolize::Symbolizer& symbolizer_;
   RunGuarded run_guarded_;
+  const process::InterpretedCalls* interpreted_;
+  TailCalls tail_calls_;
   ScopedArena arena_;
   ConcurrentMap<Calls> known_;
-  /// Of the address being looked up.
+  ConcurrentMap<TailCalls::Code> code_;
+  /// By a hash of both addresses and the caller's function.
+  ConcurrentMap<Link> links_;
+  /// These are of the frame being visited: its own calls, those of a frame that is being added to
+  /// it, and all that has been added.
   PageVector<symbolize::Call> found_;
+  PageVector<symbolize::Call> added_;
+  Additions additions_;
 };
 
 }  // namespace unspool::resolve

@@ -109,6 +109,27 @@ Result<SymbolIndex*> Binary::stripped_symbols() {
   });
 }
 
+Result<const elf::SymbolTable*> Binary::exports() {
+  UNSPOOL_TRY(table, exports_.get(arena(), [this](elf::SymbolTable& result) {
+    result = elf::SymbolTable::find(file_.image, SHT_DYNSYM).value_or({});
+    return Status();
+  }));
+  return table;
+}
+
+Result<FunctionIndex*> Binary::functions() {
+  return functions_.get(arena(), [this](FunctionIndex& index) -> Status {
+    const Result<DebugInfo*> dwarf = debug_info();
+    if (!dwarf && is_transient(dwarf.error())) return dwarf.error();
+    const ElfFile* separate =
+        file_.image.find_section(".symtab") ? nullptr : separate_debug_file().value_or(nullptr);
+    UNSPOOL_TRY(symbols, separate != nullptr ? stripped_symbols() : own_symbols());
+    index.open(*this, dwarf.value_or(nullptr), *symbols,
+               separate != nullptr ? separate->image : file_.image);
+    return {};
+  });
+}
+
 Result<Binary::SymbolMatch> Binary::match_symbol(FileAddress address) {
   UNSPOOL_TRY(own, own_symbols());
   const auto exported = own->find(address);
@@ -154,18 +175,18 @@ Result<std::string_view> Binary::demangled(std::string_view name) {
   return *text;
 }
 
-Status Binary::name_call(const Scope* scope, FileAddress address, Call& call) {
+Status Binary::name_call(const Scope* scope, SymbolOf symbol_of, Call& call) {
   const std::string_view name = scope != nullptr && scope->name != nullptr ? scope->name : "";
   const bool has_linkage_name = scope != nullptr && scope->linkage_name != nullptr;
   call.linkage_name = has_linkage_name ? scope->linkage_name : name;
   call.function = call.linkage_name;
 
   if (call.linkage_name.empty() && !call.inlined) {
-    UNSPOOL_TRY(symbol, symbol_at(address));
+    UNSPOOL_TRY(symbol, symbol_of());
     call.function = call.linkage_name = symbol.name;
   } else if (!has_linkage_name && !call.inlined && scope->may_be_mangled) {
     // gcc gives a C++ function with internal linkage no linkage name, but its symbol has one.
-    const Result<Symbol> symbol = symbol_at(address);
+    const Result<Symbol> symbol = symbol_of();
     if (!symbol && is_transient(symbol.error())) return symbol.error();
     if (symbol && symbol->name.starts_with("_Z")) {
       const auto strip = [&](std::string_view& result) -> Status {
@@ -199,9 +220,21 @@ Status Binary::name_call(const Scope* scope, FileAddress address, Call& call) {
 }
 
 Status Binary::calls_at(FileAddress address, CallVisitor visit) {
-  Status outcome;
   const Result<DebugInfo*> dwarf = debug_info();
-  const Result<SourceLocation> found = dwarf ? (*dwarf)->find(address) : dwarf.error();
+  return visit_calls(
+      dwarf ? (*dwarf)->find(address) : dwarf.error(), [&] { return symbol_at(address); }, visit);
+}
+
+Status Binary::calls_at(const Function& function, FileAddress address, CallVisitor visit) {
+  const Result<DebugInfo*> dwarf = debug_info();
+  return visit_calls(
+      dwarf ? locate_in(function, address) : dwarf.error(),
+      [&] { return function.is_shared ? Symbol{function.symbol} : symbol_at(address); }, visit);
+}
+
+Status Binary::visit_calls(const Result<SourceLocation>& found, SymbolOf symbol_of,
+                           CallVisitor visit) {
+  Status outcome;
   const SourceLocation location =
       succeeded(found, outcome) ? *found : SourceLocation{.problem = found.error().message};
 
@@ -225,7 +258,7 @@ Status Binary::calls_at(FileAddress address, CallVisitor visit) {
       call.discriminator = position->discriminator;
     }
     if (call.file.empty()) call.problem = location.problem;
-    const Status named = name_call(scope, address, call);
+    const Status named = name_call(scope, symbol_of, call);
     succeeded(named, outcome);
     if (call.function.empty()) {
       // That there is no debug information, or why, says more than that there is no symbol.

@@ -1,8 +1,7 @@
 #pragma once
 
 #include "process/module.hpp"
-#include "symbolize/debug_info.hpp"
-#include "symbolize/symbol_index.hpp"
+#include "symbolize/functions/function_index.hpp"
 
 namespace unspool::symbolize {
 
@@ -26,6 +25,14 @@ class Binary {
 
   /// Visits at least one call. Fails if the answer may be better later, as when memory ran out.
   Status calls_at(FileAddress address, CallVisitor visit);
+  /// The same for one of the functions that share the code there.
+  Status calls_at(const Function& function, FileAddress address, CallVisitor visit);
+
+  Result<FunctionIndex*> functions();
+  /// The functions and variables that other modules can bind to; empty without the file.
+  Result<const elf::SymbolTable*> exports();
+  Result<ElfFile*> separate_debug_file();
+  Arena& arena() const { return search_.context().arena; }
 
   Result<Symbol> symbol_at(FileAddress address);
   /// The source file that the symbol table names for a local symbol at `address`; else empty.
@@ -56,15 +63,15 @@ class Binary {
   };
 
   Status finish_opening(Context& context, std::string_view root);
-  Result<ElfFile*> separate_debug_file();
   Result<DebugInfo*> debug_info();
   Result<SymbolIndex*> own_symbols();
   Result<SymbolIndex*> stripped_symbols();
   Result<SymbolMatch> match_symbol(FileAddress address);
   Result<std::string_view> demangled(std::string_view name);
-  Status name_call(const Scope* scope, FileAddress address, Call& call);
-
-  Arena& arena() const { return search_.context().arena; }
+  /// Gives the symbol of the function that is being named.
+  using SymbolOf = FunctionRef<Result<Symbol>()>;
+  Status name_call(const Scope* scope, SymbolOf symbol_of, Call& call);
+  Status visit_calls(const Result<SourceLocation>& found, SymbolOf symbol_of, CallVisitor visit);
 
   ElfFile file_;
   /// Why `file_` has no image.
@@ -75,6 +82,8 @@ class Binary {
   Lazy<DebugInfo> debug_info_;
   Lazy<SymbolIndex> own_symbols_;
   Lazy<SymbolIndex> stripped_symbols_;
+  Lazy<elf::SymbolTable> exports_;
+  Lazy<FunctionIndex> functions_;
   /// Both by the address of the original text.
   LazyMap<std::string_view, 10> demangled_;
   LazyMap<std::string_view> without_suffix_;

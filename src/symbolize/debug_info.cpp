@@ -1,5 +1,7 @@
 #include "symbolize/debug_info.hpp"
 
+#include <cstring>
+
 #include "dwarf/package_index.hpp"
 #include "dwarf/range_lists.hpp"
 
@@ -187,6 +189,7 @@ Result<SourceLocation> DebugInfo::find_in_unit(uint64_t offset, FileAddress addr
   UNSPOOL_TRY(scope, note_problem(scopes->find(address), location));
   UNSPOOL_TRY(lines, note_problem(lines_of(*unit), location));
   location.scope = scope;
+  location.scopes = scopes;
   location.lines = lines;
   if (lines != nullptr) location.row = lines->find(address);
   return location;
@@ -218,6 +221,61 @@ Result<SourceLocation> DebugInfo::find(FileAddress address) {
   UNSPOOL_TRY(all, note_problem(all_ranges(), best));
   if (all != nullptr) UNSPOOL_CHECK(find_in_units(*all, address, best));
   return best;
+}
+
+Status DebugInfo::for_each_claim(FileAddress address, UnitVisitor visit) {
+  UNSPOOL_TRY(listed, listed_ranges());
+  UNSPOOL_TRY(units, listed->ranges.find(address) != nullptr ? listed : all_ranges());
+  Status status;
+  size_t asked = 0;
+  units->ranges.find(address, [&](const RangeIndex::Entry& candidate) {
+    const Result<SourceLocation> found = find_in_unit(units->offsets[~candidate.value], address);
+    status = found ? visit(*found) : found.error();
+    return !status || ++asked == max_candidate_units;
+  });
+  return status;
+}
+
+Result<std::span<const DebugInfo::LineProgramOwner>> DebugInfo::line_program_owners() {
+  const auto list = [this](std::span<const LineProgramOwner>& result) -> Status {
+    UNSPOOL_TRY(offsets, main_.unit_offsets());
+    UNSPOOL_TRY(owners, arena().array<LineProgramOwner>(offsets.size()));
+    size_t count = 0;
+    for (const uint64_t offset : offsets) {
+      const Result<dwarf::Unit*> found = main_.unit_at(offset);
+      if (!found && is_transient(found.error())) return found.error();
+      if (!found || (*found)->header.holds_types() || (*found)->tag == dwarf::Tag::partial_unit)
+        continue;
+      if (const auto program = (*found)->line_program_offset) owners[count++] = {*program, offset};
+    }
+    std::ranges::sort(owners.first(count), {}, &LineProgramOwner::program);
+    result = owners.first(count);
+    return {};
+  };
+  UNSPOOL_TRY(owners, line_program_owners_.get(arena(), list));
+  return *owners;
+}
+
+Status DebugInfo::for_each_unit_with_lines_from(FileAddress start, UnitVisitor visit) {
+  UNSPOOL_TRY(sections, main_.sections());
+  UNSPOOL_TRY(owners, line_program_owners());
+  // Looking for the bytes of DW_LNE_set_address is a hundred times quicker than running the
+  // programs.
+  uint8_t instruction[3 + sizeof start] = {0, 1 + sizeof start, 2};
+  std::memcpy(&instruction[3], &start, sizeof start);
+  const Bytes lines = sections->line;
+  for (size_t from = 0, asked = 0; from < lines.size() && asked < max_candidate_units; ++asked) {
+    const void* found = memmem(&lines[from], lines.size() - from, instruction, sizeof instruction);
+    if (found == nullptr) break;
+    const auto next = std::ranges::upper_bound(owners, to_address(found) - to_address(lines.data()),
+                                               {}, &LineProgramOwner::program);
+    if (next != owners.begin()) {
+      UNSPOOL_TRY(location, find_in_unit(next[-1].unit, start));
+      if (location.row) UNSPOOL_CHECK(visit(location));
+    }
+    from = next != owners.end() ? next->program : lines.size();
+  }
+  return {};
 }
 
 }  // namespace unspool::symbolize

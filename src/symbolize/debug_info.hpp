@@ -10,6 +10,8 @@ namespace unspool::symbolize {
 struct SourceLocation {
   /// Null if no function is known.
   const Scope* scope = nullptr;
+  /// The unit's, if that could be read.
+  ScopeIndex* scopes = nullptr;
   /// Names the files of the row and of the scopes' calls; null if the table is damaged.
   const LineIndex* lines = nullptr;
   std::optional<dwarf::LineRow> row;
@@ -31,6 +33,13 @@ class DebugInfo {
 
   /// Looks up the function and line at an address. Fails only for causes that may go away.
   Result<SourceLocation> find(FileAddress address);
+
+  using UnitVisitor = FunctionRef<Status(const SourceLocation&)>;
+  /// Visits what each unit that claims the address says about it, until `visit` fails.
+  Status for_each_claim(FileAddress address, UnitVisitor visit);
+  /// The same for the units whose line tables have code that starts at `start`. A linker that folds
+  /// a function into another strikes it from its unit's ranges, and leaves it there.
+  Status for_each_unit_with_lines_from(FileAddress start, UnitVisitor visit);
 
   /// Builds the index that every look-up starts from.
   Status prepare();
@@ -57,6 +66,12 @@ class DebugInfo {
     Lazy<SplitUnit> split;
   };
 
+  struct LineProgramOwner {
+    uint64_t program;
+    uint64_t unit;
+  };
+
+  Result<std::span<const LineProgramOwner>> line_program_owners();
   Result<UnitRanges*> listed_ranges();
   Result<UnitRanges*> all_ranges();
   Status add_unit_ranges(uint64_t offset, uint32_t value, UnitScan& scan);
@@ -75,6 +90,8 @@ class DebugInfo {
   /// .debug_aranges is quick to read but may leave out units, which a miss then reads one by one.
   Lazy<UnitRanges> listed_ranges_;
   Lazy<UnitRanges> all_ranges_;
+  /// In order of program.
+  Lazy<std::span<const LineProgramOwner>> line_program_owners_;
   LazyMap<CodeUnit, 8> units_;
   Lazy<DwarfFile> package_;
 };

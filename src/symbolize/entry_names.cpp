@@ -17,22 +17,6 @@ constexpr int max_origin_links = 16;
 constexpr size_t max_enclosing_scopes = 32;
 constexpr size_t max_qualified_size = size_t{64} << 10;
 
-/// Moves `entry` to where a reference of its own leads; false if that cannot be read.
-Result<bool> follow(Value reference, EntryPlace& entry) {
-  const auto target = entry.unit->reference(reference);
-  if (!target) return false;
-  if (target->in_supplement) entry.file = entry.file->supplement();
-  if (entry.file == nullptr) return false;
-  if (target->in_supplement || !entry.unit->contains(target->offset)) {
-    // Another split unit cannot be read without its skeleton.
-    if (entry.file->is_split()) return false;
-    UNSPOOL_TRY(other, entry.file->unit_containing(target->offset));
-    entry.unit = other;
-  }
-  entry.offset = static_cast<UnitOffset>(target->offset - entry.unit->header.offset);
-  return true;
-}
-
 /// The entry that `child` lies directly in; the unit's root if it is nested too deeply.
 Result<EntryPlace> parent_of(const EntryPlace& child) {
   const dwarf::Unit& unit = *child.unit;
@@ -61,7 +45,23 @@ std::string_view scope_name(const EntryNames& scope, std::string_view member) {
 
 }  // namespace
 
+Result<bool> follow(Value reference, EntryPlace& entry) {
+  const auto target = entry.unit->reference(reference);
+  if (!target) return false;
+  if (target->in_supplement) entry.file = entry.file->supplement();
+  if (entry.file == nullptr) return false;
+  if (target->in_supplement || !entry.unit->contains(target->offset)) {
+    // Another split unit cannot be read without its skeleton.
+    if (entry.file->is_split()) return false;
+    UNSPOOL_TRY(other, entry.file->unit_containing(target->offset));
+    entry.unit = other;
+  }
+  entry.offset = static_cast<UnitOffset>(target->offset - entry.unit->header.offset);
+  return true;
+}
+
 Status EntryNames::read(EntryPlace entry, Reach reach) {
+  const dwarf::Unit* first_unit = entry.unit;
   for (int link = 0; link <= max_origin_links; ++link) {
     EntryCursor cursor(*entry.unit, entry.offset);
     const dwarf::Abbreviation* abbreviation = cursor.next();
@@ -80,6 +80,10 @@ Status EntryNames::read(EntryPlace entry, Reach reach) {
         fill(linkage_name);
       }
       if (attribute == Attribute::external) is_external = true;
+      if (attribute == Attribute::decl_line && line == 0)
+        line = static_cast<uint32_t>(value.number);
+      if (attribute == Attribute::decl_file && !file && entry.unit == first_unit)
+        file = static_cast<uint32_t>(value.number);
       if (attribute == Attribute::abstract_origin || attribute == Attribute::specification) {
         origin = value;
       }

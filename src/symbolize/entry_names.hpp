@@ -11,7 +11,16 @@ struct EntryPlace {
   DwarfFile* file = nullptr;
   const dwarf::Unit* unit = nullptr;
   dwarf::UnitOffset offset{};
+
+  /// A number that no other entry has; 0 for none.
+  uint64_t id() const {
+    return unit == nullptr ? 0
+                           : to_address(unit->header.bytes.data()) + static_cast<uint64_t>(offset);
+  }
 };
+
+/// Moves `entry` to where a reference of its own leads; false if that cannot be read.
+Result<bool> follow(dwarf::Value reference, EntryPlace& entry);
 
 /// The names of an entry, with those it inherits from its definition and declaration.
 struct EntryNames {
@@ -20,6 +29,9 @@ struct EntryNames {
   const char* linkage_name = nullptr;
   dwarf::Tag tag{};
   bool is_external = false;
+  /// Where it is declared. The file is unknown if another unit than the first entry's gives it.
+  std::optional<uint32_t> file;
+  uint32_t line = 0;
   /// The last entry read, which is the declaration if a name is missing.
   EntryPlace last;
 

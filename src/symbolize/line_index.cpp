@@ -1,5 +1,7 @@
 #include "symbolize/line_index.hpp"
 
+#include <utility>
+
 namespace unspool::symbolize {
 namespace {
 
@@ -47,12 +49,32 @@ Status LineIndex::build(const dwarf::Unit& unit, AddressRange code, Arena& arena
 
 std::optional<dwarf::LineRow> LineIndex::find(FileAddress address) const {
   const RangeIndex::Entry* sequence = sequences_.find(address);
-  if (sequence == nullptr) return std::nullopt;
+  return sequence != nullptr ? std::optional(row_in(*sequence, address)) : std::nullopt;
+}
 
-  const uint32_t number = ~sequence->value;
-  const dwarf::LineRow* first = rows_.data() + (number == 0 ? 0 : row_ends_[number - 1]);
+std::optional<dwarf::LineRow> LineIndex::find(FileAddress address, std::optional<uint32_t> file,
+                                              uint32_t declared_line) const {
+  // A function's code starts at its declaration, or a little below.
+  const auto distance = [&](const RangeIndex::Entry& sequence) {
+    const dwarf::LineRow& row = first_row(sequence);
+    return std::pair(file && row.file != *file, row.line - declared_line);
+  };
+  const RangeIndex::Entry* best = nullptr;
+  sequences_.find(address, [&](const RangeIndex::Entry& sequence) {
+    if (best == nullptr || distance(sequence) < distance(*best)) best = &sequence;
+    return false;
+  });
+  return best != nullptr ? std::optional(row_in(*best, address)) : std::nullopt;
+}
+
+const dwarf::LineRow& LineIndex::first_row(const RangeIndex::Entry& sequence) const {
+  const uint32_t number = ~sequence.value;
+  return rows_[number == 0 ? 0 : row_ends_[number - 1]];
+}
+
+dwarf::LineRow LineIndex::row_in(const RangeIndex::Entry& sequence, FileAddress address) const {
   const dwarf::LineRow* after =
-      std::partition_point(first + 1, rows_.data() + row_ends_[number],
+      std::partition_point(&first_row(sequence) + 1, rows_.data() + row_ends_[~sequence.value],
                            [&](const dwarf::LineRow& row) { return row.address <= address; });
   // The sequence's end lies past the address, and so stops the run.
   dwarf::LineRow best = after[-1];

@@ -42,16 +42,15 @@ Status ScopeIndex::read_functions(Functions& functions, bool look_everywhere) {
   return ranges.build(file_->arena(), functions.ranges);
 }
 
-Result<const RangeIndex::Entry*> ScopeIndex::find_function(FileAddress address) {
+Result<const RangeIndex*> ScopeIndex::functions_for(FileAddress address) {
   UNSPOOL_TRY(outer, outer_functions_.get(file_->arena(), [this](Functions& functions) {
     return read_functions(functions, false);
   }));
-  const RangeIndex::Entry* found = outer->ranges.find(address);
-  if (found != nullptr || outer->is_complete) return found;
+  if (outer->is_complete || outer->ranges.find(address) != nullptr) return &outer->ranges;
   UNSPOOL_TRY(all, all_functions_.get(file_->arena(), [this](Functions& functions) {
     return read_functions(functions, true);
   }));
-  return all->ranges.find(address);
+  return &all->ranges;
 }
 
 Status ScopeIndex::read_names(dwarf::UnitOffset entry, Scope& scope) {
@@ -103,18 +102,31 @@ Status ScopeIndex::read_scope(dwarf::UnitOffset offset, Scope& scope) {
   return calls.build(file_->arena(), scope.calls);
 }
 
-Result<const Scope*> ScopeIndex::find(FileAddress address) {
-  UNSPOOL_TRY(entry, find_function(address));
-  const Scope* innermost = nullptr;
-  for (size_t depth = 0; entry != nullptr && depth <= max_inline_depth; ++depth) {
-    UNSPOOL_TRY(scope, scopes_.get(file_->arena(), entry->value, [&](Scope& fresh) {
-      fresh.caller = innermost;
-      return read_scope(dwarf::UnitOffset{entry->value}, fresh);
-    }));
-    innermost = scope;
-    entry = scope->calls.find(address);
+Result<const Scope*> ScopeIndex::scope_of(dwarf::UnitOffset entry, const Scope* caller) {
+  UNSPOOL_TRY(scope, scopes_.get(file_->arena(), static_cast<uint64_t>(entry), [&](Scope& fresh) {
+    fresh.caller = caller;
+    fresh.entry = entry;
+    return read_scope(entry, fresh);
+  }));
+  return scope;
+}
+
+Result<const Scope*> ScopeIndex::find_in(dwarf::UnitOffset function, FileAddress address) {
+  UNSPOOL_TRY(innermost, scope_of(function, nullptr));
+  for (size_t depth = 0; depth < max_inline_depth; ++depth) {
+    const RangeIndex::Entry* call = innermost->calls.find(address);
+    if (call == nullptr) break;
+    UNSPOOL_TRY(inner, scope_of(dwarf::UnitOffset{call->value}, innermost));
+    innermost = inner;
   }
   return innermost;
+}
+
+Result<const Scope*> ScopeIndex::find(FileAddress address) {
+  UNSPOOL_TRY(functions, functions_for(address));
+  const RangeIndex::Entry* function = functions->find(address);
+  if (function == nullptr) return static_cast<const Scope*>(nullptr);
+  return find_in(dwarf::UnitOffset{function->value}, address);
 }
 
 }  // namespace unspool::symbolize

@@ -9,6 +9,7 @@ namespace unspool::symbolize {
 struct Scope {
   /// Null for a function.
   const Scope* caller = nullptr;
+  dwarf::UnitOffset entry{};
   /// Null or terminated.
   const char* name = nullptr;
   const char* linkage_name = nullptr;
@@ -38,10 +39,20 @@ class ScopeIndex {
     code_ = code;
   }
 
-  const DwarfFile& file() const { return *file_; }
+  DwarfFile& file() const { return *file_; }
+  const dwarf::Unit& unit() const { return *unit_; }
+  AddressRange code() const { return code_; }
 
   /// The innermost scope at an address; null if there is none.
   Result<const Scope*> find(FileAddress address);
+  /// The same in a function of the caller's choice.
+  Result<const Scope*> find_in(dwarf::UnitOffset function, FileAddress address);
+  /// The scope of an entry. `caller` must be that of the function or inlined call around it.
+  Result<const Scope*> scope_of(dwarf::UnitOffset entry, const Scope* caller);
+
+  /// The functions, by address, among which one covers `address` if any does. Each value is an
+  /// entry's offset.
+  Result<const RangeIndex*> functions_for(FileAddress address);
 
  private:
   struct Functions {
@@ -50,7 +61,6 @@ class ScopeIndex {
   };
 
   Status read_functions(Functions& functions, bool look_everywhere);
-  Result<const RangeIndex::Entry*> find_function(FileAddress address);
   Status read_scope(dwarf::UnitOffset entry, Scope& scope);
   Status read_names(dwarf::UnitOffset entry, Scope& scope);
 

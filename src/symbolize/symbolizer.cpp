@@ -18,9 +18,15 @@ bool lies_in_gap(const elf::Image& image, FileAddress address) {
   return image.segment_count() != 0;
 }
 
+Call generated_call(std::string_view name) {
+  return {.function = name, .linkage_name = name, .problem = "generated at run time"};
+}
+
 }  // namespace
 
 Result<Binary*> Symbolizer::binary_of(const process::Module& module) {
+  if (module.image.empty() && module.path.starts_with(process::generated_code_path))
+    return Error{ErrorKind::not_found, "generated at run time, and not saved"};
   UNSPOOL_TRY(binary, binaries_.get(arena(), identity_of(module),
                                     [&](Binary& fresh) { return fresh.open(context_, module); }));
   if (!binary->is_intact()) return process::file_changed;
@@ -35,6 +41,10 @@ Result<Binary*> Symbolizer::open(const char* path) {
 }
 
 bool Symbolizer::calls_at(const process::Module& module, Address address, CallVisitor visit) {
+  if (!module.function.empty()) {
+    visit(generated_call(module.function));
+    return true;
+  }
   const Result<Binary*> binary = binary_of(module);
   if (binary && module.process != process::Module::no_process &&
       lies_in_gap((*binary)->file().image, module.to_file(address))) {
@@ -62,8 +72,13 @@ Result<Symbol> Symbolizer::jit_symbol_at(int process, Address address) {
 void Symbolizer::jit_calls_at(int process, Address address, CallVisitor visit) {
   const Result<Symbol> symbol = jit_symbol_at(process, address);
   if (!symbol) return visit({.problem = symbol.error().message});
-  visit(
-      {.function = symbol->name, .linkage_name = symbol->name, .problem = "generated at run time"});
+  visit(generated_call(symbol->name));
+}
+
+Result<elf::Image> DebugFileFinder::operator()(const process::Module& module) const {
+  UNSPOOL_TRY(binary, symbolizer.binary_of(module));
+  UNSPOOL_TRY(file, binary->separate_debug_file());
+  return file->image;
 }
 
 Status on_symbolizer_stack(FunctionRef<void()> work) {

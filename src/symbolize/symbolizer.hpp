@@ -1,5 +1,6 @@
 #pragma once
 
+#include "elf/image.hpp"
 #include "process/module.hpp"
 #include "symbolize/call.hpp"
 #include "symbolize/context.hpp"
@@ -45,6 +46,13 @@ class Symbolizer {
   Context context_;
   LazyMap<Binary> binaries_;
   ConcurrentMap<PerfMap, 1> perf_maps_;
+};
+
+/// An `unwind::FindDebugFile`. Thread-safe and signal-safe, if the symbolizer is.
+struct DebugFileFinder {
+  Result<elf::Image> operator()(const process::Module& module) const;
+
+  Symbolizer& symbolizer;
 };
 
 /// Runs `work` on a stack that is large enough for the symbolizer. Thread-safe and signal-safe.

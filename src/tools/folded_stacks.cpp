@@ -22,8 +22,8 @@ std::string field_of(const NameBuffer& name) {
 
 }  // namespace
 
-const std::string& FoldedStacks::name_of(const resolve::ResolvedFrame& frame,
-                                         const symbolize::Call& call) {
+const std::string& FoldedStacks::plain_name_of(const resolve::ResolvedFrame& frame,
+                                               const symbolize::Call& call) {
   const process::Module* module = frame.module;
   const auto [known, is_new] = names_.try_emplace(
       call.function.empty() ? static_cast<const void*>(module) : call.function.data());
@@ -40,16 +40,34 @@ const std::string& FoldedStacks::name_of(const resolve::ResolvedFrame& frame,
   return known->second = field_of(name);
 }
 
+const std::string& FoldedStacks::name_of(const resolve::ShownCall& shown) {
+  const resolve::Additions* additions = shown.additions();
+  NameBuffer name;
+  if (shown.kind == resolve::ShownCall::Kind::interpreted) {
+    // Many files have a `run` or a `<module>`.
+    name.printable(shown.call.function)
+        .text(" (")
+        .printable(base_name(shown.call.file))
+        .character(')');
+  } else if (additions != nullptr && additions->sharer_count != 0) {
+    name.text(plain_name_of(shown.frame, shown.call)).text(" [shared code]");
+  } else {
+    return plain_name_of(shown.frame, shown.call);
+  }
+  return *other_names_.insert(field_of(name)).first;
+}
+
 void FoldedStacks::prepend_names(unwind::Trace trace, std::deque<std::string_view>& line) {
   resolver_->resolve(trace, [&](const resolve::ResolvedFrame& frame) {
-    for (const symbolize::Call& call : frame.calls) line.push_front(name_of(frame, call));
+    for_each_call(frame, [&](const resolve::ShownCall& shown) { line.push_front(name_of(shown)); });
     return true;
   });
 }
 
 void FoldedStacks::add(const report::Report& report, uint64_t module_changes) {
   if (std::exchange(module_changes_, module_changes) != module_changes || !resolver_) {
-    resolver_.emplace(report.modules, report.proc_id, symbolizer_);
+    resolver_.emplace(report.modules, report.proc_id, symbolizer_, run_unguarded,
+                      report.interpreted);
     names_.clear();
   }
   for (const report::Thread& thread : report.threads) {

@@ -158,8 +158,9 @@ SavedReport::SavedReport(std::string_view& text) {
 void SavedReport::read_thread(const Field& field) {
   report::Thread thread{.id = field["id"].required().integer(),
                         .name = keep(field["name"]),
-
-                        .problem = keep(field["problem"])};
+                        .problem = keep(field["problem"]),
+                        .interpreted_beyond = read_interpreted(field["interpreted"]),
+                        .interpreter_lock = keep(field["interpreter_lock"])};
   if (const Field cause = field["cause"])
     require_memory(builder_.set_cause(thread, read_cause(cause)) != nullptr);
   const arch::Architecture* architecture = builder_.facts().architecture;
@@ -204,10 +205,25 @@ void SavedReport::read_frames(const Field& field, report::Thread& thread) {
       unwind::FrameAddress address = unwind::FrameAddress::after_call(frame["address"].address());
       if (frame["exact"].flag()) address.kind = unwind::AddressKind::interrupted;
       if (frame["uncalled"].flag()) address.kind = unwind::AddressKind::uncalled;
-      trace.push_back({address, frame["guessed"].flag()});
+      trace.push_back({address, frame["guessed"].flag(), read_interpreted(frame["interpreted"])});
     }
   });
   require_memory(static_cast<bool>(builder_.set_trace(thread, trace)));
+}
+
+uint32_t SavedReport::read_interpreted(const Field& field) {
+  process::InterpretedCalls& kept = builder_.interpreted_calls();
+  std::vector<const process::InterpretedCall*> run;
+  field.for_each([&](const Field& call) {
+    const Field line = call["line"];
+    if (line.count() > UINT32_MAX) line.reject("is out of range");
+    run.push_back(kept.keep({call["language"].text(), call["function"].text(), call["file"].text(),
+                             static_cast<uint32_t>(line.count())}));
+    require_memory(run.back() != nullptr);
+  });
+  const uint32_t number = kept.keep(run);
+  require_memory(number != 0 || run.empty());
+  return number;
 }
 
 report::Cause SavedReport::read_cause(const Field& field) {
@@ -232,7 +248,8 @@ void SavedReport::read_module(const Field& field) {
                       .bias = field["bias"].address(),
                       .path = keep(field["path"]),
                       .build_id = elf::BuildId(field["build_id"].bytes()),
-                      .image = images_.back()});
+                      .image = images_.back(),
+                      .function = keep(field["function"])});
   const Result<elf::Image> image = elf::Image::parse(images_.back());
   // Another build would give wrong names.
   if (image && image->build_id() != modules_.back().build_id) modules_.back().image = {};

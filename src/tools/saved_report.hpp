@@ -27,6 +27,7 @@ class SavedReport {
 
   void read_thread(const Field& field);
   void read_frames(const Field& field, report::Thread& thread);
+  uint32_t read_interpreted(const Field& field);
   report::Cause read_cause(const Field& field);
   void read_module(const Field& field);
   std::string_view keep(const Field& field);

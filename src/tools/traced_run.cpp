@@ -102,12 +102,13 @@ class Watcher {
   void report_in_time(int thread, const siginfo_t* crash) const {
     itimerval timer{.it_value = {settings_.deadline / 1000, settings_.deadline % 1000 * 1000}};
     setitimer(ITIMER_REAL, &timer, nullptr);
-    inspect::Sampler process;
+    symbolize::Symbolizer symbolizer;
+    inspect::Sampler process(symbolizer);
     const Status opened = process.open(thread);
     const Result<const report::Report*> report =
         opened ? process.snapshot_as_tracer(thread, crash) : opened.error();
     if (report) {
-      print(**report);
+      print(**report, symbolizer);
     } else {
       print_error_(std::string("no report: ") + report.error().message);
     }
@@ -115,14 +116,13 @@ class Watcher {
     setitimer(ITIMER_REAL, &timer, nullptr);
   }
 
-  void print(const report::Report& report) const {
+  void print(const report::Report& report, symbolize::Symbolizer& symbolizer) const {
     const bool is_to_be_saved = report.cause() != nullptr && !settings_.report_folder.empty();
     FixedString<PATH_MAX> path;
     const Status saved =
         is_to_be_saved ? crash::save_report(report, settings_.report_folder, path) : Status();
     char buffer[PIPE_BUF];
     DescriptorWriter out(STDERR_FILENO, buffer);
-    symbolize::Symbolizer symbolizer;
     resolve::ModuleResolver resolver = report.resolver(symbolizer);
     report::print_text(out, report, resolver, {report::wants_color(STDERR_FILENO)});
     if (is_to_be_saved) crash::print_saving(out, settings_.report_folder, path.view(), saved);

@@ -49,6 +49,9 @@ struct TraceEntry {
   [[no_unique_address]] FrameAddress address = FrameAddress::after_call(0);
   /// Found without unwind information, from the frame pointer or the top of the stack.
   bool guessed = false;
+  /// In a report: the number of the `InterpretedRun` that this frame of an interpreter was running,
+  /// or 0.
+  uint32_t interpreted = 0;
 
   constexpr bool operator==(const TraceEntry&) const = default;
 };

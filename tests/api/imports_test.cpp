@@ -29,6 +29,7 @@ const Words safe =
           "__environ",
           "environ",
           "getenv",
+          "memmem",
           "pthread_getcpuclockid",
           "sigaltstack",
           "syscall"} +

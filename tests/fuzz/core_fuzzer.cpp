@@ -16,7 +16,9 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const std::string path = "/proc/self/fd/" + std::to_string(file.descriptor());
 
   // No file can be under this root, so the tables come from the core itself.
-  const auto core = std::make_unique<inspect::CoreReport>(process::FileSources{"/dev/null"});
+  symbolize::Symbolizer symbolizer({.sysroot = "/dev/null"});
+  const auto core =
+      std::make_unique<inspect::CoreReport>(symbolizer, process::FileSources{"/dev/null"});
   if (const Result<const report::Report*> report = core->read(path.c_str())) {
     FixedString<4096> out;
     report::print_raw_json(out, **report);

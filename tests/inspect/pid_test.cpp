@@ -121,7 +121,8 @@ TEST(Pid, DoesNotWaitForAThreadThatIsStuckNorStayAttachedToIt) {
   const auto child = start({cases_program(), "stuck"});
   ASSERT_TRUE(settles_in(*child, {"S0", "D0"}));
   // In this process, whose exit would otherwise do the detaching.
-  inspect::Sampler process;
+  symbolize::Symbolizer symbolizer;
+  inspect::Sampler process(symbolizer);
   ASSERT_TRUE(process.open(child->pid()));
   const Result<const report::Report*> report = process.snapshot();
   ASSERT_TRUE(report);

@@ -38,7 +38,7 @@ TEST(Folding, RunsAddUpToTheTraceAndLeaveLittleOfARecursion) {
 
     Trace unfolded;
     size_t shown = 0;
-    for_each_run({.trace = trace}, [&](const report::Run& run) {
+    for_each_run({.trace = trace}, nullptr, [&](const report::Run& run) {
       shown += run.entries.size();
       for (uint64_t count = 0; count <= run.repeats; ++count) {
         unfolded.insert(unfolded.end(), run.entries.begin(), run.entries.end());

@@ -53,15 +53,13 @@ void take_descriptors_from_program(rlim_t limit) {
 }
 
 void print_report(Guard& guard, const Schedule& schedule, const report::Report& report,
-                  Writer& out) {
+                  symbolize::Symbolizer& symbolizer, Writer& out) {
   bool is_first = true;
   const auto run_guarded = [&](FunctionRef<void()> work) {
     // The cause should be out before debug files are read, in case the process is killed then.
     if (std::exchange(is_first, false)) static_cast<void>(out.flush());
     return guard.attempt(schedule.at(80), work);
   };
-  // The process's shared symbolizer may be what was corrupted.
-  symbolize::Symbolizer symbolizer;
   resolve::ModuleResolver resolver = report.resolver(symbolizer, run_guarded);
   report::print_text(out, report, resolver,
                      {.color = report::wants_color(STDERR_FILENO),
@@ -89,7 +87,9 @@ void report_on_own_stack(const Settings& settings, const Incident& incident) {
   if (is_crash && !incident.is_final) waits.emplace(schedule.at(10));
   process::ThisProcess process(this_process_id());
   RollCall roll_call(process);
-  Snapshot snapshot(process);
+  // The process's shared symbolizer may be what was corrupted.
+  symbolize::Symbolizer symbolizer;
+  Snapshot snapshot(process, symbolizer);
   StoppedThread self{.context = incident.context, .crash = incident.crash};
   identify(self);
   if (const Status called = roll_call.call(self, schedule.at(25), guard.has_signal_stack());
@@ -118,7 +118,7 @@ void report_on_own_stack(const Settings& settings, const Incident& incident) {
   ErrorStream out(schedule.at(97));
   static_cast<void>(guard.attempt(schedule.at(97), [&] {
     if (!may_print) return;
-    print_report(guard, schedule, snapshot.report(), out);
+    print_report(guard, schedule, snapshot.report(), symbolizer, out);
     if (is_to_be_saved) print_saving(out, settings.report_folder, path.view(), saved);
     static_cast<void>(out.flush());
   }));

@@ -35,7 +35,9 @@ void Snapshot::take(Guard& guard, Milliseconds deadline, const StoppedThread& se
       guard.attempt(std::max(deadline, now() + least_time), [&] { list_modules_in_traces(); });
   if (listed) listed = completed;
   if (!listed) warn("the list of modules is incomplete", listed.error());
-  builder_.set_process(process_);
+  builder_.add_interpreted_calls(
+      unwinder_, [&](FunctionRef<void()> work) { return guard.attempt(deadline, work); });
+  builder_.set_process(unwinder_);
 }
 
 void Snapshot::add_handler_fault(Guard& guard, Milliseconds deadline, const StoppedThread& fault) {

@@ -12,7 +12,9 @@ namespace unspool::crash {
 /// a time.
 class Snapshot {
  public:
-  explicit Snapshot(process::ThisProcess& process) : process_(process) {}
+  Snapshot(process::ThisProcess& process, symbolize::Symbolizer& symbolizer)
+      : process_(process), debug_files_{symbolizer} {}
+
   /// Walks the calling thread, which `self` describes, and the members of the roll call.
   void take(Guard& guard, Milliseconds deadline, const StoppedThread& self,
             std::span<const RollCall::Member> others);
@@ -37,7 +39,8 @@ class Snapshot {
   void list_modules_in_traces();
 
   process::ThisProcess& process_;
-  unwind::Unwinder unwinder_{process_};
+  symbolize::DebugFileFinder debug_files_;
+  unwind::Unwinder unwinder_{process_, debug_files_};
   report::Builder builder_;
   /// Null if the calling thread has not crashed.
   report::Cause* own_cause_ = nullptr;

@@ -15,6 +15,9 @@ class CoreMemory final : public BufferedMemory {
   /// Takes the PT_LOAD segments, in any order.
   void assign(PageVector<elf::Segment> segments);
 
+  /// In order of address.
+  std::span<const elf::Segment> segments() const { return segments_.span(); }
+
   /// The segment that holds `address`; null if the core does not mention it. The core may still
   /// lack the contents.
   const elf::Segment* segment_at(Address address) const;

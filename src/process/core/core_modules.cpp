@@ -5,19 +5,12 @@
 
 #include "base/text.hpp"
 #include "process/image_in_memory.hpp"
+#include "process/link_map.hpp"
 #include "process/module_file.hpp"
 #include "process/module_identity.hpp"
 
 namespace unspool::process {
 namespace {
-
-/// The public start of the loader's `struct link_map`.
-struct LinkMapEntry {
-  uint64_t bias;
-  Address name;
-  Address dynamic;
-  Address next;
-};
 
 class CoreModules {
  public:
@@ -37,6 +30,7 @@ class CoreModules {
       UNSPOOL_CHECK(add_program(program, file->image));
     }
     if (!notes_.mappings.empty()) {
+      UNSPOOL_CHECK(add_moved_code());
       // gcore leaves out the segments whose contents it does not dump.
       const auto may_be_code = [&](Address address) {
         const elf::Segment* segment = memory_.segment_at(address);
@@ -46,22 +40,31 @@ class CoreModules {
     }
     if (program == nullptr) {
       char buffer[PATH_MAX];
-      std::string_view arguments = notes_.arguments;
-      std::string_view path = read_text(notes_.auxiliary(AT_EXECFN), buffer);
-      if (path.empty()) path = take_until(arguments, ' ');
+      const std::string_view path = program_path(buffer);
       UNSPOOL_CHECK(add_program(path, open_emulated(path)));
     }
     return follow_link_map();
   }
 
  private:
-  std::string_view read_text(Address address, std::span<char> buffer) {
-    for (size_t length = 0; length < buffer.size(); ++length) {
-      if (!core_.memory().read(address + length, {reinterpret_cast<uint8_t*>(&buffer[length]), 1}))
-        break;
-      if (buffer[length] == '\0') return {buffer.data(), length};
-    }
-    return {};
+  Status add_moved_code() {
+    const std::span<const FileMapping> mappings = notes_.mappings.span();
+    const Address vdso = notes_.auxiliary(AT_SYSINFO_EHDR);
+    const auto is_suspect = [&](const elf::Segment& segment) {
+      // x86's vsyscall page lies at the very top.
+      return segment.holds_code() && segment.address != vdso && segment.address <= INT64_MAX &&
+             may_be_moved_code(segment.address, mappings);
+    };
+    if (std::ranges::none_of(memory_.segments(), is_suspect)) return {};
+    char buffer[PATH_MAX];
+    const ProgramPlace program{notes_.auxiliary(AT_PHDR), program_path(buffer)};
+    return add_moved_modules(program, mappings, Module::no_process, modules_);
+  }
+
+  std::string_view program_path(std::span<char> buffer) {
+    std::string_view arguments = notes_.arguments;
+    const std::string_view path = core_.memory().read_text(notes_.auxiliary(AT_EXECFN), buffer);
+    return path.empty() ? take_until(arguments, ' ') : path;
   }
 
   /// Cores with no list of files come from qemu, which looks under its -L folder and then outside.
@@ -119,34 +122,14 @@ class CoreModules {
     return modules_.add(module);
   }
 
-  /// DT_DEBUG leads to `struct r_debug`, whose second word is the first entry.
-  Address find_link_map() {
-    constexpr uint64_t max_dynamic_size = uint64_t{1} << 20;
-    const uint64_t size = std::min(dynamic_.size(), max_dynamic_size);
-    for (uint64_t offset = 0; offset < size; offset += sizeof(Elf64_Dyn)) {
-      uint64_t tag = 0;
-      Address debug = 0;
-      Address first = 0;
-      if (!memory_.read_word(dynamic_.start + offset, tag) || tag == DT_NULL) break;
-      if (tag == DT_DEBUG && memory_.read_word(dynamic_.start + offset + 8, debug) &&
-          memory_.read_word(debug + 8, first)) {
-        return first;
-      }
-    }
-    return 0;
-  }
-
   Status follow_link_map() {
-    LinkMapEntry entry{.next = find_link_map()};
-    for (size_t count = 0; count < ModuleSet::max_modules && entry.next != 0; ++count) {
-      if (!memory_.read(entry.next, {reinterpret_cast<uint8_t*>(&entry), sizeof entry})) break;
+    return for_each_link_map_entry(memory_, dynamic_, [&](const LinkMapEntry& entry) -> Status {
       // The program and the vDSO are known by now, and so is an entry that a loop leads back to.
-      if (modules_.index_at(entry.dynamic - 1)) continue;
+      if (modules_.index_at(entry.dynamic - 1)) return {};
       char buffer[PATH_MAX];
-      const std::string_view path = read_text(entry.name, buffer);
-      if (!path.empty()) UNSPOOL_CHECK(add_library(path, entry));
-    }
-    return {};
+      const std::string_view path = core_.memory().read_text(entry.name, buffer);
+      return path.empty() ? Status() : add_library(path, entry);
+    });
   }
 
   CoreProcess& core_;

@@ -89,7 +89,16 @@ const ZstdFile::Part* ZstdFile::find(std::span<const Part> parts, uint64_t offse
 const ZstdFile::Part* ZstdFile::recover(uint64_t offset) {
   const bool is_announced =
       std::ranges::any_of(wanted_, [&](AddressRange range) { return range.contains(offset); });
-  if (!is_announced) expect(offset, read_ahead);
+  if (!is_announced) {
+    // Pointers that are followed through a heap lead back and forth. So from the second time that
+    // one leads back, more and more is kept around it, or each would cost a pass.
+    const uint64_t around =
+        offset < position_ ? std::exchange(read_around_, std::clamp(4 * read_around_, read_ahead,
+                                                                    max_kept_size / 4))
+                           : read_around_ / 4;
+    const uint64_t before = std::min(offset, around);
+    expect(offset - before, before + around + read_ahead);
+  }
   gather();
   return find(kept_.span(), offset);
 }

@@ -65,6 +65,7 @@ class ZstdFile {
   /// In order, except during `advance_to`.
   PageVector<Part> kept_;
   uint64_t kept_size_ = 0;
+  uint64_t read_around_ = 0;
 
   uint64_t input_offset_ = 0;
   Bytes unread_;

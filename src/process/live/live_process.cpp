@@ -6,9 +6,29 @@
 #include "base/text.hpp"
 #include "process/file_mapping.hpp"
 #include "process/image_in_memory.hpp"
+#include "process/link_map.hpp"
 #include "process/maps.hpp"
 
 namespace unspool::process {
+namespace {
+
+std::string_view read_program_path(int thread, std::span<char> buffer) {
+  FixedString<48> link;
+  write_proc_folder(link, thread).text("exe");
+  return without_deleted_mark(sys::read_link(link.c_str(), buffer).value_or(""));
+}
+
+Address read_program_headers_address(int thread) {
+  FixedString<48> path;
+  write_proc_folder(path, thread).text("auxv");
+  const Result<sys::File> file = sys::File::open(path.c_str());
+  Elf64_auxv_t entries[64]{};
+  if (!file || !file->read({reinterpret_cast<char*>(entries), sizeof entries})) return 0;
+  const auto* found = std::ranges::find(entries, uint64_t{AT_PHDR}, &Elf64_auxv_t::a_type);
+  return found != std::end(entries) ? found->a_un.a_val : 0;
+}
+
+}  // namespace
 
 Status LiveProcess::open(int process) {
   set_id(process);
@@ -34,6 +54,17 @@ Status LiveProcess::list_modules(int thread) {
   }));
   if (!has_memory) return out_of_memory;
 
+  const auto is_suspect = [&](AddressRange code) {
+    // x86's vsyscall page lies at the very top.
+    return code.start != vdso && code.start <= INT64_MAX &&
+           may_be_moved_code(code.start, mappings.span());
+  };
+  if (std::ranges::any_of(code_, is_suspect)) {
+    char path[PATH_MAX];
+    const ProgramPlace program{read_program_headers_address(thread),
+                               read_program_path(thread, path)};
+    UNSPOOL_CHECK(add_moved_modules(program, mappings.span(), thread, modules()));
+  }
   const auto is_code = [this](Address address) { return had_code_at(address); };
   UNSPOOL_CHECK(add_mapped_modules(mappings.span(), thread, is_code, modules()));
   const Result<Module> module = copy_vdso(buffered_, vdso, modules().arena());
@@ -45,12 +76,16 @@ bool LiveProcess::had_code_at(Address address) const {
   return found != code_.end() && found->contains(address);
 }
 
+bool LiveProcess::had_generated_code() {
+  return std::ranges::any_of(code_, [this](AddressRange code) {
+    return code.start <= INT64_MAX && !modules().index_at(code.start);
+  });
+}
+
 std::string_view LiveProcess::name() {
-  FixedString<48> link;
-  write_proc_folder(link, proc_id()).text("exe");
   char path[PATH_MAX];
   name_.clear();
-  name_.text(base_name(without_deleted_mark(sys::read_link(link.c_str(), path).value_or(""))));
+  name_.text(base_name(read_program_path(proc_id(), path)));
   return name_.view();
 }
 

@@ -30,9 +30,14 @@ class LiveProcess final : public Process {
 
   /// Whether there was executable memory at `address` when the modules were listed.
   bool had_code_at(Address address) const;
+  /// Whether there was any outside them.
+  bool had_generated_code();
 
   /// Drops what has been read of its memory. Must be called once the process has run.
-  void forget_memory() { buffered_.forget(); }
+  void forget_memory() {
+    buffered_.forget();
+    interpreters().forget_memory();
+  }
 
   /// The ID of one of its threads, since /proc has no memory or files for a first thread that has
   /// exited.

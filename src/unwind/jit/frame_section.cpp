@@ -2,10 +2,7 @@
 
 #include <algorithm>
 
-#include "base/function_ref.hpp"
-
 namespace unspool::unwind {
-namespace {
 
 void for_each_function(RecordReader& records, Address start,
                        FunctionRef<void(Address fde, AddressRange code)> visit) {
@@ -21,8 +18,6 @@ void for_each_function(RecordReader& records, Address start,
     address += header->total_size;
   }
 }
-
-}  // namespace
 
 SectionSummary summarize_section(RecordReader& records, Address start) {
   SectionSummary summary;

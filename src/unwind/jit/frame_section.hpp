@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/function_ref.hpp"
 #include "unwind/tables/memory_tables.hpp"
 
 // Builds a search table for a bare run of .eh_frame records, as a JIT hands them over.
@@ -13,8 +14,10 @@ struct SectionSummary {
   AddressRange code{UINT64_MAX, 0};
 };
 
-/// Reads the records from `start` to a terminator, to the first that is damaged, or for 2 GiB.
+/// These read the records from `start` to a terminator, to the first that is damaged, or for 2 GiB.
 /// As signal-safe as the reader.
+void for_each_function(RecordReader& records, Address start,
+                       FunctionRef<void(Address fde, AddressRange code)> visit);
 SectionSummary summarize_section(RecordReader& records, Address start);
 
 /// Fills and sorts a table of `summary.fde_count` entries whose functions are counted from the

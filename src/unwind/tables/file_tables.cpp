@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "elf/compression.hpp"
+#include "elf/relocation.hpp"
 
 namespace unspool::unwind {
 namespace {
@@ -29,7 +30,8 @@ Result<FdeIndex> use_linker_index(const elf::Image& image) {
                                bytes, segment->address);
 }
 
-Result<FdeIndex> index_section(const elf::Image& image, dwarf::FrameFormat format, Arena& arena) {
+Result<FdeIndex> index_section(const elf::Image& image, dwarf::FrameFormat format,
+                               AddressRange code, Arena& arena) {
   const bool is_eh_frame = format == dwarf::FrameFormat::eh_frame;
   const std::optional<elf::Section> section = is_eh_frame
                                                   ? image.find_section(".eh_frame")
@@ -40,22 +42,32 @@ Result<FdeIndex> index_section(const elf::Image& image, dwarf::FrameFormat forma
   if (!bytes)
     return bytes.error().kind == ErrorKind::no_memory ? Result<FdeIndex>(bytes.error())
                                                       : FdeIndex();
-  return FdeIndex::build({*bytes, is_eh_frame ? section->address : 0, format}, code_range(image),
+  return FdeIndex::build({*bytes, is_eh_frame ? section->address : 0, format, code.start}, code,
                          arena);
 }
 
 }  // namespace
 
 Result<FileTables> FileTables::load(const elf::Image& image, Arena& arena) {
+  return index_sections(image, code_range(image), use_linker_index(image), arena);
+}
+
+Result<FileTables> FileTables::load_sections(const elf::Image& image, Arena& arena) {
+  UNSPOOL_TRY(layout, elf::Layout::of(image, arena));
+  return index_sections(image, layout.code(), dwarf::no_fde, arena);
+}
+
+Result<FileTables> FileTables::index_sections(const elf::Image& image, AddressRange code,
+                                              const Result<FdeIndex>& linker_index, Arena& arena) {
   if (!image.is_64_bit() || image.order() != std::endian::little) {
     return Error{ErrorKind::unsupported, "only 64-bit little-endian code can be unwound"};
   }
-  Result<FdeIndex> eh_frame = use_linker_index(image);
-  if (!eh_frame) eh_frame = index_section(image, dwarf::FrameFormat::eh_frame, arena);
-  UNSPOOL_CHECK(eh_frame);
-  UNSPOOL_TRY(debug_frame, index_section(image, dwarf::FrameFormat::debug_frame, arena));
+  UNSPOOL_TRY(eh_frame, linker_index
+                            ? linker_index
+                            : index_section(image, dwarf::FrameFormat::eh_frame, code, arena));
+  UNSPOOL_TRY(debug_frame, index_section(image, dwarf::FrameFormat::debug_frame, code, arena));
   FileTables tables;
-  tables.eh_frame_ = *eh_frame;
+  tables.eh_frame_ = eh_frame;
   tables.debug_frame_ = debug_frame;
   return tables;
 }

@@ -15,9 +15,16 @@ class FileTables {
   /// The image and the arena must outlive the result. Needs up to 16 KiB of stack.
   static Result<FileTables> load(const elf::Image& image, Arena& arena);
 
+  /// The same by the section headers alone, for a separate debug file or a JIT's object.
+  static Result<FileTables> load_sections(const elf::Image& image, Arena& arena);
+
   Result<dwarf::Fde> find(FileAddress address) const;
 
  private:
+  static Result<FileTables> index_sections(const elf::Image& image, AddressRange code,
+                                           const Result<dwarf::FdeIndex>& linker_index,
+                                           Arena& arena);
+
   dwarf::FdeIndex eh_frame_;
   dwarf::FdeIndex debug_frame_;
 };

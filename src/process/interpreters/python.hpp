@@ -1,0 +1,37 @@
+#pragma once
+
+#include "base/writer.hpp"
+#include "process/interpreters/interpreter.hpp"
+#include "process/interpreters/python_layout.hpp"
+
+namespace unspool::process {
+
+/// CPython, whose `_PyRuntime` is at `runtime`.
+class Python final : public Interpreter {
+ public:
+  /// A longer name is cut short.
+  static constexpr size_t max_name_size = 4096;
+  /// Of the line tables that are read for one thread.
+  static constexpr uint64_t max_line_bytes = uint64_t{64} << 20;
+
+  Python(Address runtime, const PythonLayout& layout) : runtime_(runtime), at_(layout) {}
+
+  Status for_each_thread(Memory& memory, ThreadVisitor visit) override;
+  Status read_calls(Memory& memory, const InterpreterThread& thread, InterpretedCalls& calls,
+                    CallSink& sink) override;
+  std::string_view held_lock(Memory& memory, const InterpreterThread& thread) override;
+
+ private:
+  Status check_type(Memory& memory, Address code);
+  Result<const InterpretedCall*> call_of(Memory& memory, Address frame, InterpretedCalls& calls);
+  Result<uint32_t> find_line(Memory& memory, Address code, uint64_t instruction);
+  Status read_string(Memory& memory, Address field, StringWriter& out) const;
+
+  Address runtime_;
+  PythonLayout at_;
+  /// `PyCode_Type`, once it has been seen.
+  Address code_type_ = 0;
+  uint64_t line_bytes_left_ = 0;
+};
+
+}  // namespace unspool::process

@@ -1,0 +1,93 @@
+#include "process/link_map.hpp"
+
+#include <algorithm>
+#include <climits>
+
+#include "process/image_in_memory.hpp"
+
+namespace unspool::process {
+namespace {
+
+/// DT_DEBUG leads to `struct r_debug`, whose second word is the first entry.
+Address find_link_map(Memory& memory, AddressRange dynamic) {
+  constexpr uint64_t max_dynamic_size = uint64_t{1} << 20;
+  const uint64_t size = std::min(dynamic.size(), max_dynamic_size);
+  for (uint64_t offset = 0; offset < size; offset += sizeof(Elf64_Dyn)) {
+    Elf64_Dyn entry{};
+    Address first = 0;
+    if (!memory.read_into(dynamic.start + offset, entry) || entry.d_tag == DT_NULL) break;
+    if (entry.d_tag == DT_DEBUG && memory.read_word(entry.d_un.d_ptr + 8, first)) return first;
+  }
+  return 0;
+}
+
+/// The mappings that overlap a range.
+std::span<const FileMapping> mappings_in(AddressRange range, std::span<const FileMapping> all) {
+  const auto first = std::ranges::partition_point(
+      all, [&](const FileMapping& mapping) { return mapping.range.end <= range.start; });
+  return {first, std::partition_point(first, all.end(), [&](const FileMapping& mapping) {
+            return mapping.range.start < range.end;
+          })};
+}
+
+/// Adds the module unless its first page is still its file's. `name` is what the loader calls it.
+Status add_if_moved(Module module, std::string_view name, std::span<const FileMapping> mappings,
+                    ModuleSet& modules) {
+  const std::span<const FileMapping> left = mappings_in(module.range, mappings);
+  const bool has_header = !left.empty() && left.front().range.contains(module.range.start);
+  // A library may have been deleted since, or have been loaded from a file without a name.
+  const bool is_one_file = left.size() > 1 && left.front().path == left.back().path;
+  if (has_header && (!left.front().deleted || is_one_file)) return {};
+  // The kernel's name is absolute, and follows renames. Data is moved least often.
+  const auto named = std::ranges::find(left, false, &FileMapping::deleted);
+  const bool has_data = !left.empty() && left.back().offset != 0;
+  module.path = named != left.end() ? named->path : has_data ? left.back().path : name;
+  return module.path.empty() ? Status() : modules.add(module);
+}
+
+}  // namespace
+
+Status for_each_link_map_entry(Memory& memory, AddressRange program_dynamic,
+                               FunctionRef<Status(const LinkMapEntry&)> visit) {
+  LinkMapEntry entry{.next = find_link_map(memory, program_dynamic)};
+  for (size_t count = 0; count < ModuleSet::max_modules && entry.next != 0; ++count) {
+    if (!memory.read_into(entry.next, entry)) break;
+    UNSPOOL_CHECK(visit(entry));
+  }
+  return {};
+}
+
+bool may_be_moved_code(Address code, std::span<const FileMapping> mappings) {
+  const std::span<const FileMapping> holder = mappings_in({code, code + 1}, mappings);
+  return holder.empty() || holder.front().deleted;
+}
+
+Status add_moved_modules(const ProgramPlace& program, std::span<const FileMapping> mappings,
+                         int process, ModuleSet& modules) {
+  Memory& memory = modules.memory();
+  const Address header = align_down(program.headers, sys::min_page_size);
+  const HeaderPage page(memory, header);
+  const Result<elf::Image> headers = page.parse();
+  if (!headers) return {};
+  const auto add = [&](const elf::Image& image, uint64_t bias, std::string_view name) {
+    Module module = module_in_memory(image, bias, memory);
+    module.process = process;
+    return add_if_moved(module, name, mappings, modules);
+  };
+  const uint64_t bias = bias_from_header(*headers, header);
+  UNSPOOL_CHECK(add(*headers, bias, program.path));
+
+  const elf::Segment dynamic = headers->find_segment(PT_DYNAMIC).value_or(elf::Segment());
+  const Address start = bias + dynamic.address;
+  return for_each_link_map_entry(
+      memory, {start, start + dynamic.memory_size}, [&](const LinkMapEntry& entry) -> Status {
+        if (entry.dynamic == start || !may_be_moved_code(entry.bias, mappings)) return {};
+        char buffer[PATH_MAX];
+        const std::string_view name = memory.read_text(entry.name, buffer);
+        const HeaderPage first(memory, entry.bias);
+        const Result<elf::Image> image = first.parse();
+        return image && !is_path_of_vdso(name) ? add(*image, entry.bias, name) : Status();
+      });
+}
+
+}  // namespace unspool::process

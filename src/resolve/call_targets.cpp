@@ -1,0 +1,142 @@
+#include "resolve/call_targets.hpp"
+
+#include "base/text.hpp"
+#include "base/writer.hpp"
+#include "symbolize/binary.hpp"
+#include "symbolize/names/function_names.hpp"
+
+namespace unspool::resolve {
+
+using symbolize::Binary;
+using symbolize::Function;
+using symbolize::FunctionEntry;
+
+const Function* find_named(symbolize::SharedCode code, const FunctionEntry& named) {
+  for (const Function& function : code) {
+    if (function.id() == named.place.id()) return &function;
+  }
+  if (named.was_compiled && !named.is_external) {
+    const auto lacks_dwarf = [](const Function& function) { return !function.has_dwarf(); };
+    if (!std::ranges::all_of(code, lacks_dwarf)) return nullptr;
+  }
+  if (named.start) return nullptr;
+  for (const Function& function : code) {
+    const bool has_name =
+        named.goes_by(function.symbol) || (named.is_external && named.goes_by(function.entry.name));
+    if (function.entry.declaration == named.declaration ||
+        (has_name && (named.is_external || !function.has_dwarf()))) {
+      return &function;
+    }
+  }
+  return nullptr;
+}
+
+Status CallTargets::visit_code(const process::Module& module, Binary& binary, FileAddress address,
+                               const FunctionEntry& named, Visitor visit) {
+  UNSPOOL_TRY(functions, or_empty(binary.functions()));
+  UNSPOOL_TRY(code, functions ? or_empty(functions->code_at(address)) : symbolize::SharedCode());
+  if (const Function* function = find_named(code, named)) {
+    visit({Target::Kind::function, {&module, function}});
+  } else if (named.is_external || named.start) {
+    // By an alias.
+    for (const Function& sharer : code) visit({Target::Kind::function, {&module, &sharer}});
+    if (code.empty()) visit({});
+  }
+  return {};
+}
+
+Status CallTargets::search_symbols(const process::Module& module, const FunctionEntry& named,
+                                   Reach reach, Visitor visit) {
+  UNSPOOL_TRY(binary, or_empty(symbolizer_.binary_of(module)));
+  UNSPOOL_TRY(functions, or_empty(binary != nullptr ? binary->functions() : nullptr));
+  if (functions == nullptr) return {};
+  Status status;
+  UNSPOOL_CHECK(functions->symbols().for_each_function_named(
+      named.name, binary->arena(), [&](std::string_view name, const elf::SymbolEntry& symbol) {
+        const bool is_local = symbol.binding == STB_LOCAL;
+        if (!status || (is_local && reach == Reach::external) || !named.goes_by(name)) return;
+        if (symbol.type == STT_GNU_IFUNC) return visit({Target::Kind::chosen_at_load, {&module}});
+        // A call of an external function is not one of a static namesake, nor of a part of it.
+        const auto visit_if_meant = [&](const Target& target) {
+          const Function* found = target.loaded.function;
+          if (named.is_external && is_local && found != nullptr && found->has_dwarf() &&
+              !found->entry.is_external) {
+            return;
+          }
+          visit(target);
+        };
+        const bool is_part = name.find(".part.") != name.npos || name.find(".cold") != name.npos;
+        if (!is_part || named.was_compiled)
+          status = visit_code(module, *binary, symbol.value, named, visit_if_meant);
+      }));
+  return status;
+}
+
+Status CallTargets::search_exports(const process::Module& module, const FunctionEntry& named,
+                                   Visitor visit) {
+  UNSPOOL_TRY(binary, or_empty(symbolizer_.binary_of(module)));
+  if (binary == nullptr) return {};
+  UNSPOOL_TRY(exports, binary->exports());
+  Status status;
+  exports->for_each_named(named.name, [&](const elf::SymbolEntry& symbol) {
+    if (symbol.type == STT_GNU_IFUNC) visit({Target::Kind::chosen_at_load, {&module}});
+    if (status && symbol.type == STT_FUNC)
+      status = visit_code(module, *binary, symbol.value, named, visit);
+  });
+  return status;
+}
+
+Status CallTargets::search_by_name(const process::Module& own, const FunctionEntry& named,
+                                   const process::Module& likely, Visitor visit) {
+  bool is_found = false;
+  const auto note = [&](const Target& target) {
+    is_found = true;
+    visit(target);
+  };
+  UNSPOOL_CHECK(search_exports(own, named, note));
+  if (!is_found || !named.is_external) {
+    UNSPOOL_CHECK(search_symbols(own, named, Reach::all, note));
+    // What its own module does not export, no other can take the place of.
+    if (is_found || !named.is_external) return {};
+  }
+  for (const process::Module& other : modules_) {
+    if (&other != &own && !process::is_path_of_vdso(other.path))
+      UNSPOOL_CHECK(search_exports(other, named, note));
+  }
+  if (!is_found && &likely != &own)
+    UNSPOOL_CHECK(search_symbols(likely, named, Reach::external, note));
+  return {};
+}
+
+Status CallTargets::for_each(const LoadedFunction& caller, const symbolize::CallSite& site,
+                             const process::Module& likely, Visitor visit) {
+  Binary& binary = *caller.function->binary;
+  UNSPOOL_TRY(functions, binary.functions());
+  UNSPOOL_TRY(entry, or_empty(functions->target_of(site)));
+  bool is_found = false;
+  const auto note = [&](const Target& target) {
+    is_found = true;
+    visit(target);
+  };
+  if (entry != nullptr && entry->start) {
+    UNSPOOL_CHECK(visit_code(*caller.module, binary, *entry->start, *entry, note));
+  } else if (entry != nullptr && !entry->name.empty()) {
+    // The linker's --wrap sends calls of NAME to __wrap_NAME, and those of __real_NAME to NAME.
+    constexpr std::string_view real = "__real_";
+    FunctionEntry named = *entry;
+    FixedString<512> wrapper;
+    if (named.name.starts_with(real)) {
+      named.name = drop_chars(named.name, real.size());
+    } else if (named.is_external) {
+      wrapper.text("__wrap_").text(named.name);
+      named.name = wrapper.view();
+      UNSPOOL_CHECK(search_symbols(*caller.module, named, Reach::all, note));
+      named.name = entry->name;
+    }
+    if (!is_found) UNSPOOL_CHECK(search_by_name(*caller.module, named, likely, note));
+  }
+  if (!is_found) visit({});
+  return {};
+}
+
+}  // namespace unspool::resolve
