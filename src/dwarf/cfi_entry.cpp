@@ -97,10 +97,13 @@ Result<Cie> parse_cie(Bytes bytes, uint64_t address, FrameFormat format) {
   return cie;
 }
 
-Result<Fde> parse_fde(Bytes bytes, uint64_t address, FrameFormat format, const Cie& cie) {
+Result<Fde> parse_fde(Bytes bytes, uint64_t address, FrameFormat format, const Cie& cie,
+                      uint64_t text) {
   UNSPOOL_TRY(reader, open_entry(bytes, address, format, EntryHeader::Kind::fde));
   UNSPOOL_TRY(start, read_pointer(reader, cie.address_encoding, {.reader = address}));
   UNSPOOL_TRY(size, read_pointer(reader, cie.address_encoding & pointer_encoding::format_mask, {}));
+  if ((cie.address_encoding & pointer_encoding::base_mask) == pointer_encoding::textrel)
+    start.address += text;
   Fde fde{.cie = cie, .range = {start.address, start.address + size.address}};
   if (cie.has_augmentation_data) {
     const uint64_t data_size = reader.uleb128();
@@ -121,10 +124,7 @@ Result<EntryHeader> FrameSection::header_at(uint64_t entry_address) const {
 Result<Fde> FrameSection::fde_at(uint64_t entry_address) const {
   UNSPOOL_TRY(header, header_at(entry_address));
   UNSPOOL_TRY(cie, parse_cie(bytes_from(*this, header.cie), header.cie, format));
-  Result<Fde> fde = parse_fde(bytes_from(*this, entry_address), entry_address, format, cie);
-  if (fde && (cie.address_encoding & pointer_encoding::base_mask) == pointer_encoding::textrel)
-    fde->range = {fde->range.start + text, fde->range.end + text};
-  return fde;
+  return parse_fde(bytes_from(*this, entry_address), entry_address, format, cie, text);
 }
 
 }  // namespace unspool::dwarf

@@ -52,10 +52,11 @@ struct Fde {
 };
 
 /// These parse one record. `bytes` start at the record, which lies at `address`, and may go on past
-/// it.
+/// it. `text` is as in `FrameSection`.
 Result<EntryHeader> parse_entry_header(Bytes bytes, uint64_t address, FrameFormat format);
 Result<Cie> parse_cie(Bytes bytes, uint64_t address, FrameFormat format);
-Result<Fde> parse_fde(Bytes bytes, uint64_t address, FrameFormat format, const Cie& cie);
+Result<Fde> parse_fde(Bytes bytes, uint64_t address, FrameFormat format, const Cie& cie,
+                      uint64_t text = 0);
 
 /// A whole section of such records, or any stretch of memory that contains one.
 struct FrameSection {

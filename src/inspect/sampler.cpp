@@ -49,7 +49,7 @@ Status Sampler::list_modules(int thread) {
 
 void Sampler::forget_memory() {
   process_.forget_memory();
-  report_tables_.generated().distrust_lists();
+  report_tables_.generated().distrust();
 }
 
 /// Reads what interpreters and JITs keep, so that only their changes are left for the pause.

@@ -11,6 +11,27 @@ using symbolize::Binary;
 using symbolize::Function;
 using symbolize::FunctionEntry;
 
+namespace {
+
+/// Whether the loader may bind calls of a module's exported functions to those of another.
+bool may_be_interposed(const process::Module& module, const Binary& binary) {
+  const elf::Image& image = binary.file().image;
+  // The C library can be run too.
+  return image.type() == ET_DYN && (!image.find_segment(PT_INTERP) ||
+                                    base_name(module.path).find(".so") != std::string_view::npos);
+}
+
+Result<bool> is_exported(Binary& binary, const FunctionEntry& function) {
+  UNSPOOL_TRY(exports, binary.exports());
+  bool is_found = false;
+  exports->for_each_named(function.name, [&](const elf::SymbolEntry& symbol) {
+    is_found |= symbol.value == function.start;
+  });
+  return is_found;
+}
+
+}  // namespace
+
 const Function* find_named(symbolize::SharedCode code, const FunctionEntry& named) {
   for (const Function& function : code) {
     if (function.id() == named.place.id()) return &function;
@@ -86,23 +107,29 @@ Status CallTargets::search_exports(const process::Module& module, const Function
   return status;
 }
 
-Status CallTargets::search_by_name(const process::Module& own, const FunctionEntry& named,
+Status CallTargets::search_other_exports(const process::Module& own, const FunctionEntry& named,
+                                         Visitor visit) {
+  for (const process::Module& other : modules_) {
+    if (&other != &own && !process::is_path_of_vdso(other.path))
+      UNSPOOL_CHECK(search_exports(other, named, visit));
+  }
+  return {};
+}
+
+Status CallTargets::search_by_name(const LoadedFunction& caller, const FunctionEntry& named,
                                    const process::Module& likely, Visitor visit) {
+  const process::Module& own = *caller.module;
+  const bool is_library = may_be_interposed(own, *caller.function->binary);
   bool is_found = false;
   const auto note = [&](const Target& target) {
     is_found = true;
     visit(target);
   };
-  UNSPOOL_CHECK(search_exports(own, named, note));
-  if (!is_found || !named.is_external) {
-    UNSPOOL_CHECK(search_symbols(own, named, Reach::all, note));
-    // What its own module does not export, no other can take the place of.
-    if (is_found || !named.is_external) return {};
-  }
-  for (const process::Module& other : modules_) {
-    if (&other != &own && !process::is_path_of_vdso(other.path))
-      UNSPOOL_CHECK(search_exports(other, named, note));
-  }
+  if (named.is_external) UNSPOOL_CHECK(search_exports(own, named, note));
+  const bool is_own_export = is_found;
+  if (!is_found) UNSPOOL_CHECK(search_symbols(own, named, Reach::all, note));
+  if (!named.is_external || (is_found && !(is_own_export && is_library))) return {};
+  UNSPOOL_CHECK(search_other_exports(own, named, note));
   if (!is_found && &likely != &own)
     UNSPOOL_CHECK(search_symbols(likely, named, Reach::external, note));
   return {};
@@ -120,6 +147,12 @@ Status CallTargets::for_each(const LoadedFunction& caller, const symbolize::Call
   };
   if (entry != nullptr && entry->start) {
     UNSPOOL_CHECK(visit_code(*caller.module, binary, *entry->start, *entry, note));
+    if (entry->is_external && may_be_interposed(*caller.module, binary) &&
+        is_exported(binary, *entry).value_or(false)) {
+      FunctionEntry named = *entry;
+      named.start.reset();
+      UNSPOOL_CHECK(search_other_exports(*caller.module, named, note));
+    }
   } else if (entry != nullptr && !entry->name.empty()) {
     // The linker's --wrap sends calls of NAME to __wrap_NAME, and those of __real_NAME to NAME.
     constexpr std::string_view real = "__real_";
@@ -133,7 +166,7 @@ Status CallTargets::for_each(const LoadedFunction& caller, const symbolize::Call
       UNSPOOL_CHECK(search_symbols(*caller.module, named, Reach::all, note));
       named.name = entry->name;
     }
-    if (!is_found) UNSPOOL_CHECK(search_by_name(*caller.module, named, likely, note));
+    if (!is_found) UNSPOOL_CHECK(search_by_name(caller, named, likely, note));
   }
   if (!is_found) visit({});
   return {};

@@ -53,7 +53,9 @@ class CallTargets {
                         Reach reach, Visitor visit);
   Status search_exports(const process::Module& module, const symbolize::FunctionEntry& named,
                         Visitor visit);
-  Status search_by_name(const process::Module& own, const symbolize::FunctionEntry& named,
+  Status search_other_exports(const process::Module& own, const symbolize::FunctionEntry& named,
+                              Visitor visit);
+  Status search_by_name(const LoadedFunction& caller, const symbolize::FunctionEntry& named,
                         const process::Module& likely, Visitor visit);
 
   std::span<const process::Module> modules_;

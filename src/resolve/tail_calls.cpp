@@ -72,7 +72,7 @@ Result<const CallSite*> TailCalls::find_site(const Code& caller, FileAddress ret
 void TailCalls::add_edge(uint16_t from, FileAddress address, const Target& target) {
   Edge edge{from, anywhere_node, false, address, nullptr};
   if (target.kind == Target::Kind::chosen_at_load) {
-    if (from == call_node || target.loaded.module != callee_.module) return;
+    if (target.loaded.module != callee_.module) return;
     edge.to = callee_node;
     edge.is_unlikely = true;
   } else if (target.kind == Target::Kind::function) {
@@ -93,9 +93,14 @@ void TailCalls::add_edge(uint16_t from, FileAddress address, const Target& targe
 }
 
 Status TailCalls::add_call(uint16_t from, const LoadedFunction& caller, const CallSite& site) {
+  const size_t first = edges_.size();
   UNSPOOL_CHECK(targets_.for_each(caller, site, *callee_.module, [&](const Target& target) {
     add_edge(from, site.address, target);
   }));
+  // Of the versions of one function, an IFUNC is as likely as any.
+  if (edges_.size() > first + 1) {
+    for (Edge& edge : edges_.span().subspan(first)) edge.is_unlikely = false;
+  }
   return has_memory_ ? Status() : out_of_memory;
 }
 
@@ -112,11 +117,8 @@ Status TailCalls::add_tail_calls(uint16_t node) {
   }
   // Assemblers list no calls, and their code seldom leaves by a jump.
   const bool is_assembly = function.has_dwarf() && function.scopes->unit().is_assembly;
-  if (!is_whole && (!is_assembly || loaded.module == callee_.module) &&
-      !edges_.push_back({node, anywhere_node, is_assembly, 0, nullptr})) {
-    return out_of_memory;
-  }
-  return {};
+  if (!is_whole && !is_assembly) add_edge(node, 0, {});
+  return has_memory_ ? Status() : out_of_memory;
 }
 
 /// Follows only calls within a unit, which take no search, since this is asked for every frame.
@@ -236,7 +238,8 @@ Result<TailCalls::Route> TailCalls::find(const Code& callee, const Code& caller,
     const auto unlikely = std::ranges::remove(edges_, true, &Edge::is_unlikely);
     edges_.truncate(edges_.size() - unlikely.size());
   }
-  return leading_to(callee_node)[call_node] ? read_route() : Route();
+  // Even if no way is known, the call was of another function.
+  return leading_to(callee_node)[call_node] ? read_route() : Route{.follows_gap = true};
 }
 
 }  // namespace unspool::resolve

@@ -55,7 +55,7 @@ class TailCalls {
   struct Edge {
     uint16_t from;
     uint16_t to;
-    /// Is counted only if there is no way without it.
+    /// Through an IFUNC, and so counted only if there is no way without it.
     bool is_unlikely;
     FileAddress address;
     /// Which function of the callee's code it names, if it leads there.

@@ -18,7 +18,11 @@ class Runtimes : public Test {
 };
 
 /// "FUNCTION FILE:LINE" for each of our frames, with the file's last component only.
-Words our_frames(const std::string& report) {
+Words our_frames(const std::string& whole_report) {
+  std::string report;
+  for (const std::string& line : lines_of(whole_report)) {
+    if (!line.ends_with("tail call]") && !line.ends_with("[Python]")) report += line + "\n";
+  }
   Words frames = functions_in(report);
   size_t index = 0;
   for (const std::string& line : lines_of(report)) {

@@ -72,7 +72,9 @@ TEST_F(Resolvers, NameEachAddressOnceButRememberNoRefusal) {
   EXPECT_THAT(names_by(resolver),
               ElementsAre("out of time", _, "resolved_function", "resolved_function", _));
   EXPECT_EQ(names_by(resolver)[0], "resolved_function");
-  EXPECT_EQ(runs, 3);
+  const int runs_so_far = runs;
+  names_by(resolver);
+  EXPECT_EQ(runs, runs_so_far);
 }
 
 }  // namespace

@@ -23,6 +23,18 @@ AddressRange find_zeroed_data(const elf::Image& file) {
   return {};
 }
 
+/// An object that is larger than this takes in is seldom replaced, and too slow to read in a pause.
+uint64_t hash_start(process::Memory& memory, AddressRange object) {
+  constexpr uint64_t most_bytes = uint64_t{64} << 10;
+  uint8_t buffer[8192];
+  uint64_t hash = 0;
+  for (uint64_t done = 0; done < std::min(object.size(), most_bytes); done += sizeof buffer) {
+    const std::span part(buffer, std::min(object.size() - done, sizeof buffer));
+    hash = mix(hash, part.first(memory.fetch(object.start + done, part)));
+  }
+  return hash;
+}
+
 template <class T>
 void add_source(PageVector<T>& sources, const T& source) {
   if (sources.size() < GeneratedCode::max_sources && std::ranges::count(sources, source) == 0)
@@ -75,7 +87,7 @@ void GeneratedCode::find_sources() {
 
 void GeneratedCode::start_over() {
   modules_.clear();
-  tables_.clear();
+  details_.clear();
   arena_.release();
   copied_size_ = 0;
   debugger_list_.read(process_.memory(), descriptors_.span());
@@ -91,18 +103,24 @@ bool GeneratedCode::update_lists() {
   return true;
 }
 
-void GeneratedCode::add_module(const process::Module& module, const FileTables& tables) {
+void GeneratedCode::add_module(const process::Module& module, const Details& details) {
   const size_t index = count_modules_up_to(modules(), module.range.start);
   if (modules_.size() < process::ModuleSet::max_modules && modules_.reserve(modules_.size() + 1) &&
-      tables_.insert(index, tables)) {
+      details_.insert(index, details)) {
     static_cast<void>(modules_.insert(index, module));
   }
+}
+
+bool GeneratedCode::is_current(Details& details) {
+  if (std::exchange(details.round, round_) == round_) return true;
+  return !details.object.empty() && hash_start(process_.memory(), details.object) == details.hash;
 }
 
 bool GeneratedCode::add_object(Address address) {
   const std::optional<DebuggerList::Item> item = debugger_list_.find(process_.memory(), address);
   if (!item || item->object.size() > max_copied_size - copied_size_) return false;
   copied_size_ += item->object.size();
+  const uint64_t hash = hash_start(process_.memory(), item->object);
   const std::span<uint8_t> copy = arena_.array<uint8_t>(item->object.size()).value_or({});
   if (process_.memory().fetch(item->object.start, copy) != item->object.size()) return false;
   const Result<elf::Image> image = link_loaded_object(copy);
@@ -114,7 +132,7 @@ bool GeneratedCode::add_object(Address address) {
               .path = arena_.copy(path.view()).value_or(""),
               .build_id = image->build_id(),
               .image = copy},
-             FileTables::load_sections(*image, arena_).value_or({}));
+             {FileTables::load_sections(*image, arena_).value_or({}), item->object, hash, round_});
   return true;
 }
 
@@ -135,13 +153,18 @@ void GeneratedCode::add_registered_name(Address address) {
     if (code.format != Registration::Format::regions) return dwarf::no_fde;
     char buffer[4096];
     UNSPOOL_TRY(name, arena_.copy(process_.memory().read_text(code.name, buffer)));
-    if (!name.empty()) add_module({.range = code.range, .path = "[jit]", .function = name}, {});
+    if (!name.empty())
+      add_module({.range = code.range, .path = "[jit]", .function = name}, {.round = round_});
     return {};
   }));
 }
 
 void GeneratedCode::describe(Address address) {
-  if (index_of_module_at(modules(), address)) return;
+  if (const std::optional<size_t> index = index_of_module_at(modules(), address)) {
+    if (is_current(details_[*index])) return;
+    modules_.erase(*index, *index + 1);
+    details_.erase(*index, *index + 1);
+  }
   if (add_object(address)) return;
   if (!descriptors_.empty() && update_lists() && add_object(address)) return;
   add_registered_name(address);
@@ -150,7 +173,7 @@ void GeneratedCode::describe(Address address) {
 Status GeneratedCode::find_row(Address address, FoundRow& found) {
   Result<dwarf::Fde> fde = dwarf::no_fde;
   if (const std::optional<size_t> index = index_of_module_at(modules(), address))
-    fde = tables_[*index].find(address);
+    fde = details_[*index].tables.find(address);
   if (!fde) fde = libgcc_frames_.find(records_, address);
   if (!fde && update_lists()) fde = libgcc_frames_.find(records_, address);
   if (fde) return found.assign(*fde, address);

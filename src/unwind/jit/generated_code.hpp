@@ -26,7 +26,10 @@ class GeneratedCode {
   /// Drops the modules, and reads the lists, so that a look-up need only do that if they change.
   void start_over();
   /// Must be called once the process has run.
-  void distrust_lists() { are_lists_current_ = false; }
+  void distrust() {
+    are_lists_current_ = false;
+    ++round_;
+  }
 
   /// Adds a module for the code at `address`, if that has an object or a name.
   void describe(Address address);
@@ -42,12 +45,23 @@ class GeneratedCode {
     RegistrationIndex index;
   };
 
+  /// What goes with a module.
+  struct Details {
+    FileTables tables;
+    /// Where the process has the object, and a hash of its start, before it was linked here.
+    AddressRange object;
+    uint64_t hash = 0;
+    /// When that was last seen to hold.
+    uint64_t round = 0;
+  };
+
   void search_module(const elf::Image& file, const process::Module& module);
   /// Returns whether anything may have changed.
   bool update_lists();
+  bool is_current(Details& details);
   bool add_object(Address address);
   void add_registered_name(Address address);
-  void add_module(const process::Module& module, const FileTables& tables);
+  void add_module(const process::Module& module, const Details& details);
   Status find_registered(Address address, RegistrationVisitor visit);
 
   process::Process& process_;
@@ -66,7 +80,8 @@ class GeneratedCode {
   uint64_t copied_size_ = 0;
   PageVector<process::Module> modules_;
   /// By the index of the module.
-  PageVector<FileTables> tables_;
+  PageVector<Details> details_;
+  uint64_t round_ = 0;
 };
 
 }  // namespace unspool::unwind
