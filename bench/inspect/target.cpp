@@ -43,8 +43,11 @@ long times_stopped() {
   return usage.ru_nvcsw;
 }
 
-/// Losing the processor to another program is no voluntary switch, and does not count.
-void watch_for_pauses() {
+}  // namespace
+
+/// Losing the processor to another program is no voluntary switch, and does not count. target.py
+/// calls this too.
+extern "C" void watch_for_pauses() {
   using Clock = std::chrono::steady_clock;
   Clock::time_point earlier = Clock::now();
   for (long stops = times_stopped();;) {
@@ -59,8 +62,6 @@ void watch_for_pauses() {
     stops = times_stopped();
   }
 }
-
-}  // namespace
 
 int main(int argc, char** argv) {
   if (argc != 4) return 2;

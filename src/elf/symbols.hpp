@@ -28,6 +28,11 @@ class SymbolTable {
   size_t size() const { return entries_.size() / entry_size(); }
   /// An index out of range gives an undefined symbol.
   SymbolEntry operator[](size_t index) const;
+  /// Only the value of one that is in range, which is quicker.
+  uint64_t value_of(size_t index) const {
+    if (!is_64_bit_ || order_ != std::endian::native) return (*this)[index].value;
+    return load<uint64_t>(&entries_[index * sizeof(Elf64_Sym) + offsetof(Elf64_Sym, st_value)]);
+  }
   std::string_view name(const SymbolEntry& symbol) const {
     return string_at(names_, symbol.name_offset);
   }

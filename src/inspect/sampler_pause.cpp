@@ -124,7 +124,7 @@ void Sampler::walk_stopped_threads() {
   if (first == members_.end()) return;
   const auto walk_all = [&] {
     forget_memory();
-    process_.interpreters().list_threads();
+    process_.interpreters().catch_up();
     process_.set_code_mask(first->tracee.code_mask());
     for (size_t index = 0; index < members_.size(); ++index) {
       report::Thread& thread = builder_->threads()[index];

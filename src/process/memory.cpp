@@ -17,6 +17,13 @@ size_t Memory::fetch(Address address, std::span<uint8_t> out) {
   return count;
 }
 
+size_t Memory::fetch_pieces(std::span<const Piece> pieces) {
+  const auto is_whole = [this](const Piece& piece) {
+    return fetch(piece.address, piece.out) == piece.out.size();
+  };
+  return static_cast<size_t>(std::ranges::find_if_not(pieces, is_whole) - pieces.begin());
+}
+
 std::string_view Memory::read_text(Address address, std::span<char> buffer) {
   for (size_t length = 0; length < buffer.size() && read_into(address + length, buffer[length]);
        ++length) {

@@ -24,6 +24,14 @@ class Memory {
   /// returns how much.
   virtual size_t fetch(Address address, std::span<uint8_t> out);
 
+  /// Some of the process's bytes, and where they are to go.
+  struct Piece {
+    Address address;
+    std::span<uint8_t> out;
+  };
+  /// Fetches many at once. Returns how many, from the first on, have been copied whole.
+  virtual size_t fetch_pieces(std::span<const Piece> pieces);
+
   /// Whether a read may run a user's code.
   virtual bool runs_callbacks() const { return false; }
 

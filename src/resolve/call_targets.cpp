@@ -72,8 +72,8 @@ Status CallTargets::search_symbols(const process::Module& module, const Function
   UNSPOOL_TRY(functions, or_empty(binary != nullptr ? binary->functions() : nullptr));
   if (functions == nullptr) return {};
   Status status;
-  UNSPOOL_CHECK(functions->symbols().for_each_function_named(
-      named.name, binary->arena(), [&](std::string_view name, const elf::SymbolEntry& symbol) {
+  UNSPOOL_CHECK(functions->symbols().for_each_named(
+      named.name, [&](std::string_view name, const elf::SymbolEntry& symbol) {
         const bool is_local = symbol.binding == STB_LOCAL;
         if (!status || (is_local && reach == Reach::external) || !named.goes_by(name)) return;
         if (symbol.type == STT_GNU_IFUNC) return visit({Target::Kind::chosen_at_load, {&module}});

@@ -73,9 +73,9 @@ class ModuleResolver final : public Resolver {
   TailCalls tail_calls_;
   ScopedArena arena_;
   ConcurrentMap<Calls> known_;
-  ConcurrentMap<TailCalls::Code> code_;
+  ConcurrentMap<TailCalls::Code, 7> code_;
   /// By a hash of both addresses and the caller's function.
-  ConcurrentMap<Link> links_;
+  ConcurrentMap<Link, 7> links_;
   /// These are of the frame being visited: its own calls, those of a frame that is being added to
   /// it, and all that has been added.
   PageVector<symbolize::Call> found_;

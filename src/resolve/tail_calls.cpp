@@ -25,11 +25,9 @@ Result<const FunctionEntry*> target_of(const Function& function, const CallSite&
 bool has_alias(const Function& function, const FunctionEntry& named) {
   bool is_found = false;
   if (const auto functions = function.binary->functions(); functions && named.is_external) {
-    (*functions)
-        ->symbols()
-        .for_each_function_at(function.start, [&](std::string_view name, const auto&) {
-          is_found |= named.goes_by(name);
-        });
+    (*functions)->symbols().for_each_at(function.start, [&](std::string_view name, const auto&) {
+      is_found |= named.goes_by(name);
+    });
   }
   return is_found;
 }

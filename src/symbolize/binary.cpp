@@ -121,11 +121,13 @@ Result<FunctionIndex*> Binary::functions() {
   return functions_.get(arena(), [this](FunctionIndex& index) -> Status {
     const Result<DebugInfo*> dwarf = debug_info();
     if (!dwarf && is_transient(dwarf.error())) return dwarf.error();
-    const ElfFile* separate =
-        file_.image.find_section(".symtab") ? nullptr : separate_debug_file().value_or(nullptr);
-    UNSPOOL_TRY(symbols, separate != nullptr ? stripped_symbols() : own_symbols());
-    index.open(*this, dwarf.value_or(nullptr), *symbols,
-               separate != nullptr ? separate->image : file_.image);
+    const ElfFile* symbols = &file_;
+    if (!file_.image.find_section(".symtab")) {
+      const ElfFile* separate = separate_debug_file().value_or(nullptr);
+      if (separate != nullptr && (!missing_ || separate->image.find_section(".symtab")))
+        symbols = separate;
+    }
+    index.open(*this, dwarf.value_or(nullptr), symbols->image);
     return {};
   });
 }

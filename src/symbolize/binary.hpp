@@ -2,6 +2,7 @@
 
 #include "process/module.hpp"
 #include "symbolize/functions/function_index.hpp"
+#include "symbolize/symbol_index.hpp"
 
 namespace unspool::symbolize {
 

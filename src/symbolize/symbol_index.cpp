@@ -2,9 +2,6 @@
 
 #include <tuple>
 
-#include "base/hash.hpp"
-#include "symbolize/names/function_names.hpp"
-
 namespace unspool::symbolize {
 namespace {
 
@@ -16,14 +13,6 @@ bool names_a_place(const elf::SymbolTable& table, const elf::SymbolEntry& symbol
   // Assemblers and annobin leave marks such as $x, .L1 and .annobin_f.
   const std::string_view name = table.name(symbol);
   return !name.starts_with('$') && !name.starts_with('.');
-}
-
-bool is_function(const elf::SymbolEntry& symbol) {
-  return symbol.type == STT_FUNC || symbol.type == STT_GNU_IFUNC;
-}
-
-size_t bucket_of(std::string_view name, size_t bucket_count) {
-  return (mix(0, as_bytes(name)) >> 32) % bucket_count;
 }
 
 }  // namespace
@@ -121,48 +110,6 @@ void SymbolIndex::for_each(FunctionRef<bool(const Symbol&)> visit) const {
     const Symbol symbol{name(found.value), found.range.start, found.range.size()};
     if (!symbol.name.empty() && !visit(symbol)) return;
   }
-}
-
-void SymbolIndex::for_each_function_at(FileAddress start, FunctionVisitor visit) const {
-  for (const RangeIndex::Entry& found : std::ranges::equal_range(
-           ranges_.entries(), start, {}, [](const auto& one) { return one.range.start; })) {
-    if (const elf::SymbolEntry symbol = entry(found.value); is_function(symbol))
-      visit(name(found.value), symbol);
-  }
-}
-
-Status SymbolIndex::hash_names(Names& names, Arena& arena) const {
-  const size_t count = std::min<size_t>(ranges_.entries().size(), INT32_MAX);
-  UNSPOOL_TRY(buckets, arena.array<uint32_t>(count + 1));
-  UNSPOOL_TRY(links, arena.array<Names::Link>(2 * count + 1));
-  names = {buckets, links};
-  uint32_t used = 0;
-  for (const RangeIndex::Entry& found : ranges_.entries().first(count)) {
-    const elf::SymbolEntry symbol = entry(found.value);
-    if (!is_function(symbol)) continue;
-    const auto add = [&](std::string_view key) {
-      if (key.empty()) return;
-      uint32_t& first = buckets[bucket_of(key, buckets.size())];
-      links[++used] = {found.value, first};
-      first = used;
-    };
-    const std::string_view text = name(found.value);
-    add(base_symbol(text));
-    if (symbol.binding == STB_LOCAL) add(bare_identifier(text));
-  }
-  return {};
-}
-
-Status SymbolIndex::for_each_function_named(std::string_view wanted, Arena& arena,
-                                            FunctionVisitor visit) {
-  UNSPOOL_TRY(names, names_.get(arena, [&](Names& fresh) { return hash_names(fresh, arena); }));
-  for (uint32_t link = names->buckets[bucket_of(wanted, names->buckets.size())]; link != 0;
-       link = names->links[link].next) {
-    const uint32_t number = names->links[link].symbol;
-    const std::string_view text = name(number);
-    if (base_symbol(text) == wanted || bare_identifier(text) == wanted) visit(text, entry(number));
-  }
-  return {};
 }
 
 }  // namespace unspool::symbolize

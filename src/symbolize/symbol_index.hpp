@@ -5,7 +5,6 @@
 #include "elf/relocation.hpp"
 #include "elf/symbols.hpp"
 #include "symbolize/call.hpp"
-#include "symbolize/lazy.hpp"
 #include "symbolize/range_index.hpp"
 
 namespace unspool::symbolize {
@@ -41,25 +40,7 @@ class SymbolIndex {
   /// Visits the symbols in order of address, until `visit` returns false.
   void for_each(FunctionRef<bool(const Symbol&)> visit) const;
 
-  using FunctionVisitor = FunctionRef<void(std::string_view name, const elf::SymbolEntry&)>;
-  /// Visits the functions that start at `start`.
-  void for_each_function_at(FileAddress start, FunctionVisitor visit) const;
-  /// Visits the functions of this name, with their copies such as `name.part.0`. A C++ function of
-  /// internal linkage goes by its bare identifier too, since gcc's DWARF has no other name for it.
-  Status for_each_function_named(std::string_view wanted, Arena& arena, FunctionVisitor visit);
-
  private:
-  /// A hash table. Its numbers count from 1, so that 0 ends a chain.
-  struct Names {
-    struct Link {
-      uint32_t symbol;
-      uint32_t next;
-    };
-    std::span<uint32_t> buckets;
-    std::span<Link> links;
-  };
-
-  Status hash_names(Names& names, Arena& arena) const;
   /// Symbols are numbered through .symtab and then .dynsym.
   bool is_dynamic(uint32_t number) const { return number >= full_.size(); }
   elf::SymbolEntry entry(uint32_t number) const;
@@ -72,7 +53,6 @@ class SymbolIndex {
   elf::SymbolTable full_;
   elf::SymbolTable dynamic_;
   RangeIndex ranges_;
-  Lazy<Names> names_;
 };
 
 }  // namespace unspool::symbolize

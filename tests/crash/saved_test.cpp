@@ -109,6 +109,22 @@ TEST_F(Saved, TheSampleOfVersionOneIsStillRead) {
   EXPECT_THAT(symbolize({}, "```json\n" + text).err, HasSubstr("no other text before it"));
 }
 
+TEST_F(Saved, TheSampleWithPythonAndGeneratedCodeIsStillRead) {
+  EXPECT_EQ(output_of({unspool_command(), "symbolize",
+                       source_path("tests/crash/samples/version-1-python.json")}),
+            R"(python3 (pid 7): 1 thread
+
+Thread 7, holds the GIL
+  #0  0x1010 in trace_1 ([jit]+0x1010) [interrupted here; generated at run time]
+  #1  0x2010 in handle at shop.py:4 [Python]
+  #2  0x2010 in <module> at shop.py [Python]
+  #3  0x2010 in ?? [not in any module]
+      stopped: no unwind information
+      further out, among native frames that were not found:
+  #4  in \x1b[2J at main.py:9 [Python]
+)");
+}
+
 TEST_F(Saved, ADamagedFileIsNamedAndTheOthersAreStillRead) {
   const std::string sample = source_path("tests/crash/samples/version-1.json");
   write_file(workspace.path("cut.json"), read_file(sample).substr(0, 300));

@@ -6,19 +6,20 @@
 
 namespace unspool {
 
-/// A fuzzer's input, as the memory from address 0 on.
+/// A fuzzer's input, as the memory from `start` on.
 class InputMemory final : public process::Memory {
  public:
-  explicit InputMemory(Bytes input) : input_(input) {}
+  explicit InputMemory(Bytes input, Address start = 0) : input_(input), start_(start) {}
 
   bool read(Address address, std::span<uint8_t> out) override {
-    const std::optional<Bytes> part = slice(input_, address, out.size());
+    const std::optional<Bytes> part = slice(input_, address - start_, out.size());
     if (part) std::ranges::copy(*part, out.begin());
     return part.has_value();
   }
 
  private:
   Bytes input_;
+  Address start_;
 };
 
 }  // namespace unspool

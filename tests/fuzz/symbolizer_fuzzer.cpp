@@ -1,11 +1,39 @@
-// Any bytes as an ELF file: its symbols, compressed sections, relocations and DWARF.
+// Any bytes as an ELF file: its symbols, compressed sections, relocations and DWARF, and the
+// tail calls and shared code that those tell of.
 
 #include <cstdlib>
 #include <vector>
 
+#include "resolve/module_resolver.hpp"
 #include "symbolize/binary.hpp"
 
 using namespace unspool;
+
+namespace {
+
+/// Takes each of the file's calls to have led to some of the addresses.
+void follow_calls(symbolize::Binary& binary, Bytes file, std::span<const FileAddress> addresses) {
+  constexpr size_t max_frames = 128;
+  std::vector<unwind::TraceEntry> trace;
+  symbolize::FunctionIndex* functions = binary.functions().value_or(nullptr);
+  if (functions == nullptr) return;
+  for (const FileAddress address : addresses) {
+    for (const symbolize::Function& function : functions->code_at(address).value_or({})) {
+      for (const symbolize::CallSite& site : functions->call_sites_of(function).value_or({})) {
+        if (trace.size() >= max_frames) break;
+        trace.push_back(
+            {unwind::FrameAddress::after_call(addresses[trace.size() / 2 % addresses.size()])});
+        trace.push_back({unwind::FrameAddress::after_call(site.address)});
+      }
+    }
+  }
+  const process::Module module{.range = all_addresses, .image = file};
+  symbolize::Symbolizer symbolizer;
+  resolve::ModuleResolver({&module, 1}, process::Module::no_process, symbolizer)
+      .resolve(trace, [](const resolve::ResolvedFrame& frame) { return !frame.calls.empty(); });
+}
+
+}  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   symbolize::Context context({});
@@ -26,5 +54,6 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
       }
     }));
   }
+  follow_calls(binary, {data, size}, addresses);
   return 0;
 }

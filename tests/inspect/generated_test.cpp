@@ -16,12 +16,13 @@ void expect_whole_reports(const Words& flags, const Words& ways) {
       {"gcc", "-std=gnu2x", "-D_GNU_SOURCE", "-O2", "-g", "-fno-optimize-sibling-calls",
        "-I" + source_path("tests"), "-I" + source_path("include/unspool/compat"),
        source_path("tests/inspect/programs/generated.c")},
-      flags + Words{"-lunwind"});
-  const auto is_whole =
-      AllOf(ContainsRegex(" in innermost at .* in enter_generated_code at .* in main at "),
-            Not(HasSubstr("guessed")), Not(HasSubstr("stopped")));
+      flags);
   for (const std::string& way : ways) {
     SCOPED_TRACE(way);
+    const std::string name = way == "regions" ? "generated" : "[?][?]";
+    const auto is_whole = AllOf(ContainsRegex(" in innermost at .* in " + name +
+                                              " .* in enter_generated_code at .* in main at "),
+                                Not(HasSubstr("guessed")), Not(HasSubstr("stopped")));
     EXPECT_THAT(run({staged_path("bin/unspool"), "run", program, "abort", way},
                     {.directory = workspace.root()})
                     .err,
@@ -33,10 +34,14 @@ void expect_whole_reports(const Words& flags, const Words& ways) {
 
 TEST(RegisteredCode, IsCrossedInACrashAndByPidAndCore) {
   const std::string ours = staged_path("lib/unspool");
-  expect_whole_reports({"-L" + ours, "-Wl,-rpath," + ours}, {"regions", "table", "section"});
+  expect_whole_reports({"-L" + ours, "-Wl,-rpath," + ours, "-lunwind"},
+                       {"regions", "table", "section"});
 }
 
-TEST(RegisteredCode, IsFoundInTheOriginalLibunwindToo) { expect_whole_reports({}, {"table"}); }
+TEST(RegisteredCode, IsFoundInTheOriginalLibunwindToo) {
+  expect_whole_reports({"-lunwind"}, {"table"});
+  expect_whole_reports({"-l:libunwind.a", "-llzma"}, {"table", "regions"});
+}
 
 }  // namespace
 }  // namespace unspool::testing

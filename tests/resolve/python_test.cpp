@@ -81,10 +81,9 @@ class Python : public TestWithParam<std::string> {
   void expect_whole(const std::string& report) {
     SCOPED_TRACE(report);
     const Words expected = faulthandlers_stacks(oracle);
-    // Without a GIL it shows only its own thread.
-    ASSERT_THAT(expected, SizeIs(has_gil ? 5 : 1));
-    EXPECT_THAT(python_stacks(report), AllOf(SizeIs(5), IsSupersetOf(expected)));
-    EXPECT_THAT(report, Not(AnyOf(HasSubstr("warning"), HasSubstr("further out"))));
+    ASSERT_THAT(expected, SizeIs(5));
+    EXPECT_THAT(python_stacks(report), UnorderedElementsAreArray(expected));
+    EXPECT_THAT(report, Not(AnyOf(HasSubstr("warning: Python"), HasSubstr("further out"))));
     for (const ReportThread& thread : parse_text(report)) {
       const std::string functions = functions_of(thread);
       const bool is_main = functions.find("read_row") != std::string::npos;

@@ -119,13 +119,12 @@ struct Jump {
 /// The stepper says with a jump from 0 that it has not kept them all.
 bool has_happened(const json& tail, const std::vector<Jump>& jumps) {
   const uint64_t address = number_of(tail.at("address"));
-  const bool is_of_jump = tail.at("calls").at(0).contains("line");
   return std::ranges::any_of(jumps, [&](const Jump& jump) {
-    // A direct jump has 2, 5 or 6 bytes, and others up to 8.
-    return jump.from == 0 || jump.to == address - 1 ||
-           (is_of_jump && address - jump.from - 1 < 8 && jump.to != address &&
-            jump.to - jump.from > 8) ||
-           (is_of_jump && jump.to == address && address - jump.from == 5);
+    // A jump has up to 8 bytes, and one of 5 may lead to the very next instruction.
+    const bool ends_there =
+        address - jump.from - 1 < 8 && (jump.to - jump.from > 8 || jump.to == jump.from + 5);
+    // A function whose call is not known has the address of its second byte.
+    return jump.from == 0 || ends_there || jump.to == address - 1;
   });
 }
 

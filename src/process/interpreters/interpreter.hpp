@@ -3,7 +3,7 @@
 #include "base/function_ref.hpp"
 #include "elf/image.hpp"
 #include "process/interpreters/interpreted_calls.hpp"
-#include "process/memory.hpp"
+#include "process/interpreters/scattered_memory.hpp"
 
 // What it takes to show another language's frames: a class, and a function that finds it, which
 // interpreters.cpp lists. Both may only read memory, must trust none of it, and must be
@@ -37,7 +37,7 @@ class Interpreter {
   using ThreadVisitor = FunctionRef<Status(const InterpreterThread&)>;
 
   virtual Status for_each_thread(Memory& memory, ThreadVisitor visit) = 0;
-  virtual Status read_calls(Memory& memory, const InterpreterThread& thread,
+  virtual Status read_calls(ScatteredMemory& memory, const InterpreterThread& thread,
                             InterpretedCalls& calls, CallSink& sink) = 0;
   /// The name of the global lock that the thread holds; empty if it holds none.
   virtual std::string_view held_lock(Memory& memory, const InterpreterThread& thread) = 0;

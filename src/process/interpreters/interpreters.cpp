@@ -99,22 +99,35 @@ Status Interpreters::read(const Listed& listed, InterpretedCalls& calls) {
 }
 
 void Interpreters::survey(InterpretedCalls& calls) {
-  memory_.forget();
-  list_threads();
-  sightings_.clear();
-  calls_read_ = 0;
-  for (const Listed& listed : listed_) {
-    runs_.clear();
-    calls_.clear();
-    // A thread that is running may look damaged.
-    static_cast<void>(read(listed, calls));
-    if (!runs_.empty()) static_cast<void>(sightings_.push_back({runs_.back().on_stack, listed}));
+  if (empty()) return;
+  memory_.clear();
+  // The second time, names and lines are known, and only that is read which a pause will need.
+  for (int pass = 0; pass < 2; ++pass) {
+    memory_.clear_notes();
+    if (pass != 0) memory_.forget();
+    list_threads();
+    sightings_.clear();
+    calls_read_ = 0;
+    for (const Listed& listed : listed_) {
+      runs_.clear();
+      calls_.clear();
+      // A thread that is running may look damaged.
+      static_cast<void>(read(listed, calls));
+      found_[listed.owner].interpreter->held_lock(memory_, listed.thread);
+      if (!runs_.empty()) static_cast<void>(sightings_.push_back({runs_.back().on_stack, listed}));
+      for (const Run& run : runs_) join({&run, 1}, calls);
+    }
   }
   std::ranges::sort(sightings_, {}, &Sighting::on_stack);
   calls_read_ = 0;
   for (Found& found : found_) {
     if (found.interpreter != nullptr) found.problem = {};
   }
+}
+
+void Interpreters::catch_up() {
+  memory_.fetch_noted();
+  list_threads();
 }
 
 void Interpreters::add_candidate(const Listed& listed, bool has_its_id, InterpretedCalls& calls) {

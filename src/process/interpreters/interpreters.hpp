@@ -1,7 +1,6 @@
 #pragma once
 
 #include "process/interpreters/interpreter.hpp"
-#include "process/interpreters/scattered_memory.hpp"
 #include "process/module_set.hpp"
 
 namespace unspool::process {
@@ -27,8 +26,9 @@ class Interpreters {
   /// Lists the interpreters' threads and reads all their calls, which then need less reading in a
   /// pause. It must come first, for each new `calls`.
   void survey(InterpretedCalls& calls);
-  /// Only lists the threads again.
-  void list_threads();
+  /// For a pause, after `forget_memory`: fetches again what the survey has read, and lists the
+  /// threads.
+  void catch_up();
   void forget_memory() { memory_.forget(); }
 
   /// Reads the calls of the thread that has this ID and stack pointer, for `take`.
@@ -82,6 +82,7 @@ class Interpreters {
   };
   class Sink;
 
+  void list_threads();
   Status read(const Listed& listed, InterpretedCalls& calls);
   void add_candidate(const Listed& listed, bool has_its_id, InterpretedCalls& calls);
   uint32_t join(std::span<const Run> runs, InterpretedCalls& calls);

@@ -143,22 +143,25 @@ std::string_view Python::held_lock(Memory& memory, const InterpreterThread& thre
   return holds_it ? "GIL" : "";
 }
 
-Status Python::read_calls(Memory& memory, const InterpreterThread& thread, InterpretedCalls& calls,
-                          CallSink& sink) {
+Status Python::read_calls(ScatteredMemory& memory, const InterpreterThread& thread,
+                          InterpretedCalls& calls, CallSink& sink) {
   // Since it was listed, the state may have been freed and have become another thread's.
   if (read_field<int>(memory, thread.state + at_.thread.id).value_or(0) != thread.id) return {};
   line_bytes_left_ = max_line_bytes;
   UNSPOOL_TRY(c_frame, read_field(memory, thread.state + at_.thread.frame));
   UNSPOOL_TRY(frame, at_.release < 13 ? read_field(memory, c_frame + at_.c_frame.frame) : c_frame);
-  for (LoopCheck frames; frame != 0;) {
+  uint8_t buffer[PythonLayout::max_frame_size];
+  const std::span fields(buffer, at_.frame.size());
+  for (LoopCheck frames; frame != 0; frame = load<Address>(&fields[at_.frame.previous])) {
     UNSPOOL_CHECK(frames.pass(frame));
-    UNSPOOL_TRY(mark, read_field<uint8_t>(memory, frame + at_.frame.mark));
+    if (!memory.read(frame, fields)) return damaged_python;
+    const uint8_t mark = fields[at_.frame.mark];
     // From 3.12 on, each native frame of the interpreter holds a frame that runs no code.
     constexpr uint8_t first_native_owner = 3;
     if (at_.release >= 12 && mark >= first_native_owner) {
       UNSPOOL_CHECK(sink.end_run(frame));
     } else {
-      UNSPOOL_TRY(call, call_of(memory, frame, calls));
+      UNSPOOL_TRY(call, call_of(memory, fields, calls));
       // 3.13 puts a frame that has no source beneath each __init__.
       if (call->line != 0 || call->file != call->function) UNSPOOL_CHECK(sink.add(call));
     }
@@ -166,7 +169,6 @@ Status Python::read_calls(Memory& memory, const InterpreterThread& thread, Inter
       UNSPOOL_CHECK(sink.end_run(c_frame));
       if (!memory.read_word(c_frame + at_.c_frame.previous, c_frame)) return damaged_python;
     }
-    if (!memory.read_word(frame + at_.frame.previous, frame)) return damaged_python;
   }
   return {};
 }
@@ -181,17 +183,26 @@ Status Python::check_type(Memory& memory, Address code) {
   return {};
 }
 
-Result<const InterpretedCall*> Python::call_of(Memory& memory, Address frame,
+Result<const InterpretedCall*> Python::call_of(ScatteredMemory& memory, Bytes frame,
                                                InterpretedCalls& calls) {
-  UNSPOOL_TRY(reference, read_field(memory, frame + at_.frame.code));
   // From 3.14 on, the low bits say how the reference is counted.
-  const Address code = align_down(reference, 4);
+  const Address code = align_down(load<Address>(&frame[at_.frame.code]), 4);
+  const auto instruction = load<Address>(&frame[at_.frame.instruction]);
+  Recent& recent = recent_[(mix(instruction) >> 32) % std::size(recent_)];
+  if (recent.round != memory.round() || recent.code != code || recent.instruction != instruction) {
+    UNSPOOL_TRY(call, read_call(memory, frame, code, instruction, calls));
+    recent = {memory.round(), code, instruction, call};
+  }
+  return recent.call;
+}
+
+Result<const InterpretedCall*> Python::read_call(Memory& memory, Bytes frame, Address code,
+                                                 Address instruction, InterpretedCalls& calls) {
   UNSPOOL_CHECK(check_type(memory, code));
-  UNSPOOL_TRY(instruction, read_field(memory, frame + at_.frame.instruction));
   Address bytecode = code + at_.code.bytecode;
   if (at_.code.copies != 0) {
     UNSPOOL_TRY(copies, read_field(memory, code + at_.code.copies));
-    UNSPOOL_TRY(number, read_field<uint32_t>(memory, frame + at_.frame.copy_number));
+    const auto number = load<uint32_t>(&frame[at_.frame.copy_number]);
     // They follow their count.
     if (!memory.read_word(copies + (uint64_t{number} + 1) * sizeof(Address), bytecode))
       return damaged_python;

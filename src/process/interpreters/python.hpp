@@ -17,13 +17,24 @@ class Python final : public Interpreter {
   Python(Address runtime, const PythonLayout& layout) : runtime_(runtime), at_(layout) {}
 
   Status for_each_thread(Memory& memory, ThreadVisitor visit) override;
-  Status read_calls(Memory& memory, const InterpreterThread& thread, InterpretedCalls& calls,
-                    CallSink& sink) override;
+  Status read_calls(ScatteredMemory& memory, const InterpreterThread& thread,
+                    InterpretedCalls& calls, CallSink& sink) override;
   std::string_view held_lock(Memory& memory, const InterpreterThread& thread) override;
 
  private:
+  /// What a place in some code has turned out to be, while the process stood still.
+  struct Recent {
+    uint64_t round;
+    Address code;
+    Address instruction;
+    const InterpretedCall* call;
+  };
+
   Status check_type(Memory& memory, Address code);
-  Result<const InterpretedCall*> call_of(Memory& memory, Address frame, InterpretedCalls& calls);
+  Result<const InterpretedCall*> call_of(ScatteredMemory& memory, Bytes frame,
+                                         InterpretedCalls& calls);
+  Result<const InterpretedCall*> read_call(Memory& memory, Bytes frame, Address code,
+                                           Address instruction, InterpretedCalls& calls);
   Result<uint32_t> find_line(Memory& memory, Address code, uint64_t instruction);
   Status read_string(Memory& memory, Address field, StringWriter& out) const;
 
@@ -32,6 +43,8 @@ class Python final : public Interpreter {
   /// `PyCode_Type`, once it has been seen.
   Address code_type_ = 0;
   uint64_t line_bytes_left_ = 0;
+  /// Threads have many of their calls in common.
+  Recent recent_[256]{};
 };
 
 }  // namespace unspool::process

@@ -83,7 +83,8 @@ Result<PythonLayout> from_offsets(const DebugOffsets& offsets, const OffsetsInde
   bool is_sound = true;
   // A field must lie inside its structure, which it will not if a group has moved.
   const auto field = [&](size_t group, size_t word) {
-    is_sound = is_sound && offsets.words[word] < offsets.words[group];
+    is_sound =
+        is_sound && offsets.words[word] < std::min<uint64_t>(offsets.words[group], INT32_MAX);
     return offsets.words[word];
   };
   const auto nth = [&](size_t group, size_t number) { return field(group, group + number); };
@@ -106,7 +107,8 @@ Result<PythonLayout> from_offsets(const DebugOffsets& offsets, const OffsetsInde
       .object = {nth(at.object, 1), nth(at.bytes, 1), nth(at.object + 2U, 1), nth(at.bytes, 2)},
       .string = {nth(at.string, 2), nth(at.string, 1), ascii_text, ascii_text + 16,
                  has_copies ? 8U : 2U}};
-  return is_sound ? Result(layout) : unknown_python;
+  return is_sound && layout.frame.size() <= PythonLayout::max_frame_size ? Result(layout)
+                                                                         : unknown_python;
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "base/result.hpp"
 #include "process/memory.hpp"
 
@@ -7,6 +9,8 @@ namespace unspool::process {
 
 /// Where one build of CPython keeps what we read. The numbers are offsets in its structures.
 struct PythonLayout {
+  static constexpr size_t max_frame_size = 256;
+
   /// The 12 of 3.12.
   unsigned release = 0;
 
@@ -33,6 +37,11 @@ struct PythonLayout {
     uint64_t mark;
     /// Without a GIL, each thread runs its own copy of the bytecode. 0 if there are no copies.
     uint64_t copy_number;
+
+    /// From the start to the end of the last of these.
+    uint64_t size() const {
+      return std::max({code + 8, previous + 8, instruction + 8, mark + 1, copy_number + 4});
+    }
   } frame{};
   struct {
     uint64_t file, name, lines, first_line, bytecode, copies;

@@ -2,6 +2,7 @@
 
 #include <sys/uio.h>
 
+#include <algorithm>
 #include <cerrno>
 
 #include "process/maps.hpp"
@@ -27,6 +28,29 @@ size_t LiveMemory::fetch(Address address, std::span<uint8_t> out) {
   }
   const long count = sys::call(SYS_pread64, file_.descriptor(), out.data(), out.size(), address);
   return count < 0 ? 0 : static_cast<size_t>(count);
+}
+
+size_t LiveMemory::fetch_pieces(std::span<const Piece> pieces) {
+  constexpr size_t batch_size = 128;
+  iovec local[batch_size];
+  iovec remote[batch_size];
+  size_t done = 0;
+  while (done < pieces.size()) {
+    const std::span<const Piece> batch =
+        pieces.subspan(done, std::min(batch_size, pieces.size() - done));
+    for (size_t index = 0; index < batch.size(); ++index) {
+      local[index] = {batch[index].out.data(), batch[index].out.size()};
+      remote[index] = {to_pointer(batch[index].address), batch[index].out.size()};
+    }
+    long left =
+        sys::call(SYS_process_vm_readv, thread_, local, batch.size(), remote, batch.size(), 0);
+    for (const Piece& piece : batch) {
+      left -= static_cast<long>(piece.out.size());
+      if (left < 0) return done;
+      ++done;
+    }
+  }
+  return done;
 }
 
 }  // namespace unspool::process

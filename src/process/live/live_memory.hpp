@@ -23,6 +23,7 @@ class LiveMemory final : public BufferedMemory {
   }
 
   size_t fetch(Address address, std::span<uint8_t> out) override;
+  size_t fetch_pieces(std::span<const Piece> pieces) override;
 
  private:
   int thread_;

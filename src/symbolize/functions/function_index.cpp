@@ -56,7 +56,7 @@ class FunctionIndex::Sharers {
   }
 
   void list_names(bool skips_aliases) {
-    index_.symbols_->for_each_function_at(start_, [&](std::string_view name, const auto& symbol) {
+    index_.symbols_.for_each_at(start_, [&](std::string_view name, const auto& symbol) {
       is_weak_ |= symbol.binding == STB_WEAK;
       if (name.empty() || names_.size() == max_sharers) return;
       if (skips_aliases && looks_like_alias(name, symbol)) return;
@@ -149,11 +149,13 @@ class FunctionIndex::Sharers {
   bool has_memory_ = true;
 };
 
-void FunctionIndex::open(Binary& binary, DebugInfo* dwarf, SymbolIndex& symbols,
-                         const elf::Image& symbol_file) {
+void FunctionIndex::open(Binary& binary, DebugInfo* dwarf, const elf::Image& symbol_file) {
   binary_ = &binary;
   dwarf_ = dwarf;
-  symbols_ = &symbols;
+  const auto table = [&](uint32_t type) {
+    return elf::SymbolTable::find(symbol_file, type).value_or({});
+  };
+  symbols_.open(table(SHT_SYMTAB).size() != 0 ? table(SHT_SYMTAB) : table(SHT_DYNSYM), arena());
   const std::string_view comment =
       as_text(symbol_file.contents(symbol_file.find_section(".comment").value_or(elf::Section()))
                   .value_or({}));

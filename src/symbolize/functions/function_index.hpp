@@ -1,7 +1,7 @@
 #pragma once
 
 #include "symbolize/functions/function.hpp"
-#include "symbolize/symbol_index.hpp"
+#include "symbolize/functions/function_symbols.hpp"
 
 namespace unspool::symbolize {
 
@@ -12,15 +12,15 @@ class FunctionIndex {
   /// How many functions of shared code are kept.
   static constexpr size_t max_sharers = 4096;
 
-  /// `dwarf` may be null. `symbols` is the binary's fullest table.
-  void open(Binary& binary, DebugInfo* dwarf, SymbolIndex& symbols, const elf::Image& symbol_file);
+  /// `dwarf` may be null. `symbol_file` is the one with the binary's fullest symbol table.
+  void open(Binary& binary, DebugInfo* dwarf, const elf::Image& symbol_file);
 
   /// The first is the function that `DebugInfo::find` or the symbol table gives.
   Result<SharedCode> code_at(FileAddress address);
   Result<std::span<const CallSite>> call_sites_of(const Function& function);
   Result<const FunctionEntry*> target_of(const CallSite& site);
 
-  SymbolIndex& symbols() const { return *symbols_; }
+  FunctionSymbols& symbols() { return symbols_; }
   Arena& arena() const;
 
  private:
@@ -30,7 +30,7 @@ class FunctionIndex {
 
   Binary* binary_ = nullptr;
   DebugInfo* dwarf_ = nullptr;
-  SymbolIndex* symbols_ = nullptr;
+  FunctionSymbols symbols_;
   Linker linker_ = Linker::other;
   LazyMap<SharedCode> code_;
   LazyMap<std::span<const CallSite>> call_sites_;
