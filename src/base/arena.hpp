@@ -44,7 +44,9 @@ class Arena {
   template <class T>
   Result<std::span<std::remove_const_t<T>>> copy(std::span<T> items) {
     UNSPOOL_TRY(result, array<std::remove_const_t<T>>(items.size()));
-    if (!items.empty()) std::memcpy(result.data(), items.data(), items.size_bytes());
+    if (!items.empty())
+      std::memcpy(static_cast<void*>(result.data()), static_cast<const void*>(items.data()),
+                  items.size_bytes());
     return result;
   }
 

@@ -36,18 +36,13 @@ const Function* find_named(symbolize::SharedCode code, const FunctionEntry& name
   for (const Function& function : code) {
     if (function.id() == named.place.id()) return &function;
   }
-  if (named.was_compiled && !named.is_external) {
-    const auto lacks_dwarf = [](const Function& function) { return !function.has_dwarf(); };
-    if (!std::ranges::all_of(code, lacks_dwarf)) return nullptr;
-  }
-  if (named.start) return nullptr;
   for (const Function& function : code) {
-    const bool has_name =
-        named.goes_by(function.symbol) || (named.is_external && named.goes_by(function.entry.name));
-    if (function.entry.declaration == named.declaration ||
-        (has_name && (named.is_external || !function.has_dwarf()))) {
-      return &function;
-    }
+    // An entry with code stands for that copy alone, such as `f` and not `f.part.0`.
+    if (named.start && named.start != function.start) continue;
+    if (!named.was_compiled && function.entry.declaration == named.declaration) return &function;
+    // Static functions of other units may have the name too.
+    if (!named.is_external && function.has_dwarf()) continue;
+    if (named.goes_by(function.symbol) || named.goes_by(function.entry.name)) return &function;
   }
   return nullptr;
 }
@@ -135,41 +130,56 @@ Status CallTargets::search_by_name(const LoadedFunction& caller, const FunctionE
   return {};
 }
 
-Status CallTargets::for_each(const LoadedFunction& caller, const symbolize::CallSite& site,
-                             const process::Module& likely, Visitor visit) {
+Result<std::span<const Target>> CallTargets::of(const LoadedFunction& caller,
+                                                const symbolize::CallSite& site,
+                                                const process::Module& likely) {
+  const uint64_t key =
+      mix(mix(mix(site.target.id()) ^ to_address(caller.module)) ^ to_address(&likely));
+  if (const std::span<const Target>* known = known_.find(key)) return *known;
+  ScratchVector<Target, 8> found;
+  bool has_memory = true;
+  UNSPOOL_CHECK(search(caller, site, likely, [&](const Target& target) {
+    if (found.size() <= max_targets) has_memory = has_memory && found.push_back(target);
+  }));
+  if (found.size() > max_targets) found.span()[0] = {};
+  if (found.size() == 0) has_memory = found.push_back({});
+  if (!has_memory) return out_of_memory;
+  UNSPOOL_TRY(targets, arena_.copy(found.span()));
+  if (std::span<const Target>* known = known_.at(arena_, key)) *known = targets;
+  return std::span<const Target>(targets);
+}
+
+Status CallTargets::search(const LoadedFunction& caller, const symbolize::CallSite& site,
+                           const process::Module& likely, Visitor visit) {
   Binary& binary = *caller.function->binary;
   UNSPOOL_TRY(functions, binary.functions());
   UNSPOOL_TRY(entry, or_empty(functions->target_of(site)));
-  bool is_found = false;
-  const auto note = [&](const Target& target) {
-    is_found = true;
-    visit(target);
-  };
-  if (entry != nullptr && entry->start) {
-    UNSPOOL_CHECK(visit_code(*caller.module, binary, *entry->start, *entry, note));
-    if (entry->is_external && may_be_interposed(*caller.module, binary) &&
-        is_exported(binary, *entry).value_or(false)) {
-      FunctionEntry named = *entry;
-      named.start.reset();
-      UNSPOOL_CHECK(search_other_exports(*caller.module, named, note));
-    }
-  } else if (entry != nullptr && !entry->name.empty()) {
-    // The linker's --wrap sends calls of NAME to __wrap_NAME, and those of __real_NAME to NAME.
-    constexpr std::string_view real = "__real_";
-    FunctionEntry named = *entry;
-    FixedString<512> wrapper;
-    if (named.name.starts_with(real)) {
-      named.name = drop_chars(named.name, real.size());
-    } else if (named.is_external) {
-      wrapper.text("__wrap_").text(named.name);
-      named.name = wrapper.view();
-      UNSPOOL_CHECK(search_symbols(*caller.module, named, Reach::all, note));
-      named.name = entry->name;
-    }
-    if (!is_found) UNSPOOL_CHECK(search_by_name(caller, named, likely, note));
+  if (entry == nullptr) return {};
+  FunctionEntry named = *entry;
+  if (entry->start) {
+    UNSPOOL_CHECK(visit_code(*caller.module, binary, *entry->start, *entry, visit));
+    named.start.reset();
+    const bool is_replaceable = entry->is_external && may_be_interposed(*caller.module, binary) &&
+                                is_exported(binary, *entry).value_or(false);
+    return is_replaceable ? search_other_exports(*caller.module, named, visit) : Status();
   }
-  if (!is_found) visit({});
-  return {};
+  // The linker's --wrap sends calls of NAME to __wrap_NAME, and those of __real_NAME to NAME.
+  constexpr std::string_view real = "__real_";
+  if (named.name.starts_with(real)) {
+    named.name = drop_chars(named.name, real.size());
+  } else if (named.is_external) {
+    FixedString<512> wrapper;
+    wrapper.text("__wrap_").text(entry->name);
+    FunctionEntry wrapping = named;
+    wrapping.name = wrapper.view();
+    bool is_wrapped = false;
+    UNSPOOL_CHECK(search_symbols(*caller.module, wrapping, Reach::all, [&](const Target& target) {
+      is_wrapped = true;
+      visit(target);
+    }));
+    if (is_wrapped) return {};
+  }
+  return named.name.empty() ? Status() : search_by_name(caller, named, likely, visit);
 }
 
 }  // namespace unspool::resolve

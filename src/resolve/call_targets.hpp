@@ -32,21 +32,25 @@ struct Target {
 /// thread at a time. It needs `Symbolizer::stack_size` of stack.
 class CallTargets {
  public:
-  using Visitor = FunctionRef<void(const Target&)>;
+  /// A call with more may lead anywhere.
+  static constexpr size_t max_targets = 32;
 
   CallTargets(std::span<const process::Module> modules, symbolize::Symbolizer& symbolizer)
       : modules_(modules), symbolizer_(symbolizer) {}
 
-  /// Visits at least one target of a call in `caller`. There are several if the name is defined
+  /// At least one target of a call in `caller`. There are several if the name is defined
   /// more than once, and only the loader could tell which is meant. `likely` is a module that is
   /// searched even if only its debug file is left. Fails only for causes that may go away.
-  Status for_each(const LoadedFunction& caller, const symbolize::CallSite& site,
-                  const process::Module& likely, Visitor visit);
+  Result<std::span<const Target>> of(const LoadedFunction& caller, const symbolize::CallSite& site,
+                                     const process::Module& likely);
 
  private:
+  using Visitor = FunctionRef<void(const Target&)>;
   /// Which of a module's functions a name can stand for.
   enum class Reach : uint8_t { all, external };
 
+  Status search(const LoadedFunction& caller, const symbolize::CallSite& site,
+                const process::Module& likely, Visitor visit);
   Status visit_code(const process::Module& module, symbolize::Binary& binary, FileAddress address,
                     const symbolize::FunctionEntry& named, Visitor visit);
   Status search_symbols(const process::Module& module, const symbolize::FunctionEntry& named,
@@ -60,6 +64,8 @@ class CallTargets {
 
   std::span<const process::Module> modules_;
   symbolize::Symbolizer& symbolizer_;
+  ScopedArena arena_;
+  ConcurrentMap<std::span<const Target>> known_;
 };
 
 /// Which of the functions that share some code is the one that an entry names; null if none is.

@@ -121,12 +121,16 @@ Status ModuleResolver::name_sharers(Link& link) {
   const symbolize::SharedCode others = link.code.functions.subspan(1);
   if (others.empty()) return {};
   UNSPOOL_TRY(names, arena_.array<std::string_view>(std::min(others.size(), max_named_sharers)));
-  for (size_t index = 0; index < names.size(); ++index) {
-    UNSPOOL_TRY(calls, calls_in({link.code.module, &others[index]}, others[index].start));
-    names[index] = calls.back().function;
+  size_t count = 0;
+  for (const symbolize::Function& other : others.first(names.size())) {
+    UNSPOOL_TRY(calls, calls_in({link.code.module, &other}, other.start));
+    // Each unit has its own copy of a static function from a header.
+    const symbolize::Call& shown = link.calls.back();
+    if (calls.back().function != shown.function || calls.back().file != shown.file)
+      names[count++] = calls.back().function;
   }
-  link.additions.shared_with = names;
-  link.additions.sharer_count = others.size();
+  link.additions.shared_with = names.first(count);
+  link.additions.sharer_count = others.size() - (names.size() - count);
   return {};
 }
 

@@ -67,7 +67,7 @@ Result<const CallSite*> TailCalls::find_site(const Code& caller, FileAddress ret
   return found;
 }
 
-void TailCalls::add_edge(uint16_t from, FileAddress address, const Target& target) {
+void TailCalls::add_edge(Node from, FileAddress address, const Target& target) {
   Edge edge{from, anywhere_node, false, address, nullptr};
   if (target.kind == Target::Kind::chosen_at_load) {
     if (target.loaded.module != callee_.module) return;
@@ -84,17 +84,16 @@ void TailCalls::add_edge(uint16_t from, FileAddress address, const Target& targe
       edge.to = callee_node;
     } else if (index < max_functions && edges_.size() < max_calls) {
       if (index == nodes_.size() && !nodes_.push_back(target.loaded)) has_memory_ = false;
-      edge.to = static_cast<uint16_t>(index);
+      edge.to = index;
     }
   }
   if (!edges_.push_back(edge)) has_memory_ = false;
 }
 
-Status TailCalls::add_call(uint16_t from, const LoadedFunction& caller, const CallSite& site) {
+Status TailCalls::add_call(Node from, const LoadedFunction& caller, const CallSite& site) {
+  UNSPOOL_TRY(targets, targets_.of(caller, site, *callee_.module));
   const size_t first = edges_.size();
-  UNSPOOL_CHECK(targets_.for_each(caller, site, *callee_.module, [&](const Target& target) {
-    add_edge(from, site.address, target);
-  }));
+  for (const Target& target : targets) add_edge(from, site.address, target);
   // Of the versions of one function, an IFUNC is as likely as any.
   if (edges_.size() > first + 1) {
     for (Edge& edge : edges_.span().subspan(first)) edge.is_unlikely = false;
@@ -102,7 +101,7 @@ Status TailCalls::add_call(uint16_t from, const LoadedFunction& caller, const Ca
   return has_memory_ ? Status() : out_of_memory;
 }
 
-Status TailCalls::add_tail_calls(uint16_t node) {
+Status TailCalls::add_tail_calls(Node node) {
   const LoadedFunction loaded = nodes_[node];
   const Function& function = *loaded.function;
   const Result<std::span<const CallSite>> sites = sites_of(function);
@@ -124,7 +123,7 @@ Result<bool> TailCalls::may_call_itself(const Function& callee) {
   reset();
   if (!has_memory_) return out_of_memory;
   nodes_[call_node] = {callee_.module, &callee};
-  for (uint16_t node = call_node; node < nodes_.size() && edges_.size() < max_calls; ++node) {
+  for (Node node = call_node; node < nodes_.size() && edges_.size() < max_calls; ++node) {
     const LoadedFunction loaded = nodes_[node];
     if (loaded.function == nullptr) continue;
     UNSPOOL_TRY(sites, or_empty(sites_of(*loaded.function)));
@@ -137,7 +136,7 @@ Result<bool> TailCalls::may_call_itself(const Function& callee) {
   return std::ranges::count(edges_, &callee, &Edge::callee) != 0;
 }
 
-TailCalls::Nodes TailCalls::leading_to(uint16_t goal, std::optional<uint16_t> avoided) const {
+TailCalls::Nodes TailCalls::leading_to(Node goal, std::optional<Node> avoided) const {
   Nodes found;
   found[goal] = true;
   for (bool has_grown = true; has_grown;) {
@@ -154,7 +153,7 @@ TailCalls::Nodes TailCalls::leading_to(uint16_t goal, std::optional<uint16_t> av
 
 /// `node` and `next` are on every way, with no such node between them. `has_gap` is set if there
 /// may be any other between them, the last time that `node` is left.
-TailCalls::Hop TailCalls::describe_hop(uint16_t node, uint16_t next, bool& has_gap) const {
+TailCalls::Hop TailCalls::describe_hop(Node node, Node next, bool& has_gap) const {
   const Nodes onward = leading_to(callee_node, node);
   const Nodes back = leading_to(next);
   std::optional<FileAddress> address;
@@ -172,12 +171,12 @@ Result<TailCalls::Route> TailCalls::read_route() {
   Route route;
   // A function is on every way if there is none without it.
   Nodes certain;
-  for (uint16_t node = first_found_node; node < nodes_.size(); ++node)
+  for (Node node = first_found_node; node < nodes_.size(); ++node)
     certain[node] = live[node] && !leading_to(callee_node, node)[call_node];
 
   // The search was breadth first, so those are numbered in the order in which they ran.
-  uint16_t next = callee_node;
-  for (auto node = static_cast<uint16_t>(nodes_.size()); node-- > 0;) {
+  Node next = callee_node;
+  for (Node node = nodes_.size(); node-- > 0;) {
     if (!certain[node] && node != call_node) continue;
     bool& has_gap = hops_.empty() ? route.follows_gap : hops_.back().follows_gap;
     const Hop hop = describe_hop(node, std::exchange(next, node), has_gap);
@@ -225,7 +224,7 @@ Result<TailCalls::Route> TailCalls::find(const Code& callee, const Code& caller,
   }
   if (nodes_.size() == first_found_node) return Route();
 
-  for (uint16_t node = first_found_node; node < nodes_.size(); ++node)
+  for (Node node = first_found_node; node < nodes_.size(); ++node)
     UNSPOOL_CHECK(add_tail_calls(node));
   if (!edges_.push_back({anywhere_node, callee_node, false, 0, nullptr})) return out_of_memory;
   const auto is_likely_way = [](const Edge& edge) {

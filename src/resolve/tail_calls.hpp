@@ -48,13 +48,15 @@ class TailCalls {
   Result<Route> find(const Code& callee, const Code& caller, FileAddress return_address);
 
  private:
+  /// An index in `nodes_`.
+  using Node = size_t;
   using Nodes = std::bitset<max_functions>;
   /// The nodes that are not found by a search.
-  enum : uint16_t { call_node, callee_node, anywhere_node, first_found_node };
+  enum : Node { call_node, callee_node, anywhere_node, first_found_node };
 
   struct Edge {
-    uint16_t from;
-    uint16_t to;
+    Node from;
+    Node to;
     /// Through an IFUNC, and so counted only if there is no way without it.
     bool is_unlikely;
     FileAddress address;
@@ -66,13 +68,13 @@ class TailCalls {
   Result<const symbolize::CallSite*> find_site(const Code& caller, FileAddress return_address,
                                                const symbolize::Function*& owner);
   Result<bool> may_call_itself(const symbolize::Function& callee);
-  Status add_call(uint16_t from, const LoadedFunction& caller, const symbolize::CallSite& site);
-  void add_edge(uint16_t from, FileAddress address, const Target& target);
-  Status add_tail_calls(uint16_t node);
+  Status add_call(Node from, const LoadedFunction& caller, const symbolize::CallSite& site);
+  void add_edge(Node from, FileAddress address, const Target& target);
+  Status add_tail_calls(Node node);
   /// The nodes from which there is a way to `goal` that does not pass `avoided`.
-  Nodes leading_to(uint16_t goal, std::optional<uint16_t> avoided = std::nullopt) const;
+  Nodes leading_to(Node goal, std::optional<Node> avoided = std::nullopt) const;
   Result<Route> read_route();
-  Hop describe_hop(uint16_t node, uint16_t next, bool& has_gap) const;
+  Hop describe_hop(Node node, Node next, bool& has_gap) const;
 
   CallTargets targets_;
   Code callee_;

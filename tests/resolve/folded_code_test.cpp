@@ -1,3 +1,5 @@
+#include <set>
+
 #include "every_way.hpp"
 #include "support/tools.hpp"
 
@@ -24,6 +26,16 @@ auto is_either(const std::string& stem, const std::string& mark = "") {
   return AnyOf(one("price", "count"), one("count", "price"));
 }
 
+std::set<int> lines_of_namesakes(const std::string& report) {
+  std::set<int> lines;
+  for (const ReportThread& thread : parse_text(report)) {
+    for (const ReportLine& frame : thread.lines) {
+      if (frame.function.starts_with("namesake")) lines.insert(frame.line);
+    }
+  }
+  return lines;
+}
+
 class FoldedCode : public TestWithParam<std::tuple<Words, std::string>> {};
 
 TEST_P(FoldedCode, IsNamedByItsCallerOrElseSaidToBeShared) {
@@ -45,11 +57,14 @@ TEST_P(FoldedCode, IsNamedByItsCallerOrElseSaidToBeShared) {
                          {"int", "put<int>"},
                          {"float", "put<float>"},
                          {"plain", "plain_price"},
+                         {"namesake", "namesake"},
+                         {"far_namesake", "namesake, call_far_namesake"},
                          {"alias", "original"}};
   for (const auto& [source, report] : reports_of(workspace, {program})) {
     SCOPED_TRACE(source);
     Texts found = cases_in(report);
     for (const auto& [name, frames] : certain) EXPECT_EQ(found[name], frames);
+    EXPECT_THAT(lines_of_namesakes(report), SizeIs(2));
     EXPECT_THAT(found["pointer"], is_either("plain_"));
     EXPECT_THAT(found["outer_pointer"], AllOf(is_either("local_"), is_either("outer_")));
     EXPECT_THAT(found["constructor"], AllOf(StartsWith("Cart::Cart"), Not(HasSubstr("shared"))));

@@ -5,7 +5,8 @@ set_target_properties(symbolize_samples PROPERTIES POSITION_INDEPENDENT_CODE OFF
 unspool_sanitize(symbolize_samples)
 
 unspool_add_test(symbolize_test
-  SOURCES demangle_test.cpp perf_map_test.cpp range_index_test.cpp this_process_test.cpp
+  SOURCES demangle_test.cpp function_names_test.cpp
+          perf_map_test.cpp range_index_test.cpp this_process_test.cpp
   LABELS unit concurrent)
 unspool_add_test(symbolize_files_test
   SOURCES damage_test.cpp forms_test.cpp modern_names_test.cpp oracle_test.cpp search_test.cpp symbols_test.cpp

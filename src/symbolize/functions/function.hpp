@@ -30,6 +30,9 @@ struct FunctionEntry {
 
   /// `code` is that of the binary. Fails for an entry of another kind, such as a variable.
   static Result<FunctionEntry> read(const EntryPlace& place, AddressRange code);
+  static Result<FunctionEntry> read(const ScopeIndex& scopes, dwarf::UnitOffset offset) {
+    return read({&scopes.file(), &scopes.unit(), offset}, scopes.code());
+  }
 
   /// Whether a symbol can be this function's.
   bool goes_by(std::string_view symbol) const;

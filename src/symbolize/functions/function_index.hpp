@@ -1,7 +1,6 @@
 #pragma once
 
-#include "symbolize/functions/function.hpp"
-#include "symbolize/functions/function_symbols.hpp"
+#include "symbolize/functions/shared_code.hpp"
 
 namespace unspool::symbolize {
 
@@ -9,9 +8,6 @@ namespace unspool::symbolize {
 /// signal-safe.
 class FunctionIndex {
  public:
-  /// How many functions of shared code are kept.
-  static constexpr size_t max_sharers = 4096;
-
   /// `dwarf` may be null. `symbol_file` is the one with the binary's fullest symbol table.
   void open(Binary& binary, DebugInfo* dwarf, const elf::Image& symbol_file);
 
@@ -20,18 +16,12 @@ class FunctionIndex {
   Result<std::span<const CallSite>> call_sites_of(const Function& function);
   Result<const FunctionEntry*> target_of(const CallSite& site);
 
-  FunctionSymbols& symbols() { return symbols_; }
+  FunctionSymbols& symbols() { return sources_.symbols; }
   Arena& arena() const;
 
  private:
-  /// The linkers differ in whether they fold code, and in what they leave of a folded function.
-  enum class Linker : uint8_t { other, lld_or_mold, gold };
-  class Sharers;
-
   Binary* binary_ = nullptr;
-  DebugInfo* dwarf_ = nullptr;
-  FunctionSymbols symbols_;
-  Linker linker_ = Linker::other;
+  FunctionSources sources_;
   LazyMap<SharedCode> code_;
   LazyMap<std::span<const CallSite>> call_sites_;
   LazyMap<FunctionEntry> targets_;

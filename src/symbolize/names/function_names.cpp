@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/hash.hpp"
 #include "base/text.hpp"
 
 namespace unspool::symbolize {
@@ -9,6 +10,36 @@ namespace {
 
 bool starts_with_digit(std::string_view text) {
   return !text.empty() && text[0] >= '0' && text[0] <= '9';
+}
+
+/// Removes a number, and returns it or something larger than the text.
+size_t take_length(std::string_view& text) {
+  size_t length = 0;
+  for (; starts_with_digit(text) && length <= text.size(); text.remove_prefix(1))
+    length = length * 10 + static_cast<size_t>(text[0] - '0');
+  return length;
+}
+
+/// Whether the character lies in a name from the source, such as `readADC1`, which follows its
+/// length.
+bool is_in_identifier(std::string_view symbol, size_t index) {
+  for (size_t at = 0; at + 1 < index;) {
+    std::string_view rest = drop_chars(symbol, at);
+    const size_t length = take_length(rest);
+    at = length == 0 ? at + 1 : symbol.size() - rest.size() + length;
+    if (at > index) return true;
+  }
+  return false;
+}
+
+/// Whether this may be the digit of a constructor or destructor. Not D0, which also frees the
+/// object.
+bool is_variant_digit(std::string_view symbol, size_t index) {
+  return index > 2 && symbol.starts_with("_Z") &&
+         (symbol[index - 1] == 'C' || symbol[index - 1] == 'D') && symbol[index] >= '1' &&
+         symbol[index] <= '5' && index + 1 < symbol.size() &&
+         (symbol[index + 1] == 'E' || symbol[index + 1] == 'I' || symbol[index + 1] == 'B') &&
+         !is_in_identifier(symbol, index);
 }
 
 }  // namespace
@@ -30,9 +61,7 @@ std::string_view bare_identifier(std::string_view symbol) {
   do {
     // Qualifiers, and the mark of internal linkage.
     rest = drop_chars(rest, rest.find_first_not_of("NKVROL"));
-    size_t length = 0;
-    for (; starts_with_digit(rest) && length <= symbol.size(); rest.remove_prefix(1))
-      length = length * 10 + static_cast<size_t>(rest[0] - '0');
+    const size_t length = take_length(rest);
     if (length == 0) break;
     identifier = first_chars(rest, length);
     rest = drop_chars(rest, length);
@@ -46,13 +75,21 @@ bool are_one_function(std::string_view one, std::string_view other) {
   if (one.size() != other.size()) return false;
   const auto at = static_cast<size_t>(std::ranges::mismatch(one, other).in1 - one.begin());
   if (at == one.size()) return true;
-  const auto is_variant = [at](std::string_view name) {
-    // Not D0, which also frees the object.
-    return name.starts_with("_Z") && (name[at - 1] == 'C' || name[at - 1] == 'D') &&
-           name[at] >= '1' && name[at] <= '5';
-  };
-  return at > 2 && is_variant(one) && is_variant(other) &&
+  return is_variant_digit(one, at) && is_variant_digit(other, at) &&
          drop_chars(one, at + 1) == drop_chars(other, at + 1);
+}
+
+uint64_t hash_function_name(std::string_view symbol) {
+  symbol = base_symbol(symbol);
+  uint64_t hash = 0;
+  for (size_t index = 0; index < symbol.size(); ++index)
+    hash = mix(hash ^ (is_variant_digit(symbol, index) ? 1U : static_cast<uint8_t>(symbol[index])));
+  return hash;
+}
+
+bool is_destructor(std::string_view symbol) {
+  symbol = base_symbol(symbol);
+  return symbol.ends_with("D1Ev") || symbol.ends_with("D2Ev");
 }
 
 bool is_linker_stub(std::string_view symbol) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string_view>
 
 // Which symbols stand for one function of the source. Thread-safe and signal-safe.
@@ -15,6 +16,11 @@ std::string_view bare_identifier(std::string_view symbol);
 
 /// Whether both have one base, or are variants of one C++ constructor or destructor.
 bool are_one_function(std::string_view one, std::string_view other);
+
+/// Is the same for symbols that `are_one_function`.
+uint64_t hash_function_name(std::string_view symbol);
+
+bool is_destructor(std::string_view symbol);
 
 /// Whether the symbol is that of code which a linker or loader puts between a call and its target.
 bool is_linker_stub(std::string_view symbol);

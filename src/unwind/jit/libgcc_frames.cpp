@@ -39,7 +39,11 @@ constexpr Address lowest_pointer = 0x10000;
 
 }  // namespace
 
-bool LibgccFrames::take_node() { return nodes_left_ != 0 && nodes_left_-- != 0; }
+bool LibgccFrames::take_node() {
+  if (nodes_left_ == 0) return false;
+  --nodes_left_;
+  return true;
+}
 
 bool LibgccFrames::add_section(RecordReader& records, Address start) {
   using Kind = dwarf::EntryHeader::Kind;

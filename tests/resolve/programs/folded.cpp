@@ -2,8 +2,19 @@
 #include "cases.h"
 
 void store_far();
+void call_far_namesake();
 
 #ifdef OTHER_UNIT
+
+APART static void namesake() {
+  stop_here();
+  after = 11;
+}
+
+APART void call_far_namesake() {
+  namesake();
+  after = 12;
+}
 
 APART void store_far() {
   stop_here();
@@ -11,6 +22,8 @@ APART void store_far() {
 }
 
 #else
+
+APART static void namesake() { after = 11 + (stop_here(), 0); }
 
 APART void store_price() {
   stop_here();
@@ -113,6 +126,8 @@ static void (*volatile pointer)();
 CASE(price, store_price())
 CASE(count, store_count())
 CASE(far, store_far())
+CASE(namesake, namesake())
+CASE(far_namesake, call_far_namesake())
 CASE(outer_price, outer_price())
 CASE(outer_count, outer_count())
 CASE(jump_price, jump_price())
@@ -129,10 +144,10 @@ CASE(constructor, Cart())
 
 int main() {
   static void (*const cases[])() = {
-      case_price,       case_count,      case_far,        case_outer_price,   case_outer_count,
-      case_jump_price,  case_jump_count, case_host_price, case_host_count,    case_int,
-      case_float,       case_plain,      case_pointer,    case_outer_pointer, case_alias,
-      case_constructor, nullptr};
+      case_price,         case_count,       case_far,         case_namesake,   case_far_namesake,
+      case_outer_price,   case_outer_count, case_jump_price,  case_jump_count, case_host_price,
+      case_host_count,    case_int,         case_float,       case_plain,      case_pointer,
+      case_outer_pointer, case_alias,       case_constructor, nullptr};
   return run_cases(cases);
 }
 
