@@ -7,6 +7,7 @@
 
 #include "base/address.hpp"
 #include "base/bytes.hpp"
+#include "base/function_ref.hpp"
 
 namespace unspool::arch {
 
@@ -20,6 +21,21 @@ struct ReservedStack {
   uint64_t fixed_size = 0;
   /// Whether it also sets sp to a computed value, as for `alloca`.
   bool is_variable = false;
+};
+
+/// A jump or branch, other than to an address in a register.
+struct Jump {
+  enum class Kind : uint8_t {
+    direct,
+    /// To the address that is stored at `target`.
+    through_slot,
+    /// To one that is stored at a computed place.
+    through_table,
+  };
+
+  Kind kind;
+  AddressRange instruction;
+  Address target = 0;
 };
 
 /// The facts about a processor and its Linux ABI that a walk needs. Every host has all of them.
@@ -68,6 +84,10 @@ struct Architecture {
   /// What a function returns that only takes a variable's address; 0 for other code. It is at
   /// `start`.
   Address (*returned_address)(Bytes code, Address start);
+  /// Visits the jumps in code that is at `start`.
+  void (*for_each_jump)(Bytes code, Address start, FunctionRef<void(const Jump&)> visit);
+  /// The slot through which an entry of a procedure linkage table jumps; 0 for other code.
+  Address (*slot_of_stub)(Bytes code, Address start);
 
   constexpr bool has_link_register() const { return return_address != pc; }
 };

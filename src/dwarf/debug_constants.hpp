@@ -29,6 +29,8 @@ enum class Attribute : uint64_t {
   high_pc = 0x12,
   language = 0x13,
   comp_dir = 0x1b,
+  inline_kind = 0x20,
+  producer = 0x25,
   abstract_origin = 0x31,
   decl_file = 0x3a,
   decl_line = 0x3b,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <climits>
 
+#include "base/writer.hpp"
 #include "process/image_in_memory.hpp"
 
 namespace unspool::process {
@@ -30,18 +31,32 @@ std::span<const FileMapping> mappings_in(AddressRange range, std::span<const Fil
           })};
 }
 
-/// Adds the module unless its first page is still its file's. `name` is what the loader calls it.
+/// Whether a mapping is of memory that only passes for a file. `name` is the loader's for the
+/// module, which may really have been loaded from a memfd.
+bool is_bare_memory(const FileMapping& mapping, std::string_view name) {
+  const std::string_view path = mapping.path;
+  const bool may_be_memfd =
+      name == path || name.starts_with("/proc/") || name.starts_with("/dev/fd/");
+  return mapping.deleted &&
+         (path == "/dev/zero" || path == "/anon_hugepage" || path.starts_with("/SYSV") ||
+          (path.starts_with("/memfd:") && !may_be_memfd));
+}
+
+/// Adds the module unless its first page is still its file's. `name` is the loader's for it.
 Status add_if_moved(Module module, std::string_view name, std::span<const FileMapping> mappings,
                     ModuleSet& modules) {
   const std::span<const FileMapping> left = mappings_in(module.range, mappings);
-  const bool has_header = !left.empty() && left.front().range.contains(module.range.start);
-  // A library may have been deleted since, or have been loaded from a file without a name.
-  const bool is_one_file = left.size() > 1 && left.front().path == left.back().path;
-  if (has_header && (!left.front().deleted || is_one_file)) return {};
-  // The kernel's name is absolute, and follows renames. Data is moved least often.
-  const auto named = std::ranges::find(left, false, &FileMapping::deleted);
-  const bool has_data = !left.empty() && left.back().offset != 0;
-  module.path = named != left.end() ? named->path : has_data ? left.back().path : name;
+  // The kernel's name is absolute, and follows renames. A deleted file may be the module's own, or
+  // one of hugetlbfs, of which each segment gets its own.
+  const auto is_own_file = [&](const FileMapping& mapping) {
+    const FileMapping& last = left.back();
+    return !mapping.deleted ||
+           (!is_bare_memory(mapping, name) && mapping.path == last.path &&
+            (last.offset != 0 || (left.size() > 1 && left.front().path == last.path)));
+  };
+  const auto own = std::ranges::find_if(left, is_own_file);
+  if (own != left.end() && own->range.contains(module.range.start)) return {};
+  module.path = own != left.end() ? own->path : name;
   return module.path.empty() ? Status() : modules.add(module);
 }
 
@@ -86,7 +101,12 @@ Status add_moved_modules(const ProgramPlace& program, std::span<const FileMappin
         const std::string_view name = memory.read_text(entry.name, buffer);
         const HeaderPage first(memory, entry.bias);
         const Result<elf::Image> image = first.parse();
-        return image && !is_path_of_vdso(name) ? add(*image, entry.bias, name) : Status();
+        if (!image || name.empty() || is_path_of_vdso(name)) return {};
+        FixedString<PATH_MAX> path;
+        if (!name.starts_with('/') && !program.folder.empty())
+          path.text(program.folder).character('/');
+        path.text(name);
+        return add(*image, entry.bias, path.view());
       });
 }
 

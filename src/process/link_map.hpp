@@ -24,6 +24,8 @@ struct ProgramPlace {
   Address headers;
   /// Is used only if none of its mappings is left.
   std::string_view path;
+  /// Where it runs, if that is known.
+  std::string_view folder;
 };
 
 /// Whether `code`, which is executable, may be a copy that has taken the place of a module's: it is

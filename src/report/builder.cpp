@@ -57,6 +57,7 @@ AddressRange Builder::walk(unwind::Unwinder& unwinder, unwind::Frame frame, Thre
   process::Interpreters& interpreters = unwinder.process().interpreters();
   const Status finished = run_guarded([&] {
     Address sp = frame.sp;
+    bool is_uncalled = false;
     interpreters.begin_thread(thread.id, sp, interpreted_);
     thread.stop = unwinder.walker().walk(frame, [&](unwind::TraceEntry entry) {
       // `frame` is the caller by now. A signal's frame may lead to another stack.
@@ -66,10 +67,13 @@ AddressRange Builder::walk(unwind::Unwinder& unwinder, unwind::Frame frame, Thre
       } else if (!interpreters.empty()) {
         entry.interpreted = interpreters.take(extent, interpreted_);
       }
+      is_uncalled = entry.address.kind == unwind::AddressKind::uncalled;
       ++steps_;
       return traces_.add(entry, frame) && steps_ < max_steps;
     });
-    take_interpreted_rest(interpreters, thread);
+    // A fiber's stack ends where the thread has switched to it.
+    const bool is_whole = thread.stop == unwind::StopReason::end_of_stack && !is_uncalled;
+    take_interpreted_rest(interpreters, is_whole, thread);
   });
   if (!finished) thread.problem = finished.error().message;
   if (steps_ == steps_before) traces_.add({start}, {});
@@ -77,8 +81,9 @@ AddressRange Builder::walk(unwind::Unwinder& unwinder, unwind::Frame frame, Thre
   return {interrupted_sp, std::max(interrupted_sp, frame.sp)};
 }
 
-void Builder::take_interpreted_rest(process::Interpreters& interpreters, Thread& thread) {
-  const process::Interpreters::Rest rest = interpreters.end_thread(interpreted_);
+void Builder::take_interpreted_rest(process::Interpreters& interpreters, bool is_whole,
+                                    Thread& thread) {
+  const process::Interpreters::Rest rest = interpreters.end_thread(is_whole, interpreted_);
   thread.interpreted_beyond = rest.run;
   thread.interpreter_lock = rest.held_lock;
 }
@@ -109,7 +114,7 @@ void Builder::add_interpreted_calls(unwind::Unwinder& unwinder, RunGuarded run_g
     if (!thread.registers) {
       static_cast<void>(run_guarded([&] {
         interpreters.begin_thread(thread.id, 0, interpreted_);
-        take_interpreted_rest(interpreters, thread);
+        take_interpreted_rest(interpreters, false, thread);
       }));
       continue;
     }

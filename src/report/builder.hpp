@@ -69,7 +69,7 @@ class Builder {
 
  private:
   void add_generated_modules(std::span<const process::Module> generated);
-  void take_interpreted_rest(process::Interpreters& interpreters, Thread& thread);
+  void take_interpreted_rest(process::Interpreters& interpreters, bool is_whole, Thread& thread);
   void warn_of_missing_files(const process::ModuleSet& modules);
 
   Report report_;

@@ -117,16 +117,26 @@ void print_entry(Object& object, const unwind::TraceEntry& entry) {
   object.flag("uncalled", entry.address.kind == unwind::AddressKind::uncalled);
 }
 
+void print_repeats(List& list, size_t turn, uint64_t times) {
+  if (times == 0) return;
+  Object repeat(list.next());
+  repeat.key("repeat").decimal(turn);
+  repeat.key("times").decimal(times);
+}
+
 void print_interpreted(Object& object, process::InterpretedRun calls) {
   if (calls.empty()) return;
   List list(object.key("interpreted"));
-  for (const process::InterpretedCall* call : calls) {
-    Object item(list.next());
-    item.text("language", call->language);
-    item.text("function", call->function);
-    item.text("file", call->file);
-    if (call->line != 0) item.key("line").decimal(call->line);
-  }
+  for_each_turn(calls, [&](process::InterpretedRun turn, uint64_t repeats) {
+    for (const process::InterpretedCall* call : turn) {
+      Object item(list.next());
+      item.text("language", call->language);
+      item.text("function", call->function);
+      item.text("file", call->file);
+      if (call->line != 0) item.key("line").decimal(call->line);
+    }
+    print_repeats(list, turn.size(), repeats);
+  });
 }
 
 void print_frame(Writer& out, const resolve::ResolvedFrame& frame);
@@ -183,10 +193,7 @@ struct JsonPrinter {
     for_each_run(thread, resolver, [&](const Run& run) {
       print_entries(frames, run);
       if (run.omitted != 0) Object(frames.next()).key("omitted").decimal(run.omitted);
-      if (run.repeats == 0) return;
-      Object repeat(frames.next());
-      repeat.key("repeat").decimal(run.entries.size());
-      repeat.key("times").decimal(run.repeats);
+      print_repeats(frames, run.entries.size(), run.repeats);
     });
   }
 

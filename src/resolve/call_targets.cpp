@@ -39,7 +39,9 @@ const Function* find_named(symbolize::SharedCode code, const FunctionEntry& name
   for (const Function& function : code) {
     // An entry with code stands for that copy alone, such as `f` and not `f.part.0`.
     if (named.start && named.start != function.start) continue;
-    if (!named.was_compiled && function.entry.declaration == named.declaration) return &function;
+    if (!named.was_compiled && function.has_dwarf() &&
+        function.entry.declaration == named.declaration)
+      return &function;
     // Static functions of other units may have the name too.
     if (!named.is_external && function.has_dwarf()) continue;
     if (named.goes_by(function.symbol) || named.goes_by(function.entry.name)) return &function;
@@ -133,8 +135,8 @@ Status CallTargets::search_by_name(const LoadedFunction& caller, const FunctionE
 Result<std::span<const Target>> CallTargets::of(const LoadedFunction& caller,
                                                 const symbolize::CallSite& site,
                                                 const process::Module& likely) {
-  const uint64_t key =
-      mix(mix(mix(site.target.id()) ^ to_address(caller.module)) ^ to_address(&likely));
+  const uint64_t id = site.target.unit != nullptr ? site.target.id() : to_address(&site);
+  const uint64_t key = mix(mix(mix(id) ^ to_address(caller.module)) ^ to_address(&likely));
   if (const std::span<const Target>* known = known_.find(key)) return *known;
   ScratchVector<Target, 8> found;
   bool has_memory = true;
@@ -154,6 +156,11 @@ Status CallTargets::search(const LoadedFunction& caller, const symbolize::CallSi
   Binary& binary = *caller.function->binary;
   UNSPOOL_TRY(functions, binary.functions());
   UNSPOOL_TRY(entry, or_empty(functions->target_of(site)));
+  if (site.target_address != 0)
+    return visit_code(*caller.module, binary, site.target_address, {.start = site.target_address},
+                      visit);
+  if (!site.target_name.empty())
+    return search_by_name(caller, {.name = site.target_name, .is_external = true}, likely, visit);
   if (entry == nullptr) return {};
   FunctionEntry named = *entry;
   if (entry->start) {

@@ -103,18 +103,12 @@ Status TailCalls::add_call(Node from, const LoadedFunction& caller, const CallSi
 
 Status TailCalls::add_tail_calls(Node node) {
   const LoadedFunction loaded = nodes_[node];
-  const Function& function = *loaded.function;
-  const Result<std::span<const CallSite>> sites = sites_of(function);
-  if (!sites && is_transient(sites.error())) return sites.error();
-  bool is_whole = sites && function.entry.lists_all_tail_calls;
-  for (const CallSite& site : sites.value_or({})) {
-    if (!site.is_tail_call) continue;
-    is_whole = is_whole && edges_.size() < max_calls;
+  UNSPOOL_TRY(functions, loaded.function->binary->functions());
+  UNSPOOL_TRY(exits, or_empty(functions->exits_of(*loaded.function)));
+  for (const CallSite& site : exits.calls) {
     if (edges_.size() < max_calls) UNSPOOL_CHECK(add_call(node, loaded, site));
   }
-  // Assemblers list no calls, and their code seldom leaves by a jump.
-  const bool is_assembly = function.has_dwarf() && function.scopes->unit().is_assembly;
-  if (!is_whole && !is_assembly) add_edge(node, 0, {});
+  if (!exits.is_whole || edges_.size() >= max_calls) add_edge(node, 0, {});
   return has_memory_ ? Status() : out_of_memory;
 }
 

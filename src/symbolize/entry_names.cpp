@@ -95,6 +95,16 @@ Status EntryNames::read(EntryPlace entry, Reach reach) {
   return {};
 }
 
+Status borrow_declared_place(EntryNames& function, const dwarf::Unit& unit) {
+  if (function.line != 0) return {};
+  UNSPOOL_TRY(parent, parent_of(function.last));
+  EntryNames type;
+  UNSPOOL_CHECK(type.read(parent, EntryNames::Reach::declaration));
+  function.line = type.line;
+  if (parent.unit == &unit) function.file = type.file;
+  return {};
+}
+
 Result<const char*> qualified_name(const EntryNames& function) {
   constexpr std::string_view separator = "::";
   ScratchVector<std::string_view, max_enclosing_scopes + 1> parts;  // Innermost first.

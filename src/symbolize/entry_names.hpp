@@ -41,6 +41,10 @@ struct EntryNames {
   Status read(EntryPlace entry, Reach reach);
 };
 
+/// Gives a function that does not say where it is declared, as a lambda's does not in gcc's DWARF,
+/// the place of the type that it is in.
+Status borrow_declared_place(EntryNames& function, const dwarf::Unit& unit);
+
 /// The function's name behind those of the namespaces, types and functions that it is declared in,
 /// as in "shop::Cart::add". Terminated; null if nothing encloses it, or past 64 KiB.
 Result<const char*> qualified_name(const EntryNames& function);

@@ -1,7 +1,5 @@
 #include "symbolize/line_index.hpp"
 
-#include <utility>
-
 namespace unspool::symbolize {
 namespace {
 
@@ -54,27 +52,26 @@ std::optional<dwarf::LineRow> LineIndex::find(FileAddress address) const {
 
 std::optional<dwarf::LineRow> LineIndex::find(FileAddress address, std::optional<uint32_t> file,
                                               uint32_t declared_line) const {
-  // A function's code starts at its declaration, or a little below.
-  const auto distance = [&](const RangeIndex::Entry& sequence) {
-    const dwarf::LineRow& row = first_row(sequence);
-    return std::pair(file && row.file != *file, row.line - declared_line);
-  };
-  const RangeIndex::Entry* best = nullptr;
+  std::optional<dwarf::LineRow> any;
+  std::optional<dwarf::LineRow> nearest;
+  bool do_all_agree = true;
   sequences_.find(address, [&](const RangeIndex::Entry& sequence) {
-    if (best == nullptr || distance(sequence) < distance(*best)) best = &sequence;
+    const dwarf::LineRow row = row_in(sequence, address);
+    do_all_agree = do_all_agree && (!any || (any->file == row.file && any->line == row.line));
+    any = row;
+    const bool may_be_its =
+        declared_line != 0 && row.line >= declared_line && row.file == file.value_or(row.file);
+    if (may_be_its && (!nearest || row.line < nearest->line)) nearest = row;
     return false;
   });
-  return best != nullptr ? std::optional(row_in(*best, address)) : std::nullopt;
-}
-
-const dwarf::LineRow& LineIndex::first_row(const RangeIndex::Entry& sequence) const {
-  const uint32_t number = ~sequence.value;
-  return rows_[number == 0 ? 0 : row_ends_[number - 1]];
+  return do_all_agree ? any : nearest;
 }
 
 dwarf::LineRow LineIndex::row_in(const RangeIndex::Entry& sequence, FileAddress address) const {
+  const uint32_t number = ~sequence.value;
+  const dwarf::LineRow* first = rows_.data() + (number == 0 ? 0 : row_ends_[number - 1]);
   const dwarf::LineRow* after =
-      std::partition_point(&first_row(sequence) + 1, rows_.data() + row_ends_[~sequence.value],
+      std::partition_point(first + 1, rows_.data() + row_ends_[number],
                            [&](const dwarf::LineRow& row) { return row.address <= address; });
   // The sequence's end lies past the address, and so stops the run.
   dwarf::LineRow best = after[-1];

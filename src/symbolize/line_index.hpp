@@ -28,15 +28,14 @@ class LineIndex {
   std::span<const RangeIndex::Entry> sequences() const { return sequences_.entries(); }
 
   std::optional<dwarf::LineRow> find(FileAddress address) const;
-  /// The same for code that several functions share, each of which has a sequence for it: that of
-  /// the one which is declared at this line, and in this file if that is known.
+  /// The same for code that several functions share, each of which has a sequence for it: the first
+  /// row at or below the line where the one that is meant is declared. Nothing if in doubt.
   std::optional<dwarf::LineRow> find(FileAddress address, std::optional<uint32_t> file,
                                      uint32_t declared_line) const;
 
   Result<SourceFile> source_file(uint64_t file, Arena& arena) const;
 
  private:
-  const dwarf::LineRow& first_row(const RangeIndex::Entry& sequence) const;
   dwarf::LineRow row_in(const RangeIndex::Entry& sequence, FileAddress address) const;
 
   dwarf::LineProgram program_;

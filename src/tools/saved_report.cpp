@@ -180,27 +180,32 @@ void SavedReport::read_thread(const Field& field) {
   require_memory(builder_.add_thread(thread));
 }
 
+void SavedReport::make_room(uint64_t turn, uint64_t times) {
+  if (times > (max_frames - frame_count_) / turn)
+    throw InputError(formatted("the report has more than {} frames", max_frames));
+  frame_count_ += turn * times;
+}
+
+template <class Frame>
+bool SavedReport::read_repeat(const Field& item, std::vector<Frame>& frames) {
+  const Field repeat = item["repeat"];
+  if (!repeat) return false;
+  const uint64_t turn = repeat.count();
+  const uint64_t times = item["times"].required().count();
+  if (turn == 0 || turn > frames.size()) repeat.reject("must count frames that precede it");
+  make_room(turn, times);
+  for (uint64_t added = 0; added < turn * times; ++added)
+    frames.push_back(frames[frames.size() - turn]);
+  return true;
+}
+
 void SavedReport::read_frames(const Field& field, report::Thread& thread) {
   std::vector<unwind::TraceEntry> trace;
-  const auto make_room = [&](uint64_t turn, uint64_t times) {
-    if (times > (max_frames - frame_count_) / turn) {
-      throw InputError(formatted("the report has more than {} frames", max_frames));
-    }
-    frame_count_ += turn * times;
-  };
   field.for_each([&](const Field& frame) {
     if (const Field omitted = frame["omitted"]) {
       if (thread.gap.count != 0) omitted.reject("is the second in its thread");
       thread.gap = {trace.size(), omitted.count()};
-    } else if (const Field repeat = frame["repeat"]) {
-      const uint64_t turn = repeat.count();
-      const uint64_t times = frame["times"].required().count();
-      if (turn == 0 || turn > trace.size()) repeat.reject("must count frames that precede it");
-      make_room(turn, times);
-      for (uint64_t added = 0; added < turn * times; ++added) {
-        trace.push_back(trace[trace.size() - turn]);
-      }
-    } else {
+    } else if (!read_repeat(frame, trace)) {
       make_room(1, 1);
       unwind::FrameAddress address = unwind::FrameAddress::after_call(frame["address"].address());
       if (frame["exact"].flag()) address.kind = unwind::AddressKind::interrupted;
@@ -215,6 +220,8 @@ uint32_t SavedReport::read_interpreted(const Field& field) {
   process::InterpretedCalls& kept = builder_.interpreted_calls();
   std::vector<const process::InterpretedCall*> run;
   field.for_each([&](const Field& call) {
+    if (read_repeat(call, run)) return;
+    make_room(1, 1);
     const Field line = call["line"];
     if (line.count() > UINT32_MAX) line.reject("is out of range");
     run.push_back(kept.keep({call["language"].text(), call["function"].text(), call["file"].text(),

@@ -26,6 +26,10 @@ class SavedReport {
   class Field;
 
   void read_thread(const Field& field);
+  void make_room(uint64_t turn, uint64_t times);
+  /// False if the item is no repeat.
+  template <class Frame>
+  bool read_repeat(const Field& item, std::vector<Frame>& frames);
   void read_frames(const Field& field, report::Thread& thread);
   uint32_t read_interpreted(const Field& field);
   report::Cause read_cause(const Field& field);

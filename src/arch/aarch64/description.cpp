@@ -5,6 +5,20 @@
 #include "base/byte_reader.hpp"
 
 namespace unspool::arch::aarch64 {
+namespace {
+
+/// The signed number in `width` bits of an instruction, from bit `lowest` on.
+uint64_t signed_field(uint32_t instruction, unsigned lowest, unsigned width) {
+  return static_cast<uint64_t>(static_cast<int32_t>(instruction << (32 - lowest - width)) >>
+                               (32 - width));
+}
+
+Address page_of_adrp(uint32_t instruction, Address place) {
+  return align_down(place, 4096) +
+         ((signed_field(instruction, 5, 19) << 2 | (instruction >> 29 & 3)) << 12);
+}
+
+}  // namespace
 
 bool ends_with_call(uint64_t code) {
   const auto instruction = static_cast<uint32_t>(code >> 32);
@@ -57,14 +71,41 @@ Address returned_address(Bytes code, Address start) {
     const bool is_branch_or_call = (word & 0x7c000000) == 0x14000000;
     if (word == ret || is_branch_or_call) break;
     if ((word & 0x9f00001f) == 0x90000000) {  // adrp x0
-      const uint32_t pages = (word >> 5 & 0x7ffff) << 2 | (word >> 29 & 3);
-      const int64_t distance = int64_t{static_cast<int32_t>(pages << 11)} * 2;
-      page = align_down(start + offset, 4096) + static_cast<uint64_t>(distance);
+      page = page_of_adrp(word, start + offset);
     } else if ((word & 0xffc003ff) == 0x91000000 && page != 0) {  // add x0, x0, #number
       return page + (word >> 10 & 0xfff);
     }
   }
   return 0;
+}
+
+void for_each_jump(Bytes code, Address start, FunctionRef<void(const Jump&)> visit) {
+  constexpr size_t size = sizeof(uint32_t);
+  for (size_t offset = 0; code.size() - offset >= size; offset += size) {
+    const auto word = load<uint32_t>(&code[offset]);
+    const Address place = start + offset;
+    const auto leads = [&](unsigned lowest, unsigned width) {
+      visit({Jump::Kind::direct,
+             {place, place + size},
+             place + signed_field(word, lowest, width) * size});
+    };
+    if ((word & 0xfc000000) == 0x14000000) leads(0, 26);  // B
+    if ((word & 0xff000000) == 0x54000000 || (word & 0x7e000000) == 0x34000000)
+      leads(5, 19);                                       // B.cond, CBZ
+    if ((word & 0x7e000000) == 0x36000000) leads(5, 14);  // TBZ
+  }
+}
+
+Address slot_of_stub(Bytes code, Address start) {
+  constexpr uint32_t landing_pad = 0xd503245f;
+  ByteReader in(code);
+  uint32_t adrp = in.u32();
+  if (adrp == landing_pad) adrp = in.u32();
+  const Address place = start + in.offset() - sizeof adrp;
+  const uint32_t ldr = in.u32();
+  // adrp x16, page; ldr x17, [x16, offset]
+  if ((adrp & 0x9f00001f) != 0x90000010 || (ldr & 0xffc003ff) != 0xf9400211) return 0;
+  return page_of_adrp(adrp, place) + (ldr >> 10 & 0xfff) * sizeof(Address);
 }
 
 }  // namespace unspool::arch::aarch64

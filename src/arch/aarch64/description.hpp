@@ -10,6 +10,8 @@ bool ends_with_call(uint64_t code);
 ReservedStack reserved_stack(Bytes code);
 bool leaves_without_frame(Bytes code, bool is_whole);
 Address returned_address(Bytes code, Address start);
+void for_each_jump(Bytes code, Address start, FunctionRef<void(const Jump&)> visit);
+Address slot_of_stub(Bytes code, Address start);
 
 /// mov x8, #139; svc #0
 inline constexpr uint8_t sigreturn_code[] = {0x68, 0x11, 0x80, 0xd2, 0x01, 0x00, 0x00, 0xd4};
@@ -51,6 +53,8 @@ inline constexpr Architecture description{
     .reserved_stack = reserved_stack,
     .leaves_without_frame = leaves_without_frame,
     .returned_address = returned_address,
+    .for_each_jump = for_each_jump,
+    .slot_of_stub = slot_of_stub,
 };
 
 }  // namespace unspool::arch::aarch64

@@ -1,5 +1,7 @@
 #include "arch/x86_64/description.hpp"
 
+#include <algorithm>
+
 #include "arch/x86_64/instruction.hpp"
 #include "base/byte_reader.hpp"
 
@@ -93,6 +95,30 @@ Address returned_address(Bytes code, Address start) {
     }
   }
   return 0;
+}
+
+void for_each_jump(Bytes code, Address start, FunctionRef<void(const Jump&)> visit) {
+  using enum Instruction::Effect;
+  for (size_t offset = 0; const auto next = decode_instruction(code.subspan(offset));) {
+    const AddressRange place{start + offset, start + offset + next->length};
+    offset += next->length;
+    const Address target = place.end + static_cast<uint64_t>(next->operand);
+    if (next->effect == jump || next->effect == branch) visit({Jump::Kind::direct, place, target});
+    if (next->effect == jump_through_pointer) visit({Jump::Kind::through_slot, place, target});
+    if (next->effect != jump_elsewhere) continue;
+    const bool is_to_register =
+        next->length <= 4 && code[offset - 2] == 0xff && code[offset - 1] >> 6 == 3;
+    if (!is_to_register) visit({Jump::Kind::through_table, place});
+  }
+}
+
+Address slot_of_stub(Bytes code, Address start) {
+  // A landing pad may come first, and in mold's the entry's number.
+  constexpr size_t longest_stub = 16;
+  std::optional<Jump> first;
+  for_each_jump(code.first(std::min(code.size(), longest_stub)), start,
+                [&](const Jump& jump) { first = first.value_or(jump); });
+  return first && first->kind == Jump::Kind::through_slot ? first->target : 0;
 }
 
 }  // namespace unspool::arch::x86_64

@@ -10,6 +10,8 @@ bool ends_with_call(uint64_t code);
 ReservedStack reserved_stack(Bytes code);
 bool leaves_without_frame(Bytes code, bool is_whole);
 Address returned_address(Bytes code, Address start);
+void for_each_jump(Bytes code, Address start, FunctionRef<void(const Jump&)> visit);
+Address slot_of_stub(Bytes code, Address start);
 
 /// mov $15, %rax; syscall
 inline constexpr uint8_t sigreturn_code[] = {0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05};
@@ -38,6 +40,8 @@ inline constexpr Architecture description{
     .reserved_stack = reserved_stack,
     .leaves_without_frame = leaves_without_frame,
     .returned_address = returned_address,
+    .for_each_jump = for_each_jump,
+    .slot_of_stub = slot_of_stub,
 };
 
 }  // namespace unspool::arch::x86_64

@@ -11,7 +11,7 @@ constexpr Error too_many_threads{
     ErrorKind::too_large,
     "interpreted calls are missing: the interpreter lists over 65,536 threads"};
 constexpr Error too_many_calls{ErrorKind::too_large,
-                               "the outer interpreted calls are missing: there are too many"};
+                               "some interpreted calls are missing: there are too many"};
 
 /// Just under the usual size of a stack, so that the next one is out of reach.
 constexpr uint64_t farthest_sighting = uint64_t{7} << 20;
@@ -23,8 +23,10 @@ class Interpreters::Sink final : public CallSink {
   explicit Sink(Interpreters& owner) : owner_(owner), first_(owner.calls_.size()) {}
 
   Status add(const InterpretedCall* call) override {
-    if (owner_.calls_.size() >= max_calls || ++owner_.calls_read_ > max_calls_in_all)
-      return too_many_calls;
+    if (++owner_.calls_read_ > max_calls_in_all) return too_many_calls;
+    // The reader goes on, to find where those that are kept belong.
+    has_left_out_ = owner_.calls_.size() >= max_calls;
+    if (has_left_out_) return {};
     return call != nullptr && owner_.calls_.push_back(call) ? Status() : out_of_memory;
   }
 
@@ -35,8 +37,11 @@ class Interpreters::Sink final : public CallSink {
     return run.count == 0 || owner_.runs_.push_back(run) ? Status() : out_of_memory;
   }
 
+  bool has_left_out() const { return has_left_out_; }
+
  private:
   Interpreters& owner_;
+  bool has_left_out_ = false;
   size_t first_;
 };
 
@@ -90,12 +95,12 @@ Status Interpreters::read(const Listed& listed, InterpretedCalls& calls) {
   const Status status =
       found_[listed.owner].interpreter->read_calls(memory_, listed.thread, calls, sink);
   // What comes before damage may be wrong too.
-  if (status || status.error().kind == ErrorKind::too_large) {
+  if (status) {
     static_cast<void>(sink.end_run(0));
   } else {
     runs_.truncate(known_runs);
   }
-  return status;
+  return status && sink.has_left_out() ? too_many_calls : status;
 }
 
 void Interpreters::survey(InterpretedCalls& calls) {
@@ -133,9 +138,10 @@ void Interpreters::catch_up() {
 void Interpreters::add_candidate(const Listed& listed, bool has_its_id, InterpretedCalls& calls) {
   if (!candidates_.reserve(candidates_.size() + 1)) return;
   Found& found = found_[listed.owner];
+  const size_t known_runs = runs_.size();
   if (const Status status = read(listed, calls); !status) found.problem = status;
-  static_cast<void>(candidates_.push_back(
-      {has_its_id, false, found.interpreter->held_lock(memory_, listed.thread)}));
+  static_cast<void>(candidates_.push_back({has_its_id, runs_.size() > known_runs, false,
+                                           found.interpreter->held_lock(memory_, listed.thread)}));
 }
 
 void Interpreters::begin_thread(int id, Address sp, InterpretedCalls& calls) {
@@ -174,11 +180,12 @@ uint32_t Interpreters::take(AddressRange frame, InterpretedCalls& calls) {
   return first == last ? 0 : join({first, last}, calls);
 }
 
-Interpreters::Rest Interpreters::end_thread(InterpretedCalls& calls) {
+Interpreters::Rest Interpreters::end_thread(bool is_whole, InterpretedCalls& calls) {
   const bool has_wrong_id = std::ranges::any_of(
       candidates_, [](const Candidate& one) { return one.is_on_its_stack && !one.has_its_id; });
+  // A state that one thread has made and another runs still has the first one's ID.
   const auto is_its_own = [&](const Candidate& one) {
-    return one.is_on_its_stack || (one.has_its_id && !has_wrong_id);
+    return one.is_on_its_stack || (one.has_its_id && !has_wrong_id && !(is_whole && one.has_calls));
   };
   const auto others = std::ranges::remove_if(runs_, [&](const Run& run) {
     return run.is_taken || !is_its_own(candidates_[run.candidate]);

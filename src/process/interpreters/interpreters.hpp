@@ -12,8 +12,8 @@ class Interpreters {
   static constexpr size_t max_interpreters = 16;
   static constexpr size_t max_threads = size_t{1} << 16;
   /// Of one thread, and of all together between two surveys.
-  static constexpr size_t max_calls = size_t{1} << 18;
-  static constexpr size_t max_calls_in_all = size_t{1} << 22;
+  static constexpr size_t max_calls = size_t{1} << 22;
+  static constexpr size_t max_calls_in_all = size_t{1} << 24;
 
   explicit Interpreters(Memory& memory) : memory_(memory) {}
 
@@ -41,7 +41,8 @@ class Interpreters {
     uint32_t run = 0;
     std::string_view held_lock;
   };
-  Rest end_thread(InterpretedCalls& calls);
+  /// `is_whole` says that the walk has seen all the frames that the thread has.
+  Rest end_thread(bool is_whole, InterpretedCalls& calls);
 
   /// Visits each reason, since the last survey, why calls are missing.
   void for_each_problem(FunctionRef<void(std::string_view)> visit) const;
@@ -77,6 +78,7 @@ class Interpreters {
   /// A listed thread that may be the one being walked.
   struct Candidate {
     bool has_its_id;
+    bool has_calls;
     bool is_on_its_stack;
     std::string_view held_lock;
   };

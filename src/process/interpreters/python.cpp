@@ -155,22 +155,30 @@ Status Python::read_calls(ScatteredMemory& memory, const InterpreterThread& thre
   for (LoopCheck frames; frame != 0; frame = load<Address>(&fields[at_.frame.previous])) {
     UNSPOOL_CHECK(frames.pass(frame));
     if (!memory.read(frame, fields)) return damaged_python;
-    const uint8_t mark = fields[at_.frame.mark];
     // From 3.12 on, each native frame of the interpreter holds a frame that runs no code.
     constexpr uint8_t first_native_owner = 3;
-    if (at_.release >= 12 && mark >= first_native_owner) {
+    if (at_.release >= 12 && fields[at_.frame.owner] >= first_native_owner) {
       UNSPOOL_CHECK(sink.end_run(frame));
     } else {
       UNSPOOL_TRY(call, call_of(memory, fields, calls));
       // 3.13 puts a frame that has no source beneath each __init__.
       if (call->line != 0 || call->file != call->function) UNSPOOL_CHECK(sink.add(call));
     }
-    if (at_.release == 11 && mark != 0) {
-      UNSPOOL_CHECK(sink.end_run(c_frame));
-      if (!memory.read_word(c_frame + at_.c_frame.previous, c_frame)) return damaged_python;
-    }
+    if (at_.release == 11)
+      UNSPOOL_CHECK(
+          leave_c_frame(memory, load<Address>(&fields[at_.frame.previous]), c_frame, sink));
   }
   return {};
+}
+
+Status Python::leave_c_frame(Memory& memory, Address next_frame, Address& c_frame,
+                             CallSink& sink) const {
+  // `is_entry` does not tell: it stays set in a generator that `throw` passes through.
+  UNSPOOL_TRY(outer, read_field(memory, c_frame + at_.c_frame.previous));
+  const Address outer_frame =
+      outer != 0 ? read_field(memory, outer + at_.c_frame.frame).value_or(0) : 0;
+  if (next_frame != outer_frame && next_frame != 0) return {};
+  return sink.end_run(std::exchange(c_frame, outer));
 }
 
 Status Python::check_type(Memory& memory, Address code) {

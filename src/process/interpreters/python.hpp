@@ -30,6 +30,8 @@ class Python final : public Interpreter {
     const InterpretedCall* call;
   };
 
+  /// For 3.11: ends the run, and moves `c_frame` outwards, if the next frame is not its own.
+  Status leave_c_frame(Memory& memory, Address next_frame, Address& c_frame, CallSink& sink) const;
   Status check_type(Memory& memory, Address code);
   Result<const InterpretedCall*> call_of(ScatteredMemory& memory, Bytes frame,
                                          InterpretedCalls& calls);

@@ -13,7 +13,7 @@ constexpr PythonLayout python_3_11{
     .gil = {.is_locked = 16, .holder = 8},
     .thread = {.next = 8, .interpreter = 16, .id = 160, .frame = 56},
     .c_frame = {.frame = 8, .previous = 16},
-    .frame = {.code = 32, .previous = 48, .instruction = 56, .mark = 68},
+    .frame = {.code = 32, .previous = 48, .instruction = 56, .owner = 69},
     .code = {.file = 112, .name = 120, .lines = 136, .first_line = 72, .bytecode = 184},
     .object = {.type = 8, .size = 16, .type_name = 24, .bytes = 32},
     .string = {.length = 16, .state = 32, .ascii_text = 48, .other_text = 72, .width_shift = 2}};
@@ -25,7 +25,7 @@ constexpr PythonLayout python_3_12{
     .gil = {.is_locked = 16, .holder = 8},
     .thread = {.next = 8, .interpreter = 16, .id = 144, .frame = 56},
     .c_frame = {.frame = 0, .previous = 8},
-    .frame = {.code = 0, .previous = 8, .instruction = 56, .mark = 70},
+    .frame = {.code = 0, .previous = 8, .instruction = 56, .owner = 70},
     .code = {.file = 112, .name = 120, .lines = 136, .first_line = 68, .bytecode = 192},
     .object = {.type = 8, .size = 16, .type_name = 24, .bytes = 32},
     .string = {.length = 16, .state = 32, .ascii_text = 40, .other_text = 56, .width_shift = 2}};

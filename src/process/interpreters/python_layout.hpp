@@ -33,14 +33,13 @@ struct PythonLayout {
   } c_frame{};
   struct {
     uint64_t code, previous, instruction;
-    /// Of `is_entry` in 3.11, and later of `owner`.
-    uint64_t mark;
+    uint64_t owner;
     /// Without a GIL, each thread runs its own copy of the bytecode. 0 if there are no copies.
     uint64_t copy_number;
 
     /// From the start to the end of the last of these.
     uint64_t size() const {
-      return std::max({code + 8, previous + 8, instruction + 8, mark + 1, copy_number + 4});
+      return std::max({code + 8, previous + 8, instruction + 8, owner + 1, copy_number + 4});
     }
   } frame{};
   struct {

@@ -12,9 +12,9 @@
 namespace unspool::process {
 namespace {
 
-std::string_view read_program_path(int thread, std::span<char> buffer) {
+std::string_view read_proc_link(int thread, std::string_view name, std::span<char> buffer) {
   FixedString<48> link;
-  write_proc_folder(link, thread).text("exe");
+  write_proc_folder(link, thread).text(name);
   return without_deleted_mark(sys::read_link(link.c_str(), buffer).value_or(""));
 }
 
@@ -61,8 +61,10 @@ Status LiveProcess::list_modules(int thread) {
   };
   if (std::ranges::any_of(code_, is_suspect)) {
     char path[PATH_MAX];
+    char folder[PATH_MAX];
     const ProgramPlace program{read_program_headers_address(thread),
-                               read_program_path(thread, path)};
+                               read_proc_link(thread, "exe", path),
+                               read_proc_link(thread, "cwd", folder)};
     UNSPOOL_CHECK(add_moved_modules(program, mappings.span(), thread, modules()));
   }
   const auto is_code = [this](Address address) { return had_code_at(address); };
@@ -85,7 +87,7 @@ bool LiveProcess::had_generated_code() {
 std::string_view LiveProcess::name() {
   char path[PATH_MAX];
   name_.clear();
-  name_.text(base_name(read_program_path(proc_id(), path)));
+  name_.text(base_name(read_proc_link(proc_id(), "exe", path)));
   return name_.view();
 }
 

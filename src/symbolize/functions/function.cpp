@@ -124,6 +124,7 @@ Result<FunctionEntry> FunctionEntry::read(const EntryPlace& place, AddressRange 
   cursor.read(*own, [&](Attribute attribute, Value value) {
     ranges.take(attribute, value);
     if (attribute == Attribute::declaration) entry.is_definition = !is_set(value);
+    if (attribute == Attribute::inline_kind) entry.is_abstract = true;
     if (promises_all_tail_calls(attribute)) entry.lists_all_tail_calls = is_set(value);
   });
   UNSPOOL_CHECK(dwarf::RangeReader(code).read(*place.unit, ranges, [&](AddressRange range) {
@@ -131,12 +132,12 @@ Result<FunctionEntry> FunctionEntry::read(const EntryPlace& place, AddressRange 
     return Status();
   }));
 
+  if (ranges.high_pc && !place.unit->address(ranges.high_pc)) entry.size = ranges.high_pc.number;
+
   EntryNames names;
   UNSPOOL_CHECK(names.read(place, EntryNames::Reach::declaration));
   entry.declaration = names.last.id();
   entry.is_external = names.is_external;
-  entry.file = names.file;
-  entry.line = names.line;
   if (names.name != nullptr) entry.name = names.name;
   if (names.linkage_name != nullptr) entry.name = names.linkage_name;
   return entry;
@@ -176,14 +177,23 @@ Result<SourceLocation> locate_in(const Function& function, FileAddress address) 
                            : function.scopes->find_in(entry.place.offset, address));
     location.scope = scope;
   }
-  if (location.scope != nullptr && function.lines != nullptr)
-    location.row = function.is_shared ? function.lines->find(address, entry.file, entry.line)
-                                      : function.lines->find(address);
-  if (location.scope == nullptr) {
+  const bool knows_inlined_calls = location.scope != nullptr;
+  if (!knows_inlined_calls) {
     UNSPOOL_TRY(scope, function.scopes->scope_of(entry.place.offset, nullptr));
     location.scope = scope;
   }
-  if (!location.row && entry.file) location.row = {.file = *entry.file, .line = 0};
+  if (function.lines == nullptr) return location;
+  if (!function.is_shared) {
+    location.row = function.lines->find(address);
+    return location;
+  }
+  EntryNames innermost;
+  UNSPOOL_CHECK(innermost.read({entry.place.file, entry.place.unit, location.scope->entry},
+                               EntryNames::Reach::declaration));
+  UNSPOOL_CHECK(borrow_declared_place(innermost, *entry.place.unit));
+  if (knows_inlined_calls)
+    location.row = function.lines->find(address, innermost.file, innermost.line);
+  if (!location.row && innermost.file) location.row = {.file = *innermost.file, .line = 0};
   return location;
 }
 

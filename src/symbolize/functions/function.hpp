@@ -19,10 +19,11 @@ struct FunctionEntry {
   std::string_view name;
   /// Where its code starts, or the part of it that is listed first.
   std::optional<FileAddress> start;
-  /// Where it is declared. The file is one of its unit's line table.
-  std::optional<uint32_t> file;
-  uint32_t line = 0;
+  /// Of its code, if that is in one part; else 0.
+  uint64_t size = 0;
   bool is_external = false;
+  /// Whether it is the pattern for inlined calls.
+  bool is_abstract = false;
   bool is_definition = false;
   /// Whether the compiler gave it code. Without `start`, the linker has dropped or folded that.
   bool was_compiled = false;
@@ -70,6 +71,9 @@ struct CallSite {
   /// The function that is called. Its unit is null for a call through a pointer.
   EntryPlace target;
   bool is_tail_call = false;
+  /// For a call that only the code shows, one of these may take the place of `target`.
+  FileAddress target_address = 0;
+  std::string_view target_name;
 };
 
 /// The function's calls, in the order of its entries. None if DWARF does not have them.

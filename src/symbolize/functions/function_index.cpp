@@ -59,6 +59,16 @@ Result<std::span<const CallSite>> FunctionIndex::call_sites_of(const Function& f
   return *sites;
 }
 
+Result<Exits> FunctionIndex::exits_of(const Function& function) {
+  UNSPOOL_TRY(exits, exits_.get(arena(), to_address(&function), [&](Exits& result) -> Status {
+    UNSPOOL_TRY(sites, call_sites_of(function));
+    UNSPOOL_TRY(found, find_exits(function, sites, binary_->file().image, arena()));
+    result = found;
+    return {};
+  }));
+  return *exits;
+}
+
 Result<const FunctionEntry*> FunctionIndex::target_of(const CallSite& site) {
   UNSPOOL_TRY(target, targets_.get(arena(), site.target.id(), [&](FunctionEntry& result) -> Status {
     if (sources_.dwarf == nullptr) return no_debug_information;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "symbolize/functions/exits.hpp"
 #include "symbolize/functions/shared_code.hpp"
 
 namespace unspool::symbolize {
@@ -14,6 +15,7 @@ class FunctionIndex {
   /// The first is the function that `DebugInfo::find` or the symbol table gives.
   Result<SharedCode> code_at(FileAddress address);
   Result<std::span<const CallSite>> call_sites_of(const Function& function);
+  Result<Exits> exits_of(const Function& function);
   Result<const FunctionEntry*> target_of(const CallSite& site);
 
   FunctionSymbols& symbols() { return sources_.symbols; }
@@ -24,6 +26,7 @@ class FunctionIndex {
   FunctionSources sources_;
   LazyMap<SharedCode> code_;
   LazyMap<std::span<const CallSite>> call_sites_;
+  LazyMap<Exits> exits_;
   LazyMap<FunctionEntry> targets_;
 };
 

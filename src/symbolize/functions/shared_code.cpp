@@ -1,5 +1,6 @@
 #include "symbolize/functions/shared_code.hpp"
 
+#include "base/text.hpp"
 #include "dwarf/entry_cursor.hpp"
 #include "symbolize/names/demangle.hpp"
 #include "symbolize/names/function_names.hpp"
@@ -61,6 +62,21 @@ class Names {
     return take_if(names_.span(), [&](std::string_view text) { return entry.goes_by(text); });
   }
 
+  /// gcc names a template's instance or an operator that has internal linkage as the source does,
+  /// which tells only what kind of symbol it has. Takes one of that kind if any is left, and
+  /// returns whether there is one at all.
+  bool take_one_like(const FunctionEntry& entry) {
+    const std::string_view stem = first_chars(entry.name, entry.name.find('<'));
+    const bool is_operator = entry.name.starts_with("operator");
+    if (entry.is_external || (!is_operator && stem.size() == entry.name.size())) return false;
+    const auto is_like = [&](std::string_view text) {
+      return is_operator ? is_mangled(text)
+                         : bare_identifier(text) == stem || text.starts_with("_ZZ");
+    };
+    return !take_if(names_.span(), is_like).empty() ||
+           std::ranges::any_of(names_.span(), is_like, &Name::text);
+  }
+
  private:
   std::string_view take_if(std::span<Name> names, FunctionRef<bool(std::string_view)> is_wanted) {
     for (Name& name : names) {
@@ -91,6 +107,7 @@ class Search {
     const std::string_view symbol =
         has_dwarf ? names_.take(first_.entry) : names_.take(first_.symbol);
     if (has_dwarf) first_.symbol = symbol;
+    if (has_dwarf && symbol.empty() && has_several_names) names_.take_one_like(first_.entry);
     UNSPOOL_CHECK(add(first_));
     if (has_dwarf && sources_.linker == Linker::gold) {
       // gold drops the local symbols of folded functions. It treats the copies that many units have
@@ -167,6 +184,7 @@ class Search {
       if (!entry || range.range.start != first_.start || entry->place.id() == first_.id())
         return false;
       const std::string_view symbol = names_.take(*entry);
+      if (symbol.empty()) names_.take_one_like(*entry);
       // Without a symbol left, an external one is another unit's copy of one that has been found.
       const auto is_same = [&](const Function& known) { return known.entry.name == entry->name; };
       if (!symbol.empty() || !entry->is_external || std::ranges::none_of(found_.span(), is_same))
@@ -180,8 +198,8 @@ class Search {
   Status add_by_name(const SourceLocation& unit, Kind kind) {
     ScopeIndex& scopes = *unit.scopes;
     dwarf::EntryCursor cursor(scopes.unit(), scopes.unit().header.root);
-    for (const dwarf::Abbreviation* shape = nullptr;
-         names_.left() != 0 && (shape = cursor.next()) != nullptr;) {
+    if (names_.left() == 0) return {};
+    while (const dwarf::Abbreviation* shape = cursor.next()) {
       const dwarf::UnitOffset offset = cursor.offset();
       cursor.skip(*shape);
       if (shape->tag != dwarf::Tag::subprogram || shape->has_code != (kind == Kind::compiled))
@@ -191,7 +209,10 @@ class Search {
       if (!entry || entry->start || !entry->is_definition ||
           entry->declaration == first_.entry.declaration)
         continue;
-      if (const std::string_view symbol = names_.take(*entry); !symbol.empty())
+      const std::string_view symbol = names_.take(*entry);
+      const bool fits =
+          kind == Kind::compiled ? entry->size == first_.entry.size : !entry->is_abstract;
+      if (!symbol.empty() || (fits && names_.take_one_like(*entry)))
         UNSPOOL_CHECK(add({first_.binary, first_.start, symbol, *entry, &scopes, unit.lines}));
     }
     return {};
