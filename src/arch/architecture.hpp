@@ -76,6 +76,8 @@ struct Architecture {
 
   /// Whether these eight bytes of code, as a little-endian word, could end with a call.
   bool (*ends_with_call)(uint64_t code);
+  /// Where that call leads, if it is a direct one and the bytes end at `end`; else 0.
+  Address (*called_address)(uint64_t code, Address end);
   /// What this code, from the start of a function on, reserves.
   ReservedStack (*reserved_stack)(Bytes code);
   /// Whether this code goes on to other code for good and makes no frame, as a fiber's exit does.

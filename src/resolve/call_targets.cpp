@@ -34,9 +34,10 @@ Result<bool> is_exported(Binary& binary, const FunctionEntry& function) {
 
 const Function* find_named(symbolize::SharedCode code, const FunctionEntry& named) {
   for (const Function& function : code) {
-    if (function.id() == named.place.id()) return &function;
+    if (named.place.unit != nullptr && function.id() == named.place.id()) return &function;
   }
   for (const Function& function : code) {
+    if (function.may_be_alias) continue;
     // An entry with code stands for that copy alone, such as `f` and not `f.part.0`.
     if (named.start && named.start != function.start) continue;
     if (!named.was_compiled && function.has_dwarf() &&
@@ -57,7 +58,9 @@ Status CallTargets::visit_code(const process::Module& module, Binary& binary, Fi
     visit({Target::Kind::function, {&module, function}});
   } else if (named.is_external || named.start) {
     // By an alias.
-    for (const Function& sharer : code) visit({Target::Kind::function, {&module, &sharer}});
+    for (const Function& sharer : code) {
+      if (!sharer.may_be_alias) visit({Target::Kind::function, {&module, &sharer}});
+    }
     if (code.empty()) visit({});
   }
   return {};
@@ -163,6 +166,18 @@ Status CallTargets::search(const LoadedFunction& caller, const symbolize::CallSi
     return search_by_name(caller, {.name = site.target_name, .is_external = true}, likely, visit);
   if (entry == nullptr) return {};
   FunctionEntry named = *entry;
+  if (entry->start && entry->is_external &&
+      !functions->symbols().has_name_at(*entry->start, entry->name)) {
+    // A weak function keeps its code when the linker takes another of its name.
+    named.start.reset();
+    named.place = {};
+    bool is_found = false;
+    UNSPOOL_CHECK(search_symbols(*caller.module, named, Reach::all, [&](const Target& target) {
+      is_found = true;
+      visit(target);
+    }));
+    if (is_found) return {};
+  }
   if (entry->start) {
     UNSPOOL_CHECK(visit_code(*caller.module, binary, *entry->start, *entry, visit));
     named.start.reset();

@@ -89,8 +89,8 @@ Status ModuleResolver::make_link(Link& link, Address address, const TailCalls::C
     route = found;
   }
   link.additions.may_lack_tail_calls = route.follows_gap;
-  if (link.code.functions.size() > 1) {
-    if (route.callee != nullptr) link.code.functions = {route.callee, 1};
+  if (route.callee != nullptr) link.code.functions = {route.callee, 1};
+  if (link.code.functions.front().is_shared) {
     UNSPOOL_TRY(calls, calls_in({&module, link.code.functions.data()}, module.to_file(address)));
     link.calls = calls;
     UNSPOOL_CHECK(name_sharers(link));

@@ -21,17 +21,6 @@ Result<const FunctionEntry*> target_of(const Function& function, const CallSite&
   return or_empty(functions->target_of(site));
 }
 
-/// Whether a symbol of this name is at the start of the function's code.
-bool has_alias(const Function& function, const FunctionEntry& named) {
-  bool is_found = false;
-  if (const auto functions = function.binary->functions(); functions && named.is_external) {
-    (*functions)->symbols().for_each_at(function.start, [&](std::string_view name, const auto&) {
-      is_found |= named.goes_by(name);
-    });
-  }
-  return is_found;
-}
-
 }  // namespace
 
 void TailCalls::reset() {
@@ -204,7 +193,14 @@ Result<TailCalls::Route> TailCalls::find(const Code& callee, const Code& caller,
   // Nearly every call leads straight to the frame's function, which takes no search to see.
   UNSPOOL_TRY(named, target_of(*owner, *site));
   const Function* direct = find_named(callee.functions, *named);
-  if (direct == nullptr && has_alias(first, *named)) return Route();
+  UNSPOOL_TRY(functions, first.binary->functions());
+  if (direct == nullptr && named->is_external &&
+      functions->symbols().has_name_at(first.start, named->name))
+    return Route();
+  if (direct == nullptr && caller.module == callee.module) {
+    UNSPOOL_TRY(vanished, or_empty(functions->vanished_callee(*owner, *site, first)));
+    if (vanished != nullptr) return Route{vanished};
+  }
   if (direct == nullptr) {
     reset();
     UNSPOOL_CHECK(has_memory_ ? add_call(call_node, {caller.module, owner}, *site) : out_of_memory);

@@ -57,14 +57,17 @@ TEST_P(FoldedCode, IsNamedByItsCallerOrElseSaidToBeShared) {
                          {"int", "put<int>"},
                          {"float", "put<float>"},
                          {"plain", "plain_price"},
+                         {"local_int", "put_locally<int>"},
+                         {"local_float", "put_locally<float>"},
                          {"namesake", "namesake"},
-                         {"far_namesake", "namesake, call_far_namesake"},
-                         {"alias", "original"}};
+                         {"far_namesake", "namesake, call_far_namesake"}};
   for (const auto& [source, report] : reports_of(workspace, {program})) {
     SCOPED_TRACE(source);
     Texts found = cases_in(report);
     for (const auto& [name, frames] : certain) EXPECT_EQ(found[name], frames);
     EXPECT_THAT(lines_of_namesakes(report), SizeIs(2));
+    // It could as well be a function of a unit that has no DWARF.
+    EXPECT_EQ(found["alias"], "original [code shared with other_name]");
     EXPECT_THAT(found["pointer"], is_either("plain_"));
     EXPECT_THAT(found["outer_pointer"], AllOf(is_either("local_"), is_either("outer_")));
     EXPECT_THAT(found["constructor"], AllOf(StartsWith("Cart::Cart"), Not(HasSubstr("shared"))));
@@ -93,6 +96,27 @@ int main(int count, char**) { return count > 1 ? get_price(nowhere) + get_count(
                 ContainsRegex("#0 [^\n]* in get_count[^\n]*(twins.c|twins.c:3|no line[^\n]*)\n"))
         << flag;
   }
+}
+
+TEST(CodeThatGccHasFolded, IsNamedByItsCallerThoughNoSymbolHasItsName) {
+  const Workspace workspace;
+  write_file(workspace.path("twins.cpp"), R"(int* volatile nowhere;
+int main(int count, char**) {
+  const auto one = [](int value) __attribute__((noinline)) { *nowhere = 3 * value; };
+  const auto other = [](int value) __attribute__((noinline)) { *nowhere = 3 * value; };
+  if (count > 1) one(count);
+  other(count);
+})");
+  const std::string program =
+      workspace.build("twins", {"g++", "-O2", "-g", "-fno-ipa-cp", "-fno-ipa-sra", "twins.cpp"});
+  EXPECT_THAT(parse_text(unspool({"run", program, "1"}).err).at(0).lines.at(0).line, AnyOf(0, 3));
+  EXPECT_THAT(parse_text(unspool({"run", program}).err).at(0).lines.at(0).line, AnyOf(0, 4));
+}
+
+TEST(Aliases, AreNotSharedCodeWhereTheLinkerCannotFold) {
+  const Workspace workspace;
+  expect_cases(workspace, {build(workspace, {"g++", "-fno-ipa-icf", "-fuse-ld=bfd"})},
+               {{"alias", "original"}});
 }
 
 TEST(FoldedCodeWithoutDwarf, IsSaidToBeShared) {

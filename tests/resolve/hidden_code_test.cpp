@@ -30,7 +30,8 @@ TEST_P(HiddenCode, IsFoundWhenItHasBeenMoved) {
   for (const std::string layout : {"-Wl,-z,noseparate-code", "-Wl,-z,separate-code",
                                    "-Wl,-z,noseparate-code,--build-id=none"}) {
     const std::string program = build({layout});
-    for (const std::string how : {"anonymous", "file"}) {
+    for (const std::string how : {"anonymous", "file", "all"}) {
+      if (how == "all" && layout.ends_with("none")) continue;
       SCOPED_TRACE(layout + " " + how);
       for (const auto& [source, report] : reports_of(workspace, {program, how}))
         EXPECT_EQ(cases_in(report), whole) << source << report;

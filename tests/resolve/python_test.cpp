@@ -81,7 +81,7 @@ class Python : public TestWithParam<std::string> {
   void expect_whole(const std::string& report) {
     SCOPED_TRACE(report);
     const Words expected = faulthandlers_stacks(oracle);
-    ASSERT_THAT(expected, SizeIs(5));
+    ASSERT_THAT(expected, SizeIs(6));
     EXPECT_THAT(python_stacks(report), UnorderedElementsAreArray(expected));
     EXPECT_THAT(report, Not(AnyOf(HasSubstr("warning: Python"), HasSubstr("further out"))));
     for (const ReportThread& thread : parse_text(report)) {
@@ -133,7 +133,7 @@ TEST_P(Python, GivesANoteAndTheNativeFramesIfItsStateIsDamaged) {
   EXPECT_THAT(report, HasSubstr("warning: Python's frames are missing in some threads"));
   EXPECT_THAT(functions_of(parse_text(report).at(0)),
               AllOf(StartsWith("shop::charge"), HasSubstr("_start"), Not(HasSubstr("on_call"))));
-  EXPECT_THAT(python_stacks(report), SizeIs(4));
+  EXPECT_THAT(python_stacks(report), SizeIs(5));
 }
 
 INSTANTIATE_TEST_SUITE_P(Releases, Python, ValuesIn(interpreters()));
@@ -167,17 +167,82 @@ TEST_P(SystemsPython, ShowsInFlameGraphsJsonAndTheLibrary) {
               HasSubstr(" read_row(interpreted) <module>(interpreted) "));
 }
 
+TEST_P(SystemsPython, IsFoundInAStrippedProgramThatExportsNothing) {
+  const std::string archive = setting("LIBPL") + "/" + setting("LIBRARY");
+  REQUIRE(std::filesystem::exists(archive), archive + " is not installed");
+  write_file(workspace.path("host.c"),
+             "int Py_BytesMain(int, char**);\n"
+             "int main(int count, char** words) { return Py_BytesMain(count, words); }\n");
+  const std::string host = workspace.build("host", {"gcc", "-s", "-no-pie", "-Wl,--gc-sections",
+                                                    "host.c", archive, "-lm", "-lz", "-lexpat"});
+  EXPECT_THAT(
+      unspool({"run", "--", host, "-c", "import os\ndef give_up(): os.abort()\ngive_up()"}).err,
+      HasSubstr(" in give_up at <string>:2 [Python]"));
+}
+
+TEST_P(SystemsPython, ShowsASubinterpreterOnlyWhereItRuns) {
+  const auto child = start({cases_program(), "become", GetParam(), "-c", R"py(
+import threading, time
+try: import _xxsubinterpreters as interpreters
+except ImportError: import _interpreters as interpreters
+code = "import os, time\ndef nap(): os.write(1, b'ready'); time.sleep(999)\nnap()"
+threading.Thread(target=interpreters.run_string, args=(interpreters.create(), code)).start()
+time.sleep(999))py"});
+  const std::vector<ReportThread> threads = parse_text(unspool({"pid", pid_of(*child)}).out);
+  ASSERT_THAT(threads, SizeIs(2));
+  EXPECT_THAT(functions_of(threads[0]), Not(HasSubstr(" nap ")));
+  EXPECT_THAT(functions_of(threads[1]), ContainsRegex(" nap <module> .* run _bootstrap_inner "));
+}
+
+TEST_P(SystemsPython, NeverNamesCodeAfterWhatHadItsPlaceBefore) {
+  const auto child = start({cases_program(), "become", GetParam(), "-c", R"py(
+import marshal
+source = "def f{0}():\n for _ in range(1500): pass\nf{0}()"
+saved = [marshal.dumps(compile(source.format(n), f"made{n}", "exec")) for n in range(10)]
+print("ready", flush=True)
+while True:
+    for code in saved:
+        names = {}
+        exec(marshal.loads(code), names)
+        names.clear())py"});
+  const std::string stacks =
+      unspool({"pid", pid_of(*child), "--folded", "--samples", "200", "--interval", "1"}).out;
+  size_t seen = 0;
+  for (const std::string& line : lines_of(stacks)) {
+    const size_t at = line.find("<module> (made");
+    if (at == std::string::npos || line.find("(made", at + 14) == std::string::npos) continue;
+    const std::string number = line.substr(at + 14, 1);
+    EXPECT_THAT(line, HasSubstr(";f" + number + " (made" + number + ")"));
+    ++seen;
+  }
+  EXPECT_GT(seen, 0U);
+}
+
+TEST_P(SystemsPython, KeepsBothEndsOfADeepRecursionInASmallFile) {
+  const std::string folder = workspace.path("saved");
+  unspool({"run", "--report-dir", folder, "--", GetParam(), "-c", R"(
+import os, sys
+sys.setrecursionlimit(10**6)
+def descend(depth): descend(depth - 1) if depth else os.abort()
+def begin(): descend(300_000)
+begin())"});
+  const std::filesystem::path saved = std::filesystem::directory_iterator(folder)->path();
+  EXPECT_LT(file_size(saved), 20'000U);
+  EXPECT_THAT(unspool({"symbolize", saved}).out,
+              ContainsRegex("repeated (300,000|299,999) times\n[^\n]* in begin at "));
+}
+
 TEST_P(SystemsPython, IsShownBeyondAWalkThatStopsEarly) {
 #ifndef __x86_64__
   GTEST_SKIP() << "its machine code is x86's";
 #endif
-  write_file(
-      workspace.path("lost.py"),
-      "import ctypes, mmap\n"
-      "code = mmap.mmap(-1, 4096, prot=7)\n"
-      "code.write(bytes.fromhex('31ed 6a01 0f0b'))\n"
-      "def jump(): ctypes.PYFUNCTYPE(None)(ctypes.addressof(ctypes.c_char.from_buffer(code)))()\n"
-      "jump()\n");
+  write_file(workspace.path("lost.py"),
+             "import ctypes, mmap\n"
+             "code = mmap.mmap(-1, 4096, prot=7)\n"
+             "code.write(bytes.fromhex('31ed 6a01 0f0b'))\n"
+             "def jump(): "
+             "ctypes.PYFUNCTYPE(None)(ctypes.addressof(ctypes.c_char.from_buffer(code)))()\n"
+             "jump()\n");
   EXPECT_THAT(unspool({"run", GetParam(), workspace.path("lost.py")}).err,
               ContainsRegex(
                   "stopped: .*further out.* in jump at [^ ]*lost.py:4 .Python..* in <module> at"));

@@ -38,6 +38,8 @@ const Texts expected = {
     {"inlined", "leaf, inlined [inlined] [tail call], has_inlined [tail call]"},
     {"recursion", "recurse, recurse, repeated 18 times, recurse, start_recursion [tail call]"},
     {"wrapped", "leaf, wrapped [tail call], __wrap_wrapped [tail call]"},
+    {"weak", "leaf, hook [tail call]"},
+    {"unlisted", "leaf, ..., unlisted_or_first? [tail call]"},
     {"replaced", "leaf, ..., calls_replaceable [tail call]"},
 };
 
@@ -47,11 +49,8 @@ TEST_P(TailCalls, AreShownAsFarAsTheyAreCertain) {
   REQUIRE_TOOL(GetParam()[0]);
   const Workspace workspace;
   Texts wanted = expected;
-  if (GetParam()[0] == "clang") {
-    // Unlike gcc, it describes this call. Older releases leave out those of names such as __real_f.
-    wanted["pointer"] = "leaf, ..., dispatch [tail call]";
-    wanted.erase("wrapped");
-  }
+  // gcc does not describe this call.
+  if (GetParam()[0] == "clang") wanted["pointer"] = "leaf, ..., dispatch [tail call]";
   expect_cases(workspace, {build(workspace, GetParam())}, wanted);
 }
 
@@ -106,6 +105,23 @@ TEST_F(TailCallsOfGcc, AreMarkedInTheLibrarysFrames) {
       workspace.build("marks", {"gcc", program_file("marks.c")}, unspool_flags());
   EXPECT_THAT(output_of({lister, kernel_core(workspace, {program})}),
               HasSubstr("leaf second(tail)(gap) either(tail) before_either(tail) case_fork "));
+}
+
+TEST(TailCallsToTheCLibrary, AreFoundInClangsCodeThoughItDoesNotListThem) {
+  REQUIRE_TOOL("clang");
+  const Workspace workspace;
+  write_file(workspace.path("copy.c"), R"(#include <string.h>
+void (*volatile copy_much)(void);
+__attribute__((noinline)) void copy_row(void* to, const void* from, size_t size) {
+  if (size > 999) return copy_much();
+  memcpy(to, from, size);
+}
+int main(int count, char** words) { return copy_row(words[count], words, count * 9), 0; }
+)");
+  const std::string program =
+      workspace.build("copy", {"clang", "-O2", "-g", "-U_FORTIFY_SOURCE", "copy.c"});
+  EXPECT_THAT(unspool({"run", program}).err,
+              ContainsRegex("in copy_row at [^ ]*copy.c(:5)? .tail call."));
 }
 
 TEST(TailCallsToTheCLibrary, ReachWhicheverFunctionAnIfuncHasChosen) {

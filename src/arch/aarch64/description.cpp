@@ -28,6 +28,12 @@ bool ends_with_call(uint64_t code) {
   return is_bl || is_blr;
 }
 
+Address called_address(uint64_t code, Address end) {
+  const auto instruction = static_cast<uint32_t>(code >> 32);
+  const bool is_bl = (instruction & 0xfc000000) == 0x94000000;
+  return is_bl ? end + (signed_field(instruction, 0, 26) - 1) * sizeof instruction : 0;
+}
+
 ReservedStack reserved_stack(Bytes code) {
   ReservedStack reserved;
   ByteReader in(code);

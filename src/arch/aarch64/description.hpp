@@ -7,6 +7,7 @@
 namespace unspool::arch::aarch64 {
 
 bool ends_with_call(uint64_t code);
+Address called_address(uint64_t code, Address end);
 ReservedStack reserved_stack(Bytes code);
 bool leaves_without_frame(Bytes code, bool is_whole);
 Address returned_address(Bytes code, Address start);
@@ -50,6 +51,7 @@ inline constexpr Architecture description{
     .signal_context_mark = 0x00000210'46508001,
     .signal_context_mark_offset = 464,
     .ends_with_call = ends_with_call,
+    .called_address = called_address,
     .reserved_stack = reserved_stack,
     .leaves_without_frame = leaves_without_frame,
     .returned_address = returned_address,

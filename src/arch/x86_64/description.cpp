@@ -47,6 +47,11 @@ bool ends_with_call(uint64_t code) {
   return false;
 }
 
+Address called_address(uint64_t code, Address end) {
+  return (code >> 24 & 0xff) == 0xe8 ? end + static_cast<uint64_t>(static_cast<int32_t>(code >> 32))
+                                     : 0;
+}
+
 ReservedStack reserved_stack(Bytes code) {
   constexpr int64_t page = 4096;
   ReservedStack reserved;

@@ -7,6 +7,7 @@
 namespace unspool::arch::x86_64 {
 
 bool ends_with_call(uint64_t code);
+Address called_address(uint64_t code, Address end);
 ReservedStack reserved_stack(Bytes code);
 bool leaves_without_frame(Bytes code, bool is_whole);
 Address returned_address(Bytes code, Address start);
@@ -37,6 +38,7 @@ inline constexpr Architecture description{
     .sigreturn_call_offset = 7,
     .signal_context_offset = 0,
     .ends_with_call = ends_with_call,
+    .called_address = called_address,
     .reserved_stack = reserved_stack,
     .leaves_without_frame = leaves_without_frame,
     .returned_address = returned_address,

@@ -218,7 +218,14 @@ Result<const InterpretedCall*> Python::read_call(Memory& memory, Bytes frame, Ad
 
   // Other code may have taken this address since it was last read, and will then differ here.
   UNSPOOL_TRY(fields, read_field<std::array<uint8_t, 112>>(memory, code + at_.code.first_line));
-  const InterpretedCall** known = calls.memo(mix(mix(code) ^ (instruction - bytecode), fields));
+  uint64_t key = mix(mix(code) ^ (instruction - bytecode), fields);
+  // Only from 3.12 on has each a number of its own. Its strings may take their old places too.
+  if (at_.release == 11) {
+    key = mix_object(key, memory, code + at_.code.name, at_.string.ascii_text);
+    key = mix_object(key, memory, code + at_.code.file, at_.string.ascii_text);
+    key = mix_object(key, memory, code + at_.code.lines, at_.object.bytes);
+  }
+  const InterpretedCall** known = calls.memo(key);
   if (known == nullptr) return out_of_memory;
   if (*known != nullptr) return *known;
 
@@ -233,6 +240,16 @@ Result<const InterpretedCall*> Python::read_call(Memory& memory, Bytes frame, Ad
                         instruction + unit == bytecode ? 0 : (instruction - bytecode) / unit));
   *known = calls.keep({"Python", name.view(), file.view(), line});
   return *known != nullptr ? Result(*known) : out_of_memory;
+}
+
+uint64_t Python::mix_object(uint64_t hash, Memory& memory, Address field,
+                            uint64_t header_size) const {
+  const Address object = read_field(memory, field).value_or(0);
+  const uint64_t size = read_field(memory, object + at_.object.size).value_or(0);
+  uint8_t buffer[256];
+  // Paths differ most at their end.
+  const std::span end(buffer, std::min<uint64_t>(size, sizeof buffer));
+  return memory.read(object + header_size + size - end.size(), end) ? mix(hash ^ size, end) : hash;
 }
 
 Result<uint32_t> Python::find_line(Memory& memory, Address code, uint64_t instruction) {

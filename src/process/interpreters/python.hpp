@@ -37,6 +37,8 @@ class Python final : public Interpreter {
                                          InterpretedCalls& calls);
   Result<const InterpretedCall*> read_call(Memory& memory, Bytes frame, Address code,
                                            Address instruction, InterpretedCalls& calls);
+  /// Folds in the contents of the string or bytes that a field points to.
+  uint64_t mix_object(uint64_t hash, Memory& memory, Address field, uint64_t header_size) const;
   Result<uint32_t> find_line(Memory& memory, Address code, uint64_t instruction);
   Status read_string(Memory& memory, Address field, StringWriter& out) const;
 

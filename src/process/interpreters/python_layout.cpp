@@ -79,6 +79,20 @@ unsigned release_of(uint64_t version) {
   return version >> 24 == 3 ? static_cast<unsigned>(version >> 16 & 0xff) : 0;
 }
 
+/// For a program that has lost `Py_Version` to stripping. Only these two releases have their first
+/// interpreter inside `_PyRuntime`, and they differ in where that has its threads.
+bool fits(const PythonLayout& at, Memory& memory, Address runtime) {
+  constexpr uint64_t largest_runtime = uint64_t{1} << 20;
+  Address interpreter = 0;
+  Address thread = 0;
+  Address owner = 0;
+  // The main interpreter comes after the newest.
+  return memory.read_word(runtime + at.first_interpreter + sizeof(Address), interpreter) &&
+         interpreter - runtime < largest_runtime &&
+         memory.read_word(interpreter + at.interpreter.first_thread, thread) &&
+         memory.read_word(thread + at.thread.interpreter, owner) && owner == interpreter;
+}
+
 Result<PythonLayout> from_offsets(const DebugOffsets& offsets, const OffsetsIndex& at) {
   bool is_sound = true;
   // A field must lie inside its structure, which it will not if a group has moved.
@@ -121,8 +135,10 @@ Result<PythonLayout> PythonLayout::find(Memory& memory, Address runtime, uint64_
         std::ranges::find(indexes, release_of(offsets.version()), &OffsetsIndex::release);
     return index != std::end(indexes) ? from_offsets(offsets, *index) : unknown_python;
   }
-  if (release_of(version) == python_3_11.release) return python_3_11;
-  if (release_of(version) == python_3_12.release) return python_3_12;
+  for (const PythonLayout* layout : {&python_3_11, &python_3_12}) {
+    if (version != 0 ? release_of(version) == layout->release : fits(*layout, memory, runtime))
+      return *layout;
+  }
   return std::ranges::count(indexes, release_of(version), &OffsetsIndex::release) != 0
              ? damaged_python
              : unknown_python;

@@ -61,7 +61,7 @@ struct PythonLayout {
 
 inline constexpr Error unknown_python{
     ErrorKind::bad_version,
-    "Python's frames are not shown: only those of CPython 3.11 to 3.15 can be read"};
+    "Python's frames are not shown: it is not recognised as CPython 3.11 to 3.15"};
 inline constexpr Error damaged_python{
     ErrorKind::malformed,
     "Python's frames are missing in some threads: its state is damaged, or was being changed"};

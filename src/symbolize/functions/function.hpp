@@ -50,6 +50,8 @@ struct Function {
   FunctionEntry entry;
   ScopeIndex* scopes = nullptr;
   const LineIndex* lines = nullptr;
+  /// Whether it has no DWARF, and may be only another name of a function that has.
+  bool may_be_alias = false;
   /// Whether others have the same code.
   bool is_shared = false;
   /// Set if this function has lost its addresses by being folded: the one that has kept its own.

@@ -1,5 +1,6 @@
 #include "symbolize/functions/function_index.hpp"
 
+#include "arch/architecture.hpp"
 #include "symbolize/binary.hpp"
 
 namespace unspool::symbolize {
@@ -77,6 +78,28 @@ Result<const FunctionEntry*> FunctionIndex::target_of(const CallSite& site) {
     return {};
   }));
   return target;
+}
+
+Result<const Function*> FunctionIndex::vanished_callee(const Function& caller, const CallSite& site,
+                                                       const Function& callee) {
+  UNSPOOL_TRY(entry, target_of(site));
+  const elf::Image& file = binary_->file().image;
+  const arch::Architecture* architecture = arch::find_architecture(file.machine());
+  const bool has_vanished = entry->is_definition && !entry->was_compiled && !entry->is_abstract &&
+                            !entry->is_external && entry->place.unit == caller.entry.place.unit;
+  if (!has_vanished || architecture == nullptr ||
+      architecture->called_address(
+          ByteReader(file.bytes_from(site.address - sizeof(uint64_t))).u64(), site.address) !=
+          callee.start) {
+    return static_cast<const Function*>(nullptr);
+  }
+  const Function* function = arena().create<Function>(Function{.binary = binary_,
+                                                               .start = callee.start,
+                                                               .entry = *entry,
+                                                               .scopes = caller.scopes,
+                                                               .lines = caller.lines,
+                                                               .is_shared = true});
+  return function != nullptr ? Result(function) : out_of_memory;
 }
 
 }  // namespace unspool::symbolize

@@ -17,6 +17,11 @@ class FunctionIndex {
   Result<std::span<const CallSite>> call_sites_of(const Function& function);
   Result<Exits> exits_of(const Function& function);
   Result<const FunctionEntry*> target_of(const CallSite& site);
+  /// A static function that gcc has folded has no addresses, and perhaps no symbol of its name. If
+  /// `site` in `caller` names such a one, and its instruction calls the code of `callee`, gives it
+  /// as a sharer of that code; else null.
+  Result<const Function*> vanished_callee(const Function& caller, const CallSite& site,
+                                          const Function& callee);
 
   FunctionSymbols& symbols() { return sources_.symbols; }
   Arena& arena() const;

@@ -54,6 +54,14 @@ void FunctionSymbols::for_each_at(FileAddress start, Visitor visit) {
   }
 }
 
+bool FunctionSymbols::has_name_at(FileAddress start, std::string_view function) {
+  bool is_found = false;
+  for_each_at(start, [&](std::string_view name, const auto&) {
+    is_found |= are_one_function(name, function);
+  });
+  return is_found;
+}
+
 Status FunctionSymbols::for_each_named(std::string_view wanted, Visitor visit) {
   const auto hash_of = [](std::string_view name) { return mix(0, as_bytes(name)); };
   UNSPOOL_TRY(names, by_name_.get(*arena_, [&](Buckets& buckets) -> Status {

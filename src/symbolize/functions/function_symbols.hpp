@@ -20,6 +20,8 @@ class FunctionSymbols {
 
   /// Visits those that start at `start`.
   void for_each_at(FileAddress start, Visitor visit);
+  /// Whether one of those stands for the function of this name.
+  bool has_name_at(FileAddress start, std::string_view function);
   /// Visits those of this name, with their copies such as `name.part.0`. A C++ function of internal
   /// linkage goes by its bare identifier too, since gcc's DWARF has no other name for it.
   Status for_each_named(std::string_view wanted, Visitor visit);

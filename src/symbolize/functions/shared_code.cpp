@@ -119,12 +119,13 @@ class Search {
     if (has_dwarf) UNSPOOL_CHECK(search_by_names(location));
     for (const Names::Name& name : names_.all()) {
       if (name.is_taken || name.looks_like_alias) continue;
-      // Hardly anyone gives a function of C++ or Rust a second name, but a compiler does: when it
-      // folds one, and when a destructor only calls that of its base.
-      const bool is_function =
-          !has_dwarf || has_given_up() || (is_mangled(name.text) && !is_destructor(name.text));
-      if (is_function)
-        UNSPOOL_CHECK(add({.binary = first_.binary, .start = first_.start, .symbol = name.text}));
+      const bool is_own = !has_dwarf || has_given_up() || is_function_of_its_own(name.text);
+      if (is_own || (sources_.linker != Linker::other && !is_destructor(name.text))) {
+        UNSPOOL_CHECK(add({.binary = first_.binary,
+                           .start = first_.start,
+                           .symbol = name.text,
+                           .may_be_alias = !is_own}));
+      }
     }
     return found_.span();
   }
@@ -134,6 +135,14 @@ class Search {
 
   Status add(const Function& function) {
     return found_.size() == max_sharers || found_.push_back(function) ? Status() : out_of_memory;
+  }
+
+  /// For a name that has no DWARF. A compiler gives a function of C++ or Rust a second name when it
+  /// folds one, and when a destructor only calls that of its base. People do so only for
+  /// allocators.
+  bool is_function_of_its_own(std::string_view name) const {
+    return is_mangled(name) && is_mangled(first_.symbol) && !is_destructor(name) &&
+           !name.starts_with("_Zn") && !name.starts_with("_Zd");
   }
 
   bool has_given_up() const { return searched_size_ > max_sharer_search_size; }
@@ -210,8 +219,7 @@ class Search {
           entry->declaration == first_.entry.declaration)
         continue;
       const std::string_view symbol = names_.take(*entry);
-      const bool fits =
-          kind == Kind::compiled ? entry->size == first_.entry.size : !entry->is_abstract;
+      const bool fits = kind == Kind::compiled && entry->size == first_.entry.size;
       if (!symbol.empty() || (fits && names_.take_one_like(*entry)))
         UNSPOOL_CHECK(add({first_.binary, first_.start, symbol, *entry, &scopes, unit.lines}));
     }

@@ -68,12 +68,12 @@ void GeneratedCode::search_module(const elf::Image& file, const process::Module&
   }
 }
 
-void GeneratedCode::find_sources() {
+bool GeneratedCode::find_sources() {
   process::ModuleSet& modules = process_.modules();
   uint64_t hash = 0;
   for (const process::Module& module : modules.modules())
     hash = mix(hash ^ module.range.start, module.build_id.bytes());
-  if (std::exchange(searched_modules_, hash) == hash) return;
+  if (std::exchange(searched_modules_, hash) == hash) return false;
   descriptors_.clear();
   libgcc_variables_.clear();
   registrations_[0] = {process_.find_registration_list()};
@@ -83,6 +83,8 @@ void GeneratedCode::find_sources() {
         index, [&](const elf::Image& file) { search_module(file, modules.modules()[index]); });
   }
   are_lists_current_ = false;
+  return !descriptors_.empty() || !libgcc_variables_.empty() || registrations_[0].list != 0 ||
+         registrations_[1].list != 0;
 }
 
 void GeneratedCode::start_over() {

@@ -21,8 +21,8 @@ class GeneratedCode {
       : process_(process), records_(process.memory()) {}
 
   /// Searches the symbols of every module for the JITs' lists, unless the modules are as they were
-  /// the last time.
-  void find_sources();
+  /// the last time. Returns whether there has been a search that has found any.
+  bool find_sources();
   /// Drops the modules, and reads the lists, so that a look-up need only do that if they change.
   void start_over();
   /// Must be called once the process has run.

@@ -42,7 +42,7 @@ Status ReportTables::find_debug_row(Address address, FoundRow& found) {
 bool ReportTables::catch_up() {
   is_hurried_ = false;
   const PageVector<Address> missed = std::exchange(missed_, {});
-  bool has_found = false;
+  bool has_found = std::exchange(has_met_generated_code_, false) && generated_.find_sources();
   FoundRow found;
   for (const Address address : missed)
     has_found |= static_cast<bool>(find_debug_row(address, found));
@@ -55,8 +55,7 @@ Status ReportTables::find_row(Address address, FoundRow& found) {
   if (usual_.is_module_code(address))
     return is_not_found(status) ? find_debug_row(address, found) : status;
 
-  // A live process's are found before each pause.
-  if (!is_live(process_) && !std::exchange(has_searched_for_jits_, true)) generated_.find_sources();
+  if (!std::exchange(has_met_generated_code_, true) && !is_hurried_) generated_.find_sources();
   generated_.describe(address);
   if (!is_not_found(status)) return status;
   status = generated_.find_row(address, found);

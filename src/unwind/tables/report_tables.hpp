@@ -25,7 +25,8 @@ class ReportTables final : public UnwindTables {
 
   /// For a process that is being kept waiting: until `catch_up`, no file is searched for.
   void hurry() { is_hurried_ = true; }
-  /// Finds the debug files that were missed meanwhile, and returns whether any has a row that was.
+  /// Makes the searches that were left out meanwhile, and returns whether a walk may now get
+  /// further.
   bool catch_up();
 
  private:
@@ -41,7 +42,7 @@ class ReportTables final : public UnwindTables {
   /// By the identity of the module.
   ConcurrentMap<FileTables> debug_tables_;
   bool is_hurried_ = false;
-  bool has_searched_for_jits_ = false;
+  bool has_met_generated_code_ = false;
   PageVector<Address> missed_;
 };
 

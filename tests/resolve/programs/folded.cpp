@@ -91,6 +91,12 @@ APART void put() {
   after = 3 + sizeof(Number);
 }
 
+template <class Number>
+APART static void put_locally() {
+  stop_here();
+  after = 13 + sizeof(Number);
+}
+
 extern "C" APART void plain_price() {
   stop_here();
   after = 8;
@@ -136,6 +142,8 @@ CASE(host_price, host_price())
 CASE(host_count, host_count())
 CASE(int, put<int>())
 CASE(float, put<float>())
+CASE(local_int, put_locally<int>())
+CASE(local_float, put_locally<float>())
 CASE(plain, plain_price())
 CASE(pointer, (pointer = plain_count, pointer()))
 CASE(outer_pointer, (pointer = outer_count, pointer()))
@@ -144,10 +152,11 @@ CASE(constructor, Cart())
 
 int main() {
   static void (*const cases[])() = {
-      case_price,         case_count,       case_far,         case_namesake,   case_far_namesake,
-      case_outer_price,   case_outer_count, case_jump_price,  case_jump_count, case_host_price,
-      case_host_count,    case_int,         case_float,       case_plain,      case_pointer,
-      case_outer_pointer, case_alias,       case_constructor, nullptr};
+      case_price,       case_count,       case_far,           case_namesake,   case_far_namesake,
+      case_outer_price, case_outer_count, case_jump_price,    case_jump_count, case_host_price,
+      case_host_count,  case_int,         case_float,         case_local_int,  case_local_float,
+      case_plain,       case_pointer,     case_outer_pointer, case_alias,      case_constructor,
+      nullptr};
   return run_cases(cases);
 }
 

@@ -63,7 +63,24 @@ def on_call():
     library.stop("WAIT" in os.environ)
 
 
+def catch():
+    try:
+        yield
+    except ValueError:
+        wait()
+
+
+def delegate():
+    yield from catch()
+
+
+def throw(generator):
+    next(generator)
+    generator.throw(ValueError())
+
+
 works = [lambda: descend(40), Cart, lambda: asyncio.run(fetch()), far_down]
+works.append(lambda: list(map(throw, [delegate()])))
 for work in works:
     threading.Thread(target=work, daemon=True).start()
 while len(started) < len(works):

@@ -1,5 +1,6 @@
-/* usage: moved [anonymous | file]. Puts copies in place of its own code and of its library's, as
- * loaders of huge pages do, which take them from a file that has no name. */
+/* usage: moved [anonymous | file | all]. Puts copies in place of its own code and of its library's,
+ * as loaders of huge pages do, which take them from a file that has no name. "all" moves data too.
+ */
 #include <link.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,12 +22,12 @@ APART void in_library(void) {
 
 #else
 
-static void move(char* start, size_t size, int uses_file) {
+static void move(char* start, size_t size, int uses_file, int rights) {
   const int file = uses_file ? memfd_create("huge", 0) : -1;
   if (uses_file && ftruncate(file, (off_t)size) != 0) exit(1);
   void* copy = mmap(NULL, size, PROT_READ | PROT_WRITE,
                     uses_file ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS, file, 0);
-  if (copy == MAP_FAILED || mprotect(memcpy(copy, start, size), size, PROT_READ | PROT_EXEC) != 0 ||
+  if (copy == MAP_FAILED || mprotect(memcpy(copy, start, size), size, rights) != 0 ||
       mremap(copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, start) != start) {
     exit(1);
   }
@@ -38,10 +39,12 @@ static int move_code(struct dl_phdr_info* module, size_t size, void* how) {
   const size_t page = (size_t)getpagesize();
   for (int index = 0; index < module->dlpi_phnum; ++index) {
     const ElfW(Phdr)* part = &module->dlpi_phdr[index];
-    if (part->p_type != PT_LOAD || (part->p_flags & PF_X) == 0) continue;
+    if (part->p_type != PT_LOAD || ((part->p_flags & PF_X) == 0 && strcmp(how, "all") != 0))
+      continue;
     const size_t address = module->dlpi_addr + part->p_vaddr;
     move((char*)(address - address % page), address % page + part->p_memsz,
-         strcmp(how, "file") == 0);
+         strcmp(how, "anonymous") != 0,
+         PROT_READ | ((part->p_flags & PF_X) != 0 ? PROT_EXEC : PROT_WRITE));
   }
   return 0;
 }

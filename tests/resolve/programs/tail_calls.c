@@ -9,6 +9,7 @@ void in_bare_unit(void);
 void wrapped(void);
 void __real_wrapped(void);
 void calls_replaceable(void);
+void __unlisted(void);
 
 APART void leaf(void) {
   stop_here();
@@ -128,6 +129,20 @@ APART void __wrap_wrapped(void) {
   __real_wrapped();
 }
 
+APART __attribute__((weak)) void hook(void) {
+  after = 16;
+  first();
+}
+
+/* clang lists neither this call of a reserved name, nor one of memcpy. */
+APART void unlisted_or_first(void) {
+  if (yes) {
+    __unlisted();
+  } else {
+    first();
+  }
+}
+
 /* Takes the place of the library's. */
 APART void replaceable(void) {
   after = 15;
@@ -154,6 +169,8 @@ CASE(bare, bare_or_first())
 CASE(inlined, has_inlined())
 CASE(recursion, start_recursion())
 CASE(wrapped, wrapped())
+CASE(weak, hook())
+CASE(unlisted, unlisted_or_first())
 CASE(replaced, calls_replaceable())
 
 int main(void) {
@@ -172,6 +189,8 @@ int main(void) {
                                         case_inlined,
                                         case_recursion,
                                         case_wrapped,
+                                        case_weak,
+                                        case_unlisted,
                                         case_replaced,
                                         NULL};
   return run_cases(cases);

@@ -16,6 +16,16 @@ APART void in_other_unit(void) {
   second();
 }
 
+APART void hook(void) {
+  after = 28;
+  leaf();
+}
+
+APART void __unlisted(void) {
+  after = 29;
+  leaf();
+}
+
 #elif defined(BARE_UNIT)
 
 APART void in_bare_unit(void) {
