@@ -59,6 +59,10 @@ class PageVector {
     std::copy(begin() + last, end(), begin() + first);
     size_ -= last - first;
   }
+  template <class Predicate>
+  void erase_if(Predicate is_unwanted) {
+    size_ = static_cast<size_t>(std::remove_if(begin(), end(), is_unwanted) - begin());
+  }
   void truncate(size_t count) { size_ = std::min(size_, count); }
   void clear() { size_ = 0; }
 

@@ -222,8 +222,7 @@ Result<TailCalls::Route> TailCalls::find(const Code& callee, const Code& caller,
            (edge.to == callee_node || edge.to == anywhere_node);
   };
   if (std::ranges::any_of(edges_, is_likely_way)) {
-    const auto unlikely = std::ranges::remove(edges_, true, &Edge::is_unlikely);
-    edges_.truncate(edges_.size() - unlikely.size());
+    edges_.erase_if([](const Edge& edge) { return edge.is_unlikely; });
   }
   // Even if no way is known, the call was of another function.
   return leading_to(callee_node)[call_node] ? read_route() : Route{.follows_gap = true};

@@ -40,7 +40,7 @@ TEST(RegisteredCode, IsCrossedInACrashAndByPidAndCore) {
 
 TEST(RegisteredCode, IsFoundInTheOriginalLibunwindToo) {
   expect_whole_reports({"-lunwind"}, {"table"});
-  expect_whole_reports({"-l:libunwind.a", "-llzma"}, {"table", "regions"});
+  expect_whole_reports({"-no-pie", "-l:libunwind.a", "-llzma"}, {"table", "regions"});
 }
 
 }  // namespace

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/equal_span.hpp"
+
 namespace unspool::process {
 namespace {
 
@@ -63,13 +65,13 @@ void Interpreters::look_in(ModuleSet& modules, size_t index) {
 }
 
 void Interpreters::drop_unloaded(const ModuleSet& modules) {
-  const auto gone = std::ranges::remove_if(found_, [&](const Found& found) {
+  const size_t count = found_.size();
+  found_.erase_if([&](const Found& found) {
     const std::optional<size_t> index = modules.index_at(found.module_start);
     return !index || modules.modules()[*index].range.start != found.module_start ||
            modules.modules()[*index].build_id != found.build_id;
   });
-  if (gone.empty()) return;
-  found_.truncate(found_.size() - gone.size());
+  if (found_.size() == count) return;
   listed_.clear();
   sightings_.clear();
 }
@@ -149,7 +151,7 @@ void Interpreters::begin_thread(int id, Address sp, InterpretedCalls& calls) {
   runs_.clear();
   calls_.clear();
   const auto id_of = [](const Listed& listed) { return listed.thread.id; };
-  for (const Listed& listed : std::ranges::equal_range(listed_, id, {}, id_of))
+  for (const Listed& listed : equal_span(listed_.span(), id, id_of))
     add_candidate(listed, true, calls);
   // IDs differ across PID namespaces and may be left from before a fork. The stack does not lie.
   const Sighting* above = std::ranges::lower_bound(sightings_, sp, {}, &Sighting::on_stack);
@@ -187,10 +189,8 @@ Interpreters::Rest Interpreters::end_thread(bool is_whole, InterpretedCalls& cal
   const auto is_its_own = [&](const Candidate& one) {
     return one.is_on_its_stack || (one.has_its_id && !has_wrong_id && !(is_whole && one.has_calls));
   };
-  const auto others = std::ranges::remove_if(runs_, [&](const Run& run) {
-    return run.is_taken || !is_its_own(candidates_[run.candidate]);
-  });
-  runs_.truncate(runs_.size() - others.size());
+  runs_.erase_if(
+      [&](const Run& run) { return run.is_taken || !is_its_own(candidates_[run.candidate]); });
   std::ranges::sort(runs_, {}, &Run::first);
   Rest rest{join(runs_.span(), calls)};
   for (const Candidate& candidate : candidates_) {

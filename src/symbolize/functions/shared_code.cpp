@@ -1,5 +1,6 @@
 #include "symbolize/functions/shared_code.hpp"
 
+#include "base/equal_span.hpp"
 #include "base/text.hpp"
 #include "dwarf/entry_cursor.hpp"
 #include "symbolize/names/demangle.hpp"
@@ -51,9 +52,8 @@ class Names {
 
   /// Empty if no symbol that is left stands for this one.
   std::string_view take(std::string_view symbol) {
-    return take_if(
-        std::ranges::equal_range(names_.span(), hash_function_name(symbol), {}, &Name::hash),
-        [&](std::string_view text) { return are_one_function(symbol, text); });
+    return take_if(equal_span(names_.span(), hash_function_name(symbol), &Name::hash),
+                   [&](std::string_view text) { return are_one_function(symbol, text); });
   }
 
   std::string_view take(const FunctionEntry& entry) {

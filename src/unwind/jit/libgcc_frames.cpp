@@ -115,7 +115,9 @@ void LibgccFrames::read(RecordReader& records, std::span<const AddressRange> var
     }
   }
   std::ranges::sort(sections_, {}, &Section::start);
-  sections_.truncate(sections_.size() - std::ranges::unique(sections_, {}, &Section::start).size());
+  const auto is_same = [](const Section& a, const Section& b) { return a.start == b.start; };
+  sections_.truncate(static_cast<size_t>(std::unique(sections_.begin(), sections_.end(), is_same) -
+                                         sections_.begin()));
 
   const uint64_t hash =
       mix(0, {reinterpret_cast<const uint8_t*>(sections_.begin()), sections_.span().size_bytes()});
