@@ -110,8 +110,7 @@ void SymbolTable::for_each_named(std::string_view wanted,
     for (size_t index = 0; index < size(); ++index) consider(index);
     return;
   }
-  uint32_t hash = 5381;
-  for (const uint8_t letter : as_bytes(wanted)) hash = hash * 33 + letter;
+  const uint32_t hash = gnu_hash(wanted);
   const uint32_t first_hashed = table.u32();
   const uint64_t buckets = 16 + uint64_t{table.u32()} * (is_64_bit_ ? 8 : 4);
   table.seek(buckets + hash % bucket_count * 4);

@@ -5,6 +5,13 @@
 
 namespace unspool::elf {
 
+/// The hash by which .gnu.hash finds a name.
+constexpr uint32_t gnu_hash(std::string_view name) {
+  uint32_t hash = 5381;
+  for (const char letter : name) hash = hash * 33 + static_cast<uint8_t>(letter);
+  return hash;
+}
+
 /// A symbol, in a form that is independent of class and byte order.
 struct SymbolEntry {
   uint32_t name_offset = 0;

@@ -31,6 +31,11 @@ std::span<const FileMapping> mappings_in(AddressRange range, std::span<const Fil
           })};
 }
 
+bool has_no_named_file(Address address, std::span<const FileMapping> mappings) {
+  const std::span<const FileMapping> holder = mappings_in({address, address + 1}, mappings);
+  return holder.empty() || holder.front().deleted;
+}
+
 /// Whether a mapping is of memory that only passes for a file. `name` is the loader's for the
 /// module, which may really have been loaded from a memfd.
 bool is_bare_memory(const FileMapping& mapping, std::string_view name) {
@@ -72,9 +77,8 @@ Status for_each_link_map_entry(Memory& memory, AddressRange program_dynamic,
   return {};
 }
 
-bool may_be_moved_code(Address code, std::span<const FileMapping> mappings) {
-  const std::span<const FileMapping> holder = mappings_in({code, code + 1}, mappings);
-  return holder.empty() || holder.front().deleted;
+bool may_be_moved_code(Address code, Address vdso, std::span<const FileMapping> mappings) {
+  return code != vdso && !is_vsyscall_page(code) && has_no_named_file(code, mappings);
 }
 
 Status add_moved_modules(const ProgramPlace& program, std::span<const FileMapping> mappings,
@@ -96,7 +100,7 @@ Status add_moved_modules(const ProgramPlace& program, std::span<const FileMappin
   const Address start = bias + dynamic.address;
   return for_each_link_map_entry(
       memory, {start, start + dynamic.memory_size}, [&](const LinkMapEntry& entry) -> Status {
-        if (entry.dynamic == start || !may_be_moved_code(entry.bias, mappings)) return {};
+        if (entry.dynamic == start || !has_no_named_file(entry.bias, mappings)) return {};
         char buffer[PATH_MAX];
         const std::string_view name = memory.read_text(entry.name, buffer);
         const HeaderPage first(memory, entry.bias);

@@ -28,9 +28,12 @@ struct ProgramPlace {
   std::string_view folder;
 };
 
+/// x86 has it at the very top, above all that a process can map.
+constexpr bool is_vsyscall_page(Address code) { return code > INT64_MAX; }
+
 /// Whether `code`, which is executable, may be a copy that has taken the place of a module's: it is
 /// anonymous, or in a file that has no name, as huge pages are.
-bool may_be_moved_code(Address code, std::span<const FileMapping> mappings);
+bool may_be_moved_code(Address code, Address vdso, std::span<const FileMapping> mappings);
 
 /// Adds the modules whose first page has been moved in that way, so that the mappings do not show
 /// them. It must come before `add_mapped_modules`.

@@ -40,7 +40,7 @@ class Memory {
       word = peek(address + window_shift_);
       return true;
     }
-    return read(address, {reinterpret_cast<uint8_t*>(&word), sizeof word});
+    return read_into(address, word);
   }
 
   /// Copies a plain value.

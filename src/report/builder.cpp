@@ -102,7 +102,7 @@ void Builder::add_interpreted_calls(unwind::Unwinder& unwinder, RunGuarded run_g
     };
     for (size_t index = 0; index < modules.modules().size(); ++index) {
       const std::string_view name = base_name(modules.modules()[index].path);
-      if (name.find("python") != std::string_view::npos ||
+      if (process::Interpreters::is_usual_name(name) ||
           (name == process.name() && std::ranges::any_of(threads_, is_cut_short)))
         interpreters.look_in(modules, index);
     }

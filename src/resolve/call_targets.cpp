@@ -165,17 +165,21 @@ Status CallTargets::search(const LoadedFunction& caller, const symbolize::CallSi
   if (!site.target_name.empty())
     return search_by_name(caller, {.name = site.target_name, .is_external = true}, likely, visit);
   if (entry == nullptr) return {};
+  const auto search_own_symbols = [&](const FunctionEntry& wanted) -> Result<bool> {
+    bool has_visited = false;
+    UNSPOOL_CHECK(search_symbols(*caller.module, wanted, Reach::all, [&](const Target& target) {
+      has_visited = true;
+      visit(target);
+    }));
+    return has_visited;
+  };
   FunctionEntry named = *entry;
   if (entry->start && entry->is_external &&
       !functions->symbols().has_name_at(*entry->start, entry->name)) {
     // A weak function keeps its code when the linker takes another of its name.
     named.start.reset();
     named.place = {};
-    bool is_found = false;
-    UNSPOOL_CHECK(search_symbols(*caller.module, named, Reach::all, [&](const Target& target) {
-      is_found = true;
-      visit(target);
-    }));
+    UNSPOOL_TRY(is_found, search_own_symbols(named));
     if (is_found) return {};
   }
   if (entry->start) {
@@ -194,11 +198,7 @@ Status CallTargets::search(const LoadedFunction& caller, const symbolize::CallSi
     wrapper.text("__wrap_").text(entry->name);
     FunctionEntry wrapping = named;
     wrapping.name = wrapper.view();
-    bool is_wrapped = false;
-    UNSPOOL_CHECK(search_symbols(*caller.module, wrapping, Reach::all, [&](const Target& target) {
-      is_wrapped = true;
-      visit(target);
-    }));
+    UNSPOOL_TRY(is_wrapped, search_own_symbols(wrapping));
     if (is_wrapped) return {};
   }
   return named.name.empty() ? Status() : search_by_name(caller, named, likely, visit);

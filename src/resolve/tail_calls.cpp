@@ -192,25 +192,22 @@ Result<TailCalls::Route> TailCalls::find(const Code& callee, const Code& caller,
 
   // Nearly every call leads straight to the frame's function, which takes no search to see.
   UNSPOOL_TRY(named, target_of(*owner, *site));
-  const Function* direct = find_named(callee.functions, *named);
+  if (const Function* direct = find_named(callee.functions, *named)) {
+    UNSPOOL_TRY(has_loop, may_call_itself(*direct));
+    return Route{direct, has_loop};
+  }
   UNSPOOL_TRY(functions, first.binary->functions());
-  if (direct == nullptr && named->is_external &&
-      functions->symbols().has_name_at(first.start, named->name))
+  if (named->is_external && functions->symbols().has_name_at(first.start, named->name))
     return Route();
-  if (direct == nullptr && caller.module == callee.module) {
+  if (caller.module == callee.module) {
     UNSPOOL_TRY(vanished, or_empty(functions->vanished_callee(*owner, *site, first)));
     if (vanished != nullptr) return Route{vanished};
   }
-  if (direct == nullptr) {
-    reset();
-    UNSPOOL_CHECK(has_memory_ ? add_call(call_node, {caller.module, owner}, *site) : out_of_memory);
-    for (const Edge& edge : edges_) {
-      if (edge.to == callee_node) return Route{edges_.size() == 1 ? edge.callee : nullptr};
-    }
-  }
-  if (direct != nullptr) {
-    UNSPOOL_TRY(has_loop, may_call_itself(*direct));
-    return Route{direct, has_loop};
+
+  reset();
+  UNSPOOL_CHECK(has_memory_ ? add_call(call_node, {caller.module, owner}, *site) : out_of_memory);
+  for (const Edge& edge : edges_) {
+    if (edge.to == callee_node) return Route{edges_.size() == 1 ? edge.callee : nullptr};
   }
   if (nodes_.size() == first_found_node) return Route();
 

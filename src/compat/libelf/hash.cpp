@@ -4,6 +4,7 @@
 
 #include "compat/libelf/codecs.hpp"
 #include "compat/libelf/model.hpp"
+#include "elf/symbols.hpp"
 
 namespace unspool::libelf {
 namespace {
@@ -56,7 +57,5 @@ unsigned long elf_hash(const char* name) {
 
 unsigned long elf_gnu_hash(const char* name) {
   if (name == nullptr) return fail_null_argument();
-  uint32_t hash = 5381;
-  for (; *name != '\0'; ++name) hash = hash * 33 + static_cast<uint8_t>(*name);
-  return hash;
+  return unspool::elf::gnu_hash(name);
 }

@@ -51,9 +51,7 @@ class CoreModules {
     const std::span<const FileMapping> mappings = notes_.mappings.span();
     const Address vdso = notes_.auxiliary(AT_SYSINFO_EHDR);
     const auto is_suspect = [&](const elf::Segment& segment) {
-      // x86's vsyscall page lies at the very top.
-      return segment.holds_code() && segment.address != vdso && segment.address <= INT64_MAX &&
-             may_be_moved_code(segment.address, mappings);
+      return segment.holds_code() && may_be_moved_code(segment.address, vdso, mappings);
     };
     if (std::ranges::none_of(memory_.segments(), is_suspect)) return {};
     char buffer[PATH_MAX];

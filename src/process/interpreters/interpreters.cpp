@@ -7,7 +7,13 @@
 namespace unspool::process {
 namespace {
 
-constexpr FindInterpreter finders[] = {find_python};
+struct Language {
+  FindInterpreter find;
+  /// What the name of its file usually contains.
+  std::string_view file_name;
+};
+
+constexpr Language languages[] = {{find_python, "python"}};
 
 constexpr Error too_many_threads{
     ErrorKind::too_large,
@@ -47,6 +53,12 @@ class Interpreters::Sink final : public CallSink {
   size_t first_;
 };
 
+bool Interpreters::is_usual_name(std::string_view file_name) {
+  return std::ranges::any_of(languages, [&](const Language& language) {
+    return file_name.find(language.file_name) != std::string_view::npos;
+  });
+}
+
 void Interpreters::look_in(ModuleSet& modules, size_t index) {
   const Module& module = modules.modules()[index];
   if (found_.size() == max_interpreters ||
@@ -54,8 +66,8 @@ void Interpreters::look_in(ModuleSet& modules, size_t index) {
     return;
   }
   modules.with_file(index, [&](const elf::Image& file) {
-    for (const FindInterpreter find : finders) {
-      const Result<Interpreter*> result = find(file, module.bias, memory_, arena_);
+    for (const Language& language : languages) {
+      const Result<Interpreter*> result = language.find(file, module.bias, memory_, arena_);
       if (result && *result == nullptr) continue;
       static_cast<void>(
           found_.push_back({module.range.start, module.build_id, result.value_or(nullptr),

@@ -17,6 +17,8 @@ class Interpreters {
 
   explicit Interpreters(Memory& memory) : memory_(memory) {}
 
+  /// Whether a file is called as an interpreter's usually is.
+  static bool is_usual_name(std::string_view file_name);
   /// Adds any interpreter that a module holds, unless it is known.
   void look_in(ModuleSet& modules, size_t index);
   /// Drops those whose module is gone.

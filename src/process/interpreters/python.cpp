@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "base/loop_check.hpp"
 #include "elf/symbols.hpp"
 
 namespace unspool::process {
@@ -12,20 +13,6 @@ Result<T> read_field(Memory& memory, Address address) {
   T value;
   return memory.read_into(address, value) ? Result(value) : damaged_python;
 }
-
-/// Tells when a damaged list runs in a circle: it then comes back to the landmark.
-class LoopCheck {
- public:
-  Status pass(Address item) {
-    if (item == landmark_) return damaged_python;
-    if (std::has_single_bit(++count_)) landmark_ = item;
-    return {};
-  }
-
- private:
-  Address landmark_ = 0;
-  uint64_t count_ = 0;
-};
 
 void write_utf8(Writer& out, uint32_t letter) {
   // Python keeps the bytes of a path that are no UTF-8 as these surrogates.
@@ -115,11 +102,11 @@ Status Python::for_each_thread(Memory& memory, ThreadVisitor visit) {
   LoopCheck interpreters;
   UNSPOOL_TRY(interpreter, read_field(memory, runtime_ + at_.first_interpreter));
   while (interpreter != 0) {
-    UNSPOOL_CHECK(interpreters.pass(interpreter));
+    if (!interpreters.pass(interpreter)) return damaged_python;
     LoopCheck threads;
     UNSPOOL_TRY(state, read_field(memory, interpreter + at_.interpreter.first_thread));
     while (state != 0) {
-      UNSPOOL_CHECK(threads.pass(state));
+      if (!threads.pass(state)) return damaged_python;
       UNSPOOL_TRY(id, read_field<int>(memory, state + at_.thread.id));
       UNSPOOL_TRY(owner, read_field(memory, state + at_.thread.interpreter));
       if (owner != interpreter) return damaged_python;
@@ -153,7 +140,7 @@ Status Python::read_calls(ScatteredMemory& memory, const InterpreterThread& thre
   uint8_t buffer[PythonLayout::max_frame_size];
   const std::span fields(buffer, at_.frame.size());
   for (LoopCheck frames; frame != 0; frame = load<Address>(&fields[at_.frame.previous])) {
-    UNSPOOL_CHECK(frames.pass(frame));
+    if (!frames.pass(frame)) return damaged_python;
     if (!memory.read(frame, fields)) return damaged_python;
     // From 3.12 on, each native frame of the interpreter holds a frame that runs no code.
     constexpr uint8_t first_native_owner = 3;

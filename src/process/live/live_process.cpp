@@ -55,9 +55,7 @@ Status LiveProcess::list_modules(int thread) {
   if (!has_memory) return out_of_memory;
 
   const auto is_suspect = [&](AddressRange code) {
-    // x86's vsyscall page lies at the very top.
-    return code.start != vdso && code.start <= INT64_MAX &&
-           may_be_moved_code(code.start, mappings.span());
+    return may_be_moved_code(code.start, vdso, mappings.span());
   };
   if (std::ranges::any_of(code_, is_suspect)) {
     char path[PATH_MAX];
@@ -80,7 +78,7 @@ bool LiveProcess::had_code_at(Address address) const {
 
 bool LiveProcess::had_generated_code() {
   return std::ranges::any_of(code_, [this](AddressRange code) {
-    return code.start <= INT64_MAX && !modules().index_at(code.start);
+    return !is_vsyscall_page(code.start) && !modules().index_at(code.start);
   });
 }
 

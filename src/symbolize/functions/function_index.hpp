@@ -24,9 +24,10 @@ class FunctionIndex {
                                           const Function& callee);
 
   FunctionSymbols& symbols() { return sources_.symbols; }
-  Arena& arena() const;
 
  private:
+  Arena& arena() const;
+
   Binary* binary_ = nullptr;
   FunctionSources sources_;
   LazyMap<SharedCode> code_;

@@ -3,9 +3,9 @@
 #include <elf.h>
 
 #include <algorithm>
-#include <bit>
 
 #include "base/hash.hpp"
+#include "base/loop_check.hpp"
 
 namespace unspool::unwind {
 namespace {
@@ -62,12 +62,9 @@ void DebuggerList::add_sections(process::Memory& memory, Address entry, AddressR
 void DebuggerList::read_list(process::Memory& memory, Address descriptor) {
   Descriptor head{};
   if (!memory.read_into(descriptor, head) || head.version != 1) return;
-  // A damaged list that runs in a circle comes back to the landmark.
-  Address landmark = 0;
   Entry entry{.next = head.first_entry};
-  for (size_t count = 1; entry.next != 0 && entry.next != landmark && objects_left_ != 0; ++count) {
+  for (LoopCheck entries; entry.next != 0 && entries.pass(entry.next) && objects_left_ != 0;) {
     const Address place = entry.next;
-    if (std::has_single_bit(count)) landmark = place;
     if (!memory.read_into(place, entry)) return;
     --objects_left_;
     add_sections(memory, place, {entry.object, entry.object + entry.size});

@@ -23,7 +23,7 @@ AddressRange find_zeroed_data(const elf::Image& file) {
   return {};
 }
 
-/// An object that is larger than this takes in is seldom replaced, and too slow to read in a pause.
+/// Only the start, since a large object is seldom replaced, and too slow to read in a pause.
 uint64_t hash_start(process::Memory& memory, AddressRange object) {
   constexpr uint64_t most_bytes = uint64_t{64} << 10;
   uint8_t buffer[8192];

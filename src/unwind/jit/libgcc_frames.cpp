@@ -1,9 +1,9 @@
 #include "unwind/jit/libgcc_frames.hpp"
 
 #include <algorithm>
-#include <bit>
 
 #include "base/hash.hpp"
+#include "base/loop_check.hpp"
 #include "unwind/jit/frame_section.hpp"
 
 namespace unspool::unwind {
@@ -106,12 +106,7 @@ void LibgccFrames::read(RecordReader& records, std::span<const AddressRange> var
          place += sizeof head) {
       if (!records.memory().read_word(place, head) || head < lowest_pointer) continue;
       add_tree(records, head, 0);
-      // A damaged list that runs in a circle comes back to the landmark.
-      Address landmark = 0;
-      for (size_t count = 1; head != 0 && head != landmark; ++count) {
-        if (std::has_single_bit(count)) landmark = head;
-        head = add_object(records, head);
-      }
+      for (LoopCheck objects; head != 0 && objects.pass(head);) head = add_object(records, head);
     }
   }
   std::ranges::sort(sections_, {}, &Section::start);

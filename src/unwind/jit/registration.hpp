@@ -1,9 +1,8 @@
 #pragma once
 
-#include <bit>
-
 #include "arch/architecture.hpp"
 #include "base/function_ref.hpp"
+#include "base/loop_check.hpp"
 #include "unwind/tables/memory_tables.hpp"
 #include "unwind/tables/tables.hpp"
 
@@ -94,10 +93,7 @@ inline bool is_not_found(const Status& status) {
 template <class Visitor>
 Status for_each_registration(process::Memory& memory, Address list, const Visitor& visit) {
   UNSPOOL_TRY(place, read_value<Address>(memory, list + offsetof(RegistrationList, first)));
-  // A damaged list that runs in a circle comes back to the landmark.
-  Address landmark = 0;
-  for (size_t count = 1; place != 0 && place != landmark && count <= max_registrations; ++count) {
-    if (std::has_single_bit(count)) landmark = place;
+  for (LoopCheck places; place != 0 && places.pass(place) && places.count() <= max_registrations;) {
     UNSPOOL_TRY(range, read_value<AddressRange>(memory, place + offsetof(Registration, range)));
     if (const Status status = visit(place, range); !is_not_found(status)) return status;
     if (!memory.read_word(place + offsetof(Registration, next), place)) return unreadable_tables;

@@ -16,7 +16,7 @@ inline constexpr Error unreadable_tables{ErrorKind::unreadable,
 template <class T>
 Result<T> read_value(process::Memory& memory, Address address) {
   T value;
-  if (memory.read(address, {reinterpret_cast<uint8_t*>(&value), sizeof value})) return value;
+  if (memory.read_into(address, value)) return value;
   return unreadable_tables;
 }
 
