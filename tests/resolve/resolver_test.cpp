@@ -75,6 +75,16 @@ TEST_F(Resolvers, NameEachAddressOnceButRememberNoRefusal) {
   const int runs_so_far = runs;
   names_by(resolver);
   EXPECT_EQ(runs, runs_so_far);
+
+  // Names alone, without the look-ups for what a caller tells about a frame.
+  runs = 0;
+  ModuleResolver naming(process.modules().modules(), process::Module::no_process, symbolizer,
+                        refuse_first);
+  for (int round = 0; round < 2; ++round) {
+    for (const unwind::TraceEntry& entry : trace)
+      naming.name(entry.address.for_lookup(), [](auto, auto) {});
+  }
+  EXPECT_EQ(runs, 3);
 }
 
 }  // namespace
