@@ -14,6 +14,16 @@
 extern "C" {
 #endif
 
+/* Which variables a report shows. */
+typedef enum unspool_values {
+  UNSPOOL_VALUES_DEFAULT = 0,
+  UNSPOOL_VALUES_NONE = 1,
+  /* Scalar arguments. No pointer is followed. */
+  UNSPOOL_VALUES_ARGUMENTS = 2,
+  /* Also local variables, strings and small structs. */
+  UNSPOOL_VALUES_LOCALS = 3
+} unspool_values;
+
 /* The library's version, such as "0.1.0". Thread-safe and signal-safe. */
 UNSPOOL_API const char* unspool_version(void);
 

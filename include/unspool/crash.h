@@ -19,6 +19,10 @@ typedef struct unspool_crash_options {
   unsigned deadline_ms;
   /* A signal that reports all threads and lets the program go on. UNSPOOL_DUMP_SIGNAL; none. */
   int dump_signal;
+  /* An unspool_values. UNSPOOL_VALUES; arguments, but none in a privileged program. */
+  int values;
+  /* Not zero: a saved report also has the top of each stack. UNSPOOL_SAVE_STACKS; it has not. */
+  int save_stacks;
 } unspool_crash_options;
 
 /* From now on, a fatal signal writes a report to standard error before it takes its usual course.

@@ -16,14 +16,22 @@ struct crash_options {
   std::string report_dir = {};
   std::chrono::milliseconds deadline = {};
   int dump_signal = 0;
+  unspool_values values = UNSPOOL_VALUES_DEFAULT;
+  bool save_stacks = false;
 };
 
 /// From now on, a fatal signal writes a report to standard error before it takes its usual course.
 /// Thread-safe; not signal-safe.
-inline std::error_code install_crash_handler(const crash_options& options = {}) noexcept {
+// The tag keeps the linker from taking this for the copy in an object with shorter options.
+[[gnu::abi_tag("values")]] inline std::error_code install_crash_handler(
+    const crash_options& options = {}) noexcept {
   const auto deadline = std::clamp<long long>(options.deadline.count(), 0, UINT_MAX);
-  const unspool_crash_options plain = {sizeof(plain), options.report_dir.c_str(),
-                                       static_cast<unsigned>(deadline), options.dump_signal};
+  const unspool_crash_options plain = {sizeof(plain),
+                                       options.report_dir.c_str(),
+                                       static_cast<unsigned>(deadline),
+                                       options.dump_signal,
+                                       options.values,
+                                       options.save_stacks ? 1 : 0};
   return {unspool_install_crash_handler(&plain), std::generic_category()};
 }
 

@@ -21,6 +21,8 @@ typedef struct unspool_inspect_options {
   /* For a core: what to put before the paths that it records, and where the program is now. */
   const char* sysroot;
   const char* program;
+  /* An unspool_values, for unspool_report_write. The default is arguments. */
+  size_t values;
 } unspool_inspect_options;
 
 /* Pauses a process, walks its threads and lets it go on; that can shorten a read or write in

@@ -5,6 +5,7 @@
 #include "api/sized_struct.hpp"
 #include "api/translate.hpp"
 #include "base/in_pages.hpp"
+#include "crash/signals.hpp"
 #include "inspect/core_report.hpp"
 #include "inspect/sampler.hpp"
 #include "report/print.hpp"
@@ -19,6 +20,9 @@ struct unspool_report {
   std::optional<inspect::CoreReport> core;
   const report::Report* contents = nullptr;
   std::span<unspool_thread> threads;
+  resolve::ValueLevel values{};
+  /// The thread that is reading values from the core, which only one at a time may.
+  std::atomic<int> core_reader{0};
 };
 
 namespace {
@@ -41,7 +45,10 @@ Result<unspool_thread> to_public(const report::Thread& thread, Arena& arena) {
 Status fill(unspool_report& handle, const unspool_inspect_options* given, Reader read) {
   using Options = unspool_inspect_options;
   UNSPOOL_TRY(options, api::read_sized(given, &Options::debug_dirs, &Options::debug_dir_count,
-                                       &Options::sysroot, &Options::program));
+                                       &Options::sysroot, &Options::program, &Options::values));
+  const std::optional<resolve::ValueLevel> values = resolve::value_level_of(options.values);
+  if (!values) return sys::error_from(-EINVAL);
+  handle.values = *values;
   UNSPOOL_TRY(folders,
               api::copy_folders(options.debug_dirs, options.debug_dir_count, handle.arena));
   UNSPOOL_TRY(sysroot, handle.arena.copy(
@@ -75,7 +82,10 @@ unspool_report* unspool_inspect_process(int pid, const unspool_inspect_options* 
   return create(options, error,
                 [pid](unspool_report& handle, std::string_view,
                       const char*) -> Result<const report::Report*> {
-                  UNSPOOL_CHECK(handle.process.emplace(*handle.symbolizer).open(pid));
+                  UNSPOOL_CHECK(handle.process
+                                    .emplace(*handle.symbolizer,
+                                             inspect::Sampler::Details{handle.values, true})
+                                    .open(pid));
                   return handle.process->snapshot();
                 });
 }
@@ -86,7 +96,8 @@ unspool_report* unspool_inspect_core(const char* path, const unspool_inspect_opt
                 [&](unspool_report& handle, std::string_view sysroot,
                     const char* program) -> Result<const report::Report*> {
                   if (path == nullptr) return sys::error_from(-EINVAL);
-                  return handle.core.emplace(*handle.symbolizer, process::FileSources{sysroot})
+                  return handle.core
+                      .emplace(*handle.symbolizer, process::FileSources{sysroot}, handle.values)
                       .read(path, program);
                 });
 }
@@ -119,7 +130,14 @@ int unspool_report_frames(unspool_report* report, size_t thread, unspool_frame_c
 int unspool_report_write(unspool_report* report, int fd, unspool_report_format format) {
   char buffer[8192];
   DescriptorWriter out(fd, buffer);
-  resolve::ModuleResolver resolver = report->contents->resolver(*report->symbolizer);
+  const auto take_turns = [report](FunctionRef<void()> work) {
+    while (report->core && !crash::try_to_claim(report->core_reader)) sys::call(SYS_sched_yield);
+    work();
+    report->core_reader = 0;
+    return Status();
+  };
+  resolve::ModuleResolver resolver =
+      report->contents->resolver(*report->symbolizer, run_unguarded, take_turns);
   if (format == UNSPOOL_REPORT_TEXT) {
     report::print_text(out, *report->contents, resolver, {report::wants_color(fd)});
   } else if (format == UNSPOOL_REPORT_JSON) {

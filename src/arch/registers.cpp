@@ -38,4 +38,12 @@ Result<Registers> registers_from_status(const Architecture& architecture, Bytes 
   return registers;
 }
 
+OtherRegisters OtherRegisters::from_status(const Architecture& architecture, Bytes status) {
+  constexpr size_t orig_rax = 15;
+  constexpr size_t fs_base = 21;
+  if (architecture.elf_machine != EM_X86_64) return {};
+  return {load<int64_t>(&status[orig_rax * sizeof(uint64_t)]),
+          load<Address>(&status[fs_base * sizeof(uint64_t)])};
+}
+
 }  // namespace unspool::arch

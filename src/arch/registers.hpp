@@ -22,6 +22,21 @@ Registers registers_from_context(const void* context);
 /// From a `user_regs_struct`, as ptrace and core files have it.
 Result<Registers> registers_from_status(const Architecture& architecture, Bytes status);
 
+/// What else ptrace and core files tell of a thread.
+struct OtherRegisters {
+  /// Takes what a whole `user_regs_struct` has of these.
+  static OtherRegisters from_status(const Architecture& architecture, Bytes status);
+
+  /// The register set of AArch64 that holds `thread_pointer`.
+  static constexpr uint32_t thread_pointer_set = 0x401;  // NT_ARM_TLS
+
+  /// On x86-64: the system call that it is in, or a negative number.
+  std::optional<int64_t> call_number;
+  Address thread_pointer = 0;
+  /// NT_FPREGSET, which is borrowed.
+  Bytes vector_set;
+};
+
 /// Stores the callee-saved registers, and sp and pc as they are once this returns.
 void save_registers(Registers& registers) asm("unspool_arch_save_registers");
 

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <algorithm>
+#include <charconv>
 #include <cstddef>
+#include <cstdint>
 #include <string_view>
 
 // Ways to cut up text. string_view::substr can throw, which would tie the engine to libstdc++;
@@ -23,6 +25,13 @@ constexpr std::string_view take_until(std::string_view& text, char separator) {
   const std::string_view field = first_chars(text, text.find(separator));
   text = drop_chars(text, field.size() + 1);
   return field;
+}
+
+/// The number at the start of the text; 0 if there is none.
+inline uint64_t parse_number(std::string_view text, int base) {
+  uint64_t number = 0;
+  std::from_chars(text.data(), text.data() + text.size(), number, base);
+  return number;
 }
 
 /// What follows the last slash.

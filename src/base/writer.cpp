@@ -126,6 +126,15 @@ Status DescriptorWriter::drain(std::string_view chars) {
   return sys::write_all(descriptor_, chars);
 }
 
+void StringWriter::mark_if_cut() {
+  if (fits()) return;
+  constexpr std::string_view mark = "...";
+  // Not in the middle of a character.
+  for (used_ -= mark.size(); used_ > 0 && (buffer_[used_] & 0xc0) == 0x80;) --used_;
+  status_ = {};
+  text(mark);
+}
+
 Status StringWriter::drain(std::string_view /*chars*/) {
   return Error{ErrorKind::too_large, "text is too long"};
 }

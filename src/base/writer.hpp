@@ -65,6 +65,8 @@ class StringWriter : public Writer {
 
   /// False if the text was cut short.
   bool fits() const { return static_cast<bool>(status_); }
+  /// Ends it with "..." in that case, which needs room for three characters.
+  void mark_if_cut();
   std::string_view view() const { return {buffer_.data(), used_}; }
   const char* c_str() {
     buffer_.data()[used_] = '\0';

@@ -49,6 +49,8 @@ struct Option {
   /// A list takes one value each time an option is given, and all that is left if positional.
   std::variant<bool*, int64_t*, std::string*, std::vector<std::string>*> target;
   bool required = false;
+  /// If there are any, the value may be left out: it is then the first of these.
+  std::vector<std::string> choices = {};
 };
 
 /// A subcommand as data, from which its parser, help, manual entry and completion are made.

@@ -12,6 +12,7 @@ struct CoreArguments {
   std::string path;
   std::string program;
   bool json = false;
+  std::string values;
   tools::FilePlaces files;
 };
 
@@ -31,7 +32,8 @@ class ExecutableFinder final : public process::FileFinder {
 int print_core(const CoreArguments& arguments) {
   tools::DebugFiles files(arguments.files, warn);
   ExecutableFinder finder(files);
-  inspect::CoreReport core(files.symbolizer(), {arguments.files.sysroot, &finder});
+  inspect::CoreReport core(files.symbolizer(), {arguments.files.sysroot, &finder},
+                           chosen_values(arguments.values));
   const Result<const report::Report*> report = core.read(
       arguments.path.c_str(), arguments.program.empty() ? nullptr : arguments.program.c_str());
   if (!report) throw Failure(arguments.path + ": " + report.error().message);
@@ -48,7 +50,8 @@ Command describe() {
                    true},
                   {"--exe", "PATH", "The program, if it is not where the core says",
                    &arguments->program},
-                  {"--json", "", "Print JSON", &arguments->json}},
+                  {"--json", "", "Print JSON", &arguments->json},
+                  values_option(arguments->values)},
       .examples = {"unspool core core.4121",
                    "unspool core --debug-dir symbols core.zst  # finds files by build ID",
                    "unspool core --sysroot /usr/aarch64-linux-gnu --exe ./server core"},

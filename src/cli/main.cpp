@@ -97,6 +97,16 @@ void complete_flag(const CLI::App& parser, std::string& argument) {
   if (matches.size() == 1) argument.replace(2, given.size(), matches.front());
 }
 
+/// Gives an option its implied value, unless one of its choices follows.
+void imply_values(const Option& option, std::vector<std::string>& arguments) {
+  if (option.choices.empty()) return;
+  for (auto next = arguments.begin(); next != arguments.end() && *next != "--"; ++next) {
+    if (*next == option.names &&
+        (next + 1 == arguments.end() || std::ranges::count(option.choices, next[1]) == 0))
+      *next += '=' + option.choices.front();
+  }
+}
+
 int run(std::vector<std::string> arguments) {
   CLI::App app("Walks stacks and names their frames.", "unspool");
   app.set_version_flag("-V,--version", std::string("unspool ") + unspool_version());
@@ -111,7 +121,9 @@ int run(std::vector<std::string> arguments) {
   }
 
   for (const Command& command : commands) {
-    if (!command.imitates_binutils || arguments.empty() || arguments[0] != command.name) continue;
+    if (arguments.empty() || arguments[0] != command.name) continue;
+    for (const Option& option : command.options) imply_values(option, arguments);
+    if (!command.imitates_binutils) continue;
     for (std::string& argument : arguments) {
       if (argument == "--") break;
       complete_flag(*app.get_subcommand(command.name), argument);

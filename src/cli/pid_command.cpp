@@ -18,6 +18,7 @@ struct PidArguments {
   int64_t interval = 10;
   bool json = false;
   bool folded = false;
+  std::string values;
   tools::FilePlaces files;
 };
 
@@ -78,7 +79,9 @@ class Metronome {
 void take_samples(const PidArguments& arguments, tools::DebugFiles& files,
                   tools::FoldedStacks& folded) {
   const auto id = static_cast<int>(arguments.process);
-  inspect::Sampler process(files.symbolizer());
+  const inspect::Sampler::Details details{chosen_values(arguments.values), true};
+  inspect::Sampler process(files.symbolizer(),
+                           arguments.folded ? inspect::Sampler::Details() : details);
   if (const Status opened = process.open(id); !opened) refuse(id, opened.error());
   Metronome metronome(arguments);
   for (int64_t taken = 0; taken < arguments.samples && (taken == 0 || metronome.wait()); ++taken) {
@@ -118,7 +121,8 @@ Command describe() {
                   {"--interval", "MS", "The time between samples (default: 10)",
                    &arguments->interval},
                   {"--folded", "", "Count the samples' stacks, for flame graphs",
-                   &arguments->folded}},
+                   &arguments->folded},
+                  values_option(arguments->values)},
       .examples =
           {"unspool pid 4121",
            "unspool pid --samples 200 --interval 10 --folded 4121  # where is it spinning?"},

@@ -8,7 +8,7 @@
 #include <filesystem>
 #include <memory>
 
-#include "cli/command.hpp"
+#include "cli/report_output.hpp"
 #include "crash/program_file.hpp"
 #include "crash/settings.hpp"
 #include "tools/forbidden_calls.hpp"
@@ -30,6 +30,8 @@ struct RunArguments {
   std::string report_folder;
   int64_t deadline = not_given;
   std::string dump_signal;
+  std::string values;
+  bool saves_stacks = false;
   std::vector<std::string> command;
 };
 
@@ -91,6 +93,15 @@ void export_settings(const RunArguments& arguments) {
     }
     setenv(crash::deadline_variable, std::to_string(arguments.deadline).c_str(), 1);
   }
+  if (!arguments.values.empty()) {
+    chosen_values(arguments.values);
+    setenv(crash::values_variable, arguments.values.c_str(), 1);
+  }
+  if (arguments.saves_stacks) {
+    if (arguments.report_folder.empty() && variable(crash::report_folder_variable).empty())
+      throw Failure("--save-stacks needs --report-dir", exit_usage);
+    setenv(crash::save_stacks_variable, "1", 1);
+  }
   if (!arguments.report_folder.empty()) {
     const fs::path folder = fs::absolute(arguments.report_folder);
     std::error_code error;
@@ -127,6 +138,10 @@ Command describe() {
           .summary = "Run a program, and explain its crash if it has one",
           .options = {{"--report-dir", "DIR", "Also save each crash as a JSON file in this folder",
                        &arguments->report_folder},
+                      {"--save-stacks", "",
+                       "Save the top of each stack there too, for unspool symbolize --values",
+                       &arguments->saves_stacks},
+                      values_option(arguments->values),
                       {"--deadline", "MS", "How long a report may take (default: 10000)",
                        &arguments->deadline},
                       {"--dump-signal", "SIGNAL", "Print all threads on this signal, and carry on",

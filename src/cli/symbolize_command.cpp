@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "cli/command.hpp"
+#include "cli/report_output.hpp"
 #include "report/print.hpp"
 #include "tools/debug_files.hpp"
 #include "tools/formatted.hpp"
@@ -16,6 +16,7 @@ namespace {
 struct SymbolizeArguments {
   tools::FilePlaces debug_files;
   bool json = false;
+  std::string values;
   std::string program;
   std::vector<std::string> files;
 };
@@ -33,6 +34,7 @@ class Symbolizing {
  public:
   Symbolizing(const SymbolizeArguments& arguments, Writer& out)
       : arguments_(arguments),
+        values_(chosen_values(arguments.values)),
         out_(out),
         debug_files_(arguments.debug_files, warn),
         filter_(debug_files_.symbolizer(), arguments.debug_files.sysroot,
@@ -65,7 +67,10 @@ class Symbolizing {
     input.filter_log(filter_, out_, warn);
   }
 
-  void print(const report::Report& saved) {
+  void print(report::Report saved) {
+    saved.values = values_;
+    if (!saved.saves_stacks && !arguments_.values.empty() && values_ != resolve::ValueLevel::none)
+      warn("the report has no values, since it was saved without --save-stacks");
     resolve::ModuleResolver resolver = saved.resolver(debug_files_.symbolizer());
     if (arguments_.json) return report::print_json(out_, saved, resolver);
     if (std::exchange(has_printed_report_, true)) out_.character('\n');
@@ -73,6 +78,7 @@ class Symbolizing {
   }
 
   const SymbolizeArguments& arguments_;
+  resolve::ValueLevel values_;
   Writer& out_;
   tools::DebugFiles debug_files_;
   tools::LogFilter filter_;
@@ -81,12 +87,15 @@ class Symbolizing {
 
 Command describe() {
   const auto arguments = std::make_shared<SymbolizeArguments>();
+  Option values = values_option(arguments->values);
+  values.choices = {"arguments", "none", "locals"};
   Command command{
       .name = "symbolize",
       .summary = "Name the frames in saved crash reports and in logs",
       .options = {{"--json", "", "Print each report as one line of JSON", &arguments->json},
                   {"--exe", "PATH", "The program, if it is not where the log or report says",
                    &arguments->program},
+                  values,
                   {"FILE", "", "Saved reports or logs (default: standard input)",
                    &arguments->files}},
       .examples = {"unspool symbolize --debug-dir symbols crashes/*.json",

@@ -14,6 +14,8 @@ namespace unspool::crash {
 /// A length of time, or a moment on the monotonic clock.
 using Milliseconds = int64_t;
 
+inline constexpr Error out_of_time{ErrorKind::too_large, "out of time"};
+
 /// Stands in for the clock in a sandbox that forbids reading it, so that waits still end.
 inline constinit std::atomic<Milliseconds> time_waited{0};
 

@@ -43,6 +43,15 @@ int number_from(const char* name, std::optional<int> (*parse)(std::string_view),
   return number.value_or(0);
 }
 
+std::optional<int> parse_values(std::string_view text) {
+  const std::optional<resolve::ValueLevel> level = resolve::parse_value_level(text);
+  return level ? std::optional(static_cast<int>(*level)) : std::nullopt;
+}
+
+std::optional<int> parse_switch(std::string_view text) {
+  return text == "0" || text == "1" ? std::optional(text[0] - '0') : std::nullopt;
+}
+
 bool can_ask_for_dump(int signal) {
   const bool is_standard = signal > 0 && signal < 32;
   return (is_standard || (signal >= SIGRTMIN && signal <= SIGRTMAX)) && !is_fatal(signal) &&
@@ -76,6 +85,13 @@ Result<Settings> complete(Settings chosen, Arena& arena) {
   }
   chosen.deadline =
       chosen.deadline == 0 ? default_deadline : std::max(chosen.deadline, shortest_deadline);
+  if (chosen.values == resolve::ValueLevel{}) {
+    const int level =
+        number_from(values_variable, parse_values, "expected none, arguments or locals");
+    chosen.values = level != 0 ? static_cast<resolve::ValueLevel>(level) : default_values();
+  }
+  chosen.saves_stacks = chosen.saves_stacks ||
+                        number_from(save_stacks_variable, parse_switch, "expected 0 or 1") != 0;
 
   if (!chosen.report_folder.empty()) {
     UNSPOOL_TRY(folder, absolute(chosen.report_folder, arena));
@@ -96,6 +112,10 @@ std::optional<int> parse_dump_signal(std::string_view text) {
     if (name.size() == text.size() + 3 && name.ends_with(text)) signal = number;
   }
   return can_ask_for_dump(signal) ? std::optional(signal) : std::nullopt;
+}
+
+resolve::ValueLevel default_values() {
+  return is_privileged() ? resolve::ValueLevel::none : resolve::ValueLevel::arguments;
 }
 
 bool is_privileged() { return getauxval(AT_SECURE) != 0; }

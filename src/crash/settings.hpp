@@ -5,12 +5,15 @@
 
 #include "base/arena.hpp"
 #include "crash/clock.hpp"
+#include "resolve/values/stack.hpp"
 
 namespace unspool::crash {
 
 inline constexpr const char* report_folder_variable = "UNSPOOL_REPORT_DIR";
 inline constexpr const char* deadline_variable = "UNSPOOL_DEADLINE_MS";
 inline constexpr const char* dump_signal_variable = "UNSPOOL_DUMP_SIGNAL";
+inline constexpr const char* values_variable = "UNSPOOL_VALUES";
+inline constexpr const char* save_stacks_variable = "UNSPOOL_SAVE_STACKS";
 
 inline constexpr Milliseconds default_deadline = 10'000;
 /// Any shorter, and even a raw report might not be finished.
@@ -21,6 +24,8 @@ struct Settings {
   std::string_view report_folder;
   Milliseconds deadline = 0;
   int dump_signal = 0;
+  resolve::ValueLevel values{};
+  bool saves_stacks = false;
 };
 
 /// Takes what was not chosen from the environment, with a warning for a bad value there, or else
@@ -29,6 +34,10 @@ Result<Settings> complete(Settings chosen, Arena& arena);
 
 /// Reads "USR1", "SIGUSR1" or "10"; nothing unless that signal can ask for a dump. Signal-safe.
 std::optional<int> parse_dump_signal(std::string_view text);
+
+/// What a report shows unless told: nothing to one who has fewer rights than the program.
+/// Signal-safe.
+resolve::ValueLevel default_values();
 
 /// Whether the program has more rights than whoever started it. Signal-safe.
 bool is_privileged();

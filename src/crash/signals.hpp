@@ -10,6 +10,7 @@
 #include "base/bytes.hpp"
 #include "base/function_ref.hpp"
 #include "crash/clock.hpp"
+#include "report/waits/wait.hpp"
 
 // Signals as the kernel has them, past the C library and anything that interposes on it.
 // Everything here is thread-safe and signal-safe, and needs no thread-local storage.
@@ -21,7 +22,7 @@ inline constexpr int fatal_signals[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT
 /// The signal that we send to our own threads; see `Listener`. glibc and musl both reserve it, so
 /// that `sigfillset` leaves it out: a thread that "blocks everything" still gets it, and `sigwait`
 /// and `signalfd` never take it.
-inline constexpr int private_signal = 33;
+inline constexpr int private_signal = report::roll_call_signal;
 
 using Handler = void (*)(int, siginfo_t*, void*);
 /// A bit for each signal, as in the kernel's masks.

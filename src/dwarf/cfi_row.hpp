@@ -24,6 +24,11 @@ constexpr std::optional<uint8_t> slot_of_column(uint64_t column) {
   return std::nullopt;
 }
 
+constexpr uint8_t column_of_slot(size_t slot) {
+  if (slot == vector_granules_slot) return vector_granules_column;
+  return static_cast<uint8_t>(slot <= 32 ? slot : slot - 33 + 72);
+}
+
 /// How to find the value that a register has in the caller.
 enum class RuleKind : uint8_t {
   same_value,

@@ -2,45 +2,81 @@
 
 #include <cstdint>
 
-// The codes of DWARF 5, chapter 7, and of the GNU extensions, that naming an address needs.
+// The codes of DWARF 5, chapter 7, and of the GNU extensions, that names and values need.
 
 namespace unspool::dwarf {
 
 /// What an entry of .debug_info describes.
 enum class Tag : uint16_t {
+  array_type = 0x01,
   class_type = 0x02,
+  enumeration_type = 0x04,
+  formal_parameter = 0x05,
+  lexical_block = 0x0b,
+  member = 0x0d,
+  pointer_type = 0x0f,
+  reference_type = 0x10,
   compile_unit = 0x11,
   structure_type = 0x13,
+  type_definition = 0x16,
   union_type = 0x17,
+  inheritance = 0x1c,
   inlined_subroutine = 0x1d,
   module = 0x1e,
+  subrange_type = 0x21,
+  base_type = 0x24,
+  const_type = 0x26,
+  enumerator = 0x28,
   subprogram = 0x2e,
+  variable = 0x34,
+  volatile_type = 0x35,
+  restrict_type = 0x37,
   name_space = 0x39,
+  unspecified_type = 0x3b,
   partial_unit = 0x3c,
+  rvalue_reference_type = 0x42,
+  atomic_type = 0x47,
   call_site = 0x48,
+  call_site_parameter = 0x49,
+  gnu_formal_parameter_pack = 0x4108,
   gnu_call_site = 0x4109,
+  gnu_call_site_parameter = 0x410a,
 };
 
 enum class Attribute : uint64_t {
   sibling = 0x01,
+  location = 0x02,
   name = 0x03,
+  byte_size = 0x0b,
+  bit_offset = 0x0c,
+  bit_size = 0x0d,
   stmt_list = 0x10,
   low_pc = 0x11,
   high_pc = 0x12,
   language = 0x13,
   comp_dir = 0x1b,
+  const_value = 0x1c,
   inline_kind = 0x20,
   producer = 0x25,
+  upper_bound = 0x2f,
   abstract_origin = 0x31,
+  artificial = 0x34,
+  count = 0x37,
+  data_member_location = 0x38,
   decl_file = 0x3a,
   decl_line = 0x3b,
   declaration = 0x3c,
+  encoding = 0x3e,
   external = 0x3f,
+  frame_base = 0x40,
   specification = 0x47,
+  type = 0x49,
   ranges = 0x55,
   call_column = 0x57,
   call_file = 0x58,
   call_line = 0x59,
+  signature = 0x69,
+  data_bit_offset = 0x6b,
   linkage_name = 0x6e,
   str_offsets_base = 0x72,
   addr_base = 0x73,
@@ -50,10 +86,16 @@ enum class Attribute : uint64_t {
   call_all_source_calls = 0x7b,
   call_all_tail_calls = 0x7c,
   call_return_pc = 0x7d,
+  call_value = 0x7e,
   call_origin = 0x7f,
+  call_parameter = 0x80,
   call_pc = 0x81,
   call_tail_call = 0x82,
+  call_target = 0x83,
+  loclists_base = 0x8c,
   mips_linkage_name = 0x2007,
+  gnu_call_site_value = 0x2111,
+  gnu_call_site_target = 0x2113,
   gnu_tail_call = 0x2115,
   gnu_all_tail_call_sites = 0x2116,
   gnu_all_call_sites = 0x2117,
@@ -115,6 +157,17 @@ enum class Form : uint64_t {
   gnu_str_index = 0x1f02,
   gnu_ref_alt = 0x1f20,
   gnu_strp_alt = 0x1f21,
+};
+
+/// The DW_AT_encoding of a base type.
+enum class BaseEncoding : uint64_t {
+  boolean = 0x02,
+  real = 0x04,
+  signed_integer = 0x05,
+  signed_character = 0x06,
+  unsigned_integer = 0x07,
+  unsigned_character = 0x08,
+  unicode = 0x10,
 };
 
 /// Whether a DW_AT_language is C89, C, C99, C11 or C17.

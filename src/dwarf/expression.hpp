@@ -8,6 +8,14 @@
 
 namespace unspool::dwarf {
 
+/// How an expression takes a number of up to 8 bytes. Without a size it is an address's.
+struct NumberType {
+  enum Kind : uint8_t { unsigned_integer, signed_integer, real };
+
+  Kind kind : 4 = unsigned_integer;
+  uint8_t size : 4 = 0;
+};
+
 /// How an expression reads the frame's registers and the process's memory.
 struct ExpressionInputs {
   FunctionRef<Result<uint64_t>(uint64_t column)> read_register;

@@ -21,12 +21,13 @@ struct Encoding {
 };
 
 /// An attribute's value before it is resolved: a constant, an offset or an index, as the form
-/// says. For DW_FORM_string it is the reader's offset of the text. Blocks are skipped.
+/// says. For a string or a block it is the reader's offset of that.
 struct Value {
   Form form = Form::none;
   uint64_t number = 0;
 
   explicit operator bool() const { return form != Form::none; }
+  bool is_set_flag() const { return form == Form::flag_present || number != 0; }
 };
 
 /// Reads the length that starts a unit of any section, and sets the offset size that it implies.
@@ -86,6 +87,16 @@ inline uint64_t read_unit_length(ByteReader& in, Encoding& encoding) {
   }
 }
 
+/// Nothing for a form that is no block.
+[[gnu::always_inline]] inline std::optional<Bytes> read_block(ByteReader& in, Form form) {
+  using enum Form;
+  if (form == exprloc || form == block) return in.bytes(in.uleb128());
+  if (form == block1) return in.bytes(in.u8());
+  if (form == block2) return in.bytes(in.u16());
+  if (form == block4) return in.bytes(in.u32());
+  return std::nullopt;
+}
+
 /// Reads one attribute's value. An unknown form fails the reader, since nothing after it can be
 /// found.
 [[gnu::always_inline]] inline Value read_value(ByteReader& in, Form form, Encoding encoding) {
@@ -96,8 +107,9 @@ inline uint64_t read_unit_length(ByteReader& in, Encoding& encoding) {
     if (*size == 2) return {form, in.u16()};
     if (*size != 0 && *size <= 8) return {form, in.sized(*size)};
     in.skip(*size);
-    return {form, 0};
+    return {form, *size == 0 ? 0 : in.offset() - *size};
   }
+  const size_t start = in.offset();
   switch (form) {
     case udata:
     case ref_udata:
@@ -110,28 +122,13 @@ inline uint64_t read_unit_length(ByteReader& in, Encoding& encoding) {
       return {form, in.uleb128()};
     case sdata:
       return {form, static_cast<uint64_t>(in.sleb128())};
-    case string: {
-      const size_t start = in.offset();
+    case string:
       in.string();
-      return {form, start};
-    }
-    case block:
-    case exprloc:
-      in.skip(in.uleb128());
-      break;
-    case block1:
-      in.skip(in.u8());
-      break;
-    case block2:
-      in.skip(in.u16());
-      break;
-    case block4:
-      in.skip(in.u32());
       break;
     default:
-      in.fail();
+      if (!read_block(in, form)) in.fail();
   }
-  return {form, 0};
+  return {form, start};
 }
 
 }  // namespace unspool::dwarf

@@ -5,6 +5,7 @@ namespace {
 
 constexpr Error corrupt{ErrorKind::malformed, "corrupt .debug_cu_index"};
 constexpr size_t header_size = 16;
+constexpr uint32_t locations_column = 5;
 
 Bytes* section_of_column(DebugSections& sections, uint32_t column, bool is_gnu) {
   switch (column) {
@@ -59,9 +60,11 @@ Result<DebugSections> find_in_package(const DebugSections& package, uint64_t dwo
 
   DebugSections narrowed = package;
   while (!columns.at_end()) {
-    Bytes* section = section_of_column(narrowed, columns.u32(), is_gnu);
+    const uint32_t column = columns.u32();
+    Bytes* section = section_of_column(narrowed, column, is_gnu);
     const uint32_t offset = offsets.u32();
     const uint32_t size = sizes.u32();
+    if (column == locations_column) narrowed.locations_offset = offset;
     if (section == nullptr) continue;
     const auto part = slice(*section, offset, size);
     if (!part || !sizes.ok()) return corrupt;

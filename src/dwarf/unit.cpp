@@ -49,7 +49,11 @@ Result<UnitHeader> UnitHeader::parse(const DebugSections& sections, uint64_t off
   if (header.type == UnitType::skeleton || header.type == UnitType::split_compile) {
     header.dwo_id = in.u64();
   }
-  if (header.holds_types()) in.skip(8 + encoding.offset_size);  // The signature and the type.
+  if (sections.is_of_types) header.type = UnitType::type;
+  if (header.holds_types()) {
+    header.signature = in.u64();
+    header.type_entry = static_cast<UnitOffset>(in.sized(encoding.offset_size));
+  }
   header.root = static_cast<UnitOffset>(in.offset());
 
   if (!in.ok() || encoding.address_size == 0 || encoding.address_size > 8 ||
@@ -63,14 +67,16 @@ Result<Unit> Unit::parse(const DebugSections& sections, const UnitHeader& header
                          const Abbreviations& abbreviations, const Unit* skeleton) {
   Unit unit{&sections, &abbreviations, header};
   if (skeleton != nullptr) {
+    unit.is_split = true;
     unit.addr_base = skeleton->addr_base;
     unit.ranges_base = skeleton->split_ranges_base;
     if (header.encoding.version == 5) {
       unit.str_offsets_base = start_of_string_offsets(sections);
-      // Its own range lists start right after their header.
+      // Its own lists start right after their header.
       const size_t header_size = header.encoding.offset_size == 8 ? 20 : 12;
       const bool has_own_lists = sections.rnglists.data() != skeleton->sections->rnglists.data();
       unit.rnglists_base = has_own_lists ? header_size : skeleton->rnglists_base;
+      unit.loclists_base = header_size;
     }
   }
 
@@ -97,6 +103,8 @@ Result<Unit> Unit::parse(const DebugSections& sections, const UnitHeader& header
     }
     if (attribute == Attribute::str_offsets_base) unit.str_offsets_base = value.number;
     if (attribute == Attribute::rnglists_base) unit.rnglists_base = value.number;
+    if (attribute == Attribute::loclists_base) unit.loclists_base = value.number;
+    if (attribute == Attribute::producer) unit.producer = value;
     if (attribute == gnu_ranges_base) unit.split_ranges_base = value.number;
   });
   if (!cursor.ok()) return corrupt_entries;
@@ -135,6 +143,11 @@ std::string_view Unit::string(Value value) const {
     default:
       return {};
   }
+}
+
+std::optional<Bytes> Unit::block(Value value) const {
+  ByteReader in = sections->reader(header.bytes, value.number);
+  return value.form == Form::data16 ? in.bytes(16) : read_block(in, value.form);
 }
 
 std::optional<FileAddress> Unit::address(Value value) const {

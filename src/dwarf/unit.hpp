@@ -28,6 +28,9 @@ struct UnitHeader {
   UnitOffset root{};
   /// What ties a skeleton to its split unit.
   uint64_t dwo_id = 0;
+  /// Of a unit that holds one type: what other units know that by, and its entry.
+  uint64_t signature = 0;
+  UnitOffset type_entry{};
 
   static Result<UnitHeader> parse(const DebugSections& sections, uint64_t offset);
 
@@ -66,6 +69,8 @@ struct Unit {
   Tag tag{};
   bool is_c = false;
   bool is_assembly = false;
+  bool is_split = false;
+  Value producer;
   CodeAttributes code;
   FileAddress base_address = 0;
   std::optional<uint64_t> line_program_offset;
@@ -78,6 +83,7 @@ struct Unit {
   /// Lower indices lead to wrong strings.
   uint64_t first_usable_string = 0;
   uint64_t rnglists_base = 0;
+  uint64_t loclists_base = 0;
   /// What DW_AT_GNU_ranges_base adds to offsets in .debug_ranges: not here, but in the split unit.
   uint64_t split_ranges_base = 0;
   uint64_t ranges_base = 0;
@@ -89,9 +95,13 @@ struct Unit {
   /// The text that a value stands for. Terminated; empty if the value is no string or is out of
   /// bounds.
   std::string_view string(Value value) const;
+  /// Nothing if the value is no block.
+  std::optional<Bytes> block(Value value) const;
   std::optional<FileAddress> address(Value value) const;
   std::optional<FileAddress> indexed_address(uint64_t index) const;
   std::optional<Reference> reference(Value value) const;
+
+  bool is_from_gcc() const { return string(producer).starts_with("GNU "); }
 
   bool contains(uint64_t info_offset) const {
     return info_offset - header.offset < header.bytes.size();

@@ -1,6 +1,7 @@
 #include "inspect/core_report.hpp"
 
 #include "base/text.hpp"
+#include "crash/reporting/uncaught_exception.hpp"
 #include "crash/signals.hpp"
 #include "inspect/stack_gathering.hpp"
 
@@ -23,6 +24,7 @@ Result<const report::Report*> CoreReport::read(const char* path, const char* pro
   gather_stacks(core_);
   UNSPOOL_CHECK(walk_threads());
   builder_.add_interpreted_calls(unwinder_);
+  builder_.waits().finish(core_, builder_.threads().span());
   find_cause();
   if (core_.program() == nullptr)
     builder_.warn("the program's file was not found, and has to be named (--exe)");
@@ -35,24 +37,24 @@ Result<const report::Report*> CoreReport::read(const char* path, const char* pro
 
 Status CoreReport::walk_threads() {
   const arch::Architecture& architecture = core_.architecture();
-  bool has_room = true;
-  UNSPOOL_CHECK(core_.for_each_thread([&](const process::Thread& dumped) {
-    report::Thread thread{.id = dumped.id, .registers = *dumped.registers};
-    const AddressRange last_stack = builder_.walk(
-        unwinder_, unwind::Frame::interrupted(architecture, *dumped.registers), thread);
+  for (const process::CoreThread& dumped : core_.notes().threads) {
+    report::Thread thread{.id = dumped.id, .registers = dumped.registers};
+    builder_.walk(unwinder_, unwind::Frame::interrupted(architecture, dumped.registers), thread,
+                  {dumped.others.vector_set});
+    builder_.waits().note_stopped(unwinder_.walker(), thread, {dumped.others.call_number}, true);
     if (core_.truncated() && thread.stop == unwind::StopReason::unreadable_memory) {
       thread.problem = "the core file is truncated, and lacks this part of the stack";
     }
     // A return address of zero would pass for the stack's proper end.
     if (thread.stop == unwind::StopReason::end_of_stack &&
-        core_.dumped().is_blank({last_stack.start, last_stack.end + sys::min_page_size})) {
+        core_.dumped().is_blank({thread.extent.start, thread.extent.end + sys::min_page_size})) {
       thread.stop = unwind::StopReason::unreadable_memory;
       thread.problem =
           "the core has only zeros for this stack, as gcore writes after a guard region";
     }
-    has_room &= builder_.add_thread(thread);
-  }));
-  return has_room ? Status() : out_of_memory;
+    if (!builder_.add_thread(thread)) return out_of_memory;
+  }
+  return {};
 }
 
 void CoreReport::find_cause() {
@@ -73,8 +75,11 @@ void CoreReport::find_cause() {
           ? report::Cause{.signal = first.signal, .code = unknown_code}
           : builder_.describe_signal(core_, thread, info,
                                      {.sp_is_readable = is_on_stack(thread, info)});
-  if (report::Cause* kept = builder_.set_cause(thread, cause))
+  if (report::Cause* kept = builder_.set_cause(thread, cause)) {
     builder_.add_abort_message(core_, thread, *kept);
+    crash::find_uncaught_exception(core_, thread, *kept, builder_.arena(),
+                                   first.others.thread_pointer);
+  }
 }
 
 bool CoreReport::is_on_stack(const report::Thread& thread, const siginfo_t& info) {

@@ -9,8 +9,11 @@ namespace unspool::inspect {
 class CoreReport {
  public:
   /// The symbolizer finds separate debug files, and is borrowed.
-  CoreReport(symbolize::Symbolizer& symbolizer, const process::FileSources& sources)
-      : core_(sources), debug_files_{symbolizer} {}
+  CoreReport(symbolize::Symbolizer& symbolizer, const process::FileSources& sources,
+             resolve::ValueLevel values)
+      : core_(sources), debug_files_{symbolizer} {
+    builder_.keep_values(values, &core_.memory());
+  }
 
   /// Opens the core and walks its threads. To be called once. `program` is as in
   /// `CoreProcess::open`. The report lives as long as this.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "crash/reporting/uncaught_exception.hpp"
 #include "crash/signals.hpp"
 #include "inspect/refusal.hpp"
 #include "inspect/system_calls.hpp"
@@ -93,7 +94,10 @@ Result<const report::Report*> Sampler::snapshot() {
   for (int attempt = 1;; ++attempt) {
     const Result<const report::Report*> report = try_snapshot();
     const bool has_better_tables = report_tables_.catch_up();
-    if ((report && !has_better_tables) || attempt == max_attempts) return report;
+    // The first reading of values takes long, and is only to make the next quick.
+    const bool was_rehearsal = report && details_.values == resolve::ValueLevel::locals &&
+                               !std::exchange(has_read_values_, true);
+    if ((report && !has_better_tables && !was_rehearsal) || attempt == max_attempts) return report;
     crash::sleep_until(crash::now() + 1);
   }
 }
@@ -127,8 +131,12 @@ Result<const report::Report*> Sampler::snapshot_as_tracer(int thread, const sigi
       process_.memory().read_word((*crashed->registers)[arch::host.sp], word);
   const report::Cause cause =
       builder_->describe_signal(process_, *crashed, *crash, {.sp_is_readable = sp_is_readable});
-  if (report::Cause* kept = builder_->set_cause(*crashed, cause))
+  if (report::Cause* kept = builder_->set_cause(*crashed, cause)) {
     builder_->add_abort_message(process_, *crashed, *kept);
+    if (Tracee tracee(thread); tracee.has_stopped())
+      crash::find_uncaught_exception(process_, *crashed, *kept, builder_->arena(),
+                                     tracee.thread_pointer());
+  }
   std::rotate(builder_->threads().begin(), crashed, crashed + 1);
   return &builder_->report();
 }
@@ -145,6 +153,9 @@ Status Sampler::begin() {
   facts.time = static_cast<uint64_t>(crash::now(CLOCK_REALTIME) / 1000);
   // In case it has ended by the time that the threads have been walked.
   facts.process_name = builder_->keep(process_.name());
+  builder_->keep_values(details_.values, has_crashed_ ? &process_.memory() : nullptr);
+  if (details_.saves_stacks) builder_->save_stacks();
+  has_recorded_ = false;
   read_runtimes();
   return {};
 }
@@ -178,6 +189,8 @@ Result<const report::Report*> Sampler::finish() {
   if (!has_trace) UNSPOOL_CHECK(failure_);
   if (threads.empty()) return has_ended;
   if (!report_tables_.generated().modules().empty()) ++module_changes_;
+  if (!has_recorded_) builder_->record_pointed_to(process_, debug_files_.symbolizer);
+  builder_->waits().finish(process_, threads.span());
   builder_->set_process(unwinder_);
   return &builder_->report();
 }
@@ -219,7 +232,7 @@ void Sampler::add_thread(int id) {
     return;
   }
   // A thread in state D would keep all the others waiting.
-  if (member.call && (task.state == 'D' || !process::survives_stop(member.call->number))) {
+  if (member.call && (task.state == 'D' || is_left_asleep(*member.call))) {
     walk_asleep(members_.size() - 1);
   }
 }

@@ -10,8 +10,16 @@ namespace unspool::inspect {
 /// Takes reports of a running process. It is large (80 KiB). For one thread at a time.
 class Sampler {
  public:
+  /// What its reports have besides the frames.
+  struct Details {
+    resolve::ValueLevel values = resolve::ValueLevel::none;
+    bool has_waits = false;
+    bool saves_stacks = false;
+  };
+
   /// The symbolizer finds separate debug files, and is borrowed.
-  explicit Sampler(symbolize::Symbolizer& symbolizer) : debug_files_{symbolizer} {}
+  Sampler(symbolize::Symbolizer& symbolizer, Details details)
+      : details_(details), debug_files_{symbolizer} {}
 
   /// Chooses the process, and does all that can be done without touching it. `id` may be that of
   /// any thread.
@@ -68,6 +76,8 @@ class Sampler {
   bool add_new_threads();
   void add_thread(int id);
   void warm_up();
+  /// Whether a thread that sleeps in this call is walked without a stop.
+  bool is_left_asleep(const process::SleepingCall& call);
 
   /// Each of these settles a thread that it can walk without a stop.
   void watch_transfers();
@@ -83,17 +93,23 @@ class Sampler {
   bool seize(size_t index);
   /// Notes which threads have stopped, and returns how many have yet to.
   size_t collect_stops(crash::Milliseconds deadline);
-  void walk_stopped_threads();
+  /// `is_first` is false for those that have stopped after the others were let go.
+  void walk_stopped_threads(bool is_first);
+  void walk_stopped(const Member& member, report::Thread& thread, bool is_first);
   void give_up_on(size_t index, char state);
   /// Whether the modules have changed under any of the traces since they were listed.
   bool are_modules_outdated();
   /// Lists the modules again if so, and returns whether it did.
   bool reload_if_outdated();
 
+  Details details_;
   bool is_tracer_already_ = false;
   bool has_crashed_ = false;
   bool has_sampled_ = false;
   bool has_new_modules_ = false;
+  /// Whether this sample has read what its values point to, and whether any has.
+  bool has_recorded_ = false;
+  bool has_read_values_ = false;
   uint64_t module_changes_ = 0;
   process::LiveProcess process_;
   process::Tasks& tasks_ = process_.tasks();

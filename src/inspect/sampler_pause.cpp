@@ -35,11 +35,11 @@ void Sampler::pause_and_walk() {
     return member.state == Member::State::stopped;
   };
   if (std::ranges::none_of(members_, is_stopped)) reload_if_outdated();
-  walk_stopped_threads();
+  walk_stopped_threads(true);
 
   while (late != 0) {
     collect_stops(crash::now() + 1);
-    walk_stopped_threads();
+    walk_stopped_threads(false);
     const crash::Milliseconds waited = crash::now() - start;
     late = 0;
     for (size_t index = 0; index < members_.size(); ++index) {
@@ -116,7 +116,21 @@ size_t Sampler::collect_stops(crash::Milliseconds deadline) {
   }
 }
 
-void Sampler::walk_stopped_threads() {
+void Sampler::walk_stopped(const Member& member, report::Thread& thread, bool is_first) {
+  // A call leaves no vector of x86-64 as it was, so a sleeper's are of no use.
+  const bool needs_vectors = details_.values != resolve::ValueLevel::none &&
+                             (!member.call || arch::host.preserved_vectors != 0);
+  Tracee::VectorBuffer buffer;
+  const arch::OtherRegisters others =
+      member.tracee.other_registers(needs_vectors ? &buffer : nullptr);
+  builder_->walk(unwinder_, unwind::Frame::interrupted(arch::host, *thread.registers), thread,
+                 {others.vector_set});
+  if (details_.has_waits)
+    builder_->waits().note_stopped(unwinder_.walker(), thread, {others.call_number, member.call},
+                                   is_first);
+}
+
+void Sampler::walk_stopped_threads(bool is_first) {
   const auto is_stopped = [](const Member& member) {
     return member.state == Member::State::stopped;
   };
@@ -128,12 +142,14 @@ void Sampler::walk_stopped_threads() {
     process_.set_code_mask(first->tracee.code_mask());
     for (size_t index = 0; index < members_.size(); ++index) {
       report::Thread& thread = builder_->threads()[index];
-      if (!is_stopped(members_[index]) || !thread.registers) continue;
-      builder_->walk(unwinder_, unwind::Frame::interrupted(arch::host, *thread.registers), thread);
+      if (is_stopped(members_[index]) && thread.registers)
+        walk_stopped(members_[index], thread, is_first);
     }
   };
   walk_all();
   if (reload_if_outdated()) walk_all();
+  has_recorded_ = has_read_values_ || is_tracer_already_;
+  if (has_recorded_) builder_->record_pointed_to(process_, debug_files_.symbolizer);
 
   // A thread that was running may take our processor once it is let go, so those come last.
   for (const bool was_asleep : {true, false}) {
@@ -151,6 +167,7 @@ void Sampler::give_up_on(size_t index, char state) {
   if (const std::optional<process::SleepingCall> call = tasks_.sleeping_call(thread.id)) {
     forget_memory();
     builder_->walk(unwinder_, frame_of(*call), thread);
+    if (details_.has_waits) builder_->waits().note_sleeping(unwinder_.walker(), thread, *call);
     if (thread.stop == unwind::StopReason::end_of_stack) return;
   }
   thread.problem =

@@ -1,10 +1,13 @@
 // Walking threads without stopping them, where a stop would disturb the call that they are in.
 
+#include <fcntl.h>
+
 #include <algorithm>
 
 #include "inspect/sampler.hpp"
 #include "inspect/system_calls.hpp"
 #include "process/call_kinds.hpp"
+#include "process/maps.hpp"
 #include "unwind/guess/frame_pointer.hpp"
 
 namespace unspool::inspect {
@@ -60,6 +63,20 @@ class Stay {
 
 }  // namespace
 
+bool Sampler::is_left_asleep(const process::SleepingCall& call) {
+  if (process::survives_stop(call.number)) return false;
+  // Values need the registers that only a stop gives, and the kernel resumes a read of a pipe.
+  if (details_.values == resolve::ValueLevel::none ||
+      (call.number != SYS_read && call.number != SYS_readv))
+    return true;
+  FixedString<64> path;
+  process::write_proc_folder(path, process_.proc_id())
+      .text("fd/")
+      .decimal(call.arguments[0] & UINT32_MAX);
+  struct stat file{};
+  return sys::call(SYS_newfstatat, AT_FDCWD, path.c_str(), &file, 0) < 0 || !S_ISFIFO(file.st_mode);
+}
+
 void Sampler::watch_transfers() {
   const crash::Milliseconds deadline = crash::now() + longest_watch;
   for (int round = 0; crash::now() < deadline; ++round) {
@@ -91,7 +108,7 @@ void Sampler::look_again(size_t index) {
   const std::optional<process::SleepingCall> call = glimpse(tasks_, builder_->threads()[index].id);
   if (!call || (member.needs_registers && call == member.call)) return;
   member.call = call;
-  if (call->number >= 0 && !process::survives_stop(call->number)) walk_asleep(index);
+  if (call->number >= 0 && is_left_asleep(*call)) walk_asleep(index);
 }
 
 void Sampler::walk_asleep(size_t index) {
@@ -105,6 +122,7 @@ void Sampler::walk_asleep(size_t index) {
   if (!stay.has_lasted()) return;
   member.needs_registers = !is_whole;
   if (!is_whole) return;
+  if (details_.has_waits) builder_->waits().note_sleeping(unwinder_.walker(), walked, *member.call);
   builder_->threads()[index] = walked;
   member.state = Member::State::settled;
 }
@@ -119,7 +137,8 @@ bool Sampler::walk_from_call(const process::SleepingCall& call, report::Thread& 
       known->registers[arch::host.sp] == call.sp) {
     arch::Registers registers = known->registers;
     registers[arch::host.pc] = call.pc;
-    builder_->walk(unwinder_, unwind::Frame::interrupted(arch::host, registers), thread);
+    builder_->walk(unwinder_, unwind::Frame::interrupted(arch::host, registers), thread,
+                   {.are_registers_doubtful = true});
     if (hash_of(thread.trace) == known->trace_hash) return true;
   }
 

@@ -5,6 +5,7 @@
 
 #include <cerrno>
 
+#include "arch/registers.hpp"
 #include "crash/signals.hpp"
 #include "process/call_kinds.hpp"
 
@@ -52,7 +53,7 @@ std::optional<process::SleepingCall> last_call(process::Tasks& tasks, int thread
 unwind::Frame frame_of(const process::SleepingCall& call) {
   unwind::Frame frame(arch::host, unwind::FrameAddress::interrupted_at(call.pc), call.sp);
   for (size_t index = 0; call.number >= 0 && index < call.arguments.size(); ++index) {
-    frame.registers.set(process::argument_registers[index],
+    frame.registers.set(arch::host.call_argument_registers[index],
                         {unwind::Location::Kind::value, call.arguments[index]});
   }
   return frame;
@@ -65,8 +66,9 @@ bool arrange_restart(std::span<uint64_t> status, [[maybe_unused]] process::Tasks
 #if defined(__x86_64__)
   // On the way out the kernel repeats the call, or turns this into EINTR if a handler runs first.
   constexpr int64_t restart_unless_handled = -514;  // ERESTARTNOHAND
-  constexpr size_t orig_rax = 15;
-  if (!is_cut_by_stop(static_cast<int64_t>(status[orig_rax]), result)) return false;
+  const Bytes bytes(reinterpret_cast<const uint8_t*>(status.data()), status.size_bytes());
+  if (!is_cut_by_stop(*arch::OtherRegisters::from_status(arch::host, bytes).call_number, result))
+    return false;
   result = static_cast<uint64_t>(restart_unless_handled);
 #else
   // Here the kernel has made that choice before the stop, and the result has replaced x0.

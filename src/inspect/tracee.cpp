@@ -62,6 +62,24 @@ Result<arch::Registers> Tracee::registers() const {
   return all;
 }
 
+arch::OtherRegisters Tracee::other_registers(VectorBuffer* buffer) const {
+  arch::OtherRegisters others = arch::OtherRegisters::from_status(
+      arch::host, {reinterpret_cast<const uint8_t*>(&status_), sizeof status_});
+  if (buffer == nullptr) return others;
+  iovec vectors{buffer->data(), buffer->size()};
+  if (sys::call(SYS_ptrace, PTRACE_GETREGSET, id_, NT_FPREGSET, &vectors) == 0)
+    others.vector_set = {buffer->data(), vectors.iov_len};
+  return others;
+}
+
+Address Tracee::thread_pointer() const {
+  Address pointer = other_registers(nullptr).thread_pointer;
+  iovec buffer{&pointer, sizeof pointer};
+  if (arch::host.elf_machine == EM_AARCH64)
+    sys::call(SYS_ptrace, PTRACE_GETREGSET, id_, arch::OtherRegisters::thread_pointer_set, &buffer);
+  return pointer;
+}
+
 void Tracee::restart_call(process::Tasks& tasks,
                           const std::optional<process::SleepingCall>& before) const {
   // Job control interrupts these calls with or without us.

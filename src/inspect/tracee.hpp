@@ -22,6 +22,10 @@ class Tracee {
   /// The signal that the thread was about to take, if that is what stopped it; else 0.
   int signal() const { return signal_; }
   Result<arch::Registers> registers() const;
+  /// The floating-point registers are read only if there is a `buffer` for them.
+  using VectorBuffer = std::array<uint8_t, 528>;
+  arch::OtherRegisters other_registers(VectorBuffer* buffer) const;
+  Address thread_pointer() const;
   uint64_t code_mask() const;
 
   /// If the stop has made a call fail with EINTR, has the thread make it again. `before` is where

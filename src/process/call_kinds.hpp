@@ -9,13 +9,6 @@
 
 namespace unspool::process {
 
-/// Where a call has its arguments, by DWARF number.
-#if defined(__x86_64__)
-inline constexpr uint8_t argument_registers[] = {5, 4, 1, 10, 8, 9};
-#else
-inline constexpr uint8_t argument_registers[] = {0, 1, 2, 3, 4, 5};
-#endif
-
 /// Whether the kernel is known to resume this call after a stop as if nothing had happened.
 /// Others may fail with EINTR, as epoll_wait does, or return a short count, as write does.
 bool survives_stop(int64_t number);

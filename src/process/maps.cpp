@@ -2,24 +2,13 @@
 
 #include <fcntl.h>
 
-#include "base/page_vector.hpp"
+#include "base/lines.hpp"
 #include "base/system.hpp"
 #include "base/text.hpp"
 #include "process/module.hpp"
 
 namespace unspool::process {
 namespace {
-
-/// Holds any line: a path takes at most four characters for each of its 4,096 bytes.
-constexpr size_t buffer_size = size_t{32} << 10;
-
-uint64_t parse_number(std::string_view digits, unsigned base) {
-  uint64_t value = 0;
-  for (const char digit : digits) {
-    value = value * base + static_cast<unsigned>(digit <= '9' ? digit - '0' : digit - 'a' + 10);
-  }
-  return value;
-}
 
 Mapping parse_mapping(std::string_view line) {
   Mapping mapping;
@@ -74,20 +63,7 @@ Writer& write_proc_folder(Writer& out, int process) {
 
 Status for_each_mapping(int process, FunctionRef<bool(const Mapping&)> visit) {
   UNSPOOL_TRY(file, open_maps(process));
-  PageVector<char> storage;
-  if (!storage.reserve(buffer_size)) return out_of_memory;
-  const std::span<char> buffer(storage.begin(), buffer_size);
-
-  for (size_t kept = 0;;) {
-    UNSPOOL_TRY(count, file.read(buffer.subspan(kept)));
-    if (count == 0) return {};
-    std::string_view text(buffer.data(), kept + count);
-    while (text.find('\n') != std::string_view::npos) {
-      if (!visit(parse_mapping(take_until(text, '\n')))) return {};
-    }
-    kept = text.size();
-    std::memmove(buffer.data(), text.data(), kept);
-  }
+  return for_each_line(file, [&](std::string_view line) { return visit(parse_mapping(line)); });
 }
 
 }  // namespace unspool::process

@@ -3,20 +3,12 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <charconv>
-
 #include "base/text.hpp"
 #include "process/maps.hpp"
 #include "process/module.hpp"
 
 namespace unspool::process {
 namespace {
-
-uint64_t parse_number(std::string_view text, int base) {
-  uint64_t number = 0;
-  std::from_chars(text.begin(), text.end(), number, base);
-  return number;
-}
 
 std::optional<uint64_t> find_field(std::string_view lines, std::string_view name, int base) {
   while (!lines.empty()) {
@@ -93,6 +85,15 @@ char Tasks::state(int thread, std::string_view* name) {
 
 std::optional<uint64_t> Tasks::status_field(int thread, std::string_view name, int base) {
   return find_field(read(thread, "status"), name, base);
+}
+
+int Tasks::innermost_id(int thread) {
+  for (std::string_view lines = read(thread, "status"); !lines.empty();) {
+    const std::string_view line = take_until(lines, '\n');
+    if (line.starts_with("NSpid:"))
+      return static_cast<int>(parse_number(drop_chars(line, line.rfind('\t') + 1), 10));
+  }
+  return thread;
 }
 
 std::optional<uint64_t> Tasks::finished_writes(int thread) {

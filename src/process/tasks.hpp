@@ -56,6 +56,9 @@ class Tasks {
   /// A number in the thread's status, such as "TracerPid".
   std::optional<uint64_t> status_field(int thread, std::string_view name, int base = 10);
 
+  /// The ID that the thread has in its own PID namespace.
+  int innermost_id(int thread);
+
   /// How many calls of write, writev and sendfile the thread has finished, if the kernel counts.
   std::optional<uint64_t> finished_writes(int thread);
 

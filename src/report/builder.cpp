@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "process/tasks.hpp"
+#include "report/values/shown_values.hpp"
 
 namespace unspool::report {
 
@@ -49,9 +50,45 @@ void Builder::warn_of_missing_files(const process::ModuleSet& modules) {
   });
 }
 
-AddressRange Builder::walk(unwind::Unwinder& unwinder, unwind::Frame frame, Thread& thread,
-                           RunGuarded run_guarded) {
-  const unwind::FrameAddress start = frame.address();
+void Builder::keep_values(resolve::ValueLevel level, process::Memory* still_memory) {
+  report_.values = level;
+  report_.is_memory_whole = still_memory != nullptr;
+  report_.memory = still_memory != nullptr ? still_memory : &recorded_;
+}
+
+void Builder::record_pointed_to(process::Process& process, symbolize::Symbolizer& symbolizer,
+                                RunGuarded run_guarded) {
+  if (report_.values != resolve::ValueLevel::locals || report_.is_memory_whole) return;
+  Report so_far = report();
+  so_far.modules = process.modules().modules();
+  so_far.architecture = &process.architecture();
+  resolve::ModuleResolver resolver = so_far.resolver(symbolizer, run_guarded, run_guarded);
+  recorded_.record_from(&process.memory());
+  for (const Thread& thread : threads_) read_all_values(so_far, resolver, thread);
+  recorded_.record_from(nullptr);
+}
+
+void Builder::walk(unwind::Unwinder& unwinder, const unwind::Frame& frame, Thread& thread,
+                   const WalkStart& start, RunGuarded run_guarded) {
+  const bool has_values = report_.values != resolve::ValueLevel::none;
+  if (!has_values && !report_.saves_stacks)
+    return find_trace(unwinder, frame, thread, nullptr, run_guarded);
+  process::Process& process = unwinder.process();
+  const bool is_copied = report_.saves_stacks || !report_.is_memory_whole;
+  // Memory that is fetched in bulk then has the whole of a short stack at hand.
+  if (uint8_t first = 0; is_copied)
+    static_cast<void>(
+        process.memory().read_into(frame.sp - process.architecture().red_zone, first));
+  find_trace(unwinder, frame, thread, &start, run_guarded);
+  registers_.finish(thread, arena_);
+  if (!is_copied) return;
+  static_cast<void>(
+      run_guarded([&] { stacks_.copy(process.architecture(), process.memory(), thread, arena_); }));
+}
+
+void Builder::find_trace(unwind::Unwinder& unwinder, unwind::Frame frame, Thread& thread,
+                         const WalkStart* start, RunGuarded run_guarded) {
+  const unwind::FrameAddress first = frame.address();
   const uint64_t steps_before = steps_;
   Address interrupted_sp = frame.sp;
   process::Interpreters& interpreters = unwinder.process().interpreters();
@@ -59,9 +96,12 @@ AddressRange Builder::walk(unwind::Unwinder& unwinder, unwind::Frame frame, Thre
     Address sp = frame.sp;
     bool is_uncalled = false;
     interpreters.begin_thread(thread.id, sp, interpreted_);
-    thread.stop = unwinder.walker().walk(frame, [&](unwind::TraceEntry entry) {
+    const unwind::Walker walker = unwinder.walker();
+    if (start != nullptr) registers_.begin(walker, frame, *start);
+    thread.stop = walker.walk(frame, [&](unwind::TraceEntry entry) {
       // `frame` is the caller by now. A signal's frame may lead to another stack.
       const AddressRange extent{std::exchange(sp, frame.sp), frame.sp};
+      if (start != nullptr) registers_.add(walker, frame, extent.start);
       if (frame.is_interrupted()) {
         interrupted_sp = frame.sp;
       } else if (!interpreters.empty()) {
@@ -74,11 +114,12 @@ AddressRange Builder::walk(unwind::Unwinder& unwinder, unwind::Frame frame, Thre
     // A fiber's stack ends where the thread has switched to it.
     const bool is_whole = thread.stop == unwind::StopReason::end_of_stack && !is_uncalled;
     take_interpreted_rest(interpreters, is_whole, thread);
+    if (start != nullptr) registers_.add_outer_frames(walker);
   });
   if (!finished) thread.problem = finished.error().message;
-  if (steps_ == steps_before) traces_.add({start}, {});
+  if (steps_ == steps_before) traces_.add({first}, {});
   traces_.finish(thread, arena_);
-  return {interrupted_sp, std::max(interrupted_sp, frame.sp)};
+  thread.extent = {interrupted_sp, std::max(interrupted_sp, frame.sp)};
 }
 
 void Builder::take_interpreted_rest(process::Interpreters& interpreters, bool is_whole,
@@ -119,8 +160,8 @@ void Builder::add_interpreted_calls(unwind::Unwinder& unwinder, RunGuarded run_g
       continue;
     }
     Thread again = thread;
-    walk(unwinder, unwind::Frame::interrupted(process.architecture(), *thread.registers), again,
-         run_guarded);
+    find_trace(unwinder, unwind::Frame::interrupted(process.architecture(), *thread.registers),
+               again, nullptr, run_guarded);
     if (again.problem != thread.problem ||
         again.trace.size() + again.gap.count != thread.trace.size() + thread.gap.count)
       continue;
@@ -143,6 +184,13 @@ Cause Builder::describe_signal(process::Process& process, const Thread& thread,
   site.sp = registers[process.architecture().sp];
   site.inner_frames_end = thread.inner_frames_end;
   Cause cause = cause_of(info, site);
+  if (cause.may_be_from_wild_pointer()) {
+    process::Memory& memory = process.memory();
+    uint8_t code[16];
+    cause.wild_pointer = process.architecture().find_wild_pointer(
+        {code, memory.fetch(site.pc, code)}, registers, cause.address,
+        [&](Address address, uint64_t& word) { return memory.read_word(address, word); });
+  }
   // The sender of a core's signal may be long gone, and another have its ID.
   if (process::Tasks tasks; cause.sender > 0 && process.proc_id() != process::Module::no_process &&
                             tasks.open(*cause.sender)) {

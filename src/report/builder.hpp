@@ -1,7 +1,11 @@
 #pragma once
 
+#include "process/recorded_memory.hpp"
 #include "report/report.hpp"
 #include "report/trace_keeper.hpp"
+#include "report/values/register_keeper.hpp"
+#include "report/values/stack_copier.hpp"
+#include "report/waits/wait_finder.hpp"
 #include "unwind/unwinder.hpp"
 
 namespace unspool::report {
@@ -33,10 +37,21 @@ class Builder {
   /// In the order to print them.
   PageVector<Thread>& threads() { return threads_; }
 
-  /// Replaces the thread's trace with that from `frame`. Returns the part of the stack from the
-  /// last interrupted frame to the last of all.
-  AddressRange walk(unwind::Unwinder& unwinder, unwind::Frame frame, Thread& thread,
-                    RunGuarded run_guarded = run_unguarded);
+  /// Has the walks keep what values of this level are read from. `still_memory` is the process's if
+  /// that stays as it is until the report has been printed. Without it the stacks are copied.
+  void keep_values(resolve::ValueLevel level, process::Memory* still_memory);
+  /// After that: has them copied in any case, and saved with the report.
+  void save_stacks() { report_.saves_stacks = true; }
+  /// After the walks, if what pointers point to is wanted of a process that is about to go on:
+  /// reads all values, and keeps the memory that this takes.
+  void record_pointed_to(process::Process& process, symbolize::Symbolizer& symbolizer,
+                         RunGuarded run_guarded = run_unguarded);
+
+  /// Replaces the thread's trace with that from `frame`.
+  void walk(unwind::Unwinder& unwinder, const unwind::Frame& frame, Thread& thread,
+            const WalkStart& start = {}, RunGuarded run_guarded = run_unguarded);
+  /// To be told of each thread's system call, after its walk.
+  WaitFinder& waits() { return waits_; }
   /// For a process that stands still, after the walks: looks for an interpreter, and if there is
   /// one, walks the threads again with its calls. A failure leaves a thread as it was.
   void add_interpreted_calls(unwind::Unwinder& unwinder, RunGuarded run_guarded = run_unguarded);
@@ -68,6 +83,9 @@ class Builder {
   }
 
  private:
+  /// `start` is null if the frames' registers are not wanted.
+  void find_trace(unwind::Unwinder& unwinder, unwind::Frame frame, Thread& thread,
+                  const WalkStart* start, RunGuarded run_guarded);
   void add_generated_modules(std::span<const process::Module> generated);
   void take_interpreted_rest(process::Interpreters& interpreters, bool is_whole, Thread& thread);
   void warn_of_missing_files(const process::ModuleSet& modules);
@@ -79,6 +97,10 @@ class Builder {
   /// The one that matters most needs no allocation.
   std::optional<Cause> first_cause_;
   TraceKeeper traces_;
+  RegisterKeeper registers_;
+  StackCopier stacks_;
+  process::RecordedMemory recorded_;
+  WaitFinder waits_{arena_};
   process::InterpretedCalls interpreted_;
   uint64_t steps_ = 0;
 };

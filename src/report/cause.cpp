@@ -94,7 +94,17 @@ const char* describe_without_address(const Cause& cause) {
   return cause.address ? nullptr : "invalid memory access";
 }
 
+void print_wild_pointer(Writer& out, const arch::WildPointer& pointer) {
+  out.text("a wild pointer: non-canonical address 0x").hex(pointer.value);
+  if (!pointer.holder.empty()) out.text(" in ").printable(pointer.holder);
+}
+
 void print_memory_fault(Writer& out, const Cause& cause) {
+  if (cause.wild_pointer && !cause.address) {
+    print_wild_pointer(out.text("general protection fault ("), *cause.wild_pointer);
+    out.character(')');
+    return;
+  }
   if (const char* words = describe_without_address(cause)) {
     out.text(words);
     return;
@@ -119,8 +129,17 @@ void print_memory_fault(Writer& out, const Cause& cause) {
       if (cause.signal == SIGSEGV && cause.code == SEGV_ACCERR) detail = "not executable";
       break;
   }
-  if (is_page_fault(cause) && *cause.address < null_area) detail = "null pointer";
-  out.text(" address 0x").hex(*cause.address).text(" (").text(detail).character(')');
+  out.text(" address 0x").hex(*cause.address).text(" (");
+  if (cause.wild_pointer) {
+    print_wild_pointer(out, *cause.wild_pointer);
+  } else if (!is_page_fault(cause) || *cause.address >= null_area) {
+    out.text(detail);
+  } else if (*cause.address == 0 || cause.access == FaultAccess::execute) {
+    out.text("null pointer");
+  } else {
+    out.text("a member at offset ").decimal(*cause.address).text(" of a null pointer");
+  }
+  out.character(')');
 }
 
 void print_kernel_reason(Writer& out, const Cause& cause) {

@@ -21,6 +21,8 @@ struct Cause {
   /// What could not be accessed, or else the instruction at fault.
   std::optional<Address> address;
   arch::FaultAccess access = arch::FaultAccess::unknown;
+  /// The pointer at fault, if it is one that `address` cannot tell.
+  std::optional<arch::WildPointer> wild_pointer;
   bool stack_overflow = false;
   /// The number of the system call that a seccomp filter refused.
   std::optional<int> system_call;
@@ -33,6 +35,10 @@ struct Cause {
   /// What the C library gave as its reason to abort.
   std::string_view abort_message;
 
+  bool may_be_from_wild_pointer() const {
+    return code == SI_KERNEL ? signal == SIGSEGV || signal == SIGBUS
+                             : signal == SIGSEGV && code == SEGV_MAPERR && address;
+  }
   bool is_own_abort() const { return signal == SIGABRT && !sender; }
 };
 

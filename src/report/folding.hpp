@@ -16,6 +16,10 @@ struct Run {
   /// `entries` and the frames after them, which can tell what the last one is.
   unwind::Trace onward;
 
+  /// Of its first frame, if it has one.
+  size_t index_in(const Thread& thread) const {
+    return static_cast<size_t>(entries.data() - thread.trace.data());
+  }
   /// Visits the frames of `entries`.
   void resolve(resolve::Resolver& resolver,
                FunctionRef<void(const resolve::ResolvedFrame&)> visit) const;

@@ -12,11 +12,19 @@ namespace {
 
 using Group = std::span<const Thread* const>;
 
+/// Threads that wait for different locks or threads are kept apart.
+auto outline_of(const Wait* given) {
+  const Wait wait = given != nullptr ? *given : Wait();
+  return std::tuple(wait.kind, wait.call, wait.is_for_thread_or_lock() ? wait.address : 0,
+                    wait.owner);
+}
+
 std::strong_ordering compare_stacks(const Thread& one, const Thread& other) {
   const auto outline = [](const Thread& thread) {
     return std::tuple(to_address(thread.cause != nullptr ? &thread : nullptr), thread.trace.size(),
                       thread.gap.index, thread.gap.count, thread.stop, thread.problem,
-                      thread.interpreted_beyond, thread.interpreter_lock);
+                      thread.interpreted_beyond, thread.interpreter_lock, outline_of(thread.wait),
+                      thread.frame_registers.changes.empty());
   };
   if (const auto order = outline(one) <=> outline(other); std::is_neq(order)) return order;
   const auto [left, right] = std::ranges::mismatch(one.trace, other.trace);

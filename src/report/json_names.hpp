@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "arch/registers.hpp"
+#include "report/waits/wait.hpp"
 #include "unwind/trace.hpp"
 
 // The words of the JSON format that its writer and its reader share.
@@ -22,5 +23,13 @@ static_assert(std::size(stop_names) == static_cast<size_t>(unwind::StopReason::c
 /// Indexed by `arch::FaultAccess`.
 inline constexpr std::string_view access_names[] = {"unknown", "read", "write", "execute"};
 static_assert(std::size(access_names) == static_cast<size_t>(arch::FaultAccess::execute) + 1);
+
+/// Indexed by `Wait::Kind` and `Wait::Owner`.
+inline constexpr std::string_view wait_names[] = {"call",      "condition",  "mutex",
+                                                  "read_lock", "write_lock", "join"};
+static_assert(std::size(wait_names) == static_cast<size_t>(Wait::Kind::join) + 1);
+inline constexpr std::string_view owner_names[] = {"unknown", "thread", "ended", "elsewhere",
+                                                   "readers"};
+static_assert(std::size(owner_names) == static_cast<size_t>(Wait::Owner::readers) + 1);
 
 }  // namespace unspool::report

@@ -17,6 +17,7 @@ struct TextOptions {
   bool source_lines = true;
   /// For reading source files.
   RunGuarded run_guarded = run_unguarded;
+  bool registers = true;
 };
 
 /// Whether the descriptor is a terminal and the environment (NO_COLOR, TERM) has no objection.

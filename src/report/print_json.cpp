@@ -1,8 +1,8 @@
-#include <utility>
-
 #include "report/folding.hpp"
 #include "report/json_names.hpp"
 #include "report/print.hpp"
+#include "report/values/shown_values.hpp"
+#include "report/waits/wait_text.hpp"
 
 namespace unspool::report {
 namespace {
@@ -10,47 +10,8 @@ namespace {
 /// Of the images of generated code in one report, so that it stays small enough to be read.
 constexpr size_t max_saved_images_size = size_t{32} << 20;
 
-/// An array or object, which is closed on destruction.
-class List {
- public:
-  explicit List(Writer& out, std::string_view brackets = "[]") : out_(out), close_(brackets[1]) {
-    out_.character(brackets[0]);
-  }
-  List(const List&) = delete;
-  List& operator=(const List&) = delete;
-  ~List() { out_.character(close_); }
-
-  Writer& next() { return out_.text(std::exchange(is_empty_, false) ? "" : ","); }
-
- private:
-  Writer& out_;
-  char close_;
-  bool is_empty_ = true;
-};
-
-/// Leaves out empty text and false flags.
-class Object {
- public:
-  explicit Object(Writer& out) : members_(out, "{}") {}
-
-  Writer& key(std::string_view name) { return members_.next().json_string(name).character(':'); }
-  void text(std::string_view name, std::string_view value) {
-    if (!value.empty()) key(name).json_string(value);
-  }
-  void flag(std::string_view name, bool value) {
-    if (value) key(name).text("true");
-  }
-  /// A string, since many readers of JSON keep only 53 bits of a number.
-  void address(std::string_view name, uint64_t value) {
-    key(name).text("\"0x").hex(value).character('"');
-  }
-
- private:
-  List members_;
-};
-
 void print_json_cause(Writer& out, const Cause& cause) {
-  Object object(out);
+  JsonObject object(out);
   object.key("signal").signed_decimal(cause.signal);
   object.text("signal_name", signal_name(cause.signal));
   object.key("code").signed_decimal(cause.code);
@@ -61,6 +22,10 @@ void print_json_cause(Writer& out, const Cause& cause) {
   if (cause.access != arch::FaultAccess::unknown) {
     object.text("access", access_names[static_cast<size_t>(cause.access)]);
   }
+  if (cause.wild_pointer) {
+    object.address("wild_pointer", cause.wild_pointer->value);
+    object.text("wild_pointer_register", cause.wild_pointer->holder);
+  }
   object.flag("stack_overflow", cause.stack_overflow);
   if (cause.system_call) object.key("system_call").signed_decimal(*cause.system_call);
   if (cause.sender) object.key("sender").signed_decimal(*cause.sender);
@@ -68,10 +33,6 @@ void print_json_cause(Writer& out, const Cause& cause) {
   object.text("exception_type", cause.exception_type);
   object.text("exception_what", cause.exception_what);
   object.text("abort_message", cause.abort_message);
-}
-
-void print_bytes(Object& object, std::string_view key, Bytes bytes) {
-  if (!bytes.empty()) object.key(key).character('"').hex_bytes(bytes).character('"');
 }
 
 bool has_frames(const Report& report, const process::Module& module) {
@@ -83,24 +44,23 @@ bool has_frames(const Report& report, const process::Module& module) {
 
 void print_module(Writer& out, const Report& report, const process::Module& module,
                   size_t& image_allowance) {
-  Object object(out);
+  JsonObject object(out);
   object.text("path", module.path);
   object.address("start", module.range.start);
   object.address("end", module.range.end);
   object.address("bias", module.bias);
-  print_bytes(object, "build_id", module.build_id.bytes());
+  object.bytes("build_id", module.build_id.bytes());
   // No file would give a reader its names.
   const bool is_generated = module.path.starts_with(process::generated_code_path);
   if ((is_generated && module.image.size() <= image_allowance) ||
       (process::is_path_of_vdso(module.path) && has_frames(report, module))) {
-    print_bytes(object, "image", module.image);
+    object.bytes("image", module.image);
     if (is_generated) image_allowance -= module.image.size();
   }
   object.text("function", module.function);
 }
 
-void print_call(Writer& out, const symbolize::Call& call) {
-  Object object(out);
+void print_call(JsonObject& object, const symbolize::Call& call) {
   object.text("function", call.function);
   if (call.linkage_name != call.function) object.text("linkage_name", call.linkage_name);
   object.text("file", call.file);
@@ -110,26 +70,26 @@ void print_call(Writer& out, const symbolize::Call& call) {
   object.text("problem", call.problem);
 }
 
-void print_entry(Object& object, const unwind::TraceEntry& entry) {
+void print_entry(JsonObject& object, const unwind::TraceEntry& entry) {
   object.address("address", entry.address.value);
   object.flag("exact", !entry.address.is_return_address());
   object.flag("guessed", entry.guessed);
   object.flag("uncalled", entry.address.kind == unwind::AddressKind::uncalled);
 }
 
-void print_repeats(List& list, size_t turn, uint64_t times) {
+void print_repeats(JsonList& list, size_t turn, uint64_t times) {
   if (times == 0) return;
-  Object repeat(list.next());
+  JsonObject repeat(list.next());
   repeat.key("repeat").decimal(turn);
   repeat.key("times").decimal(times);
 }
 
-void print_interpreted(Object& object, process::InterpretedRun calls) {
+void print_interpreted(JsonObject& object, process::InterpretedRun calls) {
   if (calls.empty()) return;
-  List list(object.key("interpreted"));
+  JsonList list(object.key("interpreted"));
   for_each_turn(calls, [&](process::InterpretedRun turn, uint64_t repeats) {
     for (const process::InterpretedCall* call : turn) {
-      Object item(list.next());
+      JsonObject item(list.next());
       item.text("language", call->language);
       item.text("function", call->function);
       item.text("file", call->file);
@@ -139,49 +99,64 @@ void print_interpreted(Object& object, process::InterpretedRun calls) {
   });
 }
 
-void print_frame(Writer& out, const resolve::ResolvedFrame& frame);
+/// Adds the values of one of a frame's calls to its object.
+using ValuePrinter = FunctionRef<void(JsonObject&, const resolve::ShownCall&)>;
 
-void print_additions(Object& object, const resolve::Additions& additions) {
+void print_frame(Writer& out, const resolve::ResolvedFrame& frame, size_t hop, ValuePrinter values);
+
+void print_additions(JsonObject& object, const resolve::Additions& additions, ValuePrinter values) {
   print_interpreted(object, additions.interpreted);
   if (additions.sharer_count != 0) {
     object.key("sharers").decimal(additions.sharer_count);
-    List names(object.key("shared_with"));
+    JsonList names(object.key("shared_with"));
     for (const std::string_view name : additions.shared_with) names.next().json_string(name);
   }
   object.flag("may_lack_tail_calls", additions.may_lack_tail_calls);
   if (additions.tail_calls.empty()) return;
-  List frames(object.key("tail_calls"));
-  for (const resolve::ResolvedFrame& frame : additions.tail_calls)
-    print_frame(frames.next(), frame);
+  JsonList frames(object.key("tail_calls"));
+  for (size_t index = 0; index < additions.tail_calls.size(); ++index)
+    print_frame(frames.next(), additions.tail_calls[index], index + 1, values);
 }
 
-void print_frame(Writer& out, const resolve::ResolvedFrame& frame) {
-  Object object(out);
+void print_frame(Writer& out, const resolve::ResolvedFrame& frame, size_t hop,
+                 ValuePrinter values) {
+  JsonObject object(out);
   print_entry(object, frame.entry);
   if (frame.module != nullptr) {
     object.text("module", frame.module->path);
     object.address("offset", frame.offset());
   }
   {
-    List calls(object.key("calls"));
-    for (const symbolize::Call& call : frame.calls) print_call(calls.next(), call);
+    JsonList calls(object.key("calls"));
+    for (size_t depth = 0; depth < frame.calls.size(); ++depth) {
+      JsonObject call(calls.next());
+      print_call(call, frame.calls[depth]);
+      values(call, resolve::native_call(frame, hop, depth));
+    }
   }
-  if (frame.additions != nullptr) print_additions(object, *frame.additions);
+  if (frame.additions != nullptr) print_additions(object, *frame.additions, values);
 }
 
 struct JsonPrinter {
   const Report& report;
   /// Null for a raw report.
   resolve::Resolver* resolver;
+  WaitText waits{report, resolver};
 
-  void print_entries(List& frames, const Run& run) const {
+  void print_entries(JsonList& frames, const Thread& thread, const Run& run) const {
     if (resolver != nullptr) {
+      size_t index = run.index_in(thread);
+      const auto values = [&](JsonObject& call, const resolve::ShownCall& shown) {
+        print_values(call,
+                     values_of(report, *resolver, std::array{&thread}, index, shown).value_or({}));
+      };
       return run.resolve(*resolver, [&](const resolve::ResolvedFrame& frame) {
-        print_frame(frames.next(), frame);
+        print_frame(frames.next(), frame, 0, values);
+        ++index;
       });
     }
     for (const unwind::TraceEntry& entry : run.entries) {
-      Object object(frames.next());
+      JsonObject object(frames.next());
       print_entry(object, entry);
       if (entry.interpreted != 0)
         print_interpreted(object, report.interpreted->run(entry.interpreted));
@@ -189,21 +164,30 @@ struct JsonPrinter {
   }
 
   void print_frames(Writer& out, const Thread& thread) const {
-    List frames(out);
+    JsonList frames(out);
     for_each_run(thread, resolver, [&](const Run& run) {
-      print_entries(frames, run);
-      if (run.omitted != 0) Object(frames.next()).key("omitted").decimal(run.omitted);
+      print_entries(frames, thread, run);
+      if (run.omitted != 0) JsonObject(frames.next()).key("omitted").decimal(run.omitted);
       print_repeats(frames, run.entries.size(), run.repeats);
     });
   }
 
-  void print_thread(Writer& out, const Thread& thread) const {
-    Object object(out);
+  void print_deadlocks(JsonObject& object) {
+    std::optional<JsonList> deadlocks;
+    waits.for_each_deadlock([&](const Thread& first) {
+      if (!deadlocks) deadlocks.emplace(object.key("deadlocks"));
+      JsonObject item(deadlocks->next());
+      waits.print_deadlock(item, first);
+    });
+  }
+
+  void print_thread(Writer& out, const Thread& thread) {
+    JsonObject object(out);
     object.key("id").signed_decimal(thread.id);
     object.text("name", thread.name);
     if (thread.cause != nullptr) print_json_cause(object.key("cause"), *thread.cause);
     if (thread.registers && report.architecture != nullptr) {
-      Object registers(object.key("registers"));
+      JsonObject registers(object.key("registers"));
       for (size_t index = 0; index < report.architecture->register_count; ++index) {
         registers.address(report.architecture->register_names[index], (*thread.registers)[index]);
       }
@@ -214,30 +198,38 @@ struct JsonPrinter {
     if (thread.interpreted_beyond != 0)
       print_interpreted(object, report.interpreted->run(thread.interpreted_beyond));
     object.text("interpreter_lock", thread.interpreter_lock);
+    if (thread.wait != nullptr) {
+      JsonObject wait(object.key("wait"));
+      waits.print_wait(wait, thread);
+    }
+    if (!thread.throw_site.empty())
+      print_frames(object.key("throw_site"), {.trace = thread.throw_site});
+    if (report.saves_stacks) print_saved_stack(object, thread);
   }
 
-  void print(Writer& out) const {
-    Object object(out);
+  void print(Writer& out) {
+    JsonObject object(out);
     object.text("format", format_name);
     object.key("version").decimal(format_version);
     if (report.architecture != nullptr) object.text("architecture", report.architecture->name);
     if (report.time != 0) object.key("time").decimal(report.time);
     {
-      Object process(object.key("process"));
+      JsonObject process(object.key("process"));
       process.key("id").signed_decimal(report.process_id);
       process.text("name", report.process_name);
     }
     if (report.cause() != nullptr) print_json_cause(object.key("cause"), *report.cause());
+    print_deadlocks(object);
     object.flag("truncated", report.truncated);
     if (!report.warnings.empty()) {
-      List warnings(object.key("warnings"));
+      JsonList warnings(object.key("warnings"));
       for (const std::string_view warning : report.warnings) warnings.next().json_string(warning);
     }
     {
-      List threads(object.key("threads"));
+      JsonList threads(object.key("threads"));
       for (const Thread& thread : report.threads) print_thread(threads.next(), thread);
     }
-    List modules(object.key("modules"));
+    JsonList modules(object.key("modules"));
     size_t image_allowance = max_saved_images_size;
     for (const process::Module& module : report.modules)
       print_module(modules.next(), report, module, image_allowance);

@@ -5,6 +5,8 @@
 #include "report/grouping.hpp"
 #include "report/print.hpp"
 #include "report/source_lines.hpp"
+#include "report/values/shown_values.hpp"
+#include "report/waits/wait_text.hpp"
 
 namespace unspool::report {
 namespace {
@@ -13,6 +15,19 @@ namespace {
 constexpr uint64_t innermost_shown = 384;
 constexpr uint64_t outermost_shown = 128;
 constexpr int most_quotes = 3;
+constexpr size_t most_wait_lines = 32;
+
+using Group = std::span<const Thread* const>;
+
+/// The threads at the start of a group that wait on what its first does.
+Group with_first_wait(Group threads) {
+  const Wait* first = threads.front()->wait;
+  if (first == nullptr) return threads;
+  const auto differs = [first](const Thread* thread) {
+    return thread->wait->descriptor != first->descriptor || thread->wait->address != first->address;
+  };
+  return {threads.begin(), std::ranges::find_if(threads, differs)};
+}
 
 Writer& print_count(Writer& out, uint64_t count) {
   if (count < 1000) return out.decimal(count);
@@ -28,14 +43,22 @@ class TextPrinter {
         report_(report),
         options_(options),
         resolver_(resolver),
-        lines_(out, options.color) {}
+        lines_(out, options.color),
+        waits_(report, &resolver) {}
 
   void print() {
     print_heading();
-    for_each_group(report_.threads, [&](std::span<const Thread* const> group) {
+    // Values may use up the time that there is, so all frames are named before the first is read.
+    if (report_.values != resolve::ValueLevel::none)
+      for_each_group(report_.threads, [&](Group group) { name_frames(*group.front()); });
+    for_each_group(report_.threads, [&](Group group) {
+      const Thread& thread = *group.front();
       print_title(group);
-      print_stack(*group.front());
-      print_interpreted_beyond(*group.front());
+      print_stack(group);
+      print_interpreted_beyond(thread);
+      if (thread.cause != nullptr && options_.registers)
+        print_registers(out_, report_, resolver_, thread);
+      print_throw_site(thread);
     });
   }
 
@@ -53,31 +76,36 @@ class TextPrinter {
       }
     }
     out_.character('\n');
+    waits_.for_each_deadlock([&](const Thread& first) {
+      waits_.print_deadlock(Styled(out_, options_.color, Style::alarm)->text("deadlock: "), first);
+      out_.character('\n');
+    });
     for (size_t index = 0; index < report_.warning_count(); ++index) {
       out_.text("warning: ").printable(report_.warning(index)).character('\n');
     }
   }
 
   /// Threads of one name with consecutive IDs are given as a range.
-  void print_names(std::span<const Thread* const> threads) {
+  void print_names(Group threads, std::string_view start) {
     for (size_t first = 0, last = 0; first < threads.size(); first = ++last) {
       const Thread& thread = *threads[first];
       while (last + 1 < threads.size() && threads[last + 1]->name == thread.name &&
              threads[last + 1]->id == int64_t{threads[last]->id} + 1) {
         ++last;
       }
-      out_.text(first == 0 ? "" : ", ").signed_decimal(thread.id);
+      out_.text(first == 0 ? start : ", ").signed_decimal(thread.id);
       if (last != first) out_.character('-').signed_decimal(threads[last]->id);
       if (!thread.name.empty()) out_.text(" \"").printable(thread.name).character('"');
     }
   }
 
-  void print_title(std::span<const Thread* const> threads) {
+  void print_title(Group threads) {
+    const Wait* wait = threads.front()->wait;
+    const bool is_one_wait = with_first_wait(threads).size() == threads.size();
     out_.character('\n');
     {
       const Styled title(out_, options_.color, Style::strong);
-      out_.text(threads.size() == 1 ? "Thread " : "Threads ");
-      print_names(threads);
+      print_names(threads, threads.size() == 1 ? "Thread " : "Threads ");
       if (threads.size() > 1) {
         print_count(out_.text(" ("), threads.size()).text(" with the same stack)");
       } else if (const Cause* cause = threads.front()->cause) {
@@ -87,29 +115,68 @@ class TextPrinter {
       }
       if (const std::string_view lock = threads.front()->interpreter_lock; !lock.empty())
         out_.text(", holds the ").printable(lock);
+      if (wait != nullptr && is_one_wait) waits_.print_wait(out_.text(", "), *threads.front());
     }
     out_.character('\n');
+    if (!is_one_wait) print_each_wait(threads);
   }
 
-  void print_stack(const Thread& thread) {
-    number_ = 0;
-    quotes_left_ = options_.source_lines && thread.cause != nullptr ? most_quotes : 0;
+  /// For threads that are in one call, on different descriptors or futexes.
+  void print_each_wait(Group threads) {
+    for (size_t lines = 0; !threads.empty() && lines < most_wait_lines; ++lines) {
+      const Group alike = with_first_wait(threads);
+      print_names(alike, "    ");
+      waits_.print_wait(out_.text(": "), *alike.front());
+      out_.character('\n');
+      threads = threads.subspan(alike.size());
+    }
+    if (!threads.empty()) print_count(out_.text("    and "), threads.size()).text(" more\n");
+  }
+
+  /// Visits the runs that are shown, and gives the numbers of the frames between them to `hide`.
+  void for_each_shown_run(const Thread& thread, FunctionRef<void(const Run&)> show,
+                          FunctionRef<void(uint64_t count)> hide) {
     uint64_t left = 0;
-    for_each_run(thread, &resolver_, [&](const Run& run) { left += run.entries.size(); });
+    if (thread.trace.size() > innermost_shown)
+      for_each_run(thread, &resolver_, [&](const Run& run) { left += run.entries.size(); });
 
     uint64_t shown = 0;
     uint64_t hidden = 0;
     for_each_run(thread, &resolver_, [&](const Run& run) {
-      left -= run.entries.size();
+      left -= std::min<uint64_t>(left, run.entries.size());
       if (run.entries.empty() || (shown >= innermost_shown && left >= outermost_shown)) {
         hidden += run.omitted + run.entries.size() * (run.repeats + 1);
         return;
       }
-      print_hidden(std::exchange(hidden, 0));
-      print_run(run);
+      hide(std::exchange(hidden, 0));
+      show(run);
       shown += run.entries.size();
     });
-    print_hidden(hidden);
+    hide(hidden);
+  }
+
+  void name_frames(const Thread& thread) {
+    const auto ignore = [](const auto&) {};
+    resolver_.resolve(thread.throw_site, [](const resolve::ResolvedFrame&) { return true; });
+    for_each_shown_run(thread, [&](const Run& run) { run.resolve(resolver_, ignore); }, ignore);
+  }
+
+  void print_throw_site(const Thread& thread) {
+    if (thread.throw_site.empty()) return;
+    Styled(out_.character('\n'), options_.color, Style::strong)
+        ->text("The exception was first thrown at");
+    out_.character('\n');
+    const Thread thrower{.cause = thread.cause, .trace = thread.throw_site};
+    print_stack(std::array{&thrower});
+  }
+
+  void print_stack(Group group) {
+    const Thread& thread = *group.front();
+    number_ = 0;
+    quotes_left_ = options_.source_lines && thread.cause != nullptr ? most_quotes : 0;
+    for_each_shown_run(
+        thread, [&](const Run& run) { print_run(group, run); },
+        [&](uint64_t count) { print_hidden(count); });
 
     if (!thread.problem.empty()) return lines_.print_stop(thread.problem);
     if (thread.trace.empty()) return lines_.print_stop(thread.stop, nullptr);
@@ -126,16 +193,27 @@ class TextPrinter {
     number_ += count;
   }
 
-  void print_run(const Run& run) {
+  void print_run(Group group, const Run& run) {
     const uint64_t first = number_;
+    size_t index = run.index_in(*group.front());
     run.resolve(resolver_, [&](const resolve::ResolvedFrame& frame) {
       if (frame.additions != nullptr) print_interpreted(frame, frame.additions->interpreted);
       for_each_native_call(frame, [&](const resolve::ShownCall& shown) {
         lines_.print_call(number_++, shown);
+        print_values_of(group, index, shown);
         if (quotes_left_ > 0 && shown.call.line != 0) quote(shown.call);
       });
+      ++index;
     });
     print_repeats(first, run.repeats);
+  }
+
+  void print_values_of(Group group, size_t index, const resolve::ShownCall& shown) {
+    const auto values = values_of(report_, resolver_, group, index, shown);
+    if (values) return print_values(out_, *values);
+    // Once is enough if it is the time that has run out.
+    if (std::exchange(last_value_problem_, values.error().message) != values.error().message)
+      out_.text("          (values are left out: ").text(values.error().message).text(")\n");
   }
 
   void print_interpreted(const resolve::ResolvedFrame& frame, process::InterpretedRun calls) {
@@ -192,6 +270,8 @@ class TextPrinter {
   const TextOptions& options_;
   resolve::Resolver& resolver_;
   FrameLines lines_;
+  WaitText waits_;
+  const char* last_value_problem_ = nullptr;
   /// The number of the next frame of the stack being printed.
   uint64_t number_ = 0;
   int quotes_left_ = 0;

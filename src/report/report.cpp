@@ -7,9 +7,11 @@ void Report::for_each_module_with_frames(FunctionRef<void(size_t)> visit) const 
   const std::span<bool> has_frames = arena.array<bool>(modules.size()).value_or({});
   if (has_frames.empty()) return;
   for (const Thread& thread : threads) {
-    for (const unwind::TraceEntry& entry : thread.trace) {
-      if (const auto index = process::index_of_module_at(modules, entry.address.for_lookup()))
-        has_frames[*index] = true;
+    for (const unwind::Trace trace : {thread.trace, thread.throw_site}) {
+      for (const unwind::TraceEntry& entry : trace) {
+        if (const auto index = process::index_of_module_at(modules, entry.address.for_lookup()))
+          has_frames[*index] = true;
+      }
     }
   }
   for (size_t index = 0; index < modules.size(); ++index) {

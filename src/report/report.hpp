@@ -7,6 +7,7 @@
 #include "arch/registers.hpp"
 #include "process/module.hpp"
 #include "report/cause.hpp"
+#include "report/waits/wait.hpp"
 #include "resolve/module_resolver.hpp"
 #include "unwind/trace.hpp"
 
@@ -46,6 +47,17 @@ struct Thread {
   uint32_t interpreted_beyond = 0;
   /// The name of the interpreter's lock that it holds, such as "GIL"; else empty.
   std::string_view interpreter_lock;
+  /// Null unless it sleeps in a system call.
+  const Wait* wait = nullptr;
+  /// Where the exception that it has died of was first thrown, if that was elsewhere.
+  unwind::Trace throw_site;
+  /// The part of its stack from the last interrupted frame to the last of all.
+  AddressRange extent;
+  /// These two are empty in a report without values.
+  unwind::RegisterLog frame_registers;
+  std::span<const resolve::KeptBytes> stack_copies;
+
+  resolve::Stack stack() const { return {trace, frame_registers, stack_copies}; }
 };
 
 /// A process at one moment: its threads' traces, and the modules by which to name them.
@@ -63,6 +75,12 @@ struct Report {
   const process::InterpretedCalls* interpreted = nullptr;
   /// As in `Process`.
   int proc_id = process::Module::no_process;
+  resolve::ValueLevel values = resolve::ValueLevel::none;
+  /// These two are as in `ValueSource`.
+  process::Memory* memory = nullptr;
+  bool is_memory_whole = false;
+  /// Whether its JSON has the threads' `frame_registers` and `stack_copies`.
+  bool saves_stacks = false;
   /// Whether the source, a core file, was cut short.
   bool truncated = false;
   /// In lower case, with no "warning:" before them.
@@ -80,8 +98,11 @@ struct Report {
 
   /// What names this report's frames. Signal-safe.
   resolve::ModuleResolver resolver(symbolize::Symbolizer& symbolizer,
-                                   RunGuarded run_guarded = run_unguarded) const {
-    return {modules, proc_id, symbolizer, run_guarded, interpreted};
+                                   RunGuarded run_guarded = run_unguarded,
+                                   RunGuarded guard_values = run_unguarded) const {
+    return {modules,     proc_id,     symbolizer,
+            run_guarded, interpreted, {values, architecture, memory, is_memory_whole},
+            guard_values};
   }
 
   /// Visits the index of each module that has a frame, once. Signal-safe.

@@ -5,6 +5,7 @@
 #include "base/run_guarded.hpp"
 #include "resolve/resolver.hpp"
 #include "resolve/tail_calls.hpp"
+#include "resolve/values/value_reader.hpp"
 #include "symbolize/symbolizer.hpp"
 
 namespace unspool::resolve {
@@ -22,19 +23,29 @@ class ModuleResolver final : public Resolver {
   static constexpr size_t max_shared_callers = 256;
 
   /// `modules` are in order of address. `proc_id` is as in `Process`: a live one may have a JIT's
-  /// map file, which names addresses outside them. `interpreted` is as in `Report`. Everything is
-  /// borrowed.
+  /// map file, which names addresses outside them. `interpreted` is as in `Report`. Values are read
+  /// under a guard of their own, which may give up sooner. Everything is borrowed.
   ModuleResolver(std::span<const process::Module> modules, int proc_id,
                  symbolize::Symbolizer& symbolizer, RunGuarded run_guarded = run_unguarded,
-                 const process::InterpretedCalls* interpreted = nullptr)
+                 const process::InterpretedCalls* interpreted = nullptr,
+                 const ValueSource& values = {}, RunGuarded guard_values = run_unguarded)
       : modules_(modules),
         proc_id_(proc_id),
         symbolizer_(symbolizer),
         run_guarded_(run_guarded),
         interpreted_(interpreted),
-        tail_calls_(modules, symbolizer) {}
+        tail_calls_(modules, symbolizer),
+        values_(*this, symbolizer, values, guard_values) {}
 
   void name(Address address, NameVisitor visit) override;
+  ValueReader* values() override { return &values_; }
+
+  const process::Module* module_at(Address address) const;
+  /// A frame with its function and what its caller tells, but without its calls. It lasts as long
+  /// as the resolver.
+  ResolvedFrame frame_at(unwind::Trace trace, size_t index);
+  /// As in `TailCalls`, and true if that fails.
+  bool may_come_back(const LoadedFunction& loaded);
 
  private:
   using Calls = std::span<const symbolize::Call>;
@@ -50,7 +61,6 @@ class ModuleResolver final : public Resolver {
 
   void complete(ResolvedFrame& frame, size_t index, size_t count, EntryAt entry_at) override;
 
-  const process::Module* module_at(Address address) const;
   Result<Calls> look_up(const process::Module* module, Address address);
   /// Adds a call, with copies of its text.
   bool keep(symbolize::Call call, PageVector<symbolize::Call>& calls);
@@ -58,6 +68,7 @@ class ModuleResolver final : public Resolver {
 
   /// These are empty or null if the guard refuses or memory runs out.
   TailCalls::Code code_at(Address address);
+  const Link* link_at(size_t index, size_t count, EntryAt entry_at);
   const Link* link_of(const unwind::TraceEntry& callee, const TailCalls::Code& caller,
                       Address return_address);
   Status make_link(Link& link, Address address, const TailCalls::Code& caller,
@@ -71,11 +82,13 @@ class ModuleResolver final : public Resolver {
   RunGuarded run_guarded_;
   const process::InterpretedCalls* interpreted_;
   TailCalls tail_calls_;
+  ValueReader values_;
   ScopedArena arena_;
   ConcurrentMap<Calls> known_;
   ConcurrentMap<TailCalls::Code, 7> code_;
   /// By a hash of both addresses and the caller's function.
   ConcurrentMap<Link, 7> links_;
+  ConcurrentMap<bool> comes_back_;
   /// These are of the frame being visited: its own calls, those of a frame that is being added to
   /// it, and all that has been added.
   PageVector<symbolize::Call> found_;

@@ -16,7 +16,7 @@ bool has_called(const unwind::TraceEntry& caller, const unwind::TraceEntry& call
 
 }  // namespace
 
-void ModuleResolver::complete(ResolvedFrame& frame, size_t index, size_t count, EntryAt entry_at) {
+const ModuleResolver::Link* ModuleResolver::link_at(size_t index, size_t count, EntryAt entry_at) {
   const auto has_caller = [&](size_t callee) {
     return callee + 1 < count && has_called(entry_at(callee + 1), entry_at(callee));
   };
@@ -35,7 +35,29 @@ void ModuleResolver::complete(ResolvedFrame& frame, size_t index, size_t count, 
                    caller.module != nullptr ? entry_at(at + 1).address.value : 0);
     caller = link != nullptr ? link->code : TailCalls::Code();
   }
+  return link;
+}
 
+ResolvedFrame ModuleResolver::frame_at(unwind::Trace trace, size_t index) {
+  const Link* link = link_at(index, trace.size(), [trace](size_t at) { return trace[at]; });
+  if (link == nullptr) return {trace[index]};
+  const bool is_certain = link->additions.sharer_count == 0;
+  return {trace[index],
+          link->code.module,
+          {},
+          &link->additions,
+          is_certain ? link->code.functions.data() : nullptr};
+}
+
+bool ModuleResolver::may_come_back(const LoadedFunction& loaded) {
+  if (const bool* known = comes_back_.find(to_address(loaded.function))) return *known;
+  const bool answer = tail_calls_.may_come_back(loaded).value_or(true);
+  if (bool* known = comes_back_.at(arena_, to_address(loaded.function))) *known = answer;
+  return answer;
+}
+
+void ModuleResolver::complete(ResolvedFrame& frame, size_t index, size_t count, EntryAt entry_at) {
+  const Link* link = link_at(index, count, entry_at);
   additions_ = link != nullptr ? link->additions : Additions();
   if (link != nullptr && !link->calls.empty()) frame.calls = link->calls;
   if (interpreted_ != nullptr) additions_.interpreted = interpreted_->run(frame.entry.interpreted);
@@ -148,7 +170,8 @@ Result<ResolvedFrame> ModuleResolver::frame_of(const TailCalls::Hop& hop) {
   return ResolvedFrame{{unwind::FrameAddress::after_call(after + hop.from.module->bias)},
                        hop.from.module,
                        calls,
-                       hop.follows_gap ? &gap : nullptr};
+                       hop.follows_gap ? &gap : nullptr,
+                       hop.address != 0 ? hop.from.function : nullptr};
 }
 
 }  // namespace unspool::resolve

@@ -22,10 +22,10 @@ void visit_interpreted(const ResolvedFrame& frame, const process::InterpretedCal
 }
 
 void for_each_native_call(const ResolvedFrame& frame, FunctionRef<void(const ShownCall&)> visit) {
-  for (const symbolize::Call& call : frame.calls) visit({ShownCall::Kind::on_stack, frame, call});
-  if (frame.additions == nullptr) return;
-  for (const ResolvedFrame& tail : frame.additions->tail_calls) {
-    for (const symbolize::Call& call : tail.calls) visit({ShownCall::Kind::tail_call, tail, call});
+  const size_t hops = frame.additions != nullptr ? frame.additions->tail_calls.size() : 0;
+  for (size_t hop = 0; hop <= hops; ++hop) {
+    const ResolvedFrame& own = hop == 0 ? frame : frame.additions->tail_calls[hop - 1];
+    for (size_t depth = 0; depth < own.calls.size(); ++depth) visit(native_call(own, hop, depth));
   }
 }
 

@@ -7,9 +7,14 @@
 #include "symbolize/call.hpp"
 #include "unwind/trace.hpp"
 
+namespace unspool::symbolize {
+struct Function;
+}
+
 namespace unspool::resolve {
 
 struct Additions;
+class ValueReader;
 
 /// One frame of a trace, with the module that it is in and the calls that it stands for.
 struct ResolvedFrame {
@@ -20,6 +25,8 @@ struct ResolvedFrame {
   std::span<const symbolize::Call> calls;
   /// Null if there are none.
   const Additions* additions = nullptr;
+  /// Null unless it is certain which one this is, and where in it.
+  const symbolize::Function* function = nullptr;
 
   Address address() const { return entry.address.value; }
   /// The address as the module's file spells it; 0 without a module.
@@ -50,6 +57,10 @@ struct ShownCall {
   const symbolize::Call& call;
   /// Of an interpreted call.
   std::string_view language;
+  /// Of a native call: 0 if its frame is on the stack, and else which of that one's tail calls it
+  /// is, from 1; and its index in the frame's calls.
+  size_t hop = 0;
+  size_t depth = 0;
 
   /// The frame's additions if this is its own function, to which they apply, and not one that is
   /// inlined or interpreted there; otherwise null.
@@ -57,6 +68,16 @@ struct ShownCall {
     return call.inlined || kind == Kind::interpreted ? nullptr : frame.additions;
   }
 };
+
+/// One of a frame's own calls. `hop` is as in `ShownCall`.
+inline ShownCall native_call(const ResolvedFrame& frame, size_t hop, size_t depth) {
+  return {hop == 0 ? ShownCall::Kind::on_stack : ShownCall::Kind::tail_call,
+          frame,
+          frame.calls[depth],
+          {},
+          hop,
+          depth};
+}
 
 /// Visits all that a frame stands for, innermost first: its interpreted calls, its own, and those
 /// of its tail calls. Signal-safe.
@@ -86,6 +107,9 @@ class Resolver {
 
   /// For resolvers alone: calls `visit` once, with what is at this very address.
   virtual void name(Address address, NameVisitor visit) = 0;
+
+  /// What reads variables and names data; null for a resolver that cannot.
+  virtual ValueReader* values() { return nullptr; }
 
  protected:
   ~Resolver() = default;

@@ -21,6 +21,13 @@ Result<const FunctionEntry*> target_of(const Function& function, const CallSite&
   return or_empty(functions->target_of(site));
 }
 
+/// Whether the call is of a function that the binary imports.
+bool leaves_module(const Function& function, const CallSite& site) {
+  const FunctionEntry* named = target_of(function, site).value_or(nullptr);
+  const std::string_view name = named != nullptr && !named->start ? named->name : site.target_name;
+  return !name.empty() && function.binary->imports(name);
+}
+
 }  // namespace
 
 void TailCalls::reset() {
@@ -90,12 +97,14 @@ Status TailCalls::add_call(Node from, const LoadedFunction& caller, const CallSi
   return has_memory_ ? Status() : out_of_memory;
 }
 
-Status TailCalls::add_tail_calls(Node node) {
+Status TailCalls::add_tail_calls(Node node, Reach reach) {
   const LoadedFunction loaded = nodes_[node];
   UNSPOOL_TRY(functions, loaded.function->binary->functions());
   UNSPOOL_TRY(exits, or_empty(functions->exits_of(*loaded.function)));
   for (const CallSite& site : exits.calls) {
-    if (edges_.size() < max_calls) UNSPOOL_CHECK(add_call(node, loaded, site));
+    if (edges_.size() < max_calls &&
+        (reach == Reach::all_modules || !leaves_module(*loaded.function, site)))
+      UNSPOOL_CHECK(add_call(node, loaded, site));
   }
   if (!exits.is_whole || edges_.size() >= max_calls) add_edge(node, 0, {});
   return has_memory_ ? Status() : out_of_memory;
@@ -117,6 +126,21 @@ Result<bool> TailCalls::may_call_itself(const Function& callee) {
     }
   }
   return std::ranges::count(edges_, &callee, &Edge::callee) != 0;
+}
+
+Result<bool> TailCalls::may_come_back(const LoadedFunction& loaded) {
+  callee_ = {loaded.module, {loaded.function, 1}};
+  reset();
+  if (!has_memory_) return out_of_memory;
+  nodes_[call_node] = loaded;
+  for (Node node = call_node; node < nodes_.size(); ++node) {
+    const size_t known = edges_.size();
+    if (nodes_[node].function != nullptr) UNSPOOL_CHECK(add_tail_calls(node, Reach::own_module));
+    for (const Edge& edge : edges_.span().subspan(known)) {
+      if (edge.to == anywhere_node || edge.callee != nullptr) return true;
+    }
+  }
+  return false;
 }
 
 TailCalls::Nodes TailCalls::leading_to(Node goal, std::optional<Node> avoided) const {

@@ -47,6 +47,10 @@ class TailCalls {
   /// is not known. Fails only for causes that may go away.
   Result<Route> find(const Code& callee, const Code& caller, FileAddress return_address);
 
+  /// Whether tail calls may lead from a function back to its own start. Those into other modules
+  /// are taken not to, which spares reading their DWARF.
+  Result<bool> may_come_back(const LoadedFunction& loaded);
+
  private:
   /// An index in `nodes_`.
   using Node = size_t;
@@ -70,7 +74,8 @@ class TailCalls {
   Result<bool> may_call_itself(const symbolize::Function& callee);
   Status add_call(Node from, const LoadedFunction& caller, const symbolize::CallSite& site);
   void add_edge(Node from, FileAddress address, const Target& target);
-  Status add_tail_calls(Node node);
+  enum class Reach : uint8_t { all_modules, own_module };
+  Status add_tail_calls(Node node, Reach reach = Reach::all_modules);
   /// The nodes from which there is a way to `goal` that does not pass `avoided`.
   Nodes leading_to(Node goal, std::optional<Node> avoided = std::nullopt) const;
   Result<Route> read_route();

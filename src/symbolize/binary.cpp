@@ -117,6 +117,27 @@ Result<const elf::SymbolTable*> Binary::exports() {
   return table;
 }
 
+bool Binary::imports(std::string_view name) {
+  const auto hashes = imports_.get(arena(), [this](std::span<uint64_t>& result) -> Status {
+    UNSPOOL_TRY(dynamic, exports());
+    const ElfFile* separate = missing_ ? nullptr : separate_debug_file().value_or(nullptr);
+    const elf::SymbolTable table =
+        separate != nullptr ? elf::SymbolTable::find(separate->image, SHT_SYMTAB).value_or({})
+                            : *dynamic;
+    ScratchVector<uint64_t, 256> found;
+    for (size_t number = 1; number < table.size(); ++number) {
+      if (table[number].section != 0) continue;
+      std::string_view imported = table.name(table[number]);
+      if (!found.push_back(mix(0, as_bytes(take_until(imported, '@'))))) return out_of_memory;
+    }
+    std::ranges::sort(found.span());
+    UNSPOOL_TRY(kept, arena().copy(found.span()));
+    result = kept;
+    return {};
+  });
+  return hashes && std::ranges::binary_search(**hashes, mix(0, as_bytes(name)));
+}
+
 Result<FunctionIndex*> Binary::functions() {
   return functions_.get(arena(), [this](FunctionIndex& index) -> Status {
     const Result<DebugInfo*> dwarf = debug_info();

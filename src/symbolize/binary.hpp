@@ -32,6 +32,8 @@ class Binary {
   Result<FunctionIndex*> functions();
   /// The functions and variables that other modules can bind to; empty without the file.
   Result<const elf::SymbolTable*> exports();
+  /// Whether it takes a function or variable of this name from another module.
+  bool imports(std::string_view name);
   Result<ElfFile*> separate_debug_file();
   Arena& arena() const { return search_.context().arena; }
 
@@ -84,6 +86,8 @@ class Binary {
   Lazy<SymbolIndex> own_symbols_;
   Lazy<SymbolIndex> stripped_symbols_;
   Lazy<elf::SymbolTable> exports_;
+  /// The hashes of the names, in order.
+  Lazy<std::span<uint64_t>> imports_;
   Lazy<FunctionIndex> functions_;
   /// Both by the address of the original text.
   LazyMap<std::string_view, 10> demangled_;

@@ -48,13 +48,65 @@ Status DwarfFile::tolerate(const Status& status) const {
 }
 
 Result<Bytes> DwarfFile::section(size_t number) {
-  if (const Bytes* known = contents_[number].load(std::memory_order_acquire)) return *known;
-  const KnownSection& wanted = known_sections[number];
-  FixedString<32> name;
-  name.text(wanted.name);
-  if (kind_ == Kind::split && wanted.contents != &DebugSections::cu_index) name.text(".dwo");
-  const auto stored = elf::find_debug_section(file_.image, name.view());
-  return stored ? load(*stored, contents_[number]) : Bytes();
+  return named_section(known_sections[number].name, contents_[number]);
+}
+
+Result<Bytes> DwarfFile::named_section(std::string_view name, std::atomic<const Bytes*>& slot) {
+  if (const Bytes* known = slot.load(std::memory_order_acquire)) return *known;
+  FixedString<32> full;
+  full.text(name).text(kind_ == Kind::split && !name.ends_with("_index") ? ".dwo" : "");
+  const auto stored = elf::find_debug_section(file_.image, full.view());
+  return stored ? load(*stored, slot) : Bytes();
+}
+
+Result<Bytes> DwarfFile::locations_of(const dwarf::Unit& unit) {
+  UNSPOOL_TRY(all, unit.header.encoding.version < 5 ? named_section(".debug_loc", loc_)
+                                                    : named_section(".debug_loclists", loclists_));
+  return all.subspan(std::min<uint64_t>(unit.sections->locations_offset, all.size()));
+}
+
+struct DwarfFile::TypeUnits {
+  struct Place {
+    const DebugSections* sections;
+    uint64_t offset;
+  };
+
+  /// Those of DWARF 4 have a section to themselves.
+  DebugSections older;
+  ConcurrentMap<Place, 8> places;
+  LazyMap<dwarf::Unit> units;
+};
+
+Result<const dwarf::Unit*> DwarfFile::type_unit(uint64_t signature) {
+  UNSPOOL_TRY(index, type_units_.get(arena(), [this](TypeUnits*& fresh) -> Status {
+    UNSPOOL_TRY(all, sections());
+    UNSPOOL_TRY(types, named_section(".debug_types", types_));
+    fresh = arena().create<TypeUnits>(*all);
+    if (fresh == nullptr) return out_of_memory;
+    fresh->older.info = types;
+    fresh->older.is_of_types = true;
+    for (const DebugSections* from : {all, &std::as_const(fresh->older)}) {
+      for (uint64_t offset = 0;;) {
+        const dwarf::UnitHeader header = dwarf::UnitHeader::parse(*from, offset).value_or({});
+        if (header.bytes.empty()) break;
+        offset += header.bytes.size();
+        if (!header.holds_types()) continue;
+        TypeUnits::Place* place = fresh->places.at(arena(), header.signature);
+        if (place == nullptr) return out_of_memory;
+        *place = {from, header.offset};
+      }
+    }
+    return {};
+  }));
+  const TypeUnits::Place* place = (*index)->places.find(signature);
+  if (place == nullptr || is_split()) return Error{ErrorKind::not_found, "its type is not found"};
+  UNSPOOL_TRY(found, (*index)->units.get(arena(), signature, [&](dwarf::Unit& unit) -> Status {
+    UNSPOOL_TRY(header, dwarf::UnitHeader::parse(*place->sections, place->offset));
+    UNSPOOL_TRY(parsed, parse_unit(*place->sections, header));
+    unit = parsed;
+    return {};
+  }));
+  return static_cast<const dwarf::Unit*>(found);
 }
 
 Result<Bytes> DwarfFile::load(const elf::Section& stored, std::atomic<const Bytes*>& slot) {

@@ -38,6 +38,11 @@ class DwarfFile {
   Result<Bytes> section(size_t number);
   Result<const dwarf::DebugSections*> sections();
 
+  /// The location lists of a unit of this file, which only values need.
+  Result<Bytes> locations_of(const dwarf::Unit& unit);
+  /// The unit that holds the type with this signature.
+  Result<const dwarf::Unit*> type_unit(uint64_t signature);
+
   /// The unit whose header is at `offset` of .debug_info.
   Result<dwarf::Unit*> unit_at(uint64_t offset);
   Result<dwarf::Unit*> unit_containing(uint64_t offset);
@@ -52,10 +57,13 @@ class DwarfFile {
                                  const dwarf::Unit* skeleton = nullptr);
 
  private:
+  struct TypeUnits;
+
   /// A dwz supplement calls itself relocatable too, but has no code.
   bool needs_relocation() const {
     return layout_.is_relocatable() && kind_ == Kind::ordinary && !code().empty();
   }
+  Result<Bytes> named_section(std::string_view name, std::atomic<const Bytes*>& slot);
   Result<Bytes> load(const elf::Section& stored, std::atomic<const Bytes*>& slot);
 
   Context* context_ = nullptr;
@@ -64,7 +72,11 @@ class DwarfFile {
   Kind kind_ = Kind::ordinary;
   DwarfFile* supplement_ = nullptr;
   std::atomic<const Bytes*> contents_[section_count] = {};
+  std::atomic<const Bytes*> loc_{nullptr};
+  std::atomic<const Bytes*> loclists_{nullptr};
+  std::atomic<const Bytes*> types_{nullptr};
   Lazy<dwarf::DebugSections> sections_;
+  Lazy<TypeUnits*> type_units_;
   Lazy<std::span<const uint64_t>> unit_offsets_;
   LazyMap<dwarf::Unit> units_;
   LazyMap<dwarf::Abbreviations> abbreviations_;

@@ -17,7 +17,18 @@ constexpr int max_origin_links = 16;
 constexpr size_t max_enclosing_scopes = 32;
 constexpr size_t max_qualified_size = size_t{64} << 10;
 
-/// The entry that `child` lies directly in; the unit's root if it is nested too deeply.
+/// Empty for an entry that adds nothing to a name, such as a block.
+std::string_view scope_name(const EntryNames& scope, std::string_view member) {
+  const bool is_type = scope.tag == Tag::class_type || scope.tag == Tag::structure_type ||
+                       scope.tag == Tag::union_type;
+  if (!is_type && scope.tag != Tag::name_space && scope.tag != Tag::subprogram) return {};
+  if (scope.name != nullptr) return scope.name;
+  if (is_type) return member.starts_with("operator()") ? "{lambda}" : "{unnamed type}";
+  return scope.tag == Tag::name_space ? "(anonymous namespace)" : "";
+}
+
+}  // namespace
+
 Result<EntryPlace> parent_of(const EntryPlace& child) {
   const dwarf::Unit& unit = *child.unit;
   UnitOffset parent = unit.header.root;
@@ -33,19 +44,12 @@ Result<EntryPlace> parent_of(const EntryPlace& child) {
   return EntryPlace{child.file, &unit, unit.header.root};
 }
 
-/// Empty for an entry that adds nothing to a name, such as a block.
-std::string_view scope_name(const EntryNames& scope, std::string_view member) {
-  const bool is_type = scope.tag == Tag::class_type || scope.tag == Tag::structure_type ||
-                       scope.tag == Tag::union_type;
-  if (!is_type && scope.tag != Tag::name_space && scope.tag != Tag::subprogram) return {};
-  if (scope.name != nullptr) return scope.name;
-  if (is_type) return member.starts_with("operator()") ? "{lambda}" : "{unnamed type}";
-  return scope.tag == Tag::name_space ? "(anonymous namespace)" : "";
-}
-
-}  // namespace
-
 Result<bool> follow(Value reference, EntryPlace& entry) {
+  if (reference.form == dwarf::Form::ref_sig8) {
+    UNSPOOL_TRY(unit, entry.file->type_unit(reference.number));
+    entry = {entry.file, unit, unit->header.type_entry};
+    return true;
+  }
   const auto target = entry.unit->reference(reference);
   if (!target) return false;
   if (target->in_supplement) entry.file = entry.file->supplement();

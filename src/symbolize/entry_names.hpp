@@ -19,6 +19,9 @@ struct EntryPlace {
   }
 };
 
+/// The entry that `child` lies directly in; the unit's root if it is nested too deeply.
+Result<EntryPlace> parent_of(const EntryPlace& child);
+
 /// Moves `entry` to where a reference of its own leads; false if that cannot be read.
 Result<bool> follow(dwarf::Value reference, EntryPlace& entry);
 

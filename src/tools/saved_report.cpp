@@ -97,6 +97,13 @@ void require_memory(bool has_sufficed) {
   if (!has_sufficed) throw std::bad_alloc();
 }
 
+template <class T>
+std::span<const T> copy_of(const std::vector<T>& items, Arena& arena) {
+  const Result<std::span<T>> copy = arena.copy(std::span(items));
+  require_memory(static_cast<bool>(copy));
+  return *copy;
+}
+
 /// Finds where the first value ends, and bounds its depth, before the parser allocates for it.
 size_t length_of_value(std::string_view text) {
   size_t depth = 0;
@@ -171,6 +178,11 @@ void SavedReport::read_thread(const Field& field) {
     }
   }
   read_frames(field["frames"].required(), thread);
+  report::Thread thrower;
+  read_frames(field["throw_site"], thrower);
+  thread.throw_site = thrower.trace;
+  if (const Field stack = field["stack"]) read_stack(stack, thread);
+  if (const Field wait = field["wait"]) thread.wait = read_wait(wait);
   if (const std::optional<size_t> stop = field["stop"].choice(report::stop_names)) {
     thread.stop = static_cast<unwind::StopReason>(*stop);
   } else if (thread.problem.empty()) {
@@ -216,6 +228,52 @@ void SavedReport::read_frames(const Field& field, report::Thread& thread) {
   require_memory(static_cast<bool>(builder_.set_trace(thread, trace)));
 }
 
+void SavedReport::read_stack(const Field& field, report::Thread& thread) {
+  constexpr size_t most_copies = 4096;
+  constexpr size_t most_changes = 65536;
+  Arena& arena = builder_.arena();
+  std::vector<unwind::RegisterChange> changes;
+  field["registers"].for_each([&](const Field& item) {
+    const Field frame = item["frame"].required();
+    if (frame.count() >= thread.trace.size() ||
+        (!changes.empty() && frame.count() < changes.back().frame))
+      frame.reject("must count a frame of the thread, in order");
+    const Field number = item["number"];
+    if (number.count() >= unwind::RegisterChange::every_column) number.reject("is out of range");
+    if (changes.size() == most_changes) item.reject("is one too many");
+    const bool is_known = number && item["value"];
+    changes.push_back(
+        {static_cast<uint32_t>(frame.count()),
+         number ? static_cast<uint8_t>(number.count()) : unwind::RegisterChange::every_column,
+         is_known, is_known ? item["value"].address() : 0});
+  });
+  std::vector<resolve::KeptBytes> copies;
+  field["memory"].for_each([&](const Field& item) {
+    if (copies.size() == most_copies) item.reject("is one too many");
+    copies.push_back({item["start"].address(), copy_of(item["bytes"].bytes(), arena)});
+  });
+  thread.frame_registers = {copy_of(changes, arena)};
+  thread.stack_copies = copy_of(copies, arena);
+  builder_.save_stacks();
+}
+
+const report::Wait* SavedReport::read_wait(const Field& field) {
+  using report::Wait;
+  Wait wait{
+      .kind = Wait::Kind(field["kind"].choice(report::wait_names).value_or(0)),
+      .call = keep(field["call"]),
+      .target = keep(field["target"]),
+      .stack_of = field["stack_of"].integer(),
+      .owner = field["owner"].integer(),
+      .owner_state = Wait::Owner(field["owner_state"].choice(report::owner_names).value_or(0)),
+      .is_endless = field["endless"].flag()};
+  if (const Field descriptor = field["descriptor"]) wait.descriptor = descriptor.integer();
+  if (const Field address = field["address"]) wait.address = address.address();
+  const Wait* kept = builder_.arena().create<Wait>(wait);
+  require_memory(kept != nullptr);
+  return kept;
+}
+
 uint32_t SavedReport::read_interpreted(const Field& field) {
   process::InterpretedCalls& kept = builder_.interpreted_calls();
   std::vector<const process::InterpretedCall*> run;
@@ -244,6 +302,8 @@ report::Cause SavedReport::read_cause(const Field& field) {
       .exception_what = keep(field["exception_what"]),
       .abort_message = keep(field["abort_message"])};
   if (const Field address = field["address"]) cause.address = address.address();
+  if (const Field pointer = field["wild_pointer"])
+    cause.wild_pointer = {pointer.address(), keep(field["wild_pointer_register"])};
   if (const Field call = field["system_call"]) cause.system_call = call.integer();
   if (const Field sender = field["sender"]) cause.sender = sender.integer();
   return cause;

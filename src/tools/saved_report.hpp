@@ -31,6 +31,8 @@ class SavedReport {
   template <class Frame>
   bool read_repeat(const Field& item, std::vector<Frame>& frames);
   void read_frames(const Field& field, report::Thread& thread);
+  void read_stack(const Field& field, report::Thread& thread);
+  const report::Wait* read_wait(const Field& field);
   uint32_t read_interpreted(const Field& field);
   report::Cause read_cause(const Field& field);
   void read_module(const Field& field);

@@ -8,8 +8,10 @@
 #include <cstdlib>
 #include <new>
 
+#include "arch/thread_pointer.hpp"
 #include "base/next_function.hpp"
 #include "crash/cxx_abi.hpp"
+#include "crash/throw_sites.hpp"
 
 namespace unspool::api {
 
@@ -19,27 +21,14 @@ UNSPOOL_API void* get_exception_globals() asm("__cxa_get_globals");
 
 namespace {
 
-constexpr size_t most_frames = 256;
-
+using crash::ThrowSite;
+using crash::ThrowSites;
+using Slot = crash::ThrowSlot;
 using Destructor = void (*)(void*);
 
-/// Is followed by its addresses.
-struct ThrowSite {
-  Destructor destructor;
-  size_t count;
-
-  uintptr_t* addresses() { return reinterpret_cast<uintptr_t*>(this + 1); }
-};
-
-/// Slots are reused and never unlinked, so the table needs no lock that a fork could strand.
-struct Slot {
-  std::atomic<Address> object;
-  ThrowSite* site;
-  Slot* next;
-};
-
-constexpr unsigned bucket_bits = 12;
-std::atomic<Slot*> buckets[size_t{1} << bucket_bits];
+std::atomic<Slot*> buckets[size_t{1} << ThrowSites::bucket_bits];
+[[gnu::used, gnu::section(UNSPOOL_THROW_SITES_SECTION)]] constinit ThrowSites sites{
+    ThrowSites::current_version, 0, buckets};
 
 #ifdef UNSPOOL_WRAP_THROW
 #define UNSPOOL_THROW_SYMBOL "__wrap___cxa_throw"
@@ -51,9 +40,7 @@ constinit NextFunction<void(void*, void*, Destructor)> next_throw("__cxa_throw")
 constinit NextFunction<void*()> next_get_globals("__cxa_get_globals");
 #endif
 
-std::atomic<Slot*>& bucket_of(Address object) {
-  return buckets[object * 0x9e3779b97f4a7c15 >> (64 - bucket_bits)];
-}
+std::atomic<Slot*>& bucket_of(Address object) { return buckets[ThrowSites::bucket_of(object)]; }
 
 Slot* find_slot(Address object) {
   Slot* slot = bucket_of(object);
@@ -82,11 +69,17 @@ void destroy_with_site(void* object) {
   if (destructor != nullptr) destructor(object);
 }
 
+void note_globals() {
+  if (auto* get_globals = next_get_globals.get())
+    sites.globals_offset = to_address(get_globals()) - arch::thread_pointer_of_sound_thread();
+}
+
 /// Returns the destructor to throw with. Without memory, the exception goes on with no record.
 [[gnu::noinline]] Destructor record_site(void* object, Destructor destructor) {
   constexpr size_t own_frames = 2;
-  uintptr_t addresses[most_frames];
-  const size_t count = unspool_capture(addresses, most_frames, own_frames, nullptr);
+  if (sites.globals_offset.load(std::memory_order_relaxed) == 0) note_globals();
+  uintptr_t addresses[ThrowSite::most_frames];
+  const size_t count = unspool_capture(addresses, std::size(addresses), own_frames, nullptr);
   void* memory = std::malloc(sizeof(ThrowSite) + count * sizeof *addresses);
   Slot* slot = memory == nullptr ? nullptr : claim_slot(to_address(object));
   if (slot == nullptr) {
@@ -116,7 +109,11 @@ void throw_exception(void* object, void* type, Destructor destructor) {
 size_t unspool_capture_current_exception(uintptr_t* addresses, size_t capacity) {
   using namespace unspool;
   const crash::GetExceptionGlobals get_globals = api::next_get_globals.get();
-  const Address object = get_globals == nullptr ? 0 : crash::current_exception_object(get_globals);
+  const Address object = get_globals == nullptr ? 0
+                                                : crash::current_exception_object(
+                                                      to_address(get_globals()), [](Address at) {
+                                                        return load<Address>(to_pointer(at));
+                                                      });
   const api::Slot* slot = object == 0 ? nullptr : api::find_slot(object);
   if (slot == nullptr) return 0;
   const size_t count = std::min(capacity, slot->site->count);

@@ -114,4 +114,19 @@ Address slot_of_stub(Bytes code, Address start) {
   return page_of_adrp(adrp, place) + (ldr >> 10 & 0xfff) * sizeof(Address);
 }
 
+/// The kernel clears the top byte of the address, which may be a tag.
+std::optional<WildPointer> find_wild_pointer(Bytes code, std::span<const uint64_t> registers,
+                                             std::optional<Address> fault,
+                                             FunctionRef<bool(Address, uint64_t&)> /*read_word*/) {
+  constexpr uint64_t largest_offset = uint64_t{64} << 10;
+  const uint32_t instruction = ByteReader(code).u32();
+  const bool is_load_or_store = (instruction & 0x0a000000) == 0x08000000;
+  const size_t base = instruction >> 5 & 31;
+  const Address pointer = registers[base];
+  const uint64_t distance = (fault.value_or(0) - pointer + largest_offset) << 8 >> 8;
+  if (!fault || !is_load_or_store || pointer >> 48 == 0 || distance > 2 * largest_offset)
+    return std::nullopt;
+  return WildPointer{pointer, description.register_names[base]};
+}
+
 }  // namespace unspool::arch::aarch64

@@ -126,4 +126,37 @@ Address slot_of_stub(Bytes code, Address start) {
   return first && first->kind == Jump::Kind::through_slot ? first->target : 0;
 }
 
+std::optional<WildPointer> find_wild_pointer(Bytes code, std::span<const uint64_t> registers,
+                                             std::optional<Address> fault,
+                                             FunctionRef<bool(Address, uint64_t&)> read_word) {
+  using enum Instruction::Effect;
+  const std::optional<Instruction> instruction = decode_instruction(code);
+  if (fault || !instruction) return std::nullopt;
+  const auto is_wild = [](Address address) { return (address + (uint64_t{1} << 47)) >> 48 != 0; };
+  const auto held_in = [&](std::optional<uint8_t> encoding) {
+    constexpr uint8_t first_columns[] = {0, 2, 1, 3, 7, 6, 4, 5};
+    if (!encoding) return WildPointer();
+    const uint8_t column = *encoding < 8 ? first_columns[*encoding] : *encoding;
+    return WildPointer{registers[column], description.register_names[column]};
+  };
+  const Operands operands = operands_of(code);
+  const WildPointer base = held_in(operands.base);
+  const WildPointer index = held_in(operands.index);
+  Address address =
+      base.value + index.value * operands.scale + static_cast<uint64_t>(operands.displacement);
+  if (operands.is_relative) address += registers[description.pc] + instruction->length;
+  if (is_wild(address)) {
+    if (is_wild(base.value)) return base;
+    return is_wild(index.value) && operands.scale == 1 ? index : WildPointer{address};
+  }
+  if (const WildPointer other = held_in(operands.other); is_wild(other.value)) return other;
+  const Instruction::Effect effect = instruction->effect;
+  const bool goes_to_word = effect == ret || effect == jump_through_pointer ||
+                            effect == jump_elsewhere || (instruction->is_call() && effect != call);
+  Address target = 0;
+  if (goes_to_word && !operands.other && read_word(address, target) && is_wild(target))
+    return WildPointer{target};
+  return std::nullopt;
+}
+
 }  // namespace unspool::arch::x86_64

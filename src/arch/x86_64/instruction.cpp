@@ -42,6 +42,8 @@ struct Fields {
   unsigned direct = no_register;
   unsigned base = no_register;
   int64_t displacement = 0;
+  /// Whatever the address is made of; `base` is set only if there is no index.
+  Operands address;
   int64_t immediate = 0;
 
   bool is_wide() const { return (rex & 8) != 0; }
@@ -66,7 +68,10 @@ void read_opcode(ByteReader& in, Fields& fields) {
     fields.map = byte == 0x38 ? 2 : byte == 0x3a ? 3 : 1;
     if (fields.map != 1) byte = in.u8();
   } else if (byte == 0xc5 || byte == 0xc4 || byte == 0x62) {  // VEX, short and long, and EVEX
-    fields.map = byte == 0xc5 ? 1 : std::max(in.u8() & 7, 1);
+    // The longer ones have REX's bits for the base and the index, inverted.
+    const unsigned first = byte == 0xc5 ? 0xe1 : in.u8();
+    fields.map = std::max(first & 7, 1U);
+    fields.rex = ~first >> 5 & 3;
     in.skip(byte == 0x62 ? 2 : 1);
     byte = in.u8();
   }
@@ -90,6 +95,11 @@ void read_modrm(ByteReader& in, Fields& fields) {
   if (!has_index && !lacks_base) fields.base = base | high;
   if (lacks_base && !has_sib) fields.base = ip;
   fields.displacement = read_signed(in, mode == 1 ? 1 : mode == 2 || lacks_base ? 4 : 0);
+  fields.address = {.scale = static_cast<uint8_t>(1 << (sib >> 6)),
+                    .displacement = fields.displacement,
+                    .is_relative = fields.base == ip};
+  if (!lacks_base) fields.address.base = base | high;
+  if (has_index) fields.address.index = (sib >> 3 & 7) | (fields.rex & 2) << 2;
 }
 
 void read_operands(ByteReader& in, Fields& fields) {
@@ -231,6 +241,24 @@ std::optional<Instruction> decode_instruction(Bytes code) {
   Instruction instruction = effect_of(fields);
   instruction.length = static_cast<uint8_t>(code.size() - in.rest().size());
   return instruction;
+}
+
+Operands operands_of(Bytes code) {
+  constexpr uint8_t source = 6;
+  constexpr uint8_t destination = 7;
+  ByteReader in(code);
+  Fields fields;
+  read_opcode(in, fields);
+  read_operands(in, fields);
+  const unsigned pair = fields.map == 0 ? fields.opcode | 1 : 0;
+  if (pair == 0xa5 || pair == 0xa7) return {.base = source, .other = destination};  // movs, cmps
+  if (pair == 0xab || pair == 0xaf) return {.base = destination};                   // stos, scas
+  if (pair == 0xad) return {.base = source};                                        // lods
+  if (fields.map == 0 && fields.opcode == 0xc9) return {.base = fp};                // leave
+  if (fields.map == 0 && (fields.opcode == 0xc3 || fields.opcode >> 4 == 5)) return {.base = sp};
+  if (fields.map == 0 && fields.opcode == 0xff && fields.direct != no_register)
+    return {.other = fields.direct};
+  return fields.address;
 }
 
 }  // namespace unspool::arch::x86_64

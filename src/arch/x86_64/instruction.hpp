@@ -48,4 +48,19 @@ struct Instruction {
 /// Nothing if `code` ends inside the instruction. Signal-safe.
 std::optional<Instruction> decode_instruction(Bytes code);
 
+/// The registers through which an instruction reaches memory or code, by their encodings.
+struct Operands {
+  /// The memory at `base` + `index` * `scale` + `displacement`.
+  std::optional<uint8_t> base;
+  std::optional<uint8_t> index;
+  uint8_t scale = 1;
+  int64_t displacement = 0;
+  /// Whether `displacement` counts from the instruction's end.
+  bool is_relative = false;
+  /// Where it calls or jumps to, or a string's second pointer.
+  std::optional<uint8_t> other;
+};
+
+Operands operands_of(Bytes code);
+
 }  // namespace unspool::arch::x86_64

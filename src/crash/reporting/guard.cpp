@@ -14,7 +14,6 @@ namespace unspool::crash {
 namespace {
 
 constexpr Error faulted{ErrorKind::unreadable, "reading it faulted"};
-constexpr Error too_late{ErrorKind::too_large, "out of time"};
 enum Escape : int { by_fault = 1, by_deadline };
 
 constexpr Milliseconds tick_interval = 10;
@@ -154,7 +153,7 @@ Status Guard::attempt(Milliseconds deadline, FunctionRef<void()> work) {
   Attempt* const outer = innermost;
   Attempt attempt;
   attempt.deadline = outer == nullptr ? deadline : std::min(deadline, outer->deadline);
-  if (now() >= attempt.deadline) return too_late;
+  if (now() >= attempt.deadline) return out_of_time;
 
   const auto escaped = [outer](Error error) {
     innermost = outer;
@@ -165,7 +164,7 @@ Status Guard::attempt(Milliseconds deadline, FunctionRef<void()> work) {
     case by_fault:
       return escaped(faulted);
     case by_deadline:
-      return escaped(too_late);
+      return escaped(out_of_time);
     default:
       break;
   }

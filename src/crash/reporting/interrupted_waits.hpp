@@ -13,13 +13,28 @@
 
 namespace unspool::crash {
 
-/// The system calls that the other threads were waiting in, so that they can be made again after
-/// the roll call. There may be only one at a time.
+/// What the other threads sleep in, which a signal's context may not tell.
+class SleepingCalls {
+ public:
+  /// They must not have been stopped yet.
+  explicit SleepingCalls(Milliseconds deadline);
+
+  std::optional<process::SleepingCall> of(int thread) const;
+
+ private:
+  struct Entry {
+    int thread;
+    process::SleepingCall call;
+  };
+
+  /// In order of thread.
+  PageVector<Entry> calls_;
+};
+
+/// Has those calls made again after the roll call. There may be only one at a time.
 class InterruptedWaits {
  public:
-  /// Notes what the threads wait in, which a signal's context does not tell. They must not have
-  /// been stopped yet.
-  explicit InterruptedWaits(Milliseconds deadline);
+  explicit InterruptedWaits(const SleepingCalls& calls);
   InterruptedWaits(const InterruptedWaits&) = delete;
   InterruptedWaits& operator=(const InterruptedWaits&) = delete;
   ~InterruptedWaits();
@@ -28,13 +43,7 @@ class InterruptedWaits {
   void arrange_restarts(std::span<const RollCall::Member> members) const;
 
  private:
-  struct Wait {
-    int thread;
-    process::SleepingCall call;
-  };
-
-  /// In order of thread.
-  PageVector<Wait> waits_;
+  const SleepingCalls& calls_;
 };
 
 /// Lets a stopped thread stand in for its cut wait. The kernel would otherwise give the program's

@@ -19,6 +19,9 @@
 namespace unspool::crash {
 namespace {
 
+/// The other threads run on meanwhile, and most of their calls can be told without it.
+constexpr Milliseconds longest_look_at_calls = 3;
+
 /// Each step has until some share of the time allowed, so that the last can always print.
 struct Schedule {
   Milliseconds start;
@@ -55,16 +58,19 @@ void take_descriptors_from_program(rlim_t limit) {
 void print_report(Guard& guard, const Schedule& schedule, const report::Report& report,
                   symbolize::Symbolizer& symbolizer, Writer& out) {
   bool is_first = true;
-  const auto run_guarded = [&](FunctionRef<void()> work) {
+  const auto run_until = [&](int percent, FunctionRef<void()> work) {
     // The cause should be out before debug files are read, in case the process is killed then.
     if (std::exchange(is_first, false)) static_cast<void>(out.flush());
-    return guard.attempt(schedule.at(80), work);
+    return guard.attempt(schedule.at(percent), work);
   };
-  resolve::ModuleResolver resolver = report.resolver(symbolizer, run_guarded);
+  const auto run_guarded = [&](FunctionRef<void()> work) { return run_until(80, work); };
+  const auto guard_values = [&](FunctionRef<void()> work) { return run_until(70, work); };
+  resolve::ModuleResolver resolver = report.resolver(symbolizer, run_guarded, guard_values);
   report::print_text(out, report, resolver,
                      {.color = report::wants_color(STDERR_FILENO),
                       .source_lines = !is_privileged(),
-                      .run_guarded = run_guarded});
+                      .run_guarded = run_guarded,
+                      .registers = !is_privileged() || report.values != resolve::ValueLevel::none});
 }
 
 void report_on_own_stack(const Settings& settings, const Incident& incident) {
@@ -83,13 +89,19 @@ void report_on_own_stack(const Settings& settings, const Incident& incident) {
   Guard guard(incident.is_final);
 
   // Not for a dump, since timeouts start anew, and frequent dumps would keep them from ending.
+  const bool restarts_calls = is_crash && !incident.is_final;
+  const SleepingCalls calls(restarts_calls ? schedule.at(10) : now() + longest_look_at_calls);
   std::optional<InterruptedWaits> waits;
-  if (is_crash && !incident.is_final) waits.emplace(schedule.at(10));
+  if (restarts_calls) waits.emplace(calls);
   process::ThisProcess process(this_process_id());
   RollCall roll_call(process);
   // The process's shared symbolizer may be what was corrupted.
   symbolize::Symbolizer symbolizer;
-  Snapshot snapshot(process, symbolizer);
+  Snapshot snapshot(process, symbolizer, calls);
+  const bool is_to_be_saved = is_crash && !settings.report_folder.empty();
+  snapshot.keep_values(
+      settings.values != resolve::ValueLevel{} ? settings.values : default_values(), is_crash,
+      is_to_be_saved && settings.saves_stacks);
   StoppedThread self{.context = incident.context, .crash = incident.crash};
   identify(self);
   if (const Status called = roll_call.call(self, schedule.at(25), guard.has_signal_stack());
@@ -102,10 +114,12 @@ void report_on_own_stack(const Settings& settings, const Incident& incident) {
         guard, schedule.at(55),
         {.context = incident.handler_context, .crash = incident.handler_fault});
   }
-  if (!is_crash) roll_call.dismiss(0);
+  if (!is_crash) {
+    snapshot.record_pointed_to(guard, std::min(schedule.at(50), now() + schedule.allowed / 10));
+    roll_call.dismiss(0);
+  }
   snapshot.explain(guard, std::min(schedule.at(60), now() + schedule.allowed / 10));
 
-  const bool is_to_be_saved = is_crash && !settings.report_folder.empty();
   FixedString<PATH_MAX> path;
   Status saved;
   if (is_to_be_saved) {

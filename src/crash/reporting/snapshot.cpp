@@ -8,6 +8,17 @@
 
 namespace unspool::crash {
 
+void Snapshot::keep_values(resolve::ValueLevel level, bool stays_stopped, bool saves_stacks) {
+  builder_.keep_values(level, stays_stopped ? &process_.memory() : nullptr);
+  if (saves_stacks) builder_.save_stacks();
+}
+
+void Snapshot::record_pointed_to(Guard& guard, Milliseconds deadline) {
+  builder_.record_pointed_to(process_, debug_files_.symbolizer, [&](FunctionRef<void()> work) {
+    return guard.attempt(deadline, work);
+  });
+}
+
 void Snapshot::take(Guard& guard, Milliseconds deadline, const StoppedThread& self,
                     std::span<const RollCall::Member> others) {
   builder_.facts().process_name = self.name;
@@ -44,7 +55,7 @@ void Snapshot::add_handler_fault(Guard& guard, Milliseconds deadline, const Stop
   if (builder_.threads().empty()) return;
   report::Thread thread = builder_.threads()[0];
   thread.registers = arch::registers_from_context(fault.context);
-  walk(guard, deadline, *thread.registers, thread);
+  walk(guard, deadline, *thread.registers, thread, {.context = to_address(fault.context)});
   if (thread.trace.size() <= builder_.threads()[0].trace.size()) return;
   builder_.threads()[0] = thread;
   FixedString<256> words;
@@ -53,11 +64,16 @@ void Snapshot::add_handler_fault(Guard& guard, Milliseconds deadline, const Stop
 }
 
 void Snapshot::explain(Guard& guard, Milliseconds deadline) {
+  // Half of the time each, since the program's `what()` may never return.
+  const Status found = guard.attempt(deadline - (deadline - now()) / 2, [&] {
+    builder_.waits().finish(process_, builder_.threads().span());
+  });
+  if (!found) warn("what the threads wait for is incomplete", found.error());
   if (own_cause_ == nullptr || !own_cause_->is_own_abort() || builder_.threads().empty()) return;
-  const report::Thread& thread = builder_.threads()[0];
+  report::Thread& thread = builder_.threads()[0];
   const Status status = guard.attempt(deadline, [&] {
     builder_.add_abort_message(process_, thread, *own_cause_);
-    find_uncaught_exception(process_.modules(), thread.trace, *own_cause_, builder_.arena());
+    find_uncaught_exception(process_, thread, *own_cause_, builder_.arena());
   });
   if (!status) warn("the reason for the abort is incomplete", status.error());
 }
@@ -69,7 +85,10 @@ void Snapshot::add_thread(Guard& guard, Milliseconds deadline, int id,
   if (answer != nullptr) {
     thread.name = builder_.keep(answer->name);
     thread.registers = arch::registers_from_context(answer->context);
-    walk(guard, deadline, *thread.registers, thread);
+    walk(guard, deadline, *thread.registers, thread, {.context = to_address(answer->context)});
+    static_cast<void>(guard.attempt(deadline, [&] {
+      builder_.waits().note_stopped(unwinder_.walker(), thread, {.seen = calls_.of(id)}, true);
+    }));
     if (answer->crash != nullptr) {
       report::Cause* cause = builder_.set_cause(thread, describe_crash(*answer, thread));
       if (builder_.threads().empty()) own_cause_ = cause;
@@ -86,7 +105,11 @@ void Snapshot::add_thread(Guard& guard, Milliseconds deadline, int id,
       registers[arch::host.sp] = call->sp;
       registers[arch::host.pc] = call->pc;
       thread.problem = "the thread did not answer our signal, so frames may be missing";
-      walk(guard, deadline, registers, thread);
+      walk(guard, deadline, registers, thread, {.are_registers_doubtful = true});
+      // It may wake and change its stack at any time.
+      thread.frame_registers = {};
+      static_cast<void>(guard.attempt(
+          deadline, [&] { builder_.waits().note_sleeping(unwinder_.walker(), thread, *call); }));
     }
   }
   lacks_threads_ |= !builder_.add_thread(thread);
@@ -102,8 +125,8 @@ report::Cause Snapshot::describe_crash(const StoppedThread& answer, const report
 }
 
 void Snapshot::walk(Guard& guard, Milliseconds deadline, const arch::Registers& registers,
-                    report::Thread& thread) {
-  builder_.walk(unwinder_, unwind::Frame::interrupted(arch::host, registers), thread,
+                    report::Thread& thread, const report::WalkStart& start) {
+  builder_.walk(unwinder_, unwind::Frame::interrupted(arch::host, registers), thread, start,
                 [&](FunctionRef<void()> work) { return guard.attempt(deadline, work); });
 }
 

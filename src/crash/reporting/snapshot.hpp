@@ -1,6 +1,7 @@
 #pragma once
 
 #include "crash/reporting/guard.hpp"
+#include "crash/reporting/interrupted_waits.hpp"
 #include "crash/reporting/roll_call.hpp"
 #include "process/local/this_process.hpp"
 #include "report/builder.hpp"
@@ -12,8 +13,14 @@ namespace unspool::crash {
 /// a time.
 class Snapshot {
  public:
-  Snapshot(process::ThisProcess& process, symbolize::Symbolizer& symbolizer)
-      : process_(process), debug_files_{symbolizer} {}
+  Snapshot(process::ThisProcess& process, symbolize::Symbolizer& symbolizer,
+           const SleepingCalls& calls)
+      : process_(process), calls_(calls), debug_files_{symbolizer} {}
+
+  /// Comes before `take`. `stays_stopped` says that the threads do until the report is printed.
+  void keep_values(resolve::ValueLevel level, bool stays_stopped, bool saves_stacks);
+  /// As in `Builder`.
+  void record_pointed_to(Guard& guard, Milliseconds deadline);
 
   /// Walks the calling thread, which `self` describes, and the members of the roll call.
   void take(Guard& guard, Milliseconds deadline, const StoppedThread& self,
@@ -23,7 +30,7 @@ class Snapshot {
   /// goes on through the crash, which stays the cause.
   void add_handler_fault(Guard& guard, Milliseconds deadline, const StoppedThread& fault);
 
-  /// Looks for the reason if the calling thread has aborted.
+  /// Looks for the reason if the calling thread has aborted, and for what the threads wait in.
   void explain(Guard& guard, Milliseconds deadline);
 
   void warn(std::string_view subject, const Error& error) { builder_.warn(subject, error); }
@@ -34,11 +41,12 @@ class Snapshot {
   void add_thread(Guard& guard, Milliseconds deadline, int id, const StoppedThread* answer);
   report::Cause describe_crash(const StoppedThread& answer, const report::Thread& thread);
   void walk(Guard& guard, Milliseconds deadline, const arch::Registers& registers,
-            report::Thread& thread);
+            report::Thread& thread, const report::WalkStart& start);
 
   void list_modules_in_traces();
 
   process::ThisProcess& process_;
+  const SleepingCalls& calls_;
   symbolize::DebugFileFinder debug_files_;
   unwind::Unwinder unwinder_{process_, debug_files_};
   report::Builder builder_;

@@ -5,10 +5,13 @@
 
 namespace unspool::crash {
 
-/// Adds the C++ exception that nothing caught, if there is one, to the cause of the calling
-/// thread's abort. It reads the program's data and calls its `what()`, so it needs a `Guard`; each
-/// field is set as soon as it is known.
-void find_uncaught_exception(process::ModuleSet& modules, unwind::Trace trace, report::Cause& cause,
-                             Arena& arena);
+/// Adds the C++ exception that nothing caught, if there is one, to the cause of a thread's abort,
+/// and gives the thread the stack of its first throw if that was recorded and is another.
+///
+/// In this process it must be the calling thread. The program's `what()` is then called, so it
+/// needs a `Guard`; each field is set as soon as it is known. In any other, the exception is found
+/// only through libunspool-exceptions, from the thread's `thread_pointer`.
+void find_uncaught_exception(process::Process& process, report::Thread& thread,
+                             report::Cause& cause, Arena& arena, Address thread_pointer = 0);
 
 }  // namespace unspool::crash

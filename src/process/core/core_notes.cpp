@@ -32,11 +32,11 @@ Status add_thread(const arch::Architecture& architecture, Bytes status, CoreNote
   if (core.threads.size() == CoreNotes::max_threads) {
     return Error{ErrorKind::too_large, "the core has more than 262,144 threads"};
   }
-  UNSPOOL_TRY(registers,
-              arch::registers_from_status(
-                  architecture, status.subspan(std::min(status.size(), status_registers))));
+  const Bytes general = status.subspan(std::min(status.size(), status_registers));
+  UNSPOOL_TRY(registers, arch::registers_from_status(architecture, general));
   const CoreThread thread{load<int32_t>(&status[status_thread]),
-                          load<int16_t>(&status[status_signal]), registers};
+                          load<int16_t>(&status[status_signal]), registers,
+                          arch::OtherRegisters::from_status(architecture, general)};
   return core.threads.push_back(thread) ? Status() : out_of_memory;
 }
 
@@ -80,9 +80,12 @@ Status CoreNotes::parse(const arch::Architecture& architecture, Bytes notes) {
       // A thread's other registers follow its status.
       if (const uint64_t granules = arch::aarch64::vector_granules_in_set(note->type, contents))
         threads.back().registers[arch::vector_granules] = granules;
+      if (note->type == arch::OtherRegisters::thread_pointer_set)
+        threads.back().others.thread_pointer = ByteReader(contents).u64();
     }
     if (note->owner != "CORE") continue;
     if (note->type == NT_PRSTATUS) UNSPOOL_CHECK(add_thread(architecture, contents, *this));
+    if (note->type == NT_FPREGSET && !threads.empty()) threads.back().others.vector_set = contents;
     if (note->type == NT_PRPSINFO) read_process_info(contents, *this);
     if (note->type == NT_AUXV) auxiliary_vector = contents;
     if (note->type == NT_FILE && mappings.empty()) UNSPOOL_CHECK(read_mappings(contents, *this));

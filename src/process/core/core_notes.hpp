@@ -15,6 +15,7 @@ struct CoreThread {
   /// `pr_cursig`. The kernel gives every thread the signal that ended the process.
   int signal = 0;
   arch::Registers registers{};
+  arch::OtherRegisters others;
 };
 
 /// What the notes of a core say of the process, its threads and its mapped files. It borrows their

@@ -109,6 +109,8 @@ void CoreProcess::announce_reads() {
   constexpr uint64_t usual_fiber = uint64_t{256} << 10;
   constexpr uint64_t red_zone = 128;
   for (const CoreThread& thread : notes_.threads) {
+    // A thread that waits for a lock has its address here.
+    dumped_.expect(thread.registers[architecture().call_argument_registers[0]] & ~Address{7}, 32);
     // After an overflow, sp is in the guard page or below it.
     const Address sp = thread.registers[architecture().sp];
     for (const Address start : {sp - red_zone, sp + sys::min_page_size}) {

@@ -1,32 +1,15 @@
 #include "symbolize/functions/exits.hpp"
 
 #include "arch/architecture.hpp"
-#include "dwarf/entry_cursor.hpp"
 #include "dwarf/range_lists.hpp"
 #include "elf/symbols.hpp"
+#include "symbolize/variables/entry.hpp"
 
 namespace unspool::symbolize {
 namespace {
 
-using dwarf::Attribute;
-using dwarf::Value;
-
 /// Each takes a search of the relocations.
 constexpr size_t max_unlisted_calls = 64;
-
-template <class Visit>
-void read_attributes(const dwarf::Unit& unit, dwarf::UnitOffset entry, const Visit& visit) {
-  dwarf::EntryCursor cursor(unit, entry);
-  if (const dwarf::Abbreviation* shape = cursor.next()) cursor.read(*shape, visit);
-}
-
-bool is_from_gcc(const dwarf::Unit& unit) {
-  bool is_gcc = false;
-  read_attributes(unit, unit.header.root, [&](Attribute attribute, Value value) {
-    if (attribute == Attribute::producer) is_gcc = unit.string(value).starts_with("GNU ");
-  });
-  return is_gcc;
-}
 
 /// The function whose address the loader puts in a slot; empty if that is not known.
 std::string_view name_bound_to(const elf::Image& file, FileAddress slot) {
@@ -66,13 +49,12 @@ bool add_unlisted(const Function& function, const elf::Image& file,
                   ScratchVector<CallSite, 16>& calls) {
   const Function& owner = function.kept != nullptr ? *function.kept : function;
   const EntryPlace& entry = owner.entry.place;
-  dwarf::CodeAttributes attributes;
-  read_attributes(*entry.unit, entry.offset,
-                  [&](Attribute attribute, Value value) { attributes.take(attribute, value); });
+  const Result<Entry> own = Entry::at(entry);
+  if (!own) return false;
   constexpr size_t max_parts = 16;
   ScratchVector<AddressRange, max_parts> parts;
   const Status listed = dwarf::RangeReader(owner.scopes->code())
-                            .read(*entry.unit, attributes, [&](AddressRange part) {
+                            .read(*entry.unit, own->code(), [&](AddressRange part) {
                               return parts.size() < max_parts && parts.push_back(part)
                                          ? Status()
                                          : dwarf::corrupt_entries;
@@ -114,7 +96,7 @@ Result<Exits> find_exits(const Function& function, std::span<const CallSite> sit
     if (site.is_tail_call && !calls.push_back(site)) return out_of_memory;
   }
   bool is_whole = function.entry.lists_all_tail_calls;
-  if (is_whole && !is_from_gcc(unit)) {
+  if (is_whole && !unit.is_from_gcc()) {
     // With only the debug file at hand: of C, hardly any call is left out.
     is_whole =
         file.bytes_from(function.start).empty() ? unit.is_c : add_unlisted(function, file, calls);

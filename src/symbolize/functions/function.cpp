@@ -13,8 +13,6 @@ using dwarf::Tag;
 using dwarf::UnitOffset;
 using dwarf::Value;
 
-bool is_set(Value flag) { return flag.form == dwarf::Form::flag_present || flag.number != 0; }
-
 bool promises_all_tail_calls(Attribute attribute) {
   using enum Attribute;
   return (attribute >= call_all_calls && attribute <= call_all_tail_calls) ||
@@ -46,7 +44,7 @@ Status list_call_sites(const EntryPlace& function, CallSites& sites) {
       cursor.skip(entry);
       return {};
     }
-    CallSite site{.target = function};
+    CallSite site{.target = function, .entry = cursor.offset()};
     Value after;
     Value instruction;
     Value origin;
@@ -56,7 +54,7 @@ Status list_call_sites(const EntryPlace& function, CallSites& sites) {
       if (attribute == call_pc) instruction = value;
       if (attribute == call_origin || attribute == abstract_origin) origin = value;
       if (attribute == call_tail_call || attribute == gnu_tail_call)
-        site.is_tail_call = is_set(value);
+        site.is_tail_call = value.is_set_flag();
     });
     cursor.skip_children(entry);
     const dwarf::Unit& unit = *function.unit;
@@ -123,9 +121,9 @@ Result<FunctionEntry> FunctionEntry::read(const EntryPlace& place, AddressRange 
   dwarf::CodeAttributes ranges;
   cursor.read(*own, [&](Attribute attribute, Value value) {
     ranges.take(attribute, value);
-    if (attribute == Attribute::declaration) entry.is_definition = !is_set(value);
+    if (attribute == Attribute::declaration) entry.is_definition = !value.is_set_flag();
     if (attribute == Attribute::inline_kind) entry.is_abstract = true;
-    if (promises_all_tail_calls(attribute)) entry.lists_all_tail_calls = is_set(value);
+    if (promises_all_tail_calls(attribute)) entry.lists_all_tail_calls = value.is_set_flag();
   });
   UNSPOOL_CHECK(dwarf::RangeReader(code).read(*place.unit, ranges, [&](AddressRange range) {
     entry.start = entry.start.value_or(range.start);

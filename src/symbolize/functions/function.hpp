@@ -76,6 +76,8 @@ struct CallSite {
   /// For a call that only the code shows, one of these may take the place of `target`.
   FileAddress target_address = 0;
   std::string_view target_name;
+  /// In the function's unit.
+  dwarf::UnitOffset entry{};
 };
 
 /// The function's calls, in the order of its entries. None if DWARF does not have them.
