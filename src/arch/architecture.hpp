@@ -115,6 +115,8 @@ struct Architecture {
   Address (*returned_address)(Bytes code, Address start);
   /// Visits the jumps in code that is at `start`.
   void (*for_each_jump)(Bytes code, Address start, FunctionRef<void(const Jump&)> visit);
+  /// False if nothing in this code jumps to `target` or takes its address.
+  bool (*may_refer_to)(Bytes code, Address start, Address target);
   /// The slot through which an entry of a procedure linkage table jumps; 0 for other code.
   Address (*slot_of_stub)(Bytes code, Address start);
 

@@ -182,6 +182,16 @@ Result<size_t> File::read(std::span<char> buffer) const {
   return static_cast<size_t>(answer);
 }
 
+bool is_pipe(const char* path) {
+  // Of statx, which musl's headers lack.
+  constexpr int without_asking_server = 0x4000;
+  constexpr unsigned type_only = 1;
+  constexpr size_t mode_offset = 28;
+  alignas(8) uint8_t status[256];
+  return call(SYS_statx, AT_FDCWD, path, without_asking_server, type_only, status) == 0 &&
+         S_ISFIFO(load<uint16_t>(status + mode_offset));
+}
+
 Status check_free_descriptor() {
   const Result<File> root = File::open("/");
   return !root && is_out_of_descriptors(root.error()) ? root.error() : Status();

@@ -75,6 +75,9 @@ class File {
 
 Status check_regular(const struct stat& status);
 
+/// Whether the path leads to a pipe or FIFO. Does not wait for a file system that has hung.
+bool is_pipe(const char* path);
+
 /// Fails if no file could be opened now for want of a descriptor.
 Status check_free_descriptor();
 

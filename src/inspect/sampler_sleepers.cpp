@@ -1,7 +1,5 @@
 // Walking threads without stopping them, where a stop would disturb the call that they are in.
 
-#include <fcntl.h>
-
 #include <algorithm>
 
 #include "inspect/sampler.hpp"
@@ -73,8 +71,7 @@ bool Sampler::is_left_asleep(const process::SleepingCall& call) {
   process::write_proc_folder(path, process_.proc_id())
       .text("fd/")
       .decimal(call.arguments[0] & UINT32_MAX);
-  struct stat file{};
-  return sys::call(SYS_newfstatat, AT_FDCWD, path.c_str(), &file, 0) < 0 || !S_ISFIFO(file.st_mode);
+  return !sys::is_pipe(path.c_str());
 }
 
 void Sampler::watch_transfers() {

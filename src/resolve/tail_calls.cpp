@@ -1,6 +1,7 @@
 #include "resolve/tail_calls.hpp"
 
 #include "symbolize/binary.hpp"
+#include "symbolize/functions/references.hpp"
 #include "symbolize/names/function_names.hpp"
 
 namespace unspool::resolve {
@@ -137,7 +138,12 @@ Result<bool> TailCalls::may_come_back(const LoadedFunction& loaded) {
     const size_t known = edges_.size();
     if (nodes_[node].function != nullptr) UNSPOOL_CHECK(add_tail_calls(node, Reach::own_module));
     for (const Edge& edge : edges_.span().subspan(known)) {
-      if (edge.to == anywhere_node || edge.callee != nullptr) return true;
+      if (edge.callee != nullptr) return true;
+      if (edge.to == anywhere_node) {
+        const Function& function = *loaded.function;
+        return !symbolize::is_only_called(function.binary->file().image,
+                                          function.entry.start.value_or(function.start));
+      }
     }
   }
   return false;

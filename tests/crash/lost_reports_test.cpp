@@ -58,7 +58,8 @@ TEST_P(Report, OfAnOverflowOnAThreadOfTheCLibrarys) {
 
 TEST_F(PreloadedReport, OfAFaultInsideTheCLibrarysLookupThread) {
   expect_report(crash_of("libc_threads.c", {"lookup", "bad_name"}),
-                "SIGSEGV, read from address 0x8 (null pointer)", {"handle_requests"});
+                "SIGSEGV, read from address 0x8 (a member at offset 8 of a null pointer)",
+                {"handle_requests"});
 }
 
 TEST_P(Report, OfFramesThatStepOverTheGuardPage) {

@@ -85,7 +85,8 @@ TEST_F(Runtimes, RustIsNamedAndKeepsItsOwnOverflowHandler) {
       workspace.build("crashes", {"rustc", "-O", "-g", program_source("crashes.rs")});
   const Outcome fault = run_with_handler({binary});
   EXPECT_EQ(fault.signal, SIGSEGV);
-  EXPECT_THAT(fault.err, HasSubstr("SIGSEGV, write to address 0x8 (null pointer)"));
+  EXPECT_THAT(fault.err,
+              HasSubstr("SIGSEGV, write to address 0x8 (a member at offset 8 of a null pointer)"));
   EXPECT_THAT(fault.err,
               HasSubstr("in crashes::scribble at " + place_of("crashes.rs", "write_volatile")));
   EXPECT_THAT(fault.err, HasSubstr("in crashes::main at " + place_of("crashes.rs", "scribble(bl")));

@@ -17,8 +17,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
 
   // No file can be under this root, so the tables come from the core itself.
   symbolize::Symbolizer symbolizer({.sysroot = "/dev/null"});
-  const auto core =
-      std::make_unique<inspect::CoreReport>(symbolizer, process::FileSources{"/dev/null"});
+  const auto core = std::make_unique<inspect::CoreReport>(
+      symbolizer, process::FileSources{"/dev/null"}, resolve::ValueLevel::arguments);
   if (const Result<const report::Report*> report = core->read(path.c_str())) {
     FixedString<4096> out;
     report::print_raw_json(out, **report);

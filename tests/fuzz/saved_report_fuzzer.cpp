@@ -10,10 +10,12 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     const tools::SavedReport saved(text);
     // So that no path in the input leads to a real file.
     symbolize::Symbolizer symbolizer({.sysroot = "/nonexistent/"});
-    resolve::ModuleResolver resolver = saved.report().resolver(symbolizer);
+    report::Report report = saved.report();
+    report.values = resolve::ValueLevel::locals;
+    resolve::ModuleResolver resolver = report.resolver(symbolizer);
     FixedString<4096> out;
-    report::print_text(out, saved.report(), resolver);
-    report::print_json(out, saved.report(), resolver);
+    report::print_text(out, report, resolver);
+    report::print_json(out, report, resolver);
   } catch (const tools::InputError&) {
     return 0;
   }

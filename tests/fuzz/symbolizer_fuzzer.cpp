@@ -1,9 +1,10 @@
 // Any bytes as an ELF file: its symbols, compressed sections, relocations and DWARF, and the
-// tail calls and shared code that those tell of.
+// tail calls, shared code and variables that those tell of. The same bytes are the memory.
 
 #include <cstdlib>
 #include <vector>
 
+#include "input_memory.hpp"
 #include "resolve/module_resolver.hpp"
 #include "symbolize/binary.hpp"
 
@@ -29,8 +30,27 @@ void follow_calls(symbolize::Binary& binary, Bytes file, std::span<const FileAdd
   }
   const process::Module module{.range = all_addresses, .image = file};
   symbolize::Symbolizer symbolizer;
-  resolve::ModuleResolver({&module, 1}, process::Module::no_process, symbolizer)
-      .resolve(trace, [](const resolve::ResolvedFrame& frame) { return !frame.calls.empty(); });
+  const arch::Architecture& architecture = *arch::find_architecture("x86_64");
+  std::vector<unwind::RegisterChange> registers;
+  for (uint32_t frame = 0; frame < trace.size(); ++frame) {
+    for (uint8_t column = 0; column < architecture.register_count; ++column)
+      registers.push_back({frame, column, true, 256 + uint64_t{frame} * 64 + column});
+  }
+  const resolve::Stack stack{trace, {registers}};
+  InputMemory memory(file);
+  resolve::ModuleResolver resolver({&module, 1}, process::Module::no_process, symbolizer,
+                                   run_unguarded, nullptr,
+                                   {resolve::ValueLevel::locals, &architecture, &memory});
+  size_t index = 0;
+  resolver.resolve(trace, [&](const resolve::ResolvedFrame& frame) {
+    for_each_native_call(frame, [&](const resolve::ShownCall& shown) {
+      static_cast<void>(resolver.values()->read({index, shown.hop, shown.depth, UINT32_MAX}, 1,
+                                                [&](size_t) { return stack; }));
+    });
+    return ++index < max_frames / 4;
+  });
+  for (const FileAddress address : addresses.first(std::min<size_t>(addresses.size(), 8)))
+    resolver.values()->name_of_lock(address, stack, stack);
 }
 
 }  // namespace

@@ -122,7 +122,7 @@ TEST(Pid, DoesNotWaitForAThreadThatIsStuckNorStayAttachedToIt) {
   ASSERT_TRUE(settles_in(*child, {"S0", "D0"}));
   // In this process, whose exit would otherwise do the detaching.
   symbolize::Symbolizer symbolizer;
-  inspect::Sampler process(symbolizer);
+  inspect::Sampler process(symbolizer, {});
   ASSERT_TRUE(process.open(child->pid()));
   const Result<const report::Report*> report = process.snapshot();
   ASSERT_TRUE(report);

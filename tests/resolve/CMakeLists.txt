@@ -5,4 +5,8 @@ if(NOT CMAKE_CROSSCOMPILING)
             hidden_code_test.cpp jit_test.cpp python_test.cpp
     LIBRARIES inspect_targets
     NEEDS unspool unspool_cli unspool_crash)
+  unspool_add_test(resolve_values_test
+    SOURCES every_way.cpp values_test.cpp values_oracle_test.cpp service_test.cpp
+    LIBRARIES inspect_targets
+    NEEDS unspool unspool_cli unspool_crash unspool_exceptions)
 endif()

@@ -1,5 +1,6 @@
 #include "every_way.hpp"
 
+#include <csignal>
 #include <sstream>
 
 namespace unspool::testing {
@@ -66,23 +67,54 @@ std::string program_file(const std::string& name) {
   return source_path("tests/resolve/programs/" + name);
 }
 
-Texts reports_of(const Workspace& workspace, const Words& command) {
+Texts crash_reports_of(const Workspace& workspace, const Words& command,
+                       const ReportOptions& options) {
   const std::string folder = workspace.path("saved");
   std::filesystem::remove_all(folder);
+  const Words values{"--values", options.values};
+  const Words saving =
+      Words{"--report-dir", folder} + (options.saves_stacks ? Words{"--save-stacks"} : Words{});
   Texts reports;
   reports["crash"] =
-      run(Words{staged_path("bin/unspool"), "run", "--report-dir", folder, "--"} + command,
+      run(Words{staged_path("bin/unspool"), "run"} + values + saving + Words{"--"} + command,
           {.directory = workspace.root()})
           .err;
   reports["saved"] =
-      unspool({"symbolize", std::filesystem::directory_iterator(folder)->path()}).out;
-  reports["pid"] =
-      unspool({"pid", pid_of(*start(Words{cases_program(), "become"} + command, {{"WAIT=1"}}))})
-          .out;
+      unspool(Words{"symbolize", std::filesystem::directory_iterator(folder)->path()} + values).out;
   const std::string core = kernel_core(workspace, command);
-  reports["core"] = unspool({"core", core}).out;
+  reports["core"] = unspool(Words{"core", core} + values).out;
   std::filesystem::remove(core);
   return reports;
+}
+
+Texts reports_of(const Workspace& workspace, const Words& command, const ReportOptions& options) {
+  Texts reports = crash_reports_of(workspace, command, options);
+  const Words values{"--values", options.values};
+  const Words dumping =
+      options.saves_stacks
+          ? Words{staged_path("bin/unspool"), "run", "--dump-signal", "USR2"} + values
+          : Words{};
+  const auto child = start(Words{cases_program(), "become"} + dumping + command, {{"WAIT=1"}});
+  reports["pid"] = unspool(Words{"pid", pid_of(*child)} + values).out;
+  if (options.saves_stacks) reports["dump"] = dump_of(*child);
+  return reports;
+}
+
+bool do_all_sleep(const Child& child) {
+  for (const auto& task : std::filesystem::directory_iterator("/proc/" + pid_of(child) + "/task")) {
+    if (!status_of(std::stoi(task.path().filename()), "State").starts_with('S')) return false;
+  }
+  return true;
+}
+
+std::string dump_of(const Child& child) {
+  kill(child.pid(), SIGUSR2);
+  // Its first thread prints, and lets the signal through again only after that.
+  EXPECT_TRUE(child.wait_for_output("\nThread"));
+  EXPECT_TRUE(eventually([&] {
+    return (std::stoull(status_of(child.pid(), "SigBlk"), nullptr, 16) >> (SIGUSR2 - 1) & 1) == 0;
+  }));
+  return child.err();
 }
 
 std::vector<ReportThread> parse_text(const std::string& report) {

@@ -12,9 +12,24 @@ namespace unspool::testing {
 
 using Texts = std::map<std::string, std::string>;
 
-/// The text reports of a program that prints "ready" and waits if WAIT is set, and else crashes.
-/// The keys are "crash", "saved", "pid" and "core".
-Texts reports_of(const Workspace& workspace, const Words& command);
+struct ReportOptions {
+  /// For --values.
+  std::string values = "arguments";
+  bool saves_stacks = false;
+};
+
+/// The text reports of a program that crashes. The keys are "crash", "saved" and "core".
+Texts crash_reports_of(const Workspace& workspace, const Words& command,
+                       const ReportOptions& options = {});
+
+/// The same for one that prints "ready" and waits instead if WAIT is set, with "pid" too. If stacks
+/// are saved, there is also a "dump".
+Texts reports_of(const Workspace& workspace, const Words& command,
+                 const ReportOptions& options = {});
+
+bool do_all_sleep(const Child& child);
+/// The report of a program that dumps its threads on SIGUSR2.
+std::string dump_of(const Child& child);
 
 /// A line of a text report.
 struct ReportLine {

@@ -102,6 +102,24 @@ void for_each_jump(Bytes code, Address start, FunctionRef<void(const Jump&)> vis
   }
 }
 
+bool may_refer_to(Bytes code, Address start, Address target) {
+  bool is_found = false;
+  for_each_jump(code, start, [&](const Jump& jump) { is_found |= jump.target == target; });
+  bool has_page = false;
+  bool has_offset = false;
+  for (size_t offset = 0; code.size() - offset >= sizeof(uint32_t); offset += sizeof(uint32_t)) {
+    const auto word = load<uint32_t>(&code[offset]);
+    const Address place = start + offset;
+    has_page |=
+        (word & 0x9f000000) == 0x90000000 && page_of_adrp(word, place) == (target & ~0xfffULL);
+    has_offset |=
+        (word & 0xffc00000) == 0x91000000 && (word >> 10 & 0xfff) == (target & 0xfff);  // ADD
+    is_found |= (word & 0x9f000000) == 0x10000000 &&
+                place + signed_field(word, 5, 19) * 4 == target;  // ADR
+  }
+  return is_found || (has_page && has_offset);
+}
+
 Address slot_of_stub(Bytes code, Address start) {
   constexpr uint32_t landing_pad = 0xd503245f;
   ByteReader in(code);
@@ -124,7 +142,7 @@ std::optional<WildPointer> find_wild_pointer(Bytes code, std::span<const uint64_
   const size_t base = instruction >> 5 & 31;
   const Address pointer = registers[base];
   const uint64_t distance = (fault.value_or(0) - pointer + largest_offset) << 8 >> 8;
-  if (!fault || !is_load_or_store || pointer >> 48 == 0 || distance > 2 * largest_offset)
+  if (!fault || !is_load_or_store || pointer << 8 >> 56 == 0 || distance > 2 * largest_offset)
     return std::nullopt;
   return WildPointer{pointer, description.register_names[base]};
 }

@@ -117,6 +117,25 @@ void for_each_jump(Bytes code, Address start, FunctionRef<void(const Jump&)> vis
   }
 }
 
+/// Tries every byte, which is many times quicker than decoding.
+bool may_refer_to(Bytes code, Address start, Address target) {
+  const auto whole = static_cast<uint32_t>(target);
+  for (size_t at = 1; at + sizeof whole <= code.size(); ++at) {
+    const auto field = load<uint32_t>(&code[at]);
+    const bool is_near = field == static_cast<uint32_t>(target - (start + at + sizeof field));
+    if ((is_near && code[at - 1] != 0xe8) || field == whole) [[unlikely]]
+      return true;
+  }
+  for (int distance = INT8_MIN; distance <= INT8_MAX; ++distance) {
+    const std::optional<Bytes> jump =
+        slice(code, target - start - static_cast<uint64_t>(distance) - 2, 2);
+    if (jump && ((*jump)[0] == 0xeb || (*jump)[0] >> 4 == 7) &&
+        load<int8_t>(&(*jump)[1]) == distance)
+      return true;
+  }
+  return false;
+}
+
 Address slot_of_stub(Bytes code, Address start) {
   // A landing pad may come first, and in mold's the entry's number.
   constexpr size_t longest_stub = 16;

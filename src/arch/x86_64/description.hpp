@@ -12,6 +12,7 @@ ReservedStack reserved_stack(Bytes code);
 bool leaves_without_frame(Bytes code, bool is_whole);
 Address returned_address(Bytes code, Address start);
 void for_each_jump(Bytes code, Address start, FunctionRef<void(const Jump&)> visit);
+bool may_refer_to(Bytes code, Address start, Address target);
 Address slot_of_stub(Bytes code, Address start);
 std::optional<WildPointer> find_wild_pointer(Bytes code, std::span<const uint64_t> registers,
                                              std::optional<Address> fault,
@@ -56,6 +57,7 @@ inline constexpr Architecture description{
     .leaves_without_frame = leaves_without_frame,
     .returned_address = returned_address,
     .for_each_jump = for_each_jump,
+    .may_refer_to = may_refer_to,
     .slot_of_stub = slot_of_stub,
     .find_wild_pointer = find_wild_pointer,
 };

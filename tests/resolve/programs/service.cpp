@@ -52,6 +52,7 @@ struct Bank {
 };
 
 Bank bank;
+Session session;
 std::mutex accounts_mutex;
 std::mutex ledger_mutex;
 std::mutex audit_mutex;
@@ -70,7 +71,7 @@ APART void handle(long request_id, Account* account) {
   sink = request_id;
 }
 
-APART long balance_of(const Session* session) { return session->account->balance; }
+APART long balance_of(const Session* user) { return user->account->balance; }
 
 APART int parse_price(const std::string& text) {
   if (sink == 0) throw std::runtime_error("no price in " + text);
@@ -155,6 +156,15 @@ void wait_on_sockets() {
   });
 }
 
+/// Takes two locks, in an order that all threads keep.
+[[noreturn]] void move_cash(size_t own) {
+  for (size_t round = own;; ++round) {
+    const std::scoped_lock first(bank.branches[round % 3].till);
+    const std::scoped_lock second(bank.branches[round % 3 + 1].till);
+    if (round % 64 == 0) sched_yield();
+  }
+}
+
 /// Two futexes of the program's own, with words around them that a deadlock of mutexes would have.
 void imitate_deadlock() {
   alignas(8) static int words[2][10];
@@ -219,7 +229,6 @@ const std::map<std::string, void (*)()> faults = {
     {"freed",
      [] {
        // As an allocator that poisons what is freed leaves it.
-       static Session session;
        std::memset(&session, 0x78, sizeof session);
        asm volatile("" : : "r"(&session) : "memory");
        sink = balance_of(&session);
@@ -330,6 +339,13 @@ const std::map<std::string, void (*)()> faults = {
        });
      }},
     {"imitation", imitate_deadlock},
+    {"busy",
+     [] {
+       for (size_t own = 0; own < 8; ++own) spawn("worker", [own] { move_cash(own); });
+       std::puts("ready");
+       std::fflush(stdout);
+       for (;;) pause();
+     }},
 };
 
 }  // namespace shop

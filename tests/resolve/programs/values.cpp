@@ -89,7 +89,7 @@ APART void bounced(long left) {
   sink = left;
   if (left > 0) return bounce(left - 1);
   churn();
-  lost(sink * 7);
+  lost(sink + 77);
   sink = 0;
 }
 
@@ -132,15 +132,17 @@ APART void pointers(int* item, void (*function)(), const void* null, Level level
   function();
 }
 
+APART void keep(bool flag, char letter, Region region) {
+  sink = (flag ? letter : 0) + static_cast<long>(region);
+}
+
 APART void scalars(int negative, uint64_t largest, bool flag, char letter, Region region,
                    double real) {
   pointers(opaque(&table[2]), opaque(&churn), opaque<void*>(nullptr), opaque(low));
   sink = negative;
   sink = static_cast<long>(largest);
-  sink = flag ? 3 : 4;
-  sink = letter + 1;
-  sink = static_cast<long>(region);
   real_sink = real;
+  keep(flag, letter, region);
 }
 
 APART void jumping(long first) {

@@ -1,0 +1,81 @@
+/* Crashes with a frame whose arguments are easy to get wrong. */
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <ucontext.h>
+
+#if defined(__clang__)
+#define APART __attribute__((noinline))
+#else
+#define APART __attribute__((noipa))
+#endif
+
+volatile long sink;
+volatile double real_sink = 0.5;
+
+APART void fault(volatile long* place, long number, double real) {
+  *place = number;
+  real_sink = real;
+}
+
+static void give_up(int signal) {
+  real_sink = real_sink * signal;
+  abort();
+}
+
+APART __attribute__((noreturn)) void fail(long code) {
+  sink = code;
+  abort();
+}
+
+APART void doomed(long code) { fail(code); }
+
+APART long unborn(long number) {
+  volatile char room[8192];
+  room[0] = 1;
+  return number + room[0];
+}
+
+static void call_unborn(void) { sink = unborn(5); }
+
+/* A stack that ends before that function has saved its caller's frame pointer, or its argument. */
+static void run_on_tiny_stack(void) {
+  const size_t page = 65536;
+  char* pages = mmap(NULL, 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  mprotect(pages + page, page, PROT_READ | PROT_WRITE);
+  static ucontext_t fiber;
+  getcontext(&fiber);
+  fiber.uc_stack = (stack_t){.ss_sp = pages + page, .ss_size = 64};
+  makecontext(&fiber, call_unborn, 0);
+  setcontext(&fiber);
+}
+
+APART void descend(long depth) {
+  if (depth >= 0) descend(depth + 1);
+  sink = depth;
+}
+
+APART void begin_descent(long ticket) {
+  descend(sink);
+  sink = ticket;
+}
+
+APART void roomy(long ticket) {
+  volatile char room[300000];
+  room[0] = 0;
+  fail(room[0] + ticket);
+}
+
+int main(int count, char** words) {
+  const char* kind = words[count - 1];
+  if (strcmp(kind, "handled") == 0) {
+    signal(SIGSEGV, give_up);
+    fault((long*)sink, sink + 41, real_sink);
+  }
+  if (strcmp(kind, "overwritten") == 0) doomed(sink + 7);
+  if (strcmp(kind, "prologue") == 0) run_on_tiny_stack();
+  if (strcmp(kind, "overflow") == 0) begin_descent(sink + 8128);
+  if (strcmp(kind, "large") == 0) roomy(8128);
+}
