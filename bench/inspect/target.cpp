@@ -1,5 +1,5 @@
 // The process that the benchmark inspects: threads with stacks that all differ, and a heap.
-// Usage: target THREADS HEAP_MIB wait|crash|watch
+// Usage: target THREADS HEAP_MIB wait|crash|overflow|watch
 // In the last mode its first thread spins, and prints the milliseconds of each pause it suffers.
 
 #include <sys/prctl.h>
@@ -35,6 +35,11 @@ template <int depth>
     descend<depth - 1>(path / 2);
     arrived.fetch_add(0);
   }
+}
+
+[[gnu::noinline]] void overflow(int depth) {
+  if (sink >= 0) overflow(depth + 1);
+  sink = depth;
 }
 
 long times_stopped() {
@@ -75,6 +80,7 @@ int main(int argc, char** argv) {
 
   const std::string_view mode = argv[3];
   if (mode == "crash") std::abort();
+  if (mode == "overflow") overflow(0);
   if (mode == "watch") watch_for_pauses();
   pause();
   return heap.empty() ? 0 : static_cast<int>(heap.back());

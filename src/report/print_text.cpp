@@ -113,9 +113,9 @@ class TextPrinter {
         if (threads.front() != report_.threads.data()) print_cause(out_.text(" too: "), *cause);
         out_.character(')');
       }
+      if (wait != nullptr && is_one_wait) waits_.print_wait(out_.text(", "), *threads.front());
       if (const std::string_view lock = threads.front()->interpreter_lock; !lock.empty())
         out_.text(", holds the ").printable(lock);
-      if (wait != nullptr && is_one_wait) waits_.print_wait(out_.text(", "), *threads.front());
     }
     out_.character('\n');
     if (!is_one_wait) print_each_wait(threads);

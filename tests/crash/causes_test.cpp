@@ -17,7 +17,8 @@ TEST_P(Causes, EachIsPutInWordsAndEndsTheProcessByItsOwnSignal) {
     std::string words;
   } cases[] = {
       {"write", SIGSEGV, "SIGSEGV, write to address 0x0 \\(null pointer\\)"},
-      {"read", SIGSEGV, "SIGSEGV, read from address 0x10 \\(null pointer\\)"},
+      {"read", SIGSEGV,
+       "SIGSEGV, read from address 0x10 \\(a member at offset 16 of a null pointer\\)"},
       {"read_only", SIGSEGV, "SIGSEGV, write to address 0x[0-9a-f]+ \\(not permitted\\)"},
       {"null_call", SIGSEGV, "SIGSEGV, call through a bad pointer to address 0x0 .null pointer."},
       {"wild_call", SIGSEGV,
@@ -57,14 +58,15 @@ TEST_P(Causes, EachIsPutInWordsAndEndsTheProcessByItsOwnSignal) {
 
 TEST_P(Causes, TheFaultingLineComesFirstWithItsSourceAndShortNames) {
   const Words lines = lines_of(thread_in(crash("write", GetParam()).err, "(crashed)"));
-  ASSERT_GE(lines.size(), 5U);
+  ASSERT_GE(lines.size(), 6U);
   const std::string place = place_of("crashes.cpp", "the faulting store");
   EXPECT_THAT(lines[1], AllOf(StartsWith("  #0  0x"), EndsWith(" at " + place + " [inlined]")));
-  EXPECT_THAT(lines[2], HasSubstr("void poke(int* place) {"));
-  EXPECT_EQ(lines[3], "        > " + place.substr(place.rfind(':') + 1) +
+  EXPECT_EQ(lines[2], "          place=0x0");
+  EXPECT_THAT(lines[3], HasSubstr("void poke(int* place) {"));
+  EXPECT_EQ(lines[4], "        > " + place.substr(place.rfind(':') + 1) +
                           " |   *place = 1;  // the faulting store");
   EXPECT_THAT(
-      lines[4],
+      lines[5],
       HasSubstr("in shop::add(std::string const&, std::map<int, std::vector<int>> const&)"));
 }
 
@@ -78,7 +80,8 @@ TEST_P(Causes, RecursionIsFoldedAndItsStartShown) {
     const std::string thread = thread_in(crash(kind, GetParam()).err, "(crashed)");
     EXPECT_THAT(thread, ContainsRegex("      \\.\\.\\. repeated [0-9,]+,[0-9]{3} times\n"));
     EXPECT_THAT(thread, ContainsRegex("#[0-9]{6,} 0x[0-9a-f]+ in begin_recursion"));
-    EXPECT_LT(lines_of(thread).size(), 20U) << thread;
+    EXPECT_LT(functions_in(thread).size(), 14U) << thread;
+    EXPECT_LT(lines_of(thread).size(), 30U) << thread;
   }
 }
 

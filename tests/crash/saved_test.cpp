@@ -11,10 +11,11 @@ namespace fs = std::filesystem;
 
 class Saved : public Test {
  protected:
-  Outcome crash_and_save(const std::string& kind, const std::string& binary = "") const {
+  Outcome crash_and_save(const std::string& kind, const std::string& binary = "",
+                         const Words& environment = {}) const {
     return run({unspool_command(), "run", "--report-dir", "new/reports", "--",
                 binary.empty() ? program("crashes.cpp") : binary, kind},
-               {.directory = workspace.root()});
+               {environment, "", workspace.root()});
   }
 
   Words files() const {
@@ -34,7 +35,7 @@ class Saved : public Test {
 TEST_F(Saved, SymbolizingGivesTheReportThatWasPrinted) {
   for (const char* kind : {"threads", "uncaught", "worker_overflow", "deep_overflow", "chdir"}) {
     fs::remove_all(folder);
-    const Outcome outcome = crash_and_save(kind);
+    const Outcome outcome = crash_and_save(kind, "", {"UNSPOOL_VALUES=none"});
     ASSERT_THAT(files(), ElementsAre(MatchesRegex(".*/crash-crashes-[0-9]+-[0-9]+\\.json")));
     const std::string file = files()[0];
     EXPECT_EQ(fs::status(file).permissions(), fs::perms::owner_read | fs::perms::owner_write);
@@ -44,6 +45,15 @@ TEST_F(Saved, SymbolizingGivesTheReportThatWasPrinted) {
     EXPECT_THAT(later, StartsWith("crashes (pid "));
     EXPECT_THAT(outcome.err, EndsWith(later + "\nReport saved as " + file + "\n"));
     EXPECT_EQ(symbolize({}, symbolize({"--json", file}).out).out, later);
+  }
+}
+
+TEST_F(Saved, WithItsStacksItGivesTheValuesThatWerePrinted) {
+  for (const char* kind : {"threads", "uncaught", "worker_overflow", "deep_overflow"}) {
+    fs::remove_all(folder);
+    const Outcome outcome = crash_and_save(kind, "", {"UNSPOOL_SAVE_STACKS=1"});
+    const std::string file = files().at(0);
+    EXPECT_THAT(outcome.err, EndsWith(symbolize({file}).out + "\nReport saved as " + file + "\n"));
   }
 }
 

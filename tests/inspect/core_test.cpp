@@ -244,8 +244,10 @@ TEST(Core, OfAArch64IsReadWithASysroot) {
   EXPECT_EQ(threads.size(), 7);
   EXPECT_TRUE(all_walks_end(threads));
   const std::string report = report_of({core, "--sysroot", arm_sysroot});
-  EXPECT_THAT(report, ContainsRegex("crashed: SIGSEGV.*#0 [^\n]* shop::poke.*#1 [^\n]* "
-                                    "shop::finish[^\n]*\n  #2 [^\n]* main "));
+  EXPECT_THAT(
+      report,
+      ContainsRegex("crashed: SIGSEGV.*#0 [^\n]* shop::poke[^\n]*\n +pointer=0x0\n.*#1 [^\n]* "
+                    "shop::finish[^\n]*\n +[a-z]+=[^\n]*\n  #2 [^\n]* main "));
   for (const char* function : {"shop::blocked()", "shop::serve(", "shop::interrupted()",
                                "shop::sorting()", "<signal trampoline>"}) {
     EXPECT_THAT(report, HasSubstr(function));

@@ -64,7 +64,7 @@ inline std::vector<std::string> lost_arguments_in(const std::string& report) {
     if (values.find(start + "<") != std::string::npos) {
       lost.emplace_back(name);
     } else {
-      EXPECT_TRUE(std::regex_search(values, std::regex(start + pattern + ",")))
+      EXPECT_TRUE(std::regex_search(values, std::regex(start + pattern + "(,| locals:)")))
           << name << " in" << values << "\n"
           << report;
     }

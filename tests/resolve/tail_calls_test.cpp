@@ -134,10 +134,9 @@ int main(int count, char** words) { return copy_row(0, words, count * 9) != 0; }
 )");
   const std::string program =
       workspace.build("copy", {"gcc", "-O2", "-g", "-U_FORTIFY_SOURCE", "copy.c"});
-  EXPECT_THAT(
-      unspool({"run", program}).err,
-      ContainsRegex(
-          "in copy_row at [^ ]*copy.c:3 .tail call.\n(  +[>0-9][^\n]*\n)*  #2 [^\n]* in main"));
+  EXPECT_THAT(unspool({"run", program}).err,
+              ContainsRegex("in copy_row at [^ ]*copy.c:3 .tail call.\n +to=0x0, [^\n]*\n(  "
+                            "+[>0-9][^\n]*\n)*  #2 [^\n]* in main"));
 }
 
 }  // namespace

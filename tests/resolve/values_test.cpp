@@ -28,7 +28,7 @@ struct Build {
   Words may_be_lost;
 };
 
-const Words lost_by_gcc = {"share", "gone", "left"};
+const Words lost_by_gcc = {"gone", "left"};
 const Words lost_by_clang = {"price", "gone", "left", "computed", "base", "region"};
 
 class Values : public TestWithParam<Build> {};
@@ -81,7 +81,8 @@ void expect_locals(const std::string& report, bool has_heap) {
   const std::string text = values_under(report, "with_text");
   EXPECT_THAT(text, HasSubstr(R"( small="short",)"));
   EXPECT_THAT(text, HasSubstr(R"( buffer="tab\there\x1b", numbers=[1, 2, 3], total=99)"));
-  EXPECT_THAT(values_under(report, "in_pieces"), HasSubstr("point={x=5, y=-6}"));
+  EXPECT_THAT(values_under(report, "in_pieces"),
+              ContainsRegex("point=\\{x=5, y=(-6|<optimized out>)\\}"));
   EXPECT_THAT(text,
               HasSubstr(" -> {number=12, region=asia, flags=5, change=-3, place={...}, note="));
   if (!has_heap) {

@@ -32,22 +32,21 @@ APART __attribute__((noreturn)) void fail(long code) {
 
 APART void doomed(long code) { fail(code); }
 
-APART long unborn(long number) {
-  volatile char room[8192];
-  room[0] = 1;
-  return number + room[0];
+APART void unborn(long number) {
+  if (number > 0) unborn(number + 1);
+  sink = 0;
 }
 
-static void call_unborn(void) { sink = unborn(5); }
+static void call_unborn(void) { unborn(1); }
 
-/* A stack that ends before that function has saved its caller's frame pointer, or its argument. */
-static void run_on_tiny_stack(void) {
+/* The function's first store then finds no room: that of its argument, or of the frame pointer. */
+static void run_on_tiny_stack(size_t size) {
   const size_t page = 65536;
   char* pages = mmap(NULL, 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   mprotect(pages + page, page, PROT_READ | PROT_WRITE);
   static ucontext_t fiber;
   getcontext(&fiber);
-  fiber.uc_stack = (stack_t){.ss_sp = pages + page, .ss_size = 64};
+  fiber.uc_stack = (stack_t){.ss_sp = pages + page, .ss_size = size};
   makecontext(&fiber, call_unborn, 0);
   setcontext(&fiber);
 }
@@ -75,7 +74,7 @@ int main(int count, char** words) {
     fault((long*)sink, sink + 41, real_sink);
   }
   if (strcmp(kind, "overwritten") == 0) doomed(sink + 7);
-  if (strcmp(kind, "prologue") == 0) run_on_tiny_stack();
+  if (strcmp(kind, "prologue") == 0) run_on_tiny_stack(144);
   if (strcmp(kind, "overflow") == 0) begin_descent(sink + 8128);
   if (strcmp(kind, "large") == 0) roomy(8128);
 }

@@ -37,6 +37,7 @@ struct Order : Named {
 
 volatile long sink;
 volatile double real_sink;
+volatile float share_sink;
 int table[8];
 int* volatile nowhere;
 
@@ -46,6 +47,9 @@ T opaque(T value) {
   asm volatile("" : "+m"(value));
   return value;
 }
+
+/// Keeps a variable in a register up to here.
+#define KEEP(variable) asm volatile("" : : "r"(variable))
 
 /// Leaves no register that a call may overwrite as it was.
 APART void churn() {
@@ -61,7 +65,8 @@ APART void stop_here(double rate, float share, int count) {
     for (;;) pause();
   }
   *nowhere = count;
-  real_sink = rate * share;
+  real_sink = rate;
+  share_sink = share;
 }
 
 /// Its arguments are dead by the time of its call, and so only its caller can tell them.
@@ -89,7 +94,7 @@ APART void bounced(long left) {
   sink = left;
   if (left > 0) return bounce(left - 1);
   churn();
-  lost(sink + 77);
+  lost(opaque(77L));
   sink = 0;
 }
 
@@ -101,8 +106,8 @@ __attribute__((always_inline)) inline void inlined(int constant, long computed) 
 
 APART void in_pieces(Point point, long base) {
   inlined(42, base + 1);
-  sink = point.x;
-  sink = point.y;
+  KEEP(point.x);
+  KEEP(point.y);
 }
 
 APART void with_text(const char* secret, const std::string& name, std::string_view view,
@@ -112,9 +117,10 @@ APART void with_text(const char* secret, const std::string& name, std::string_vi
   char buffer[16] = "tab\there\033";
   int numbers[3] = {1, 2, 3};
   const long total = opaque(99L);
-  asm volatile("" : : "r"(&small), "r"(&large), "r"(buffer), "r"(numbers) : "memory");
+  asm volatile("" : : "r"(&view), "r"(&small), "r"(&large), "r"(buffer), "r"(numbers) : "memory");
   in_pieces({opaque(5), opaque(-6L)}, opaque(1000L));
-  sink = secret[0] + name[0] + view[0] + static_cast<long>(view.size()) + order->number + total;
+  sink = secret[0] + name[0] + order->number;
+  KEEP(total);
 }
 
 APART void on_stack(long a, long b, long c, long d, long e, long f, long g, long h, long ninth,
@@ -132,17 +138,15 @@ APART void pointers(int* item, void (*function)(), const void* null, Level level
   function();
 }
 
-APART void keep(bool flag, char letter, Region region) {
-  sink = (flag ? letter : 0) + static_cast<long>(region);
-}
-
 APART void scalars(int negative, uint64_t largest, bool flag, char letter, Region region,
                    double real) {
   pointers(opaque(&table[2]), opaque(&churn), opaque<void*>(nullptr), opaque(low));
   sink = negative;
   sink = static_cast<long>(largest);
   real_sink = real;
-  keep(flag, letter, region);
+  KEEP(flag);
+  KEEP(letter);
+  KEEP(region);
 }
 
 APART void jumping(long first) {
