@@ -9,16 +9,17 @@ namespace {
 
 /// Before DWARF 5, gcc had these operations under codes of its own.
 Op standard_form_of(Op op) {
-  constexpr std::pair<Op, Op> forms[] = {{Op::gnu_push_tls_address, Op::form_tls_address},
-                                         {Op::gnu_implicit_pointer, Op::implicit_pointer},
-                                         {Op::gnu_entry_value, Op::entry_value},
-                                         {Op::gnu_const_type, Op::const_type},
-                                         {Op::gnu_regval_type, Op::regval_type},
-                                         {Op::gnu_deref_type, Op::deref_type},
-                                         {Op::gnu_convert, Op::convert},
-                                         {Op::gnu_reinterpret, Op::reinterpret},
-                                         {Op::gnu_addr_index, Op::addrx},
-                                         {Op::gnu_const_index, Op::constx}};
+  if (op < Op::gnu_push_tls_address) return op;
+  static constexpr std::pair<Op, Op> forms[] = {{Op::gnu_push_tls_address, Op::form_tls_address},
+                                                {Op::gnu_implicit_pointer, Op::implicit_pointer},
+                                                {Op::gnu_entry_value, Op::entry_value},
+                                                {Op::gnu_const_type, Op::const_type},
+                                                {Op::gnu_regval_type, Op::regval_type},
+                                                {Op::gnu_deref_type, Op::deref_type},
+                                                {Op::gnu_convert, Op::convert},
+                                                {Op::gnu_reinterpret, Op::reinterpret},
+                                                {Op::gnu_addr_index, Op::addrx},
+                                                {Op::gnu_const_index, Op::constx}};
   const auto* found = std::ranges::find(forms, op, &std::pair<Op, Op>::first);
   return found != std::end(forms) ? found->second : op;
 }
@@ -32,15 +33,15 @@ class Locator {
  public:
   Locator(Bytes location, LocationInputs& inputs) : inputs_(inputs), machine_(location, reads_) {}
 
-  Result<Contents> run() {
+  Contents run() {
     while (!code_.at_end()) {
-      UNSPOOL_TRY(op, machine_.next());
-      const Status status = execute(standard_form_of(op));
+      const Result<Op> op = machine_.next();
+      Status status = op ? execute(standard_form_of(*op)) : op.error();
+      if (status && !code_.ok()) status = bad_expression;
       // What has stood in for a lost number may be what was wrong.
-      if (!status || !code_.ok())
-        return !loss_ ? loss_.error() : !status ? status.error() : bad_expression;
+      if (!status) return Contents::lost(loss_ ? status.error() : loss_.error());
     }
-    return has_pieces_ ? whole_ : take_piece();
+    return whole_ ? *whole_ : piece();
   }
 
  private:
@@ -64,23 +65,23 @@ class Locator {
     return offset == 0 ? NumberType() : or_lose(inputs_.base_type(offset));
   }
 
-  Contents take_piece() {
-    const Contents piece = !loss_                  ? Contents::lost(loss_.error())
-                           : value_                ? *value_
-                           : machine_.depth() != 0 ? Contents::at(machine_.pop())
-                                                   : Contents();
-    loss_ = {};
-    value_.reset();
-    machine_.clear();
-    return piece;
+  Contents piece() {
+    if (!loss_) return Contents::lost(loss_.error());
+    if (number_) return Contents::of(*number_);
+    if (bytes_) return Contents::of(*bytes_);
+    return machine_.depth() != 0 ? Contents::at(machine_.pop()) : Contents();
   }
 
   void end_piece(uint64_t bits, uint64_t from) {
     constexpr uint64_t all_bits = Contents::capacity * 8;
     bits = std::min(bits, all_bits - bits_done_);
-    whole_.add_piece(inputs_, take_piece(), from, bits_done_, bits);
+    if (!whole_) whole_.emplace();
+    whole_->add_piece(inputs_, piece(), from, bits_done_, bits);
     bits_done_ += bits;
-    has_pieces_ = true;
+    loss_ = {};
+    number_.reset();
+    bytes_.reset();
+    machine_.clear();
   }
 
   void push_entry_value(ByteReader argument) {
@@ -109,7 +110,7 @@ class Locator {
 
   Status execute(Op op) {
     if (const std::optional<uint64_t> column = read_register_name(op, code_)) {
-      value_ = Contents::of(or_lose(inputs_.read_register(*column)));
+      number_ = or_lose(inputs_.read_register(*column));
       return {};
     }
     switch (op) {
@@ -122,10 +123,10 @@ class Locator {
         break;
       }
       case Op::stack_value:
-        value_ = Contents::of(machine_.pop());
+        number_ = machine_.pop();
         break;
       case Op::implicit_value:
-        value_ = Contents::of(code_.bytes(code_.uleb128()));
+        bytes_ = code_.bytes(code_.uleb128());
         break;
       case Op::implicit_pointer:
         code_.u32();
@@ -191,12 +192,12 @@ class Locator {
   StackMachine machine_;
   ByteReader& code_ = machine_.code();
 
-  /// These two are of the piece that is being worked out.
+  /// These three are of the piece that is being worked out.
   Status loss_;
-  std::optional<Contents> value_;
-  Contents whole_;
+  std::optional<uint64_t> number_;
+  std::optional<Bytes> bytes_;
+  std::optional<Contents> whole_;
   uint64_t bits_done_ = 0;
-  bool has_pieces_ = false;
 };
 
 }  // namespace
@@ -254,10 +255,7 @@ void Contents::add_piece(LocationInputs& inputs, const Contents& piece, uint64_t
   }
 }
 
-Contents locate(Bytes location, LocationInputs& inputs) {
-  const Result<Contents> found = Locator(location, inputs).run();
-  return found ? *found : Contents::lost(found.error());
-}
+Contents locate(Bytes location, LocationInputs& inputs) { return Locator(location, inputs).run(); }
 
 Result<uint64_t> compute(Bytes expression, LocationInputs& inputs) {
   const Contents contents = locate(expression, inputs);

@@ -19,23 +19,18 @@ enum class ItemKind : uint8_t {
   gnu_view_pair,
 };
 
-struct Item {
-  AddressRange range;
-  Bytes expression;
-};
-
 class ListReader {
  public:
   ListReader(const Unit& unit, ByteReader in) : unit_(unit), in_(in), base_(unit.base_address) {}
 
   bool ok() const { return in_.ok(); }
   /// Nothing at the end of the list.
-  std::optional<Item> next() {
+  std::optional<Location> next() {
     const bool is_new = unit_.header.encoding.version >= 5;
     const std::optional<AddressRange> range =
         is_new || unit_.is_split ? next_range(is_new) : next_pair();
     if (!range) return std::nullopt;
-    return Item{*range, in_.bytes(is_new ? in_.uleb128() : in_.u16())};
+    return Location{in_.bytes(is_new ? in_.uleb128() : in_.u16()), range};
   }
 
  private:
@@ -92,8 +87,8 @@ class ListReader {
 
 }  // namespace
 
-Result<Bytes> find_location(const Unit& unit, Bytes section, Value list, FileAddress address,
-                            bool is_entry) {
+Result<Location> find_location(const Unit& unit, Bytes section, Value list, FileAddress address,
+                               bool is_entry) {
   uint64_t offset = list.number;
   if (list.form == Form::loclistx) {
     const size_t size = unit.header.encoding.offset_size;
@@ -102,12 +97,12 @@ Result<Bytes> find_location(const Unit& unit, Bytes section, Value list, FileAdd
     if (!table.ok()) return corrupt_list;
   }
   ListReader reader(unit, unit.sections->reader(section, offset));
-  Bytes otherwise;
-  while (const std::optional<Item> item = reader.next()) {
+  Location otherwise{{}, AddressRange()};
+  while (const std::optional<Location> item = reader.next()) {
     if (item->range == all_addresses) {
-      otherwise = item->expression;
-    } else if (item->range.contains(address) || (is_entry && item->range.start == address)) {
-      return item->expression;
+      otherwise.expression = item->expression;
+    } else if (item->range->contains(address) || (is_entry && item->range->start == address)) {
+      return *item;
     }
   }
   return reader.ok() ? Result(otherwise) : corrupt_list;

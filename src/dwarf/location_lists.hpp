@@ -4,11 +4,18 @@
 
 namespace unspool::dwarf {
 
-/// The expression that says where a variable is at one address, from the list that `list` names in
+/// An expression that says where a variable is, and the addresses for which it is given.
+struct Location {
+  Bytes expression;
+  /// Nothing if it is not from a list.
+  std::optional<AddressRange> range;
+};
+
+/// Where a variable is at one address, from the list that `list` names in
 /// `section`: .debug_loclists, or .debug_loc before DWARF 5. Empty if the list has none there.
 /// `is_entry` says that a function starts there, and then an empty range counts too, as gcc writes
 /// for an argument that the first statement changes. Thread-safe and signal-safe.
-Result<Bytes> find_location(const Unit& unit, Bytes section, Value list, FileAddress address,
-                            bool is_entry = false);
+Result<Location> find_location(const Unit& unit, Bytes section, Value list, FileAddress address,
+                               bool is_entry = false);
 
 }  // namespace unspool::dwarf

@@ -133,7 +133,8 @@ class StackMachine {
   const ExpressionInputs& inputs_;
   unsigned operations_ = 0;
   unsigned depth_ = 0;
-  std::array<uint64_t, max_depth> stack_{};
+  /// Left unset for speed: nothing is read above `depth_`.
+  std::array<uint64_t, max_depth> stack_;
   std::array<NumberType, max_depth> types_{};
 };
 

@@ -5,12 +5,8 @@
 #include <compare>
 #include <tuple>
 
-#include "base/arena.hpp"
-
 namespace unspool::report {
 namespace {
-
-using Group = std::span<const Thread* const>;
 
 /// Threads that wait for different locks or threads are kept apart.
 auto outline_of(const Wait* given) {
@@ -35,15 +31,10 @@ std::strong_ordering compare_stacks(const Thread& one, const Thread& other) {
 
 }  // namespace
 
-void for_each_group(std::span<const Thread> threads, FunctionRef<void(Group)> visit) {
-  ScopedArena arena;
-  const std::span<const Thread*> sorted = arena.array<const Thread*>(threads.size()).value_or({});
-  // By the index of a group's first thread.
-  const std::span<Group> groups = arena.array<Group>(sorted.size()).value_or({});
-  if (groups.empty()) {
-    for (const Thread& thread : threads) visit(std::array{&thread});
-    return;
-  }
+Groups::Groups(std::span<const Thread> threads) : threads_(threads) {
+  const std::span<const Thread*> sorted = arena_.array<const Thread*>(threads.size()).value_or({});
+  groups_ = arena_.array<Group>(sorted.size()).value_or({});
+  if (groups_.empty()) return;
 
   for (size_t index = 0; index < threads.size(); ++index) sorted[index] = &threads[index];
   std::ranges::sort(sorted, [](const Thread* one, const Thread* other) {
@@ -53,10 +44,16 @@ void for_each_group(std::span<const Thread> threads, FunctionRef<void(Group)> vi
   for (Group rest = sorted; !rest.empty();) {
     size_t size = 1;
     while (size < rest.size() && std::is_eq(compare_stacks(*rest[0], *rest[size]))) ++size;
-    groups[static_cast<size_t>(rest[0] - threads.data())] = rest.first(size);
+    groups_[static_cast<size_t>(rest[0] - threads.data())] = rest.first(size);
     rest = rest.subspan(size);
   }
-  for (const Group group : groups) {
+}
+
+void Groups::for_each(FunctionRef<void(Group)> visit) const {
+  if (groups_.empty()) {
+    for (const Thread& thread : threads_) visit(std::array{&thread});
+  }
+  for (const Group group : groups_) {
     if (!group.empty()) visit(group);
   }
 }

@@ -17,8 +17,6 @@ constexpr uint64_t outermost_shown = 128;
 constexpr int most_quotes = 3;
 constexpr size_t most_wait_lines = 32;
 
-using Group = std::span<const Thread* const>;
-
 /// The threads at the start of a group that wait on what its first does.
 Group with_first_wait(Group threads) {
   const Wait* first = threads.front()->wait;
@@ -48,10 +46,11 @@ class TextPrinter {
 
   void print() {
     print_heading();
+    const Groups groups(report_.threads);
     // Values may use up the time that there is, so all frames are named before the first is read.
     if (report_.values != resolve::ValueLevel::none)
-      for_each_group(report_.threads, [&](Group group) { name_frames(*group.front()); });
-    for_each_group(report_.threads, [&](Group group) {
+      groups.for_each([&](Group group) { name_frames(*group.front()); });
+    groups.for_each([&](Group group) {
       const Thread& thread = *group.front();
       print_title(group);
       print_stack(group);

@@ -35,7 +35,7 @@ class ModuleResolver final : public Resolver {
         run_guarded_(run_guarded),
         interpreted_(interpreted),
         tail_calls_(modules, symbolizer),
-        values_(*this, symbolizer, values, guard_values) {}
+        values_(*this, symbolizer, tail_calls_, values, guard_values) {}
 
   void name(Address address, NameVisitor visit) override;
   ValueReader* values() override { return &values_; }
@@ -44,8 +44,6 @@ class ModuleResolver final : public Resolver {
   /// A frame with its function and what its caller tells, but without its calls. It lasts as long
   /// as the resolver.
   ResolvedFrame frame_at(unwind::Trace trace, size_t index);
-  /// As in `TailCalls`, and true if that fails.
-  bool may_come_back(const LoadedFunction& loaded);
 
  private:
   using Calls = std::span<const symbolize::Call>;
@@ -88,7 +86,6 @@ class ModuleResolver final : public Resolver {
   ConcurrentMap<TailCalls::Code, 7> code_;
   /// By a hash of both addresses and the caller's function.
   ConcurrentMap<Link, 7> links_;
-  ConcurrentMap<bool> comes_back_;
   /// These are of the frame being visited: its own calls, those of a frame that is being added to
   /// it, and all that has been added.
   PageVector<symbolize::Call> found_;

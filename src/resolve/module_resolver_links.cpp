@@ -49,13 +49,6 @@ ResolvedFrame ModuleResolver::frame_at(unwind::Trace trace, size_t index) {
           is_certain ? link->code.functions.data() : nullptr};
 }
 
-bool ModuleResolver::may_come_back(const LoadedFunction& loaded) {
-  if (const bool* known = comes_back_.find(to_address(loaded.function))) return *known;
-  const bool answer = tail_calls_.may_come_back(loaded).value_or(true);
-  if (bool* known = comes_back_.at(arena_, to_address(loaded.function))) *known = answer;
-  return answer;
-}
-
 void ModuleResolver::complete(ResolvedFrame& frame, size_t index, size_t count, EntryAt entry_at) {
   const Link* link = link_at(index, count, entry_at);
   additions_ = link != nullptr ? link->additions : Additions();

@@ -329,6 +329,13 @@ void Binary::preload(size_t step) {
   }
 }
 
+void Binary::preload_locations() {
+  if (const Result<DebugInfo*> dwarf = debug_info()) {
+    for (const bool is_new : {true, false})
+      static_cast<void>((*dwarf)->main_file().locations(is_new));
+  }
+}
+
 void Binary::drop_pages() {
   DebugInfo* dwarf = debug_info_.peek();
   if (dwarf == nullptr) return;

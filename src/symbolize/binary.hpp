@@ -53,6 +53,8 @@ class Binary {
   /// again: `find_files` once, then every step of `preload` in any order, then `prepare` once.
   void find_files() { static_cast<void>(debug_info()); }
   void preload(size_t step);
+  /// A further step, for values.
+  void preload_locations();
   void prepare();
 
   /// Unloads the pages of the largest debug sections, which come back from the page cache if they

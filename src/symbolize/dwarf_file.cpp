@@ -59,9 +59,12 @@ Result<Bytes> DwarfFile::named_section(std::string_view name, std::atomic<const 
   return stored ? load(*stored, slot) : Bytes();
 }
 
+Result<Bytes> DwarfFile::locations(bool is_new) {
+  return is_new ? named_section(".debug_loclists", loclists_) : named_section(".debug_loc", loc_);
+}
+
 Result<Bytes> DwarfFile::locations_of(const dwarf::Unit& unit) {
-  UNSPOOL_TRY(all, unit.header.encoding.version < 5 ? named_section(".debug_loc", loc_)
-                                                    : named_section(".debug_loclists", loclists_));
+  UNSPOOL_TRY(all, locations(unit.header.encoding.version >= 5));
   return all.subspan(std::min<uint64_t>(unit.sections->locations_offset, all.size()));
 }
 

@@ -38,7 +38,9 @@ class DwarfFile {
   Result<Bytes> section(size_t number);
   Result<const dwarf::DebugSections*> sections();
 
-  /// The location lists of a unit of this file, which only values need.
+  /// The location lists of DWARF 5 or of earlier versions, which only values need.
+  Result<Bytes> locations(bool is_new);
+  /// Those of one of its units.
   Result<Bytes> locations_of(const dwarf::Unit& unit);
   /// The unit that holds the type with this signature.
   Result<const dwarf::Unit*> type_unit(uint64_t signature);

@@ -127,8 +127,13 @@ void DebugFiles::preload(const report::Report& report) {
       binaries.push_back(*binary);
   });
   for (symbolize::Binary* binary : binaries) binary->find_files();
-  in_parallel(binaries.size() * symbolize::Binary::preload_steps,
-              [&](size_t job) { binaries[job % binaries.size()]->preload(job / binaries.size()); });
+  constexpr size_t steps = symbolize::Binary::preload_steps;
+  const bool has_values = report.values != resolve::ValueLevel::none;
+  in_parallel(binaries.size() * (steps + (has_values ? 1 : 0)), [&](size_t job) {
+    symbolize::Binary& binary = *binaries[job % binaries.size()];
+    const size_t step = job / binaries.size();
+    step < steps ? binary.preload(step) : binary.preload_locations();
+  });
 }
 
 void DebugFiles::offer(const std::string& path) { finder_->offer(path); }

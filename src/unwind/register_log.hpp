@@ -5,6 +5,8 @@
 #include <optional>
 #include <span>
 
+#include "base/address.hpp"
+
 namespace unspool::unwind {
 
 /// How one register of a frame differs from what it is in the frames further in.
@@ -28,6 +30,21 @@ struct RegisterLog {
 
   bool covers(size_t frame) const {
     return std::ranges::binary_search(changes, frame, {}, &RegisterChange::frame);
+  }
+
+  /// Calls `visit(index, range)` with the part of the stack that each frame takes up. That ends at
+  /// 0 if the caller's sp is not known.
+  template <class Visit>
+  void for_each_frame(uint8_t sp_column, const Visit& visit) const {
+    const RegisterChange* callee = nullptr;
+    for (const RegisterChange& sp : changes) {
+      if (sp.column != sp_column || !sp.is_known) continue;
+      if (callee != nullptr)
+        visit(callee->frame,
+              AddressRange{callee->value, sp.frame == callee->frame + 1 ? sp.value : 0});
+      callee = &sp;
+    }
+    if (callee != nullptr) visit(callee->frame, AddressRange{callee->value, 0});
   }
 
   std::optional<uint64_t> find(size_t frame, uint64_t column) const {

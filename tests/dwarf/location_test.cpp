@@ -78,8 +78,9 @@ int expression_at(uint16_t version, bool is_split, const Code& list, FileAddress
                   .header = {.encoding = {version, 1}},
                   .is_split = is_split,
                   .base_address = 0x20};
-  const Result<Bytes> found = find_location(unit, list, {Form::sec_offset, 0}, address, is_entry);
-  return !found ? -1 : found->empty() ? 0 : found->front();
+  const Result<Location> found =
+      find_location(unit, list, {Form::sec_offset, 0}, address, is_entry);
+  return !found ? -1 : found->expression.empty() ? 0 : found->expression.front();
 }
 
 TEST(LocationList, HasEveryKindOfItem) {

@@ -29,7 +29,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
           .sections = &sections, .header = {.encoding = {version, 8}}, .is_split = is_split};
       const dwarf::Value list{
           is_split && version == 5 ? dwarf::Form::loclistx : dwarf::Form::sec_offset, 0};
-      read_all_of(dwarf::find_location(unit, input, list, 2).value_or({}));
+      read_all_of(dwarf::find_location(unit, input, list, 2).value_or({}).expression);
     }
   }
   return 0;

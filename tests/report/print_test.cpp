@@ -109,7 +109,7 @@ TEST(Grouping, JoinsJustTheThreadsThatWouldPrintAlike) {
     expected[group].push_back(id);
   }
   std::vector<std::vector<int>> found;
-  for_each_group(threads, [&](std::span<const Thread* const> group) {
+  Groups(threads).for_each([&](std::span<const Thread* const> group) {
     found.emplace_back();
     for (const Thread* thread : group) found.back().push_back(thread->id);
   });

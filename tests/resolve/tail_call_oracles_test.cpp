@@ -61,6 +61,18 @@ class SampledStacks : public TestWithParam<std::string> {
                                   {"gcc", "-O2", "-g", "-D_GNU_SOURCE", program_file(GetParam())})};
 };
 
+/// gdb takes the jump to a part that gcc has split off for a tail call. The source has no such
+/// call.
+bool is_in_own_function(const json& frame, const std::string& address) {
+  const auto number = [](const std::string& text) { return std::stoull(text, nullptr, 16); };
+  const uint64_t offset =
+      number(address) - number(frame.at("address")) + number(frame.at("offset"));
+  const Words names = lines_of(output_of({"llvm-addr2line", "-fie", frame.at("module"),
+                                          (std::ostringstream() << std::hex << offset - 1).str()}));
+  const json& call = frame.at("calls").back();
+  return names.at(names.size() - 2) == call.value("linkage_name", call.value("function", ""));
+}
+
 TEST_P(SampledStacks, HaveEveryTailCallThatGdbFinds) {
   REQUIRE_TOOL("gdb");
   const Words gdb = {
@@ -94,6 +106,9 @@ TEST_P(SampledStacks, HaveEveryTailCallThatGdbFinds) {
       Words found;
       for (const json& tail : frame.value("tail_calls", json::array()))
         found.push_back(tail.at("address"));
+      if (found.empty())
+        std::erase_if(expected[sample][depth],
+                      [&](const std::string& one) { return is_in_own_function(frame, one); });
       ours += found.size();
       gdbs += expected[sample][depth].size();
       std::erase_if(found, [&](const std::string& one) {

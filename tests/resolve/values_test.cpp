@@ -89,8 +89,10 @@ void expect_locals(const std::string& report, bool has_heap) {
     EXPECT_THAT(text, HasSubstr(" large=<not kept>"));
     return;
   }
-  EXPECT_THAT(
-      text, HasSubstr(R"( secret="hunter2", name="a \"quoted\" name that is long", view="view")"));
+  EXPECT_THAT(text, HasSubstr(R"( secret="hunter2", name="a \"quoted\" name that is long",)"));
+  EXPECT_THAT(text, HasSubstr(R"( copy="view",)"));
+  // gcc says that this one stays in the registers in which it came.
+  EXPECT_THAT(text, ContainsRegex(R"( view=("view"|<optimized out>),)"));
   EXPECT_THAT(text, HasSubstr(" large=\"" + std::string(200, 'x') + "\"...,"));
 }
 

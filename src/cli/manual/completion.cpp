@@ -22,6 +22,7 @@ constexpr ValueKind value_kinds[] = {
     {"DIR", "directory", "_files -/", "-f -a '(__fish_complete_directories)'"},
     {"PID", "process", "_pids", "-f -a '(__fish_complete_pids)'"},
     {"SIGNAL", "signal", "_signals", "-f -a 'HUP QUIT USR1 USR2'"},
+    {"LEVEL", "level", "(none arguments locals)", "-f -a 'none arguments locals'"},
     {"PROGRAM", "command", "_normal", "-F -a '(__fish_complete_command)'"},
 };
 

@@ -32,6 +32,7 @@ constinit Action usual_actions[32];
 constinit siginfo_t put_off[32] = {};
 std::atomic<bool> may_fill_holes;
 std::atomic<bool> has_alarm;
+std::atomic<Milliseconds> last_tick;
 
 SignalSet guarded_mask() {
   return ~(fatal_set | set_of(private_signal) | (has_alarm ? set_of(SIGALRM) : 0));
@@ -48,7 +49,8 @@ bool fill_hole(const siginfo_t& info) {
 
 void on_tick(void* /*context*/) {
   Attempt* attempt = innermost;
-  if (attempt != nullptr && guarded_thread == this_thread_id() && now() >= attempt->deadline) {
+  last_tick = now();
+  if (attempt != nullptr && guarded_thread == this_thread_id() && last_tick >= attempt->deadline) {
     siglongjmp(attempt->escape, by_deadline);
   }
 }
@@ -110,6 +112,7 @@ Guard::Guard(bool is_final) {
   }
   may_fill_holes = is_final;
   innermost = nullptr;
+  last_tick = now();
   guarded_thread = this_thread_id();
   for (const int signal : fatal_signals) intercept(signal, has_signal_stack_);
   if (listen(tick_listener, has_signal_stack_)) {
@@ -153,7 +156,9 @@ Status Guard::attempt(Milliseconds deadline, FunctionRef<void()> work) {
   Attempt* const outer = innermost;
   Attempt attempt;
   attempt.deadline = outer == nullptr ? deadline : std::min(deadline, outer->deadline);
-  if (now() >= attempt.deadline) return out_of_time;
+  // Reading the clock takes longer than most attempts.
+  const bool is_far_off = timer_ >= 0 && attempt.deadline - last_tick > 100 * tick_interval;
+  if (!is_far_off && now() >= attempt.deadline) return out_of_time;
 
   const auto escaped = [outer](Error error) {
     innermost = outer;

@@ -9,7 +9,7 @@
 namespace unspool::crash {
 
 void Snapshot::keep_values(resolve::ValueLevel level, bool stays_stopped, bool saves_stacks) {
-  builder_.keep_values(level, stays_stopped ? &process_.memory() : nullptr);
+  builder_.keep_values(level, stays_stopped ? &still_memory_ : nullptr);
   if (saves_stacks) builder_.save_stacks();
 }
 

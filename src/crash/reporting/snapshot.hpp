@@ -3,6 +3,7 @@
 #include "crash/reporting/guard.hpp"
 #include "crash/reporting/interrupted_waits.hpp"
 #include "crash/reporting/roll_call.hpp"
+#include "process/local/local_memory.hpp"
 #include "process/local/this_process.hpp"
 #include "report/builder.hpp"
 
@@ -49,6 +50,8 @@ class Snapshot {
   const SleepingCalls& calls_;
   symbolize::DebugFileFinder debug_files_;
   unwind::Unwinder unwinder_{process_, debug_files_};
+  /// Unlike the process's, it does not probe a page again, which the guard makes safe.
+  process::LocalMemory still_memory_;
   report::Builder builder_;
   /// Null if the calling thread has not crashed.
   report::Cause* own_cause_ = nullptr;

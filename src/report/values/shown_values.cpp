@@ -9,9 +9,9 @@ namespace {
 using resolve::Value;
 
 bool is_system_code(const resolve::ShownCall& shown) {
-  constexpr std::string_view libraries[] = {"libc.so",   "libc-",      "libm.so",    "libpthread",
-                                            "ld-linux",  "ld-musl",    "libstdc++",  "libc++",
-                                            "libgcc_s.", "libunspool", "linux-vdso", "[vdso]"};
+  static constexpr std::string_view libraries[] = {
+      "libc.so",   "libc-",  "libm.so",   "libpthread", "ld-linux",   "ld-musl",
+      "libstdc++", "libc++", "libgcc_s.", "libunspool", "linux-vdso", "[vdso]"};
   const std::string_view name = base_name(shown.frame.module->path);
   const std::string_view file = shown.call.file;
   const auto is_library = [&](std::string_view start) { return name.starts_with(start); };

@@ -10,23 +10,21 @@ void for_each_part(const arch::Architecture& architecture, const Thread& thread,
                    FunctionRef<void(AddressRange)> visit) {
   constexpr size_t end_size = StackCopier::largest_whole_frame / 2;
   constexpr size_t unknown_frame_size = 256;
-  for (const unwind::RegisterChange& sp : thread.frame_registers.changes) {
-    if (sp.column != architecture.sp || !sp.is_known) continue;
-    const auto is_interrupted = [&](size_t index) {
-      return index < thread.trace.size() &&
-             thread.trace[index].address.kind == unwind::AddressKind::interrupted;
-    };
+  const auto is_interrupted = [&](size_t index) {
+    return index < thread.trace.size() &&
+           thread.trace[index].address.kind == unwind::AddressKind::interrupted;
+  };
+  thread.frame_registers.for_each_frame(architecture.sp, [&](size_t index, AddressRange frame) {
     // A signal's frame has no variables, and may lead to another stack.
-    if (is_interrupted(sp.frame + 1)) continue;
-    AddressRange frame{sp.value - (is_interrupted(sp.frame) ? architecture.red_zone : 0),
-                       thread.frame_registers.find(sp.frame + 1, architecture.sp).value_or(0)};
-    if (frame.end < sp.value) frame.end = sp.value + unknown_frame_size;
+    if (is_interrupted(index + 1)) return;
+    if (frame.end < frame.start) frame.end = frame.start + unknown_frame_size;
+    if (is_interrupted(index)) frame.start -= architecture.red_zone;
     if (frame.size() > StackCopier::largest_whole_frame) {
       visit({frame.start, frame.start + end_size});
       frame.start = frame.end - end_size;
     }
     visit(frame);
-  }
+  });
 }
 
 /// After an overflow the start of it is in the guard page.

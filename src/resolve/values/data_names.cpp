@@ -50,18 +50,18 @@ void print_path(Writer& out, ValueType type, uint64_t offset) {
 }  // namespace
 
 Result<symbolize::Symbol> ValueReader::find_symbol(Address address) {
-  const process::Module* module = resolver_.module_at(address);
+  const process::Module* module = context_.resolver.module_at(address);
   if (module == nullptr) return in_no_module;
   UNSPOOL_TRY(symbol, symbolizer_.symbol_at(*module, address));
   if (symbol.size == 0) return Error{ErrorKind::not_found, "the symbol only marks a place"};
-  symbol.name = symbolize::demangle(symbol.name, arena_);
+  symbol.name = symbolize::demangle(symbol.name, context_.arena);
   // A program's copy of a library's variable has its version in its name.
   symbol.name = take_until(symbol.name, '@');
   return symbol;
 }
 
 std::string_view ValueReader::describe_symbol(Address address) {
-  if (resolver_.module_at(address) == nullptr) return {};
+  if (context_.resolver.module_at(address) == nullptr) return {};
   if (const std::string_view* known = symbols_.find(address)) return *known;
   FixedString<longest_name> text;
   if (const Result<symbolize::Symbol> symbol = find_symbol(address)) {
@@ -69,14 +69,14 @@ std::string_view ValueReader::describe_symbol(Address address) {
     if (address != symbol->start) text.character('+').decimal(address - symbol->start);
     text.mark_if_cut();
   }
-  const std::string_view kept = arena_.copy(text.view()).value_or({});
-  if (std::string_view* known = symbols_.at(arena_, address)) *known = kept;
+  const std::string_view kept = context_.arena.copy(text.view()).value_or({});
+  if (std::string_view* known = symbols_.at(context_.arena, address)) *known = kept;
   return kept;
 }
 
 std::string_view ValueReader::symbol_at(Address address) {
   std::string_view name;
-  if (resolver_.module_at(address) != nullptr)
+  if (context_.resolver.module_at(address) != nullptr)
     static_cast<void>(run_guarded_([&] { name = describe_symbol(address); }));
   return name;
 }
@@ -85,10 +85,10 @@ bool ValueReader::name_global(Writer& out, Address address, const Stack& user) {
   const Result<symbolize::Symbol> symbol = find_symbol(address);
   if (!symbol) return false;
   out.printable(symbol->name);
-  const process::Module* module = resolver_.module_at(address);
+  const process::Module* module = context_.resolver.module_at(address);
   const dwarf::Unit* searched = nullptr;
   for (size_t index = 0; index < std::min(user.trace.size(), most_searched_frames); ++index) {
-    const ResolvedFrame frame = resolver_.frame_at(user.trace, index);
+    const ResolvedFrame frame = context_.resolver.frame_at(user.trace, index);
     if (frame.module != module || frame.function == nullptr || !frame.function->has_dwarf() ||
         std::exchange(searched, frame.function->entry.place.unit) ==
             frame.function->entry.place.unit) {
@@ -104,29 +104,25 @@ bool ValueReader::name_global(Writer& out, Address address, const Stack& user) {
   return true;
 }
 
-bool ValueReader::name_local(Writer& out, Address address, const Stack& holder) {
-  Evaluation evaluation{resolver_, source_, holder};
-  const uint8_t sp = source_.architecture->sp;
-  for (const unwind::RegisterChange& change : holder.registers.changes) {
-    if (change.column != sp || !change.is_known || change.value > address ||
-        holder.registers.find(change.frame + 1, sp).value_or(0) <= address) {
-      continue;
-    }
-    FrameInputs frame(evaluation, change.frame, 0);
-    for (size_t depth = 0; frame.function() != nullptr; ++depth) {
-      const Result<Variables> variables = variables_at(frame, depth, true);
-      if (!variables) break;
-      for (const symbolize::Variable& variable : *variables) {
-        const std::optional<Address> start = frame.contents_of(variable).address();
-        if (!variable.type || !start ||
-            address - *start >= std::max<uint64_t>(variable.type->size, 1))
-          continue;
-        print_path(out.printable(variable.name), *variable.type, address - *start);
-        return true;
-      }
+void ValueReader::name_local(Writer& out, Address address, const Stack& holder) {
+  size_t index = SIZE_MAX;
+  holder.registers.for_each_frame(context_.source.architecture->sp,
+                                  [&](size_t next, AddressRange frame) {
+                                    if (frame.contains(address)) index = next;
+                                  });
+  Evaluation evaluation{&context_, &holder};
+  FrameInputs frame(evaluation, index, 0);
+  for (size_t depth = 0; frame.function() != nullptr; ++depth) {
+    const Result<Variables> variables = variables_at(frame, depth, true);
+    if (!variables) return;
+    for (const symbolize::Variable& variable : *variables) {
+      if (!variable.type || variable.type->is_scalar()) continue;
+      frame.begin(holder);
+      const std::optional<Address> start = frame.contents_of(variable).address();
+      if (start && address - *start < std::max<uint64_t>(variable.type->size, 1))
+        return print_path(out.printable(variable.name), *variable.type, address - *start);
     }
   }
-  return false;
 }
 
 std::string_view ValueReader::name_of_lock(Address address, const Stack& user,
@@ -134,13 +130,13 @@ std::string_view ValueReader::name_of_lock(Address address, const Stack& user,
   if (const std::string_view* known = locks_.find(address)) return *known;
   FixedString<longest_name> text;
   const auto search = [&] {
-    if (!name_global(text, address, user) && source_.architecture != nullptr)
+    if (!name_global(text, address, user) && context_.source.architecture != nullptr)
       name_local(text, address, holder);
     text.mark_if_cut();
   };
   if (!run_guarded_(search)) return {};
-  const std::string_view kept = arena_.copy(text.view()).value_or({});
-  if (std::string_view* known = locks_.at(arena_, address)) *known = kept;
+  const std::string_view kept = context_.arena.copy(text.view()).value_or({});
+  if (std::string_view* known = locks_.at(context_.arena, address)) *known = kept;
   return kept;
 }
 

@@ -1,6 +1,5 @@
 #include "resolve/values/frame_inputs.hpp"
 
-#include "base/text.hpp"
 #include "resolve/module_resolver.hpp"
 #include "symbolize/binary.hpp"
 
@@ -8,7 +7,6 @@ namespace unspool::resolve {
 namespace {
 
 using dwarf::optimized_out;
-using symbolize::CallSite;
 using symbolize::Function;
 
 constexpr Error not_kept{ErrorKind::not_found, "not kept"};
@@ -18,33 +16,61 @@ constexpr Error outside_frame{ErrorKind::not_found, "its frame is not set up"};
 }  // namespace
 
 FrameInputs::FrameInputs(Evaluation& evaluation, size_t index, size_t hop)
-    : evaluation_(evaluation), index_(index), hop_(hop) {
-  if (index >= evaluation.stack.trace.size()) return;
-  code_ = evaluation.resolver.frame_at(evaluation.stack.trace, index);
+    : evaluation_(evaluation), source_(evaluation.context->source), index_(index), hop_(hop) {
+  if (index >= evaluation.stack->trace.size()) return;
+  code_ = evaluation.context->resolver.frame_at(evaluation.stack->trace, index);
   if (code_.additions != nullptr) hop_count_ = code_.additions->tail_calls.size();
   if (hop > hop_count_) return;
   if (hop != 0) code_ = code_.additions->tail_calls[hop - 1];
   const Function* function = code_.function;
   // A folded function's locations have lost their addresses.
-  if (function != nullptr && function->has_dwarf() && function->kept == nullptr &&
-      function->entry.start && function->binary->is_intact()) {
-    function_ = function;
-  }
+  if (function == nullptr || !function->has_dwarf() || function->kept != nullptr ||
+      !function->entry.start)
+    return;
+  ValueContext& context = *evaluation.context;
+  std::optional<bool>* is_intact =
+      context.is_intact.at(context.arena, to_address(function->binary));
+  if (is_intact == nullptr) return;
+  if (!is_intact->has_value()) *is_intact = function->binary->is_intact();
+  if (**is_intact) function_ = function;
 }
 
 dwarf::Contents FrameInputs::contents_of(const symbolize::Variable& variable) {
   if (variable.constant) return *variable.constant;
-  if (!variable.location) return dwarf::Contents::lost(variable.location.error());
-  // gcc ends a range before a call that may overwrite its register, and knows which a callee leaves
-  // alone. clang's ranges run on over calls.
-  are_all_registers_kept_ = variable.holds_after && function_->entry.place.unit->is_from_gcc();
+  if (!variable.damage) return dwarf::Contents::lost(variable.damage.error());
+  variable_ = &variable;
   has_used_frame_base_ = false;
-  const dwarf::Contents contents = dwarf::locate(*variable.location, *this);
-  are_all_registers_kept_ = false;
+  const dwarf::Contents contents = dwarf::locate(variable.location, *this);
+  variable_ = nullptr;
   // A slot is given for the whole function, though it is the prologue that fills it.
-  const bool is_in_own_slot = has_used_frame_base_ && !variable.is_tracked && contents.address() &&
+  const bool is_in_own_slot = has_used_frame_base_ && !variable.range && contents.address() &&
                               *contents.address() < cfa().value_or(UINT64_MAX);
   return is_in_own_slot && is_in_prologue() ? dwarf::Contents::lost(outside_frame) : contents;
+}
+
+/// Whether the registers that a call may overwrite hold what the variable's location says.
+bool FrameInputs::trusts_scratch_registers(const symbolize::Variable& variable) {
+  const dwarf::Unit* unit = function_->entry.place.unit;
+  const bool is_tracked_by_gcc = variable.range && unit->is_from_gcc();
+  // gcc may leave a struct in the registers in which it came, for the whole function.
+  const bool is_scalar = variable.type && variable.type->is_scalar() && variable.type->size <= 8;
+  if (is_interrupted()) {
+    if (is_scalar || !is_tracked_by_gcc) return true;
+    const AddressRange before{variable.range->start + 1, address() + 1};
+    const auto sites = (*function_->binary->functions())->call_sites_of(*function_).value_or({});
+    return std::ranges::none_of(sites, [&](const symbolize::CallSite& site) {
+      return !site.is_tail_call && before.contains(site.address);
+    });
+  }
+  // It ends a scalar's range before a call, unless it knows the callees to leave the register
+  // alone. It can know that only of its own unit. clang's ranges run on over calls.
+  if (!is_scalar || !is_tracked_by_gcc || !variable.range->contains(address() + 1)) return false;
+  for (size_t index = index_; index-- > 0;) {
+    const FrameInputs callee(evaluation_, index, 0);
+    if (callee.function_ == nullptr || callee.function_->entry.place.unit != unit) return false;
+    if (callee.is_interrupted()) return true;
+  }
+  return false;
 }
 
 bool FrameInputs::is_in_prologue() const {
@@ -54,34 +80,36 @@ bool FrameInputs::is_in_prologue() const {
 }
 
 Result<uint64_t> FrameInputs::read_register(uint64_t column) {
-  const arch::Architecture& architecture = *evaluation_.source.architecture;
+  const arch::Architecture& architecture = *source_.architecture;
   if (hop_ != 0) return optimized_out;
   if (column == architecture.pc) return code_.address();
-  if (!is_interrupted() && !are_all_registers_kept_ && !architecture.is_preserved(column))
+  if (!architecture.is_preserved(column) &&
+      (variable_ == nullptr ? !is_interrupted() : !trusts_scratch_registers(*variable_)))
     return optimized_out;
-  const unwind::RegisterLog& registers = evaluation_.stack.registers;
+  evaluation_.depends_on_thread = true;
+  const unwind::RegisterLog& registers = evaluation_.stack->registers;
   if (const std::optional<uint64_t> value = registers.find(index_, column)) return *value;
   return registers.covers(index_) ? unknown_register : not_kept;
 }
 
 Status FrameInputs::read_memory(Address address, std::span<uint8_t> out) {
-  for (const KeptBytes& copy : evaluation_.stack.copies) {
+  evaluation_.depends_on_thread = true;
+  for (const KeptBytes& copy : evaluation_.stack->copies) {
     if (const std::optional<Bytes> part = slice(copy.bytes, address - copy.start, out.size())) {
       std::ranges::copy(*part, out.begin());
       return {};
     }
   }
-  const ValueSource& source = evaluation_.source;
-  if (source.memory != nullptr && source.memory->read(address, out)) return {};
-  return source.is_memory_whole ? Error{ErrorKind::unreadable, "cannot be read"} : not_kept;
+  if (source_.memory != nullptr && source_.memory->read(address, out)) return {};
+  return source_.is_memory_whole ? Error{ErrorKind::unreadable, "cannot be read"} : not_kept;
 }
 
 Result<Address> FrameInputs::cfa() {
-  const Stack& stack = evaluation_.stack;
+  const Stack& stack = *evaluation_.stack;
   if (hop_ != 0) return optimized_out;
+  evaluation_.depends_on_thread = true;
   if (!stack.registers.covers(index_)) return not_kept;
-  const std::optional<Address> sp =
-      stack.registers.find(index_ + 1, evaluation_.source.architecture->sp);
+  const std::optional<Address> sp = stack.registers.find(index_ + 1, source_.architecture->sp);
   if (sp && index_ + 1 < stack.trace.size() && !stack.trace[index_ + 1].guessed) return *sp;
   return Error{ErrorKind::not_found, "its frame is not found"};
 }
@@ -93,9 +121,9 @@ Result<Address> FrameInputs::frame_base() {
   is_finding_frame_base_ = false;
   has_used_frame_base_ = true;
   // At either end of a function its frame pointer is still the caller's, or any number.
-  const uint8_t fp = evaluation_.source.architecture->fp;
+  const uint8_t fp = source_.architecture->fp;
   if (base && is_interrupted() && dwarf::register_of(expression) == fp) {
-    const AddressRange frame{read_register(evaluation_.source.architecture->sp).value_or(0),
+    const AddressRange frame{read_register(source_.architecture->sp).value_or(0),
                              cfa().value_or(UINT64_MAX)};
     if (!frame.contains(*base)) return outside_frame;
   }
@@ -103,67 +131,47 @@ Result<Address> FrameInputs::frame_base() {
 }
 
 Result<uint64_t> FrameInputs::entry_value(dwarf::ArgumentKey argument) {
-  const bool may_lack_caller = code_.additions != nullptr && code_.additions->may_lack_tail_calls;
-  if (may_lack_caller || evaluation_.callers_left == 0 || evaluation_.calls_left == 0)
-    return optimized_out;
+  ValueContext& context = *evaluation_.context;
+  if (context.entry_values.empty()) {
+    UNSPOOL_TRY(slots,
+                context.arena.array<ValueContext::EntryValue>(ValueContext::entry_value_count));
+    context.entry_values = slots;
+  }
+  uint64_t question = to_address(evaluation_.stack->registers.changes.data());
+  for (const uint64_t part :
+       {index_, hop_, argument.number * 2 + static_cast<uint64_t>(argument.kind)})
+    question = mix(mix(question) ^ part);
+  ValueContext::EntryValue& slot =
+      context.entry_values[(question >> 32) % context.entry_values.size()];
+  if (slot.question == question) {
+    evaluation_.depends_on_thread |= slot.depends_on_thread;
+    return slot.problem == nullptr ? Result(slot.value) : Error{ErrorKind::not_found, slot.problem};
+  }
+  evaluation_.has_met_limit |= evaluation_.callers_left == 0 || evaluation_.calls_left == 0;
+  if (evaluation_.has_met_limit) return optimized_out;
   --evaluation_.calls_left;
   --evaluation_.callers_left;
-  const bool is_from_tail_call = hop_ < hop_count_;
-  FrameInputs caller(evaluation_, is_from_tail_call ? index_ : index_ + 1,
-                     is_from_tail_call ? hop_ + 1 : 0);
-  const auto ask_caller = [&]() -> Result<uint64_t> {
-    const CallSite* site = caller.call_of(*this);
-    if (site == nullptr) return optimized_out;
-    UNSPOOL_TRY(expression,
-                symbolize::passed_value(*caller.function_, *site, *function_, argument));
-    UNSPOOL_TRY(value, dwarf::compute(expression, caller));
-    // Tail calls may have brought it back to its start, with other arguments.
-    if (evaluation_.resolver.may_come_back({code_.module, function_})) return optimized_out;
-    return value;
-  };
-  const Result<uint64_t> value = ask_caller();
+  const Result<uint64_t> value = ask_caller(argument);
   ++evaluation_.callers_left;
+  if (!evaluation_.has_met_limit)
+    slot = {question, value.value_or(0), value.error().message, evaluation_.depends_on_thread};
   return value;
 }
 
-const CallSite* FrameInputs::call_of(const FrameInputs& callee) {
-  if (function_ == nullptr || !code_.entry.address.is_return_address() || code_.entry.guessed)
-    return nullptr;
-  symbolize::FunctionIndex* functions = function_->binary->functions().value_or(nullptr);
-  if (functions == nullptr) return nullptr;
-  for (const CallSite& site : functions->call_sites_of(*function_).value_or({})) {
-    if (site.address == code_.offset() && site.is_tail_call == (hop_ != 0))
-      return leads_to(site, callee) ? &site : nullptr;
-  }
-  return nullptr;
-}
-
-/// A name is not enough, since gcc makes copies of a function that take other arguments.
-bool FrameInputs::leads_to(const CallSite& site, const FrameInputs& callee) {
-  const FileAddress start = *callee.function_->entry.start;
-  const Address loaded_start = start + callee.code_.module->bias;
-  if (site.target.unit == nullptr) {
-    const Result<Bytes> pointer = symbolize::called_pointer(*function_, site);
-    return pointer && dwarf::compute(*pointer, *this).value_or(0) == loaded_start;
-  }
-  symbolize::FunctionIndex* own = function_->binary->functions().value_or(nullptr);
-  symbolize::FunctionIndex* callees = callee.function_->binary->functions().value_or(nullptr);
-  const symbolize::FunctionEntry* named = own->target_of(site).value_or(nullptr);
-  if (named == nullptr || callees == nullptr) return false;
-  if (named->start && to_process(*named->start) == loaded_start) return true;
-  const uint64_t code =
-      ByteReader(function_->binary->file().image.bytes_from(site.address - sizeof code)).u64();
-  if (hop_ == 0 &&
-      evaluation_.source.architecture->called_address(code, code_.address()) == loaded_start) {
-    return true;
-  }
-  bool has_name = false;
-  if (named->is_external) {
-    callees->symbols().for_each_at(start, [&](std::string_view name, const elf::SymbolEntry&) {
-      has_name |= take_until(name, '@') == named->name;
-    });
-  }
-  return has_name;
+Result<uint64_t> FrameInputs::ask_caller(dwarf::ArgumentKey argument) {
+  if (code_.additions != nullptr && code_.additions->may_lack_tail_calls) return optimized_out;
+  const bool is_tail_call = hop_ < hop_count_;
+  FrameInputs caller(evaluation_, is_tail_call ? index_ : index_ + 1, is_tail_call ? hop_ + 1 : 0);
+  const unwind::TraceEntry& entry = caller.code_.entry;
+  if (caller.function_ == nullptr || !entry.address.is_return_address() || entry.guessed)
+    return optimized_out;
+  const PassedArguments::Passing passing =
+      evaluation_.context->passed.find(caller.code_, is_tail_call, code_, argument);
+  UNSPOOL_TRY(expression, passing.value);
+  if (passing.pointer &&
+      dwarf::compute(*passing.pointer, caller).value_or(0) != to_process(*function_->entry.start))
+    return optimized_out;
+  return dwarf::compute(expression, caller);
 }
 
 Result<uint64_t> FrameInputs::indexed_constant(uint64_t index) {

@@ -1,25 +1,48 @@
 #pragma once
 
-#include "resolve/resolver.hpp"
+#include "resolve/values/passed_arguments.hpp"
 #include "resolve/values/stack.hpp"
-#include "symbolize/variables/variables.hpp"
 
 namespace unspool::resolve {
 
 class ModuleResolver;
 
-/// What the evaluation of one variable goes by.
+/// What all evaluations of one resolver share.
+struct ValueContext {
+  /// What a frame has been passed. A stack's frames ask their callers for the same again and again.
+  struct EntryValue {
+    /// A hash of the stack, the frame and the argument.
+    uint64_t question;
+    uint64_t value;
+    /// Null if it is known.
+    const char* problem;
+    bool depends_on_thread;
+  };
+  static constexpr size_t entry_value_count = 256;
+
+  ModuleResolver& resolver;
+  ValueSource source;
+  PassedArguments passed;
+  ScopedArena arena = {};
+  /// By the binary's address.
+  ConcurrentMap<std::optional<bool>> is_intact = {};
+  std::span<EntryValue> entry_values = {};
+};
+
+/// The evaluation of one variable.
 struct Evaluation {
   /// An argument may be what the caller was passed, and so on. These bound how far out that is
   /// followed, and how many calls are asked in all.
   static constexpr int max_callers = 24;
   static constexpr int max_calls = 256;
 
-  ModuleResolver& resolver;
-  const ValueSource& source;
-  const Stack& stack;
+  ValueContext* context;
+  const Stack* stack;
   int callers_left = max_callers;
   int calls_left = max_calls;
+  bool has_met_limit = false;
+  /// Whether it has asked for more than the trace tells.
+  bool depends_on_thread = false;
 };
 
 /// Answers a location's questions for one frame of a stack, or for one of its tail calls. It gives
@@ -28,6 +51,10 @@ class FrameInputs final : public dwarf::LocationInputs {
  public:
   /// `hop` is 0 for the frame at `index` itself, and else counts its tail calls.
   FrameInputs(Evaluation& evaluation, size_t index, size_t hop);
+
+  /// Starts the evaluation of a variable, in this stack or another with the same trace.
+  void begin(const Stack& stack) { evaluation_ = {evaluation_.context, &stack}; }
+  bool depends_on_thread() const { return evaluation_.depends_on_thread; }
 
   /// Null unless it is certain which function this is, and DWARF has locations for it.
   const symbolize::Function* function() const { return function_; }
@@ -50,18 +77,18 @@ class FrameInputs final : public dwarf::LocationInputs {
     return code_.entry.address.kind == unwind::AddressKind::interrupted;
   }
   bool is_in_prologue() const;
-  /// The call that this frame is making, if it leads straight to the start of `callee`.
-  const symbolize::CallSite* call_of(const FrameInputs& callee);
-  bool leads_to(const symbolize::CallSite& site, const FrameInputs& callee);
+  bool trusts_scratch_registers(const symbolize::Variable& variable);
+  Result<uint64_t> ask_caller(dwarf::ArgumentKey argument);
 
   Evaluation& evaluation_;
+  const ValueSource& source_;
   size_t index_;
   size_t hop_;
   size_t hop_count_ = 0;
   ResolvedFrame code_{};
   const symbolize::Function* function_ = nullptr;
   /// These are for the variable that is being located.
-  bool are_all_registers_kept_ = false;
+  const symbolize::Variable* variable_ = nullptr;
   bool has_used_frame_base_ = false;
   bool is_finding_frame_base_ = false;
 };

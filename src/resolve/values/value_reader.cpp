@@ -37,25 +37,27 @@ Result<ValueReader::Variables> ValueReader::variables_at(const FrameInputs& fram
   UNSPOOL_TRY(scope, function->scopes->find_in(function->entry.place.offset, frame.address()));
   for (; scope != nullptr && depth > 0; --depth) scope = scope->caller;
   if (scope == nullptr) return Error{ErrorKind::not_found, "there is no such call"};
-  UNSPOOL_TRY(variables, read_variables(*function, *scope, frame.address(), with_locals, arena_));
-  if (Variables* known = variables_.at(arena_, key)) *known = variables;
+  UNSPOOL_TRY(variables,
+              read_variables(*function, *scope, frame.address(), with_locals, context_.arena));
+  if (Variables* known = variables_.at(context_.arena, key)) *known = variables;
   return variables;
 }
 
 Status ValueReader::read_all(const CallPlace& place, size_t count, StackAt stack_at) {
   const Stack first = stack_at(0);
-  Evaluation evaluation{resolver_, source_, first};
-  UNSPOOL_TRY(variables, variables_at(FrameInputs(evaluation, place.frame, place.hop), place.depth,
-                                      source_.level == ValueLevel::locals));
+  Evaluation evaluation{&context_, &first};
+  FrameInputs frame(evaluation, place.frame, place.hop);
+  UNSPOOL_TRY(variables,
+              variables_at(frame, place.depth, context_.source.level == ValueLevel::locals));
   if (!variables.empty() && !text_.reserve(max_text_size)) return out_of_memory;
   for (const Variable& variable : variables) {
     // Its slot holds whatever was there before.
-    if (!variable.is_argument && !variable.is_tracked && variable.line > place.line) continue;
+    if (!variable.is_argument && !variable.range && variable.line > place.line) continue;
     if (text_size_ + 2 * max_value_size > max_text_size) break;
     FixedString<max_value_size> buffer;
     buffer.printable(first_chars(variable.name, ValueText::max_string_size));
     const std::string_view name = keep_for_now(buffer.view());
-    Value value = read_in_all(variable, place, count, stack_at, buffer);
+    Value value = read_in_all(variable, frame, count, stack_at, buffer);
     value.name = name;
     value.is_argument = variable.is_argument;
     value.text = keep_for_now(value.text);
@@ -71,16 +73,14 @@ std::string_view ValueReader::keep_for_now(std::string_view text) {
   return {copy, std::ranges::copy(text, copy).out};
 }
 
-Value ValueReader::read_one(const Variable& variable, const CallPlace& place, const Stack& stack,
+Value ValueReader::read_one(const Variable& variable, FrameInputs& frame, const Stack& stack,
                             StringWriter& buffer) {
+  frame.begin(stack);
   if (!variable.type) return {.problem = variable.type.error().message};
-  Evaluation evaluation{resolver_, source_, stack};
-  FrameInputs frame(evaluation, place.frame, place.hop);
-  if (frame.function() == nullptr) return {.problem = "its function is not found"};
   const auto symbol_at = [this](Address address) { return describe_symbol(address); };
   buffer.clear();
-  const Status status = ValueText(buffer, frame, *source_.architecture, symbol_at,
-                                  source_.level == ValueLevel::locals)
+  const Status status = ValueText(buffer, frame, *context_.source.architecture, symbol_at,
+                                  context_.source.level == ValueLevel::locals)
                             .print(*variable.type, frame.contents_of(variable));
   if (status) {
     buffer.mark_if_cut();
@@ -92,18 +92,19 @@ Value ValueReader::read_one(const Variable& variable, const CallPlace& place, co
           : dwarf::optimized_out;
   // What it pointed to then may be gone.
   if (passed) {
-    static_cast<void>(ValueText(buffer, frame, *source_.architecture, symbol_at, false)
+    static_cast<void>(ValueText(buffer, frame, *context_.source.architecture, symbol_at, false)
                           .print(*variable.type, dwarf::Contents::of(*passed)));
   }
   return {.problem = status.error().message, .on_entry = buffer.view()};
 }
 
-Value ValueReader::read_in_all(const Variable& variable, const CallPlace& place, size_t count,
+Value ValueReader::read_in_all(const Variable& variable, FrameInputs& frame, size_t count,
                                StackAt stack_at, StringWriter& buffer) {
-  const Value first = read_one(variable, place, stack_at(0), buffer);
+  const Value first = read_one(variable, frame, stack_at(0), buffer);
+  if (!frame.depends_on_thread()) return first;
   FixedString<max_value_size> others;
   const auto read_in = [&](size_t index) {
-    return read_one(variable, place, stack_at(index), others);
+    return read_one(variable, frame, stack_at(index), others);
   };
   size_t same = 1;
   for (; same < count; ++same) {

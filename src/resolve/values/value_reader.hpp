@@ -42,9 +42,11 @@ class ValueReader {
   static constexpr size_t max_value_size = 1024;
   static constexpr size_t max_text_size = size_t{64} << 10;
 
-  ValueReader(ModuleResolver& resolver, symbolize::Symbolizer& symbolizer,
+  ValueReader(ModuleResolver& resolver, symbolize::Symbolizer& symbolizer, TailCalls& tail_calls,
               const ValueSource& source, RunGuarded run_guarded)
-      : resolver_(resolver), symbolizer_(symbolizer), source_(source), run_guarded_(run_guarded) {}
+      : context_{resolver, source, {tail_calls, source.architecture}},
+        symbolizer_(symbolizer),
+        run_guarded_(run_guarded) {}
 
   using StackAt = FunctionRef<Stack(size_t index)>;
 
@@ -65,9 +67,9 @@ class ValueReader {
   Result<Variables> variables_at(const FrameInputs& frame, size_t depth, bool with_locals);
   Status read_all(const CallPlace& place, size_t count, StackAt stack_at);
   /// The text is in `buffer`.
-  Value read_one(const symbolize::Variable& variable, const CallPlace& place, const Stack& stack,
+  Value read_one(const symbolize::Variable& variable, FrameInputs& frame, const Stack& stack,
                  StringWriter& buffer);
-  Value read_in_all(const symbolize::Variable& variable, const CallPlace& place, size_t count,
+  Value read_in_all(const symbolize::Variable& variable, FrameInputs& frame, size_t count,
                     StackAt stack_at, StringWriter& buffer);
   std::string_view keep_for_now(std::string_view text);
 
@@ -75,13 +77,11 @@ class ValueReader {
   Result<symbolize::Symbol> find_symbol(Address address);
   std::string_view describe_symbol(Address address);
   bool name_global(Writer& out, Address address, const Stack& user);
-  bool name_local(Writer& out, Address address, const Stack& holder);
+  void name_local(Writer& out, Address address, const Stack& holder);
 
-  ModuleResolver& resolver_;
+  ValueContext context_;
   symbolize::Symbolizer& symbolizer_;
-  ValueSource source_;
   RunGuarded run_guarded_;
-  ScopedArena arena_;
   /// By a hash of the scope and the address.
   ConcurrentMap<Variables, 6> variables_;
   ConcurrentMap<std::string_view> symbols_;

@@ -18,11 +18,12 @@ Result<Entry> entry_in(const Function& function, dwarf::UnitOffset offset) {
 }
 
 /// An attribute that is one expression, or a list of them.
-Result<Bytes> location_at(const Entry& entry, Attribute attribute, FileAddress address,
-                          bool is_entry = false) {
+Result<dwarf::Location> location_at(const Entry& entry, Attribute attribute, FileAddress address,
+                                    bool is_entry = false) {
   const dwarf::Value value = entry[attribute];
-  if (!value) return Bytes();
-  if (const std::optional<Bytes> single = entry.unit().block(value)) return *single;
+  if (!value) return dwarf::Location();
+  if (const std::optional<Bytes> single = entry.unit().block(value))
+    return dwarf::Location{*single};
   UNSPOOL_TRY(section, entry.place().file->locations_of(entry.unit()));
   return dwarf::find_location(entry.unit(), section, value, address, is_entry);
 }
@@ -107,13 +108,12 @@ class VariableList {
     variable.line =
         static_cast<uint32_t>(entry.source_of(Attribute::decl_line)[Attribute::decl_line].number);
     variable.type = ValueType::of(entry);
-    take_location(entry, variable);
-    if (!variable.location && is_transient(variable.location.error()))
-      return variable.location.error();
+    variable.damage = take_location(entry, variable);
+    if (!variable.damage && is_transient(variable.damage.error())) return variable.damage;
     return variables_.push_back(variable) ? Status() : out_of_memory;
   }
 
-  void take_location(const Entry& entry, Variable& variable) const {
+  Status take_location(const Entry& entry, Variable& variable) const {
     const dwarf::Value location = entry[Attribute::location];
     if (!location) {
       const Entry source = entry.source_of(Attribute::const_value);
@@ -123,21 +123,21 @@ class VariableList {
       } else if (constant && source.unit().string(constant).empty()) {
         variable.constant = dwarf::Contents::of(constant.number);
       }
-      return;
+      return {};
     }
     // Another unit's would be taken with the wrong addresses and types.
-    if (&entry.unit() != function_.entry.place.unit) return;
+    if (&entry.unit() != function_.entry.place.unit) return {};
     const FileAddress start = function_.entry.start.value_or(0);
-    variable.is_tracked = !entry.unit().block(location);
-    variable.location = location_at(entry, Attribute::location, address_);
-    variable.holds_after =
-        variable.is_tracked && variable.location &&
-        location_at(entry, Attribute::location, address_ + 1).value_or({}).data() ==
-            variable.location->data();
-    if (!variable.is_argument || is_inlined_) return;
-    const Result<Bytes> first = location_at(entry, Attribute::location, start, true);
-    variable.passed_in = dwarf::register_of(first.value_or({}));
-    if (address_ == start) variable.location = first;
+    const bool is_passed = variable.is_argument && !is_inlined_;
+    const auto here =
+        location_at(entry, Attribute::location, address_, is_passed && address_ == start);
+    UNSPOOL_CHECK(here);
+    variable.location = here->expression;
+    variable.range = here->range;
+    if (!is_passed) return {};
+    const auto first = location_at(entry, Attribute::location, start, true);
+    if (first) variable.passed_in = dwarf::register_of(first->expression);
+    return {};
   }
 
   const Function& function_;
@@ -183,7 +183,8 @@ Result<std::span<const Variable>> read_variables(const Function& function, const
 
 Result<Bytes> frame_base_of(const Function& function, FileAddress address) {
   UNSPOOL_TRY(entry, Entry::at(function.entry.place));
-  return location_at(entry, Attribute::frame_base, address);
+  UNSPOOL_TRY(base, location_at(entry, Attribute::frame_base, address));
+  return base.expression;
 }
 
 Result<Bytes> passed_value(const Function& caller, const CallSite& site, const Function& callee,

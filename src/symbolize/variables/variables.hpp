@@ -18,13 +18,13 @@ struct Variable {
   Result<ValueType> type = ValueType();
 
   /// An expression; empty if it is optimized out.
-  Result<Bytes> location = Bytes();
+  Bytes location;
+  /// Why that could not be read.
+  Status damage;
   /// Takes the place of that if the compiler knew the value.
   std::optional<dwarf::Contents> constant;
-  /// Whether the location is for this stretch of code, and not for the whole function.
-  bool is_tracked = false;
-  /// Whether it holds at the next address too, such as after the call that is made here.
-  bool holds_after = false;
+  /// Where the location holds, unless that is the whole function.
+  std::optional<AddressRange> range;
   /// For an argument of a function that is not inlined: the register in which it was passed.
   std::optional<uint64_t> passed_in;
 };

@@ -112,15 +112,19 @@ APART void in_pieces(Point point, long base) {
 
 APART void with_text(const char* secret, const std::string& name, std::string_view view,
                      const Order* order) {
+  std::string_view copy = view;
   std::string small = opaque("short");
   std::string large(opaque(300), 'x');
   char buffer[16] = "tab\there\033";
   int numbers[3] = {1, 2, 3};
   const long total = opaque(99L);
-  asm volatile("" : : "r"(&view), "r"(&small), "r"(&large), "r"(buffer), "r"(numbers) : "memory");
+  asm volatile(""
+               :
+               : "r"(&view), "r"(&copy), "r"(&total), "r"(&small), "r"(&large), "r"(buffer),
+                 "r"(numbers)
+               : "memory");
   in_pieces({opaque(5), opaque(-6L)}, opaque(1000L));
   sink = secret[0] + name[0] + order->number;
-  KEEP(total);
 }
 
 APART void on_stack(long a, long b, long c, long d, long e, long f, long g, long h, long ninth,
