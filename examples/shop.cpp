@@ -9,12 +9,12 @@ struct Stock {
   int reserved = 0;
 };
 
-inline void reserve(Stock* stock) { ++stock->reserved; }
+inline void reserve(Stock* stock, int count) { stock->reserved += count; }
 
 class Cart {
  public:
-  [[gnu::noinline]] void add(const std::string& item) {
-    reserve(item == "tea" ? &tea_ : discontinued_);
+  [[gnu::noinline]] void add(const std::string& item, int quantity) {
+    reserve(item == "tea" ? &tea_ : discontinued_, quantity);
     items_.push_back(item);
   }
 
@@ -28,5 +28,6 @@ class Cart {
 
 int main() {
   shop::Cart cart;
-  for (const char* item : {"tea", "typewriter"}) cart.add(item);
+  cart.add("tea", 2);
+  cart.add("typewriter", 12);
 }

@@ -38,7 +38,9 @@ Result<const report::Report*> CoreReport::read(const char* path, const char* pro
 Status CoreReport::walk_threads() {
   const arch::Architecture& architecture = core_.architecture();
   for (const process::CoreThread& dumped : core_.notes().threads) {
-    report::Thread thread{.id = dumped.id, .registers = dumped.registers};
+    report::Thread thread{.id = dumped.id,
+                          .registers = dumped.registers,
+                          .thread_pointer = dumped.others.thread_pointer};
     builder_.walk(unwinder_, unwind::Frame::interrupted(architecture, dumped.registers), thread,
                   {dumped.others.vector_set});
     builder_.waits().note_stopped(unwinder_.walker(), thread, {dumped.others.call_number}, true);
@@ -77,8 +79,7 @@ void CoreReport::find_cause() {
                                      {.sp_is_readable = is_on_stack(thread, info)});
   if (report::Cause* kept = builder_.set_cause(thread, cause)) {
     builder_.add_abort_message(core_, thread, *kept);
-    crash::find_uncaught_exception(core_, thread, *kept, builder_.arena(),
-                                   first.others.thread_pointer);
+    crash::find_uncaught_exception(core_, thread, *kept, builder_.arena());
   }
 }
 

@@ -134,8 +134,8 @@ Result<const report::Report*> Sampler::snapshot_as_tracer(int thread, const sigi
   if (report::Cause* kept = builder_->set_cause(*crashed, cause)) {
     builder_->add_abort_message(process_, *crashed, *kept);
     if (Tracee tracee(thread); tracee.has_stopped())
-      crash::find_uncaught_exception(process_, *crashed, *kept, builder_->arena(),
-                                     tracee.thread_pointer());
+      crashed->thread_pointer = tracee.thread_pointer();
+    crash::find_uncaught_exception(process_, *crashed, *kept, builder_->arena());
   }
   std::rotate(builder_->threads().begin(), crashed, crashed + 1);
   return &builder_->report();

@@ -33,6 +33,8 @@ struct Thread {
   /// Null unless this thread crashed.
   const Cause* cause = nullptr;
   std::optional<arch::Registers> registers;
+  /// Where its thread-local storage is; 0 if that was not needed.
+  Address thread_pointer = 0;
   /// Innermost first.
   unwind::Trace trace;
   Gap gap;

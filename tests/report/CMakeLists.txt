@@ -1,1 +1,2 @@
-unspool_add_test(report_test SOURCES print_test.cpp short_names_test.cpp LABELS unit)
+unspool_add_test(report_test SOURCES print_test.cpp short_names_test.cpp waits_test.cpp
+                 LABELS unit)

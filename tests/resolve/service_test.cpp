@@ -159,19 +159,35 @@ TEST(ServiceDeadlock, IsFoundInAStaticProgramWithOrWithoutSymbols) {
               ContainsRegex("\ndeadlock: thread [0-9]+ waits for mutex 0x[0-9a-f]+, held by"));
 }
 
-TEST(ServiceDeadlock, InAContainerNamesTheThreadsAsTheyAreSeenFromOutside) {
-  REQUIRE_USER_NAMESPACES();
-  const auto child = start({"unshare", "--map-root-user", "--pid", "--fork", "--mount-proc",
-                            cases_program(), "become", service(), "two"},
-                           {{"WAIT=1"}});
+/// Gives the deadlocked service's ID too, as it is seen from here.
+std::pair<std::unique_ptr<Child>, std::string> start_in_container() {
+  auto child = start({"unshare", "--map-root-user", "--pid", "--fork", "--mount-proc",
+                      cases_program(), "become", service(), "two"},
+                     {{"WAIT=1"}});
   const std::string self = pid_of(*child);
   const int inner = std::stoi(read_file("/proc/" + self + "/task/" + self + "/children"));
-  const nlohmann::json report =
-      nlohmann::json::parse(unspool({"pid", "--json", std::to_string(inner)}).out);
+  return {std::move(child), std::to_string(inner)};
+}
+
+TEST(ServiceDeadlock, InAContainerNamesTheThreadsAsTheyAreSeenFromOutside) {
+  REQUIRE_USER_NAMESPACES();
+  const auto [child, inner] = start_in_container();
+  const nlohmann::json report = nlohmann::json::parse(unspool({"pid", "--json", inner}).out);
   ASSERT_EQ(report["deadlocks"].size(), 1U) << report;
   for (const int thread : report["deadlocks"][0]["threads"])
-    EXPECT_EQ(status_of(thread, "Tgid"), std::to_string(inner));
+    EXPECT_EQ(status_of(thread, "Tgid"), inner);
 }
+
+#if defined(__x86_64__)
+TEST(ServiceDeadlock, IsInACoreThatWasMadeFromOutsideItsContainer) {
+  REQUIRE_USER_NAMESPACES();
+  const Workspace workspace;
+  const auto [child, inner] = start_in_container();
+  output_of({"gcore", "-o", workspace.path("core"), inner}, {{"DEBUGINFOD_URLS="}});
+  const std::string report = unspool({"core", workspace.path("core." + inner)}).out;
+  EXPECT_THAT(report, AllOf(HasSubstr("\ndeadlock: "), Not(HasSubstr("has ended"))));
+}
+#endif
 
 TEST(ServiceUnderLoad, BusyLocksAreNeverADeadlock) {
   const auto child = start({cases_program(), "become", service(), "busy"});

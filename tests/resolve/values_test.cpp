@@ -3,8 +3,11 @@
 #include <csignal>
 #include <nlohmann/json.hpp>
 
+#include "crash/clock.hpp"
 #include "every_way.hpp"
+#include "inspect/core_report.hpp"
 #include "known_values.hpp"
+#include "report/print.hpp"
 
 namespace unspool::testing {
 namespace {
@@ -187,6 +190,56 @@ TEST_F(ValueOptions, AStrippedProgramsValuesComeLaterFromItsDebugFileAlone) {
   EXPECT_EQ(call["arguments"].dump(), R"([{"name":"gone","problem":"optimized out"}])");
   write_file(workspace_.path("named.json"), json);
   EXPECT_EQ(unspool(symbolize + Words{workspace_.path("named.json")}).out, text);
+}
+
+TEST_F(ValueOptions, AReportThatRunsOutOfTimeDropsValuesAndNoFrame) {
+  symbolize::Symbolizer symbolizer;
+  const auto core = std::make_unique<inspect::CoreReport>(symbolizer, process::FileSources(),
+                                                          resolve::ValueLevel::arguments);
+  const report::Report& report = **core->read(kernel_core(workspace_, {program()}).c_str());
+  // The first value that is read uses up all the time.
+  bool has_time = true;
+  const auto guard = [&](FunctionRef<void()> work) {
+    return has_time ? run_unguarded(work) : crash::out_of_time;
+  };
+  const auto guard_values = [&](FunctionRef<void()> work) {
+    const Status status = guard(work);
+    has_time = false;
+    return status;
+  };
+  resolve::ModuleResolver resolver = report.resolver(symbolizer, guard, guard_values);
+  FixedString<16384> out;
+  report::print_text(out, report, resolver);
+  const std::string text(out.view());
+  EXPECT_THAT(
+      text,
+      ContainsRegex(
+          "count=3\n.*\n +\\(values are left out: out of time\\)\n.* in jumping.* in main at "));
+  EXPECT_THAT(text, Not(ContainsRegex("negative=|\\?\\?|out of time.*out of time")));
+}
+
+TEST_F(ValueOptions, TheLibraryWritesThemFromManyThreadsAtOnce) {
+  write_file(workspace_.path("write.c"), R"(#include <fcntl.h>
+#include <pthread.h>
+#include <unspool/inspect.h>
+static unspool_report* report;
+static void* write_to(void* name) {
+  unspool_report_write(report, creat(name, 0600), UNSPOOL_REPORT_TEXT);
+  return 0;
+}
+int main(int count, char** words) {
+  const unspool_inspect_options options = {.size = sizeof options, .values = UNSPOOL_VALUES_LOCALS};
+  report = unspool_inspect_core(words[1], &options, 0);
+  pthread_t threads[8];
+  for (int index = 2; index < count; ++index) pthread_create(&threads[index], 0, write_to, words[index]);
+  for (int index = 2; index < count; ++index) pthread_join(threads[index], 0);
+})");
+  const std::string writer =
+      workspace_.build("write", {"gcc", "-pthread", "write.c"}, unspool_flags());
+  const Words names{"a", "b", "c", "d"};
+  output_of(Words{writer, kernel_core(workspace_, {program()})} + names,
+            {.directory = workspace_.root()});
+  for (const std::string& name : names) expect_locals(read_file(workspace_.path(name)), true);
 }
 
 TEST_F(ValueOptions, AStaticProgramHasThemToo) {

@@ -76,6 +76,8 @@ _unspool() {
     mapfile -t COMPREPLY < <(cd /proc && compgen -G "${current:-[0-9]}*")
   elif [[ $kind == signal ]]; then
     mapfile -t COMPREPLY < <(compgen -W 'HUP QUIT USR1 USR2' -- "$current")
+  elif [[ $kind == level ]]; then
+    mapfile -t COMPREPLY < <(compgen -W 'none arguments locals' -- "$current")
   elif [[ $kind != nothing ]]; then
     compopt -o filenames 2>/dev/null
     mapfile -t COMPREPLY < <(compgen -A "$kind" -- "$current")

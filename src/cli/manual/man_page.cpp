@@ -23,10 +23,15 @@ it acts as that command.
 
 constexpr std::string_view closing = R"(.SH ENVIRONMENT
 .TP
-.BR UNSPOOL_REPORT_DIR ", " UNSPOOL_DEADLINE_MS ", " UNSPOOL_DUMP_SIGNAL
+.BR UNSPOOL_REPORT_DIR ", " UNSPOOL_DEADLINE_MS ", " UNSPOOL_DUMP_SIGNAL ", " UNSPOOL_SAVE_STACKS
 The crash handler's settings, as the options of
 .B run
 give them.
+.TP
+.B UNSPOOL_VALUES
+Which variables a report shows, unless
+.B \-\-values
+is given.
 .TP
 .B UNSPOOL_AVOID_CALLS
 System calls that the preloaded handler must not make, such as

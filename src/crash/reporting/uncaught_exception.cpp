@@ -151,7 +151,7 @@ bool is_within(unwind::Trace site, unwind::Trace trace) {
 }  // namespace
 
 void find_uncaught_exception(process::Process& process, report::Thread& thread,
-                             report::Cause& cause, Arena& arena, Address thread_pointer) {
+                             report::Cause& cause, Arena& arena) {
   Address get_globals = 0;
   if (!cause.is_own_abort() || !is_terminating(process.modules(), thread.trace, get_globals))
     return;
@@ -165,7 +165,7 @@ void find_uncaught_exception(process::Process& process, report::Thread& thread,
       globals = to_address(reinterpret_cast<GetExceptionGlobals>(get_globals)());
   } else if (const uint64_t offset =
                  sites != 0 ? reader.word_at(sites + offsetof(ThrowSites, globals_offset)) : 0) {
-    globals = thread_pointer + offset;
+    globals = thread.thread_pointer + offset;
   }
   const Address object = globals != 0 ? current_exception_object(
                                             globals, [&](Address at) { return reader.word_at(at); })

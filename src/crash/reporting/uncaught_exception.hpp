@@ -12,6 +12,6 @@ namespace unspool::crash {
 /// needs a `Guard`; each field is set as soon as it is known. In any other, the exception is found
 /// only through libunspool-exceptions, from the thread's `thread_pointer`.
 void find_uncaught_exception(process::Process& process, report::Thread& thread,
-                             report::Cause& cause, Arena& arena, Address thread_pointer = 0);
+                             report::Cause& cause, Arena& arena);
 
 }  // namespace unspool::crash

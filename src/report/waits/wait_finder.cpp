@@ -1,7 +1,5 @@
 #include "report/waits/wait_finder.hpp"
 
-#include <climits>
-
 #include "report/waits/descriptors.hpp"
 
 namespace unspool::report {
@@ -17,8 +15,6 @@ constexpr uint64_t newer_inheriting_lock = 13;
 constexpr uint64_t operation_mask = 127;
 constexpr uint64_t private_flag = 128;
 
-constexpr uint32_t highest_thread_id = 1 << 22;
-
 /// glibc's `pthread_mutex_t`, on both architectures.
 struct Mutex {
   static constexpr uint32_t recursive = 1;
@@ -33,8 +29,8 @@ struct Mutex {
   /// glibc's inner locks are waited for in the same way, and may be followed by anything.
   bool is_held() const {
     const bool may_count = (kind & 3) == recursive || (kind & robust_or_inheriting) != 0;
-    return lock != 0 && users != 0 && users <= highest_thread_id && (kind & ~all_kinds) == 0 &&
-           (count == 0 || may_count) && owner_id() != 0 && owner_id() <= highest_thread_id;
+    return lock != 0 && users != 0 && users <= Owners::highest_id && (kind & ~all_kinds) == 0 &&
+           (count == 0 || may_count) && owner_id() != 0 && owner_id() <= Owners::highest_id;
   }
 
   uint32_t lock;
@@ -72,77 +68,6 @@ std::optional<size_t> find_summoned_frame(const unwind::Walker& walker, unwind::
 }
 
 }  // namespace
-
-/// The threads of a report, by the IDs that the process itself knows them by, and by their stacks.
-class WaitFinder::Owners {
- public:
-  Owners(process::Process& process, std::span<const Thread> threads) {
-    is_live_ = process.proc_id() != process::Module::no_process;
-    has_tasks_ = is_live_ && tasks_.open(process.proc_id()) &&
-                 !process::is_dead(tasks_.state(threads.front().id));
-    is_in_container_ = has_tasks_ && process.proc_id() != process::Module::this_process &&
-                       tasks_.innermost_id(threads.front().id) != threads.front().id;
-    for (const Thread& thread : threads) {
-      const int own_id = is_in_container_ ? tasks_.innermost_id(thread.id) : thread.id;
-      is_whole_ = is_whole_ && by_id_.push_back({own_id, thread.id});
-      if (!thread.extent.empty())
-        static_cast<void>(by_stack_.push_back({thread.extent, thread.id}));
-    }
-    std::ranges::sort(by_id_, {}, &Id::own);
-    std::ranges::sort(by_stack_, {}, [](const Place& place) { return place.stack.end; });
-  }
-
-  /// Its ID in the report; 0 if it is not there.
-  int find(uint32_t own_id) const {
-    const Id* found = std::ranges::lower_bound(by_id_, own_id, {}, &Id::own);
-    return found != by_id_.end() && found->own == own_id ? found->shown : 0;
-  }
-
-  int with_stack_at(Address address) const {
-    const Place* found = std::ranges::upper_bound(
-        by_stack_, address, {}, [](const Place& place) { return place.stack.end; });
-    return found != by_stack_.end() && found->stack.contains(address) ? found->thread : 0;
-  }
-
-  void set_owner(Wait& wait, uint32_t own_id, bool is_shared) {
-    if (own_id == 0 || own_id > highest_thread_id) return;
-    const int listed = find(own_id);
-    wait.owner = listed != 0 ? listed : static_cast<int>(own_id);
-    wait.owner_state = listed != 0 ? Wait::Owner::thread : state_of_unlisted(wait.owner, is_shared);
-    // Outside the container that number is another thread's.
-    wait.is_endless &= listed != 0;
-  }
-
- private:
-  struct Id {
-    Id(int own_id, int shown_id) : own(static_cast<uint32_t>(own_id)), shown(shown_id) {}
-
-    uint32_t own;
-    int shown;
-  };
-  struct Place {
-    AddressRange stack;
-    int thread;
-  };
-
-  Wait::Owner state_of_unlisted(int id, bool is_shared) {
-    using enum Wait::Owner;
-    if (!is_whole_ || (is_live_ && !has_tasks_)) return thread;
-    if (!is_live_ || is_in_container_) return is_shared ? elsewhere : ended;
-    if (!process::is_dead(tasks_.state(id))) return thread;
-    // After a fork, a lock may be held by a thread of the parent.
-    process::Tasks others;
-    return others.open(id) && !process::is_dead(others.state(id)) ? elsewhere : ended;
-  }
-
-  process::Tasks tasks_;
-  bool is_live_;
-  bool has_tasks_;
-  bool is_in_container_;
-  bool is_whole_ = true;
-  PageVector<Id> by_id_;
-  PageVector<Place> by_stack_;
-};
 
 void WaitFinder::note_stopped(const unwind::Walker& walker, Thread& thread, const CallHints& hints,
                               bool is_in_step) {
@@ -227,12 +152,16 @@ void WaitFinder::classify(const Futex& futex, User user, Owners& owners) {
     // It has two futexes side by side.
     wait.kind = Wait::Kind::condition;
     wait.address = align_down(address, 8);
-  } else if (is_shared && futex.words[is_aligned ? 0 : 1] == expected &&
-             owners.find(expected) != 0) {
-    // The kernel clears a thread's ID in its record when it ends.
-    wait.kind = Wait::Kind::join;
-    wait.address = 0;
-    owners.set_owner(wait, expected, false);
+  } else if (is_shared && expected != 0 && futex.words[is_aligned ? 0 : 1] == expected) {
+    // When a thread ends, the kernel clears a word of its record: its ID, and since glibc 2.43 its
+    // state, which is a small number.
+    constexpr uint32_t highest_state = 3;
+    const uint32_t by_record = expected <= highest_state ? owners.with_record_at(address) : 0;
+    if (const uint32_t joined = by_record != 0 ? by_record : expected; owners.find(joined) != 0) {
+      wait.kind = Wait::Kind::join;
+      wait.address = 0;
+      owners.set_owner(wait, joined, false);
+    }
   }
   wait.is_endless &= wait.owner != 0;
 }

@@ -5,6 +5,7 @@
 #include "process/process.hpp"
 #include "report/report.hpp"
 #include "report/waits/futex_users.hpp"
+#include "report/waits/owners.hpp"
 #include "report/waits/system_calls.hpp"
 
 namespace unspool::report {
@@ -36,7 +37,6 @@ class WaitFinder {
     /// From the start of the 8 bytes that the futex lies in; zeros if they were not read.
     std::array<uint32_t, 8> words;
   };
-  class Owners;
 
   void note(const unwind::Walker& walker, Thread& thread, const SystemCall& call,
             unwind::Trace trace, bool is_in_step);
