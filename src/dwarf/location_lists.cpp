@@ -41,7 +41,7 @@ class ListReader {
     const uint64_t selects_base = UINT64_MAX >> (64 - unit_.header.encoding.address_size * 8);
     while (true) {
       const AddressRange pair{direct(), direct()};
-      if (pair == AddressRange()) return std::nullopt;
+      if (pair.start == 0 && pair.end == 0) return std::nullopt;
       if (pair.start != selects_base) return AddressRange{base_ + pair.start, base_ + pair.end};
       base_ = pair.end;
     }
