@@ -84,8 +84,9 @@ Result<const dwarf::Unit*> DwarfFile::type_unit(uint64_t signature) {
   UNSPOOL_TRY(index, type_units_.get(arena(), [this](TypeUnits*& fresh) -> Status {
     UNSPOOL_TRY(all, sections());
     UNSPOOL_TRY(types, named_section(".debug_types", types_));
-    fresh = arena().create<TypeUnits>(*all);
+    fresh = arena().create<TypeUnits>();
     if (fresh == nullptr) return out_of_memory;
+    fresh->older = *all;
     fresh->older.info = types;
     fresh->older.is_of_types = true;
     for (const DebugSections* from : {all, &std::as_const(fresh->older)}) {
