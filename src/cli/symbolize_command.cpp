@@ -71,6 +71,7 @@ class Symbolizing {
     saved.values = values_;
     if (!saved.saves_stacks && !arguments_.values.empty() && values_ != resolve::ValueLevel::none)
       warn("the report has no values, since it was saved without --save-stacks");
+    if (values_ == resolve::ValueLevel::none) saved.saves_stacks = false;
     resolve::ModuleResolver resolver = saved.resolver(debug_files_.symbolizer());
     if (arguments_.json) return report::print_json(out_, saved, resolver);
     if (std::exchange(has_printed_report_, true)) out_.character('\n');

@@ -74,16 +74,24 @@ void Builder::walk(unwind::Unwinder& unwinder, const unwind::Frame& frame, Threa
   if (!has_values && !report_.saves_stacks)
     return find_trace(unwinder, frame, thread, nullptr, run_guarded);
   process::Process& process = unwinder.process();
-  const bool is_copied = report_.saves_stacks || !report_.is_memory_whole;
+  const bool is_copied = needs_copies() && !copies_later_;
   // Memory that is fetched in bulk then has the whole of a short stack at hand.
   if (uint8_t first = 0; is_copied)
     static_cast<void>(
         process.memory().read_into(frame.sp - process.architecture().red_zone, first));
   find_trace(unwinder, frame, thread, &start, run_guarded);
   registers_.finish(thread, arena_);
-  if (!is_copied) return;
+  if (is_copied) copy_stack(process, thread, run_guarded);
+}
+
+void Builder::copy_stack(process::Process& process, Thread& thread, RunGuarded run_guarded) {
   static_cast<void>(
       run_guarded([&] { stacks_.copy(process.architecture(), process.memory(), thread, arena_); }));
+}
+
+void Builder::copy_stacks(process::Process& process, RunGuarded run_guarded) {
+  if (!needs_copies()) return;
+  for (Thread& thread : threads_) copy_stack(process, thread, run_guarded);
 }
 
 void Builder::find_trace(unwind::Unwinder& unwinder, unwind::Frame frame, Thread& thread,

@@ -42,6 +42,10 @@ class Builder {
   void keep_values(resolve::ValueLevel level, process::Memory* still_memory);
   /// After that: has them copied in any case, and saved with the report.
   void save_stacks() { report_.saves_stacks = true; }
+  /// Leaves the copying to `copy_stacks`, so that it takes no time from the walks. That is slower
+  /// where memory is fetched in bulk.
+  void copy_stacks_later() { copies_later_ = true; }
+  void copy_stacks(process::Process& process, RunGuarded run_guarded);
   /// After the walks, if what pointers point to is wanted of a process that is about to go on:
   /// reads all values, and keeps the memory that this takes.
   void record_pointed_to(process::Process& process, symbolize::Symbolizer& symbolizer,
@@ -83,6 +87,11 @@ class Builder {
   }
 
  private:
+  bool needs_copies() const {
+    return report_.saves_stacks ||
+           (report_.values != resolve::ValueLevel::none && !report_.is_memory_whole);
+  }
+  void copy_stack(process::Process& process, Thread& thread, RunGuarded run_guarded);
   /// `start` is null if the frames' registers are not wanted.
   void find_trace(unwind::Unwinder& unwinder, unwind::Frame frame, Thread& thread,
                   const WalkStart* start, RunGuarded run_guarded);
@@ -99,6 +108,7 @@ class Builder {
   TraceKeeper traces_;
   RegisterKeeper registers_;
   StackCopier stacks_;
+  bool copies_later_ = false;
   process::RecordedMemory recorded_;
   WaitFinder waits_{arena_};
   process::InterpretedCalls interpreted_;

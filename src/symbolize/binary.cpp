@@ -117,6 +117,16 @@ Result<const elf::SymbolTable*> Binary::exports() {
   return table;
 }
 
+Result<dwarf::Fde> Binary::frame_description(FileAddress address) {
+  UNSPOOL_CHECK(missing_);
+  UNSPOOL_TRY(tables, frame_tables_.get(arena(), [this](unwind::FileTables& result) -> Status {
+    UNSPOOL_TRY(loaded, unwind::FileTables::load(file_.image, arena()));
+    result = loaded;
+    return {};
+  }));
+  return tables->find(address);
+}
+
 bool Binary::imports(std::string_view name) {
   const auto hashes = imports_.get(arena(), [this](std::span<uint64_t>& result) -> Status {
     UNSPOOL_TRY(dynamic, exports());

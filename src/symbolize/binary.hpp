@@ -3,6 +3,7 @@
 #include "process/module.hpp"
 #include "symbolize/functions/function_index.hpp"
 #include "symbolize/symbol_index.hpp"
+#include "unwind/tables/file_tables.hpp"
 
 namespace unspool::symbolize {
 
@@ -35,6 +36,8 @@ class Binary {
   /// Whether it takes a function or variable of this name from another module.
   bool imports(std::string_view name);
   Result<ElfFile*> separate_debug_file();
+  /// The call frame information of the code at `address`; none without the file.
+  Result<dwarf::Fde> frame_description(FileAddress address);
   Arena& arena() const { return search_.context().arena; }
 
   Result<Symbol> symbol_at(FileAddress address);
@@ -91,6 +94,7 @@ class Binary {
   /// The hashes of the names, in order.
   Lazy<std::span<uint64_t>> imports_;
   Lazy<FunctionIndex> functions_;
+  Lazy<unwind::FileTables> frame_tables_;
   /// Both by the address of the original text.
   LazyMap<std::string_view, 10> demangled_;
   LazyMap<std::string_view> without_suffix_;

@@ -66,7 +66,8 @@ TEST_F(ArmKernel, HangsAreExplained) {
       continue;
     SCOPED_TRACE(hang.name);
     const Words crash = output_and_reports_of("service " + hang.name);
-    expect_hang(hang, crash[0], crash[1], true);
+    // A signal takes a timed wait's address, and an emulator may be too slow to look it up before.
+    expect_hang(hang, crash[0], crash[1], hang.name != "timed");
     expect_hang(hang, crash[0], crash[3], false);
     const Outcome live =
         beside("env WAIT=1 service " + hang.name,

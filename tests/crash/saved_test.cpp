@@ -135,6 +135,30 @@ Thread 7, holds the GIL
 )");
 }
 
+TEST_F(Saved, TheSampleWithWaitsAndAStackIsStillRead) {
+  const std::string sample = read_file(source_path("tests/crash/samples/version-1-waits.json"));
+  EXPECT_EQ(symbolize({}, sample).out, R"(shop (pid 7): 3 threads
+deadlock: thread 7 waits to join thread 8, which waits for mutex 0x7040, held by 7
+
+Thread 7, waits to join thread 8
+  #0  0x1010 in ?? [not in any module]
+  #1  0x2010 in ?? [not in any module]
+
+Thread 8, waits for mutex 0x7040, held by 7
+  #0  0x1020 in ?? [not in any module]
+
+Thread 9, in read on descriptor 5 (/srv/\x1b[2J)
+  #0  0x1030 in ?? [not in any module]
+)");
+  const size_t start = sample.find("\"stack\":");
+  const std::string stack = sample.substr(start, sample.find("]}}") - start);
+  EXPECT_THAT(symbolize({"--json"}, sample).out, HasSubstr(stack));
+  std::string damaged = sample;
+  damaged[sample.find("102000")] = 'z';
+  EXPECT_THAT(symbolize({}, damaged).err,
+              HasSubstr("threads[0].stack.memory[0].bytes must be pairs of hexadecimal digits"));
+}
+
 TEST_F(Saved, ADamagedFileIsNamedAndTheOthersAreStillRead) {
   const std::string sample = source_path("tests/crash/samples/version-1.json");
   write_file(workspace.path("cut.json"), read_file(sample).substr(0, 300));

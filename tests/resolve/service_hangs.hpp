@@ -74,6 +74,10 @@ inline const Hang hangs[] = {
      {"Thread $a[^\n]*, waits for shop::ledger_mutex, held by $b\n"},
      {"Thread $b[^\n]*, waits for shop::patient_mutex, held by $a\n"}},
     {"condition", "", {"Thread $a[^\n]*, waits on condition variable shop::orders_ready\n"}},
+    {"grid",
+     "thread $a waits for shop::shelves\\[0\\]\\[1\\], held by $b, which waits for "
+     "shop::shelves\\[1\\]\\[2\\], held by $a"},
+    {"barrier", "", {"Thread $a[^\n]*, in futex on [^\n]*barrier"}},
     {"imitation", "", {"$a[^\n]*: in futex on [^\n]*words"}},
 };
 

@@ -160,9 +160,9 @@ TEST(ServiceDeadlock, IsFoundInAStaticProgramWithOrWithoutSymbols) {
 }
 
 /// Gives the deadlocked service's ID too, as it is seen from here.
-std::pair<std::unique_ptr<Child>, std::string> start_in_container() {
+std::pair<std::unique_ptr<Child>, std::string> start_in_container(const char* hang = "two") {
   auto child = start({"unshare", "--map-root-user", "--pid", "--fork", "--mount-proc",
-                      cases_program(), "become", service(), "two"},
+                      cases_program(), "become", service(), hang},
                      {{"WAIT=1"}});
   const std::string self = pid_of(*child);
   const int inner = std::stoi(read_file("/proc/" + self + "/task/" + self + "/children"));
@@ -178,6 +178,24 @@ TEST(ServiceDeadlock, InAContainerNamesTheThreadsAsTheyAreSeenFromOutside) {
     EXPECT_EQ(status_of(thread, "Tgid"), inner);
 }
 
+TEST(ServiceDeadlock, InAContainerIsNotClaimedOfALockThatAnotherMayHold) {
+  REQUIRE_USER_NAMESPACES();
+  const auto [child, inner] = start_in_container("mapped");
+  EXPECT_THAT(unspool({"pid", inner}).out,
+              AllOf(HasSubstr(", waits for mutex 0x"), Not(ContainsRegex("deadlock:|held by"))));
+}
+
+TEST(ServiceFork, ALockFromBeforeItIsHeldByNoThreadThatHasEnded) {
+  const Workspace workspace;
+  const auto parent = start({cases_program(), "become", service(), "forked"}, {{"WAIT=1"}});
+  const std::string said = parent->out();
+  const std::string child = std::to_string(std::stoi(said.substr(said.find("child=") + 6)));
+  const auto is_explained = ContainsRegex("held by [0-9]+, which is not in this process\n");
+  EXPECT_TRUE(eventually([&] { return Value(unspool({"pid", child}).out, is_explained); }));
+  output_of({"gcore", "-o", workspace.path("core"), child}, {{"DEBUGINFOD_URLS="}});
+  EXPECT_THAT(unspool({"core", workspace.path("core." + child)}).out, is_explained);
+}
+
 #if defined(__x86_64__)
 TEST(ServiceDeadlock, IsInACoreThatWasMadeFromOutsideItsContainer) {
   REQUIRE_USER_NAMESPACES();
@@ -188,6 +206,16 @@ TEST(ServiceDeadlock, IsInACoreThatWasMadeFromOutsideItsContainer) {
   EXPECT_THAT(report, AllOf(HasSubstr("\ndeadlock: "), Not(HasSubstr("has ended"))));
 }
 #endif
+
+TEST(ServiceSources, InAFolderCalledCxxAreTheProgramsOwn) {
+  const Workspace workspace;
+  const std::string program = build_service(
+      workspace, {"-fdebug-prefix-map=" + source_path("tests") + "=/srv/c++/shop/include"});
+  const auto child =
+      start({cases_program(), "become", program, "read"}, {{"WAIT=1"}, "", workspace.root()});
+  EXPECT_THAT(unspool({"pid", pid_of(*child)}).out,
+              ContainsRegex("/srv/c\\+\\+/shop/include/[^\n]*\n[^\n]* reader_id=9001"));
+}
 
 TEST(ServiceUnderLoad, BusyLocksAreNeverADeadlock) {
   const auto child = start({cases_program(), "become", service(), "busy"});

@@ -8,6 +8,7 @@
 #include "inspect/core_report.hpp"
 #include "known_values.hpp"
 #include "report/print.hpp"
+#include "support/tools.hpp"
 
 namespace unspool::testing {
 namespace {
@@ -190,6 +191,8 @@ TEST_F(ValueOptions, AStrippedProgramsValuesComeLaterFromItsDebugFileAlone) {
   EXPECT_EQ(call["arguments"].dump(), R"([{"name":"gone","problem":"optimized out"}])");
   write_file(workspace_.path("named.json"), json);
   EXPECT_EQ(unspool(symbolize + Words{workspace_.path("named.json")}).out, text);
+  EXPECT_THAT(unspool(symbolize + Words{"--json", "--values", "none", saved_report()}).out,
+              AllOf(HasSubstr("\"calls\""), Not(ContainsRegex("\"(stack|arguments)\""))));
 }
 
 TEST_F(ValueOptions, AReportThatRunsOutOfTimeDropsValuesAndNoFrame) {
@@ -250,11 +253,22 @@ TEST_F(ValueOptions, AStaticProgramHasThemToo) {
   expect_locals(child.err(), true);
 }
 
+TEST(ValuesOfRust, AnEnumIsNotTakenForAnEmptyStruct) {
+  REQUIRE_TOOL("rustc");
+  const Workspace workspace;
+  const std::string program = workspace.build("values", {"rustc", "-g", program_file("values.rs")});
+  EXPECT_THAT(
+      unspool({"core", "--values", "locals", kernel_core(workspace, {program})}).out,
+      ContainsRegex(R"(choice=\{\.\.\.\}, wide=-0x400000000000000000\s+locals: nothing=\(\))"));
+}
+
 class OddFrames : public TestWithParam<const char*> {
  protected:
-  Texts reports(const std::string& optimization, const std::string& kind) const {
+  Texts reports(const std::string& optimization, const std::string& kind,
+                const Words& flags = {}) const {
     const std::string program = workspace_.build(
-        "odd", {GetParam(), optimization, "-g", "-pthread", program_file("odd_values.c")});
+        "odd",
+        Words{GetParam(), optimization, "-g", "-pthread", program_file("odd_values.c")} + flags);
     return crash_reports_of(workspace_, {program, kind}, {.saves_stacks = true});
   }
 
@@ -281,6 +295,22 @@ TEST_P(OddFrames, ASlotThatThePrologueHasYetToFillIsNotShown) {
     EXPECT_THAT(values_of(report, "unborn"), StartsWith(" number=<its frame is not set up>"))
         << source << report;
 }
+
+#if defined(__x86_64__)
+TEST_P(OddFrames, NoSlotIsCountedFromAStackPointerThatHasMoved) {
+  const bool counts_from_sp = GetParam() == std::string("clang");
+  for (const auto& [source, report] :
+       reports("-O0", "epilogue", {"-fomit-frame-pointer", "-fno-stack-protector"})) {
+    EXPECT_EQ(values_of(report, "overrun"),
+              counts_from_sp ? " seven=<its frame is not set up>, eight=<its frame is not set up>"
+                             : " seven=7, eight=8")
+        << source << report;
+  }
+  for (const auto& [source, report] : reports("-O2", "pushed")) {
+    EXPECT_THAT(values_of(report, "pushy"), ContainsRegex("seventh=(77|<)")) << source << report;
+  }
+}
+#endif
 
 TEST_P(OddFrames, BothEndsOfAnOverflowedStackHaveValues) {
   for (const auto& [source, report] : reports("-O2", "overflow")) {

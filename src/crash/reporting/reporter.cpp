@@ -114,10 +114,8 @@ void report_on_own_stack(const Settings& settings, const Incident& incident) {
         guard, schedule.at(55),
         {.context = incident.handler_context, .crash = incident.handler_fault});
   }
-  if (!is_crash) {
-    snapshot.record_pointed_to(guard, std::min(schedule.at(50), now() + schedule.allowed / 10));
-    roll_call.dismiss(0);
-  }
+  snapshot.keep_memory(guard, std::min(schedule.at(50), now() + schedule.allowed / 10));
+  if (!is_crash) roll_call.dismiss(0);
   snapshot.explain(guard, std::min(schedule.at(60), now() + schedule.allowed / 10));
 
   FixedString<PATH_MAX> path;

@@ -10,13 +10,14 @@ namespace unspool::crash {
 
 void Snapshot::keep_values(resolve::ValueLevel level, bool stays_stopped, bool saves_stacks) {
   builder_.keep_values(level, stays_stopped ? &still_memory_ : nullptr);
+  builder_.copy_stacks_later();
   if (saves_stacks) builder_.save_stacks();
 }
 
-void Snapshot::record_pointed_to(Guard& guard, Milliseconds deadline) {
-  builder_.record_pointed_to(process_, debug_files_.symbolizer, [&](FunctionRef<void()> work) {
-    return guard.attempt(deadline, work);
-  });
+void Snapshot::keep_memory(Guard& guard, Milliseconds deadline) {
+  const auto run_guarded = [&](FunctionRef<void()> work) { return guard.attempt(deadline, work); };
+  builder_.copy_stacks(process_, run_guarded);
+  builder_.record_pointed_to(process_, debug_files_.symbolizer, run_guarded);
 }
 
 void Snapshot::take(Guard& guard, Milliseconds deadline, const StoppedThread& self,

@@ -20,8 +20,8 @@ class Snapshot {
 
   /// Comes before `take`. `stays_stopped` says that the threads do until the report is printed.
   void keep_values(resolve::ValueLevel level, bool stays_stopped, bool saves_stacks);
-  /// As in `Builder`.
-  void record_pointed_to(Guard& guard, Milliseconds deadline);
+  /// After the walks: copies the stacks and what they point to, as far as those are needed later.
+  void keep_memory(Guard& guard, Milliseconds deadline);
 
   /// Walks the calling thread, which `self` describes, and the members of the roll call.
   void take(Guard& guard, Milliseconds deadline, const StoppedThread& self,

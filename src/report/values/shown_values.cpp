@@ -8,6 +8,14 @@ namespace {
 
 using resolve::Value;
 
+/// As in "include/c++/12/mutex", "include/x86_64-linux-gnu/c++/12/bits" or "include/c++/v1/mutex".
+bool is_library_header(std::string_view file) {
+  const size_t folder = file.rfind("/c++/");
+  if (folder == file.npos || file.find("/include/") >= folder) return false;
+  const std::string_view version = drop_chars(file, folder + 5);
+  return version.starts_with("v1/") || version.find_first_of("0123456789") == 0;
+}
+
 bool is_system_code(const resolve::ShownCall& shown) {
   static constexpr std::string_view libraries[] = {
       "libc.so",   "libc-",  "libm.so",   "libpthread", "ld-linux",   "ld-musl",
@@ -16,7 +24,7 @@ bool is_system_code(const resolve::ShownCall& shown) {
   const std::string_view file = shown.call.file;
   const auto is_library = [&](std::string_view start) { return name.starts_with(start); };
   return std::ranges::any_of(libraries, is_library) || file.starts_with("/rustc/") ||
-         (file.find("/include/") != file.npos && file.find("/c++/") != file.npos);
+         is_library_header(file);
 }
 
 /// Fills lines with items, and breaks them between two.

@@ -19,6 +19,8 @@ bool is_glibc(const process::Module& module) {
 std::optional<User> user_named(std::string_view name) {
   if (name == "syscall") return User::other;
   name = drop_chars(name, name.find_first_not_of('_'));
+  // A barrier's count may look like the ID of a thread that is being joined.
+  if (name.starts_with("pthread_barrier_")) return User::other;
   if (name.starts_with("pthread_mutex_")) return User::mutex;
   if (name.starts_with("pthread_cond_")) return User::condition;
   if (name.starts_with("pthread_rwlock_"))

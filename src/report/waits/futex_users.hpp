@@ -12,7 +12,7 @@ namespace unspool::report {
 class FutexUsers {
  public:
   enum class User : uint8_t {
-    /// Not glibc.
+    /// Not glibc, or a barrier.
     other,
     /// glibc, as far as can be told, in a function that has none of the roles below.
     glibc,

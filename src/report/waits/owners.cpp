@@ -62,6 +62,10 @@ uint32_t Owners::with_record_at(Address address) {
 void Owners::set_owner(Wait& wait, uint32_t own_id, bool is_shared) {
   if (own_id == 0 || own_id > highest_id) return;
   const int listed = find(own_id);
+  // Containers that share memory have the same few IDs, so the owner may be another's thread.
+  if (listed != 0 && is_shared && (is_in_container_ || find(1) != 0) &&
+      !process_.modules().index_at(wait.address) && with_stack_at(wait.address) == 0)
+    return;
   wait.owner = listed != 0 ? listed : static_cast<int>(own_id);
   wait.owner_state = listed != 0 ? Wait::Owner::thread : state_of_unlisted(wait.owner, is_shared);
   // Outside the container that number is another thread's.
@@ -71,9 +75,12 @@ void Owners::set_owner(Wait& wait, uint32_t own_id, bool is_shared) {
 Wait::Owner Owners::state_of_unlisted(int id, bool is_shared) {
   using enum Wait::Owner;
   if (!is_whole_ || (is_live_ && !has_tasks_)) return thread;
-  if (!is_live_ || is_in_container_) return is_shared ? elsewhere : ended;
+  // After a fork, a lock may be held by a thread of the parent, which is older than all of these.
+  if (!is_live_ || is_in_container_) {
+    const bool is_older = std::cmp_less(id, by_id_[0].own_id) && id != process_.id();
+    return is_shared || is_older ? elsewhere : ended;
+  }
   if (!process::is_dead(tasks_.state(id))) return thread;
-  // After a fork, a lock may be held by a thread of the parent.
   process::Tasks others;
   return others.open(id) && !process::is_dead(others.state(id)) ? elsewhere : ended;
 }

@@ -58,11 +58,9 @@ std::string_view WaitText::name_of_object(const Thread& thread) {
                               holder != nullptr ? holder->stack() : resolve::Stack());
 }
 
-void WaitText::print_object(Writer& out, const Thread& thread, std::string_view kind,
-                            bool is_kind_needed) {
+void WaitText::print_object(Writer& out, const Thread& thread, std::string_view if_nameless) {
   const std::string_view name = name_of_object(thread);
-  if (name.empty() || is_kind_needed) out.text(kind);
-  out.text(name);
+  out.text(name.empty() ? if_nameless : name);
   // Several threads may have a local variable of one name.
   const bool is_local = !name.empty() && thread.wait->stack_of != 0;
   if (is_local) out.text(" at ");
@@ -74,21 +72,22 @@ void WaitText::print_wait(Writer& out, const Thread& thread) {
   switch (wait.kind) {
     case Kind::call:
       out.text("in ").printable(wait.call);
-      if (wait.address != 0) print_object(out.text(" on "), thread, "", false);
+      if (wait.address != 0) print_object(out.text(" on "), thread, "");
       if (wait.descriptor) out.text(" on descriptor ").signed_decimal(*wait.descriptor);
       if (!wait.target.empty()) out.text(" (").printable(wait.target).character(')');
       return;
     case Kind::condition:
-      return print_object(out.text("waits on "), thread, "condition variable ", true);
+      // Where in it the futex lies depends on the release of glibc.
+      return print_object(out.text("waits on condition variable "), thread, "with its futex at ");
     case Kind::join:
       out.text("waits to join thread ").signed_decimal(wait.owner);
       return;
     case Kind::mutex:
-      print_object(out.text("waits for "), thread, "mutex ", false);
+      print_object(out.text("waits for "), thread, "mutex ");
       break;
     case Kind::read_lock:
     case Kind::write_lock:
-      print_object(out.text("waits for "), thread, "rwlock ", false);
+      print_object(out.text("waits for "), thread, "rwlock ");
       out.text(wait.kind == Kind::read_lock ? " to read" : " to write");
       break;
   }

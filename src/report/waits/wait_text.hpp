@@ -30,7 +30,7 @@ class WaitText {
   /// The thread that alone can end this one's wait; else null.
   const Thread* awaited_by(const Thread& thread) const;
   std::string_view name_of_object(const Thread& thread);
-  void print_object(Writer& out, const Thread& thread, std::string_view kind, bool is_kind_needed);
+  void print_object(Writer& out, const Thread& thread, std::string_view if_nameless);
 
   const Report& report_;
   resolve::ValueReader* names_;

@@ -26,11 +26,15 @@ void print_path(Writer& out, ValueType type, uint64_t offset) {
   constexpr int max_steps = 32;
   for (int step = 0; step < max_steps && !type.is_scalar(); ++step) {
     symbolize::Member inner;
-    if (type.kind == ValueType::Kind::array) {
+    if (type.size != 0 && type.entry.tag() == dwarf::Tag::array_type) {
       inner.type = ValueType::of(type.entry).value_or({});
-      if (inner.type.size == 0) return;
-      inner.offset = offset - offset % inner.type.size;
-      out.character('[').decimal(offset / inner.type.size).character(']');
+      static_cast<void>(type.entry.for_each_child([&](const symbolize::Entry& dimension) {
+        // The size is the product of the counts, so none is 0.
+        type.size /= symbolize::item_count(dimension);
+        out.character('[').decimal(offset / type.size).character(']');
+        offset %= type.size;
+        return Status();
+      }));
     } else if (type.kind == ValueType::Kind::record) {
       // The last one that may hold it, since a type that is only declared has no size.
       for_each_member(type, [&](const symbolize::Member& member) {

@@ -2,6 +2,7 @@
 
 #include "resolve/module_resolver.hpp"
 #include "symbolize/binary.hpp"
+#include "symbolize/variables/frame_setup.hpp"
 
 namespace unspool::resolve {
 namespace {
@@ -51,11 +52,10 @@ dwarf::Contents FrameInputs::contents_of(const symbolize::Variable& variable) {
 /// Whether the registers that a call may overwrite hold what the variable's location says.
 bool FrameInputs::trusts_scratch_registers(const symbolize::Variable& variable) {
   const dwarf::Unit* unit = function_->entry.place.unit;
-  const bool is_tracked_by_gcc = variable.range && unit->is_from_gcc();
   // gcc may leave a struct in the registers in which it came, for the whole function.
   const bool is_scalar = variable.type && variable.type->is_scalar() && variable.type->size <= 8;
   if (is_interrupted()) {
-    if (is_scalar || !is_tracked_by_gcc) return true;
+    if (is_scalar || !is_tracked_by_gcc(variable)) return true;
     const AddressRange before{variable.range->start + 1, address() + 1};
     const auto sites = (*function_->binary->functions())->call_sites_of(*function_).value_or({});
     return std::ranges::none_of(sites, [&](const symbolize::CallSite& site) {
@@ -64,7 +64,8 @@ bool FrameInputs::trusts_scratch_registers(const symbolize::Variable& variable) 
   }
   // It ends a scalar's range before a call, unless it knows the callees to leave the register
   // alone. It can know that only of its own unit. clang's ranges run on over calls.
-  if (!is_scalar || !is_tracked_by_gcc || !variable.range->contains(address() + 1)) return false;
+  if (!is_scalar || !is_tracked_by_gcc(variable) || !variable.range->contains(address() + 1))
+    return false;
   for (size_t index = index_; index-- > 0;) {
     const FrameInputs callee(evaluation_, index, 0);
     if (callee.function_ == nullptr || callee.function_->entry.place.unit != unit) return false;
@@ -79,6 +80,15 @@ bool FrameInputs::is_in_prologue() const {
   return row && row->address == function_->entry.start;
 }
 
+bool FrameInputs::may_count_from_sp() {
+  if (!may_count_from_sp_) {
+    const Result<dwarf::Fde> fde = function_->binary->frame_description(address());
+    may_count_from_sp_ = !is_in_prologue() && (!fde || symbolize::is_stack_pointer_at_rest(
+                                                           *source_.architecture, *fde, address()));
+  }
+  return *may_count_from_sp_;
+}
+
 Result<uint64_t> FrameInputs::read_register(uint64_t column) {
   const arch::Architecture& architecture = *source_.architecture;
   if (hop_ != 0) return optimized_out;
@@ -86,6 +96,10 @@ Result<uint64_t> FrameInputs::read_register(uint64_t column) {
   if (!architecture.is_preserved(column) &&
       (variable_ == nullptr ? !is_interrupted() : !trusts_scratch_registers(*variable_)))
     return optimized_out;
+  // Only gcc's location lists, and what a call is said to pass, follow each move of sp.
+  const bool assumes_sp_at_rest =
+      is_finding_frame_base_ || (variable_ != nullptr && !is_tracked_by_gcc(*variable_));
+  if (column == architecture.sp && assumes_sp_at_rest && !may_count_from_sp()) return outside_frame;
   evaluation_.depends_on_thread = true;
   const unwind::RegisterLog& registers = evaluation_.stack->registers;
   if (const std::optional<uint64_t> value = registers.find(index_, column)) return *value;
@@ -123,8 +137,9 @@ Result<Address> FrameInputs::frame_base() {
   // At either end of a function its frame pointer is still the caller's, or any number.
   const uint8_t fp = source_.architecture->fp;
   if (base && is_interrupted() && dwarf::register_of(expression) == fp) {
-    const AddressRange frame{read_register(source_.architecture->sp).value_or(0),
-                             cfa().value_or(UINT64_MAX)};
+    const AddressRange frame{
+        evaluation_.stack->registers.find(index_, source_.architecture->sp).value_or(0),
+        cfa().value_or(UINT64_MAX)};
     if (!frame.contains(*base)) return outside_frame;
   }
   return base;

@@ -77,6 +77,10 @@ class FrameInputs final : public dwarf::LocationInputs {
     return code_.entry.address.kind == unwind::AddressKind::interrupted;
   }
   bool is_in_prologue() const;
+  bool is_tracked_by_gcc(const symbolize::Variable& variable) const {
+    return variable.range && function_->entry.place.unit->is_from_gcc();
+  }
+  bool may_count_from_sp();
   bool trusts_scratch_registers(const symbolize::Variable& variable);
   Result<uint64_t> ask_caller(dwarf::ArgumentKey argument);
 
@@ -87,6 +91,7 @@ class FrameInputs final : public dwarf::LocationInputs {
   size_t hop_count_ = 0;
   ResolvedFrame code_{};
   const symbolize::Function* function_ = nullptr;
+  std::optional<bool> may_count_from_sp_;
   /// These are for the variable that is being located.
   const symbolize::Variable* variable_ = nullptr;
   bool has_used_frame_base_ = false;

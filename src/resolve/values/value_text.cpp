@@ -99,6 +99,10 @@ Status ValueText::print_scalar(const Part& part) {
   const ValueType& type = member.type;
   uint64_t words[2] = {};
   const uint64_t bits = member.bit_count != 0 ? member.bit_count : type.size * 8;
+  if (type.size == 0 && type.entry.name() == "()") {
+    out_.text("()");
+    return {};
+  }
   if (type.size == 0 || type.size > sizeof words)
     return Error{ErrorKind::unsupported, "its type has an odd size"};
   const std::span bytes(reinterpret_cast<uint8_t*>(words), (member.first_bit + bits + 7) / 8);
@@ -131,6 +135,8 @@ void ValueText::print_integer(const ValueType& type, uint64_t low, uint64_t high
     out_.decimal(low);
   } else if (type.is_signed && high == UINT64_MAX && low >> 63 != 0) {
     out_.signed_decimal(static_cast<int64_t>(low));
+  } else if (type.is_signed && high >> 63 != 0) {
+    out_.text("-0x").hex(~high + (low == 0 ? 1 : 0)).hex(0 - low, 16);
   } else {
     out_.text("0x").hex(high).hex(low, 16);
   }
@@ -184,7 +190,8 @@ void ValueText::print_record(const Part& part) {
     print_inner_part(part, member);
     return true;
   });
-  out_.character('}');
+  // An enum of Rust has its contents in variants. An empty struct has one byte at most.
+  out_.text(count == 0 && part.member.type.size > 1 ? "...}" : "}");
 }
 
 void ValueText::print_array(const Part& part) {

@@ -32,14 +32,6 @@ void take_encoding(ValueType& type) {
     type.kind = Kind::character;
 }
 
-/// 0 if it is not a constant.
-uint64_t item_count(const Entry& dimension) {
-  const dwarf::Value count = dimension[Attribute::count];
-  const dwarf::Value limit = count ? count : dimension[Attribute::upper_bound];
-  if (!limit || dimension.unit().block(limit) || dimension.unit().reference(limit)) return 0;
-  return limit.number + (count ? 0 : 1);
-}
-
 Result<ValueType> read_type(Entry entry, int depth);
 
 Result<ValueType> read_inner_type(const Entry& entry, int depth) {
@@ -140,6 +132,13 @@ Status visit_members(const Entry& record, uint64_t start, int& bases_left,
 }
 
 }  // namespace
+
+uint64_t item_count(const Entry& dimension) {
+  const dwarf::Value count = dimension[Attribute::count];
+  const dwarf::Value limit = count ? count : dimension[Attribute::upper_bound];
+  if (!limit || dimension.unit().block(limit) || dimension.unit().reference(limit)) return 0;
+  return limit.number + (count ? 0 : 1);
+}
 
 Result<ValueType> ValueType::of(const Entry& owner) {
   return read_inner_type(owner.source_of(Attribute::type), 0);

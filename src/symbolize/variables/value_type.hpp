@@ -39,6 +39,9 @@ struct ValueType {
   Entry entry;
 };
 
+/// Of one of the children of an array's type; 0 if it is not a constant.
+uint64_t item_count(const Entry& dimension);
+
 /// A data member of a record, or of one of its bases.
 struct Member {
   /// Empty for an anonymous struct or union.

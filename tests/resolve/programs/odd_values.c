@@ -67,6 +67,23 @@ APART void roomy(long ticket) {
   fail(room[0] + ticket);
 }
 
+/* It comes to grief at its return, when the frame is gone. */
+APART void overrun(long seven, long eight) {
+  char text[8];
+  memset(text, 'x', (size_t)sink);
+}
+
+APART void fail_with_many(long a, long b, long c, long d, long e, long f, long g, long h) {
+  fail(a + b + c + d + e + f + g + h);
+}
+
+/* Its last argument is on the stack, and it pushes more for its call. */
+APART void pushy(long a, long b, long c, long d, long e, long f, volatile long seventh) {
+  void (*volatile callee)(long, long, long, long, long, long, long, long) = fail_with_many;
+  callee(a, b, c, d, e, f, sink, sink);
+  sink = seventh;
+}
+
 int main(int count, char** words) {
   const char* kind = words[count - 1];
   if (strcmp(kind, "handled") == 0) {
@@ -77,4 +94,9 @@ int main(int count, char** words) {
   if (strcmp(kind, "prologue") == 0) run_on_tiny_stack(144);
   if (strcmp(kind, "overflow") == 0) begin_descent(sink + 8128);
   if (strcmp(kind, "large") == 0) roomy(8128);
+  if (strcmp(kind, "pushed") == 0) pushy(sink, sink, sink, sink, sink, sink, sink + 77);
+  if (strcmp(kind, "epilogue") == 0) {
+    sink = 32;
+    overrun(7, 8);
+  }
 }

@@ -6,6 +6,8 @@
 #include <linux/futex.h>
 #include <poll.h>
 #include <pthread.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -56,6 +58,7 @@ Session session;
 std::mutex accounts_mutex;
 std::mutex ledger_mutex;
 std::mutex audit_mutex;
+std::mutex shelves[2][3];
 std::timed_mutex patient_mutex;
 std::shared_mutex catalog_lock;
 std::condition_variable orders_ready;
@@ -176,6 +179,18 @@ void imitate_deadlock() {
       syscall(SYS_futex, words[own], FUTEX_WAIT_PRIVATE, 2, nullptr);
     });
   }
+}
+
+/// A barrier for processes, whose waiter expects its count of arrivals to be a thread's ID.
+void imitate_join() {
+  static pthread_barrier_t barrier;
+  pthread_barrierattr_t kind;
+  pthread_barrierattr_init(&kind);
+  pthread_barrierattr_setpshared(&kind, PTHREAD_PROCESS_SHARED);
+  pthread_barrier_init(&barrier, &kind, 2);
+  const pid_t arrivals[] = {getpid(), getpid()};
+  std::memcpy(&barrier, arrivals, sizeof arrivals);
+  spawn("a", [] { pthread_barrier_wait(&barrier); });
 }
 
 struct KindOfMutex {
@@ -337,6 +352,29 @@ const std::map<std::string, void (*)()> faults = {
          std::unique_lock lock(ledger_mutex);
          orders_ready.wait(lock, [] { return false; });
        });
+     }},
+    {"grid",
+     [] {
+       start_transfer("a", shelves[1][2], shelves[0][1]);
+       start_transfer("b", shelves[0][1], shelves[1][2]);
+     }},
+    {"barrier", imitate_join},
+    {"forked",
+     [] {
+       hold(ledger_mutex);
+       if (const pid_t child = fork(); child != 0) {
+         std::printf("child=%d\n", child);
+         return;
+       }
+       prctl(PR_SET_PDEATHSIG, SIGKILL);
+       prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+       ledger_mutex.lock();
+     }},
+    {"mapped",
+     [] {
+       void* page = mmap(nullptr, 1, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+       auto* lock = new (page) KindOfMutex(0, PTHREAD_MUTEX_ROBUST, 0);
+       start_transfer("a", *lock, *lock, 1);
      }},
     {"imitation", imitate_deadlock},
     {"busy",
