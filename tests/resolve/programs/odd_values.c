@@ -70,6 +70,8 @@ APART void roomy(long ticket) {
 /* It comes to grief at its return, when the frame is gone. */
 APART void overrun(long seven, long eight) {
   char text[8];
+  (void)seven;
+  (void)eight;
   memset(text, 'x', (size_t)sink);
 }
 
