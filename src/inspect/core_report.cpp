@@ -43,7 +43,7 @@ Status CoreReport::walk_threads() {
                           .thread_pointer = dumped.others.thread_pointer};
     builder_.walk(unwinder_, unwind::Frame::interrupted(architecture, dumped.registers), thread,
                   {dumped.others.vector_set});
-    builder_.waits().note_stopped(unwinder_.walker(), thread, {dumped.others.call_number}, true);
+    builder_.waits().note_stopped(unwinder_.walker(), thread, {dumped.others.call_number});
     if (core_.truncated() && thread.stop == unwind::StopReason::unreadable_memory) {
       thread.problem = "the core file is truncated, and lacks this part of the stack";
     }

@@ -93,9 +93,8 @@ class Sampler {
   bool seize(size_t index);
   /// Notes which threads have stopped, and returns how many have yet to.
   size_t collect_stops(crash::Milliseconds deadline);
-  /// `is_first` is false for those that have stopped after the others were let go.
-  void walk_stopped_threads(bool is_first);
-  void walk_stopped(const Member& member, report::Thread& thread, bool is_first);
+  void walk_stopped_threads();
+  void walk_stopped(const Member& member, report::Thread& thread);
   void give_up_on(size_t index, char state);
   /// Whether the modules have changed under any of the traces since they were listed.
   bool are_modules_outdated();

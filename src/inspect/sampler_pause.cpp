@@ -35,11 +35,11 @@ void Sampler::pause_and_walk() {
     return member.state == Member::State::stopped;
   };
   if (std::ranges::none_of(members_, is_stopped)) reload_if_outdated();
-  walk_stopped_threads(true);
+  walk_stopped_threads();
 
   while (late != 0) {
     collect_stops(crash::now() + 1);
-    walk_stopped_threads(false);
+    walk_stopped_threads();
     const crash::Milliseconds waited = crash::now() - start;
     late = 0;
     for (size_t index = 0; index < members_.size(); ++index) {
@@ -116,7 +116,7 @@ size_t Sampler::collect_stops(crash::Milliseconds deadline) {
   }
 }
 
-void Sampler::walk_stopped(const Member& member, report::Thread& thread, bool is_first) {
+void Sampler::walk_stopped(const Member& member, report::Thread& thread) {
   // A call leaves no vector of x86-64 as it was, so a sleeper's are of no use.
   const bool needs_vectors = details_.values != resolve::ValueLevel::none &&
                              (!member.call || arch::host.preserved_vectors != 0);
@@ -125,12 +125,13 @@ void Sampler::walk_stopped(const Member& member, report::Thread& thread, bool is
       member.tracee.other_registers(needs_vectors ? &buffer : nullptr);
   builder_->walk(unwinder_, unwind::Frame::interrupted(arch::host, *thread.registers), thread,
                  {others.vector_set});
+  // One that stops late counts for deadlocks too: it has run no code of its own since it was asked,
+  // which was before any was walked.
   if (details_.has_waits)
-    builder_->waits().note_stopped(unwinder_.walker(), thread, {others.call_number, member.call},
-                                   is_first);
+    builder_->waits().note_stopped(unwinder_.walker(), thread, {others.call_number, member.call});
 }
 
-void Sampler::walk_stopped_threads(bool is_first) {
+void Sampler::walk_stopped_threads() {
   const auto is_stopped = [](const Member& member) {
     return member.state == Member::State::stopped;
   };
@@ -142,8 +143,7 @@ void Sampler::walk_stopped_threads(bool is_first) {
     process_.set_code_mask(first->tracee.code_mask());
     for (size_t index = 0; index < members_.size(); ++index) {
       report::Thread& thread = builder_->threads()[index];
-      if (is_stopped(members_[index]) && thread.registers)
-        walk_stopped(members_[index], thread, is_first);
+      if (is_stopped(members_[index]) && thread.registers) walk_stopped(members_[index], thread);
     }
   };
   walk_all();

@@ -88,7 +88,7 @@ void Snapshot::add_thread(Guard& guard, Milliseconds deadline, int id,
     thread.registers = arch::registers_from_context(answer->context);
     walk(guard, deadline, *thread.registers, thread, {.context = to_address(answer->context)});
     static_cast<void>(guard.attempt(deadline, [&] {
-      builder_.waits().note_stopped(unwinder_.walker(), thread, {.seen = calls_.of(id)}, true);
+      builder_.waits().note_stopped(unwinder_.walker(), thread, {.seen = calls_.of(id)});
     }));
     if (answer->crash != nullptr) {
       report::Cause* cause = builder_.set_cause(thread, describe_crash(*answer, thread));

@@ -69,14 +69,14 @@ std::optional<size_t> find_summoned_frame(const unwind::Walker& walker, unwind::
 
 }  // namespace
 
-void WaitFinder::note_stopped(const unwind::Walker& walker, Thread& thread, const CallHints& hints,
-                              bool is_in_step) {
+void WaitFinder::note_stopped(const unwind::Walker& walker, Thread& thread,
+                              const CallHints& hints) {
   thread.wait = nullptr;
   if (!thread.registers) return;
   arch::Registers registers = *thread.registers;
   const std::optional<size_t> summoned = find_summoned_frame(walker, thread.trace, registers);
   if (const auto call = find_interrupted_call(walker, registers, summoned ? CallHints() : hints))
-    note(walker, thread, *call, thread.trace.subspan(summoned.value_or(0)), is_in_step);
+    note(walker, thread, *call, thread.trace.subspan(summoned.value_or(0)), true);
 }
 
 void WaitFinder::note_sleeping(const unwind::Walker& walker, Thread& thread,

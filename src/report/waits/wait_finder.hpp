@@ -16,10 +16,9 @@ class WaitFinder {
  public:
   explicit WaitFinder(Arena& arena) : arena_(arena) {}
 
-  /// For a thread that has been stopped and walked. `is_in_step` says that all others with this
-  /// mark stand still too.
-  void note_stopped(const unwind::Walker& walker, Thread& thread, const CallHints& hints,
-                    bool is_in_step);
+  /// For a thread that has been stopped and walked. All such must have stood still since before
+  /// the first of them was noted.
+  void note_stopped(const unwind::Walker& walker, Thread& thread, const CallHints& hints);
   /// For one that has been walked while it slept.
   void note_sleeping(const unwind::Walker& walker, Thread& thread,
                      const process::SleepingCall& call);
