@@ -27,6 +27,19 @@ constexpr std::string_view take_until(std::string_view& text, char separator) {
   return field;
 }
 
+constexpr bool contains(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
+/// The identifier or number that the text starts with, which may be empty.
+constexpr std::string_view leading_word(std::string_view text) {
+  const auto is_in_word = [](char letter) {
+    return letter == '_' || (letter >= '0' && letter <= '9') || (letter >= 'a' && letter <= 'z') ||
+           (letter >= 'A' && letter <= 'Z') || static_cast<uint8_t>(letter) >= 0x80;
+  };
+  return {text.begin(), std::ranges::find_if_not(text, is_in_word)};
+}
+
 /// The number at the start of the text; 0 if there is none.
 inline uint64_t parse_number(std::string_view text, int base) {
   uint64_t number = 0;

@@ -35,6 +35,19 @@ void print_json_cause(Writer& out, const Cause& cause) {
   object.text("abort_message", cause.abort_message);
 }
 
+void print_annotations(JsonObject& object, Annotations annotations) {
+  if (annotations.empty()) return;
+  JsonObject members(object.key("annotations"));
+  for (const Annotation& one : annotations) members.key(one.key).json_string(one.value);
+}
+
+void print_texts(JsonObject& object, std::string_view name,
+                 std::span<const std::string_view> texts) {
+  if (texts.empty()) return;
+  JsonList list(object.key(name));
+  for (const std::string_view text : texts) list.next().json_string(text);
+}
+
 bool has_frames(const Report& report, const process::Module& module) {
   bool is_found = false;
   report.for_each_module_with_frames(
@@ -185,6 +198,7 @@ struct JsonPrinter {
     JsonObject object(out);
     object.key("id").signed_decimal(thread.id);
     object.text("name", thread.name);
+    print_annotations(object, thread.annotations);
     if (thread.cause != nullptr) print_json_cause(object.key("cause"), *thread.cause);
     if (thread.registers && report.architecture != nullptr) {
       JsonObject registers(object.key("registers"));
@@ -217,14 +231,13 @@ struct JsonPrinter {
       JsonObject process(object.key("process"));
       process.key("id").signed_decimal(report.process_id);
       process.text("name", report.process_name);
+      print_texts(process, "command_line", report.command_line);
     }
+    print_annotations(object, report.annotations);
     if (report.cause() != nullptr) print_json_cause(object.key("cause"), *report.cause());
     print_deadlocks(object);
     object.flag("truncated", report.truncated);
-    if (!report.warnings.empty()) {
-      JsonList warnings(object.key("warnings"));
-      for (const std::string_view warning : report.warnings) warnings.next().json_string(warning);
-    }
+    print_texts(object, "warnings", report.warnings);
     {
       JsonList threads(object.key("threads"));
       for (const Thread& thread : report.threads) print_thread(threads.next(), thread);

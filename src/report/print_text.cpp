@@ -1,10 +1,10 @@
 #include <utility>
 
 #include "report/folding.hpp"
-#include "report/frame_lines.hpp"
 #include "report/grouping.hpp"
 #include "report/print.hpp"
-#include "report/source_lines.hpp"
+#include "report/text/frame_lines.hpp"
+#include "report/text/source_lines.hpp"
 #include "report/values/shown_values.hpp"
 #include "report/waits/wait_text.hpp"
 

@@ -1,5 +1,5 @@
-#include "report/frame_lines.hpp"
 #include "report/print.hpp"
+#include "report/text/frame_lines.hpp"
 
 namespace unspool::report {
 

@@ -6,6 +6,7 @@
 
 #include "arch/registers.hpp"
 #include "process/module.hpp"
+#include "report/annotation.hpp"
 #include "report/cause.hpp"
 #include "report/waits/wait.hpp"
 #include "resolve/module_resolver.hpp"
@@ -58,6 +59,7 @@ struct Thread {
   /// These two are empty in a report without values.
   unwind::RegisterLog frame_registers;
   std::span<const resolve::KeptBytes> stack_copies;
+  Annotations annotations;
 
   resolve::Stack stack() const { return {trace, frame_registers, stack_copies}; }
 };
@@ -66,6 +68,9 @@ struct Thread {
 struct Report {
   int process_id = 0;
   std::string_view process_name;
+  /// The arguments, from the program's name on; empty if unknown.
+  std::span<const std::string_view> command_line;
+  Annotations annotations;
   const arch::Architecture* architecture = nullptr;
   /// Seconds since 1970; 0 if unknown.
   uint64_t time = 0;

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "report/short_names.hpp"
+#include "report/text/short_names.hpp"
 
 namespace unspool::tools {
 namespace {

@@ -44,6 +44,11 @@ class SavedReport::Field {
     for (const json& item : *value_) visit(Field(&item, formatted("{}[{}]", path_, index++)));
   }
 
+  void for_each_member(auto visit) const {
+    if (!is(&json::is_object, "an object")) return;
+    for (const auto& member : value_->items()) visit(member.key(), (*this)[member.key()]);
+  }
+
   std::string text() const {
     return is(&json::is_string, "a string") ? value_->get<std::string>() : "";
   }
@@ -153,6 +158,10 @@ SavedReport::SavedReport(std::string_view& text) {
   facts.time = root["time"].count();
   facts.process_id = root["process"]["id"].required().integer();
   facts.process_name = keep(root["process"]["name"]);
+  std::vector<std::string_view> words;
+  root["process"]["command_line"].for_each([&](const Field& word) { words.push_back(keep(word)); });
+  facts.command_line = copy_of(words, builder_.arena());
+  facts.annotations = read_annotations(root["annotations"]);
   facts.truncated = root["truncated"].flag();
   root["warnings"].for_each([&](const Field& warning) { builder_.warn(warning.text()); });
   root["threads"].required().for_each([&](const Field& thread) { read_thread(thread); });
@@ -167,7 +176,8 @@ void SavedReport::read_thread(const Field& field) {
                         .name = keep(field["name"]),
                         .problem = keep(field["problem"]),
                         .interpreted_beyond = read_interpreted(field["interpreted"]),
-                        .interpreter_lock = keep(field["interpreter_lock"])};
+                        .interpreter_lock = keep(field["interpreter_lock"]),
+                        .annotations = read_annotations(field["annotations"])};
   if (const Field cause = field["cause"])
     require_memory(builder_.set_cause(thread, read_cause(cause)) != nullptr);
   const arch::Architecture* architecture = builder_.facts().architecture;
@@ -190,6 +200,14 @@ void SavedReport::read_thread(const Field& field) {
     thread.problem = keep(field["stop"]);
   }
   require_memory(builder_.add_thread(thread));
+}
+
+report::Annotations SavedReport::read_annotations(const Field& field) {
+  std::vector<report::Annotation> annotations;
+  field.for_each_member([&](const std::string& key, const Field& value) {
+    annotations.push_back({builder_.keep(key), keep(value)});
+  });
+  return copy_of(annotations, builder_.arena());
 }
 
 void SavedReport::make_room(uint64_t turn, uint64_t times) {

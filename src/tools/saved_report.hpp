@@ -26,6 +26,7 @@ class SavedReport {
   class Field;
 
   void read_thread(const Field& field);
+  report::Annotations read_annotations(const Field& field);
   void make_room(uint64_t turn, uint64_t times);
   /// False if the item is no repeat.
   template <class Frame>

@@ -5,7 +5,7 @@
 
 #include "base/system.hpp"
 #include "report/report.hpp"
-#include "tools/log_filter.hpp"
+#include "tools/logs/log_filter.hpp"
 
 namespace unspool::tools {
 

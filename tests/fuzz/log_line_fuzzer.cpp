@@ -1,7 +1,7 @@
 #include <cstdlib>
 
-#include "report/short_names.hpp"
-#include "tools/log_frames.hpp"
+#include "report/text/short_names.hpp"
+#include "tools/logs/log_frames.hpp"
 
 using namespace unspool;
 

@@ -1,4 +1,4 @@
-#include "report/short_names.hpp"
+#include "report/text/short_names.hpp"
 
 #include <gmock/gmock.h>
 

@@ -12,7 +12,7 @@
 #include "support/workspace.hpp"
 #include "symbolize/symbolizer.hpp"
 #include "tools/folded_stacks.hpp"
-#include "tools/log_filter.hpp"
+#include "tools/logs/log_filter.hpp"
 #include "tools/problems.hpp"
 #include "tools/text_input.hpp"
 

@@ -1,31 +1,13 @@
 #include "report/values/shown_values.hpp"
 
 #include "base/text.hpp"
+#include "report/code_owner.hpp"
 #include "report/folding.hpp"
 
 namespace unspool::report {
 namespace {
 
 using resolve::Value;
-
-/// As in "include/c++/12/mutex", "include/x86_64-linux-gnu/c++/12/bits" or "include/c++/v1/mutex".
-bool is_library_header(std::string_view file) {
-  const size_t folder = file.rfind("/c++/");
-  if (folder == file.npos || file.find("/include/") >= folder) return false;
-  const std::string_view version = drop_chars(file, folder + 5);
-  return version.starts_with("v1/") || version.find_first_of("0123456789") == 0;
-}
-
-bool is_system_code(const resolve::ShownCall& shown) {
-  static constexpr std::string_view libraries[] = {
-      "libc.so",   "libc-",  "libm.so",   "libpthread", "ld-linux",   "ld-musl",
-      "libstdc++", "libc++", "libgcc_s.", "libunspool", "linux-vdso", "[vdso]"};
-  const std::string_view name = base_name(shown.frame.module->path);
-  const std::string_view file = shown.call.file;
-  const auto is_library = [&](std::string_view start) { return name.starts_with(start); };
-  return std::ranges::any_of(libraries, is_library) || file.starts_with("/rustc/") ||
-         is_library_header(file);
-}
 
 /// Fills lines with items, and breaks them between two.
 class Filler {
@@ -70,7 +52,7 @@ Result<std::span<const Value>> values_of(const Report& report, resolve::Resolver
   if (reader == nullptr || report.values == resolve::ValueLevel::none ||
       report.architecture == nullptr || first.frame_registers.changes.empty() ||
       shown.frame.module == nullptr || shown.call.file.empty() ||
-      (first.cause == nullptr && is_system_code(shown))) {
+      (first.cause == nullptr && owner_of(shown) != CodeOwner::program)) {
     return std::span<const Value>();
   }
   return reader->read({index, shown.hop, shown.depth, shown.call.line}, threads.size(),

@@ -1,4 +1,4 @@
-#include "tools/log_frames.hpp"
+#include "tools/logs/log_frames.hpp"
 
 #include <algorithm>
 #include <climits>

@@ -1,4 +1,4 @@
-#include "tools/log_code.hpp"
+#include "tools/logs/log_code.hpp"
 
 #include <algorithm>
 

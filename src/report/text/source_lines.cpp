@@ -1,4 +1,4 @@
-#include "report/source_lines.hpp"
+#include "report/text/source_lines.hpp"
 
 #include <algorithm>
 

@@ -7,7 +7,7 @@
 
 #include "base/writer.hpp"
 #include "symbolize/symbolizer.hpp"
-#include "tools/log_frames.hpp"
+#include "tools/logs/log_frames.hpp"
 #include "tools/problems.hpp"
 
 namespace unspool::tools {

@@ -1,10 +1,10 @@
-#include "report/frame_lines.hpp"
+#include "report/text/frame_lines.hpp"
 
 #include <algorithm>
 #include <utility>
 
 #include "base/text.hpp"
-#include "report/short_names.hpp"
+#include "report/text/short_names.hpp"
 #include "symbolize/names/demangle.hpp"
 
 namespace unspool::report {

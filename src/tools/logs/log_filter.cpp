@@ -1,14 +1,14 @@
-#include "tools/log_filter.hpp"
+#include "tools/logs/log_filter.hpp"
 
 #include <algorithm>
 #include <filesystem>
 
 #include "base/system.hpp"
 #include "base/text.hpp"
-#include "report/short_names.hpp"
+#include "report/text/short_names.hpp"
 #include "symbolize/binary.hpp"
 #include "tools/formatted.hpp"
-#include "tools/log_code.hpp"
+#include "tools/logs/log_code.hpp"
 
 namespace unspool::tools {
 namespace {

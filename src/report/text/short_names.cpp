@@ -1,4 +1,4 @@
-#include "report/short_names.hpp"
+#include "report/text/short_names.hpp"
 
 #include <algorithm>
 #include <span>
@@ -36,14 +36,8 @@ bool consume(std::string_view& text, std::string_view prefix) {
   return true;
 }
 
-bool is_word_character(char letter) {
-  return letter == '_' || (letter >= '0' && letter <= '9') || (letter >= 'a' && letter <= 'z') ||
-         (letter >= 'A' && letter <= 'Z') || static_cast<uint8_t>(letter) >= 0x80;
-}
-
 std::string_view take_word(std::string_view& text) {
-  const auto length = std::ranges::find_if_not(text, is_word_character) - text.begin();
-  const std::string_view word = first_chars(text, static_cast<size_t>(length));
+  const std::string_view word = leading_word(text);
   text.remove_prefix(word.size());
   return word;
 }
@@ -127,8 +121,8 @@ void print_short_name(Writer& out, std::string_view name) {
   while (!name.empty()) {
     if (name.starts_with("std::")) {
       print_standard_name(out, name, brackets);
-    } else if (is_word_character(name.front())) {
-      out.printable(take_word(name));
+    } else if (const std::string_view word = take_word(name); !word.empty()) {
+      out.printable(word);
     } else if (consume(name, "[abi:")) {
       take_until(name, ']');
     } else if (brackets.has_defaults() && take_default_ending(name)) {

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "resolve/resolver.hpp"
+
+namespace unspool::report {
+
+/// Whose code a call is.
+enum class CodeOwner : uint8_t {
+  /// Also a library of the user's, and whatever cannot be told.
+  program,
+  /// That of C++ or Rust.
+  standard_library,
+  /// Any other header under /usr/include and its like.
+  system_header,
+  /// The C library, the loader, the compiler's run time, the vDSO, and unspool.
+  system_library,
+};
+
+/// Judges by the call's source file and module, and not by its name: a program's `std::hash` is its
+/// own. Thread-safe and signal-safe.
+CodeOwner owner_of(const resolve::ShownCall& shown);
+
+}  // namespace unspool::report
