@@ -24,6 +24,9 @@ typedef enum unspool_values {
   UNSPOOL_VALUES_LOCALS = 3
 } unspool_values;
 
+/* Takes the next piece of text, which is not terminated. A nonzero result drops the rest. */
+typedef int (*unspool_text_callback)(const char* text, size_t length, void* context);
+
 /* The library's version, such as "0.1.0". Thread-safe and signal-safe. */
 UNSPOOL_API const char* unspool_version(void);
 

@@ -2,6 +2,7 @@
 #ifndef UNSPOOL_CRASH_H
 #define UNSPOOL_CRASH_H
 
+#include <unspool/annotations.h>
 #include <unspool/common.h>
 
 #ifdef __cplusplus
@@ -23,11 +24,23 @@ typedef struct unspool_crash_options {
   int values;
   /* Not zero: a saved report also has the top of each stack. UNSPOOL_SAVE_STACKS; it has not. */
   int save_stacks;
+  /* The text goes to each of these three that is set, and not to standard error unless all fail.
+   * With none set, UNSPOOL_OUTPUT may give a path.
+   * A file to append to, in whose path %p stands for the process ID; it is copied. */
+  const char* output_path;
+  /* Is given the text in pieces, and then a length of 0. It runs in the signal's handler, while the
+   * other threads are stopped, so it must be signal-safe. */
+  unspool_text_callback output_callback;
+  void* output_context;
+  /* A descriptor that the program keeps open. */
+  int output_descriptor;
+  /* Not zero: no frames are folded and no names shortened. UNSPOOL_FULL; they are. */
+  int full;
 } unspool_crash_options;
 
-/* From now on, a fatal signal writes a report to standard error before it takes its usual course.
+/* From now on, a fatal signal writes a report before it takes its usual course.
  * Also prepares the calling thread. `options` may be null. Calling it again replaces the options.
- * Returns 0 or an errno value: EINVAL or ENAMETOOLONG for a bad option, ENOMEM.
+ * Returns 0 or an errno value: EINVAL, EBADF or ENAMETOOLONG for a bad option, ENOMEM.
  * Thread-safe; not signal-safe. */
 UNSPOOL_API int unspool_install_crash_handler(const unspool_crash_options* options);
 

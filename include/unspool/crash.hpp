@@ -9,6 +9,7 @@
 #include <climits>
 #include <string>
 #include <system_error>
+#include <unspool/annotations.hpp>
 
 namespace unspool {
 
@@ -18,12 +19,17 @@ struct crash_options {
   int dump_signal = 0;
   unspool_values values = UNSPOOL_VALUES_DEFAULT;
   bool save_stacks = false;
+  std::string output_path = {};
+  unspool_text_callback output_callback = nullptr;
+  void* output_context = nullptr;
+  int output_descriptor = 0;
+  bool full = false;
 };
 
-/// From now on, a fatal signal writes a report to standard error before it takes its usual course.
+/// From now on, a fatal signal writes a report before it takes its usual course.
 /// Thread-safe; not signal-safe.
 // The tag keeps the linker from taking this for the copy in an object with shorter options.
-[[gnu::abi_tag("values")]] inline std::error_code install_crash_handler(
+[[gnu::abi_tag("output")]] inline std::error_code install_crash_handler(
     const crash_options& options = {}) noexcept {
   const auto deadline = std::clamp<long long>(options.deadline.count(), 0, UINT_MAX);
   const unspool_crash_options plain = {sizeof(plain),
@@ -31,7 +37,12 @@ struct crash_options {
                                        static_cast<unsigned>(deadline),
                                        options.dump_signal,
                                        options.values,
-                                       options.save_stacks ? 1 : 0};
+                                       options.save_stacks ? 1 : 0,
+                                       options.output_path.c_str(),
+                                       options.output_callback,
+                                       options.output_context,
+                                       options.output_descriptor,
+                                       options.full ? 1 : 0};
   return {unspool_install_crash_handler(&plain), std::generic_category()};
 }
 

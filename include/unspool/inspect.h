@@ -61,8 +61,9 @@ UNSPOOL_API int unspool_report_frames(unspool_report* report, size_t thread,
                                       unspool_frame_callback callback, void* context);
 
 typedef enum unspool_report_format {
-  UNSPOOL_REPORT_TEXT = 0,
-  UNSPOOL_REPORT_JSON = 1
+  UNSPOOL_REPORT_TEXT = 0, /* As with --full. */
+  UNSPOOL_REPORT_JSON = 1,
+  UNSPOOL_REPORT_SHORT_TEXT = 2 /* With folded frames and short names. */
 } unspool_report_format;
 
 /* Writes what the `unspool` command prints. Returns 0 or an errno value. Needs 160 KiB of stack. */

@@ -82,6 +82,18 @@ class stacktrace_entry {
   native_handle_type address_ = 0;
 };
 
+/// How `to_string` writes a trace. unspool.h says more of each.
+struct print_options {
+  /// One line stands for each run of frames in the standard library or system headers.
+  bool fold = false;
+  /// Names are shortened to keep a line within 240 bytes.
+  bool short_names = false;
+  /// Source files go without their folders.
+  bool base_names = false;
+  /// If set, only the frames that it accepts are written.
+  std::function<bool(const frame&)> filter = {};
+};
+
 /// The frames of a stack, innermost first.
 class stacktrace {
  public:
@@ -135,6 +147,23 @@ class stacktrace {
     return from_start(unspool_capture_fiber_context, context, max_depth);
   }
 
+  /// A trace of return addresses that this process has stored, from `addresses`, unspool_capture or
+  /// backtrace. Their libraries must still be loaded. `walk` is the capture's, and may be null.
+  static stacktrace from_addresses(const std::uintptr_t* all, size_type count,
+                                   const unspool_walk* walk = nullptr) {
+    stacktrace trace;
+    trace.assign(all, count);
+    if (walk != nullptr) trace.walk_ = *walk;
+    return trace;
+  }
+  static stacktrace from_addresses(void* const* all, size_type count) {
+    stacktrace trace;
+    trace.entries_.reserve(count);
+    for (size_type index = 0; index < count; ++index)
+      trace.entries_.emplace_back(reinterpret_cast<std::uintptr_t>(all[index]));
+    return trace;
+  }
+
   const_iterator begin() const noexcept { return entries_.begin(); }
   const_iterator end() const noexcept { return entries_.end(); }
   const_iterator cbegin() const noexcept { return begin(); }
@@ -148,6 +177,12 @@ class stacktrace {
 
   /// Why the walk ended.
   unspool_stop stop_reason() const noexcept { return walk_.stop; }
+
+  std::vector<std::uintptr_t> addresses() const {
+    std::vector<std::uintptr_t> all(size());
+    std::transform(begin(), end(), all.begin(), std::mem_fn(&value_type::native_handle));
+    return all;
+  }
 
   /// Every call with its name, inlined ones included, innermost first.
   std::vector<frame> frames() const {
@@ -190,7 +225,7 @@ class stacktrace {
   }
 #endif
 
-  friend std::string to_string(const stacktrace& trace);
+  friend std::string to_string(const stacktrace& trace, const print_options& options);
 
  private:
   /// Room for addresses, on the stack unless the trace is deep.
@@ -230,23 +265,33 @@ class stacktrace {
     entries_ = std::vector<value_type>(all, all + count);
   }
 
-  std::vector<std::uintptr_t> addresses() const {
-    std::vector<std::uintptr_t> all(size());
-    std::transform(begin(), end(), all.begin(), std::mem_fn(&value_type::native_handle));
-    return all;
-  }
-
   std::vector<value_type> entries_;
   unspool_walk walk_{};
 };
 
-/// A numbered line for each call, as unspool_print writes them.
-inline std::string to_string(const stacktrace& trace) {
+/// A numbered line for each call, as unspool_print_with writes them.
+inline std::string to_string(const stacktrace& trace, const print_options& options) {
   const std::vector<std::uintptr_t> addresses = trace.addresses();
   unspool_walk walk = trace.walk_;
   // The caller asked for that depth.
   if (walk.stop == UNSPOOL_STOP_BUFFER_FULL) walk.stop = UNSPOOL_STOP_END_OF_STACK;
-  // An exception must not pass through the library, so the callback only fills what is there.
+  // An exception must not pass through the library, so the filter is asked beforehand, and the
+  // callback only fills what is there.
+  struct verdicts {
+    std::vector<bool> all;
+    std::size_t next;
+  } wanted{{}, 0};
+  unspool_print_options plain{sizeof plain, 0, nullptr, &wanted};
+  if (options.fold) plain.flags |= UNSPOOL_PRINT_FOLD;
+  if (options.short_names) plain.flags |= UNSPOOL_PRINT_SHORT_NAMES;
+  if (options.base_names) plain.flags |= UNSPOOL_PRINT_BASE_NAMES;
+  if (options.filter) {
+    for (const frame& call : trace.frames()) wanted.all.push_back(options.filter(call));
+    plain.filter = [](const unspool_frame*, void* context) {
+      verdicts& from = *static_cast<verdicts*>(context);
+      return from.next == from.all.size() || from.all[from.next++] ? 1 : 0;
+    };
+  }
   struct sink {
     std::string text;
     std::size_t length;
@@ -259,12 +304,14 @@ inline std::string to_string(const stacktrace& trace) {
     return 0;
   };
   for (bool fits = false; !fits; out.text.resize(out.length)) {
-    out.length = 0;
-    unspool_format(addresses.data(), addresses.size(), &walk, append, &out);
+    out.length = wanted.next = 0;
+    unspool_format_with(addresses.data(), addresses.size(), &walk, &plain, append, &out);
     fits = out.length <= out.text.size();
   }
   return std::move(out.text);
 }
+
+inline std::string to_string(const stacktrace& trace) { return to_string(trace, print_options()); }
 
 /// "function at file:line", or as much of that as is known.
 inline std::string to_string(const frame& call) {

@@ -3,6 +3,7 @@
 #ifndef UNSPOOL_UNSPOOL_H
 #define UNSPOOL_UNSPOOL_H
 
+#include <unspool/annotations.h>
 #include <unspool/common.h>
 #include <unspool/crash.h>
 #include <unspool/exceptions.h>
@@ -75,13 +76,38 @@ UNSPOOL_API unspool_address_kind unspool_kind_at(const uintptr_t* addresses, siz
 UNSPOOL_API int unspool_print(int descriptor, const uintptr_t* addresses, size_t count,
                               const unspool_walk* walk);
 
-/* Takes the next piece of text, which is not terminated. A nonzero result drops the rest. */
-typedef int (*unspool_text_callback)(const char* text, size_t length, void* context);
-
 /* Like unspool_print, to a callback, whose nonzero result it returns. Thread-safe and signal-safe.
  */
 UNSPOOL_API int unspool_format(const uintptr_t* addresses, size_t count, const unspool_walk* walk,
                                unspool_text_callback callback, void* context);
+
+enum {
+  /* One line stands for each run of frames in the standard library or system headers. */
+  UNSPOOL_PRINT_FOLD = 1,
+  /* Names, and then paths, are shortened to keep a line within 240 bytes. */
+  UNSPOOL_PRINT_SHORT_NAMES = 2,
+  /* Source files go without their folders. */
+  UNSPOOL_PRINT_BASE_NAMES = 4
+};
+
+/* Any field but `size` may be zero. */
+typedef struct unspool_print_options {
+  size_t size;    /* sizeof(unspool_print_options) */
+  uint64_t flags; /* UNSPOOL_PRINT_ bits. */
+  /* Is asked once about each frame, innermost first. A result of zero leaves it out, and the others
+     keep their numbers. */
+  int (*filter)(const unspool_frame* frame, void* context);
+  void* filter_context;
+} unspool_print_options;
+
+/* unspool_print and unspool_format with options, which may be null. They return EINVAL for a flag
+   that this version lacks. Thread-safe and signal-safe; folding and short names take 2 KiB more
+   stack. */
+UNSPOOL_API int unspool_print_with(int descriptor, const uintptr_t* addresses, size_t count,
+                                   const unspool_walk* walk, const unspool_print_options* options);
+UNSPOOL_API int unspool_format_with(const uintptr_t* addresses, size_t count,
+                                    const unspool_walk* walk, const unspool_print_options* options,
+                                    unspool_text_callback callback, void* context);
 
 #ifdef __cplusplus
 }

@@ -138,8 +138,11 @@ int unspool_report_write(unspool_report* report, int fd, unspool_report_format f
   };
   resolve::ModuleResolver resolver =
       report->contents->resolver(*report->symbolizer, run_unguarded, take_turns);
-  if (format == UNSPOOL_REPORT_TEXT) {
-    report::print_text(out, *report->contents, resolver, {report::wants_color(fd)});
+  if (format == UNSPOOL_REPORT_TEXT || format == UNSPOOL_REPORT_SHORT_TEXT) {
+    report::print_text(out, *report->contents, resolver,
+                       {.color = report::wants_color(fd),
+                        .is_full = format == UNSPOOL_REPORT_TEXT,
+                        .unfolding_hint = ""});
   } else if (format == UNSPOOL_REPORT_JSON) {
     report::print_json(out, *report->contents, resolver);
   } else {

@@ -39,16 +39,21 @@ inline unsigned marks_of(const resolve::ShownCall& shown) {
   return marks;
 }
 
+inline unspool_frame to_public(const resolve::ShownCall& shown) {
+  const process::Module* module = shown.frame.module;
+  unspool_frame frame = to_public(shown.call, shown.frame.address(), shown.frame.offset(),
+                                  module != nullptr ? module->path.data() : "");
+  frame.marks = marks_of(shown);
+  return frame;
+}
+
 /// Gives each of the frame's calls to a user's callback, until that returns other than 0.
 inline int hand_over(const resolve::ResolvedFrame& frame, unspool_frame_callback callback,
                      void* context) {
   int result = 0;
   for_each_call(frame, [&](const resolve::ShownCall& shown) {
     if (result != 0) return;
-    const process::Module* module = shown.frame.module;
-    unspool_frame given = to_public(shown.call, shown.frame.address(), shown.frame.offset(),
-                                    module != nullptr ? module->path.data() : "");
-    given.marks = marks_of(shown);
+    const unspool_frame given = to_public(shown);
     result = callback(&given, context);
   });
   return result;

@@ -12,6 +12,7 @@ struct CoreArguments {
   std::string path;
   std::string program;
   bool json = false;
+  bool full = false;
   std::string values;
   tools::FilePlaces files;
 };
@@ -37,7 +38,7 @@ int print_core(const CoreArguments& arguments) {
   const Result<const report::Report*> report = core.read(
       arguments.path.c_str(), arguments.program.empty() ? nullptr : arguments.program.c_str());
   if (!report) throw Failure(arguments.path + ": " + report.error().message);
-  print_report(**report, files, arguments.json);
+  ReportPrinter(files, arguments.json, arguments.full).preload_and_print(**report);
   return 0;
 }
 
@@ -51,6 +52,7 @@ Command describe() {
                   {"--exe", "PATH", "The program, if it is not where the core says",
                    &arguments->program},
                   {"--json", "", "Print JSON", &arguments->json},
+                  full_option(arguments->full),
                   values_option(arguments->values)},
       .examples = {"unspool core core.4121",
                    "unspool core --debug-dir symbols core.zst  # finds files by build ID",

@@ -1,23 +1,31 @@
-// unspool pid: the stacks of a running process.
+// unspool pid: the stacks of running processes.
 
+#include <sys/resource.h>
+
+#include <charconv>
 #include <climits>
+#include <list>
 #include <memory>
+#include <set>
 
 #include "cli/report_output.hpp"
 #include "inspect/refusal.hpp"
 #include "inspect/sampler.hpp"
 #include "tools/folded_stacks.hpp"
 #include "tools/formatted.hpp"
+#include "tools/process_tree.hpp"
 
 namespace unspool::cli {
 namespace {
 
 struct PidArguments {
-  int64_t process = 0;
+  std::vector<std::string> processes;
   int64_t samples = 1;
   int64_t interval = 10;
   bool json = false;
   bool folded = false;
+  bool full = false;
+  bool children = false;
   std::string values;
   tools::FilePlaces files;
 };
@@ -26,20 +34,26 @@ void check(const PidArguments& arguments) {
   const auto require = [](bool holds, const char* message) {
     if (!holds) throw Failure(message, exit_usage);
   };
-  require(arguments.process > 0 && arguments.process <= INT_MAX, "PID: expected a process ID");
   require(arguments.samples > 0, "--samples: expected at least 1");
   require(arguments.interval >= 0 && arguments.interval <= INT_MAX,
           "--interval: expected 0 to 2147483647 milliseconds");
   require(!arguments.json || !arguments.folded, "--json and --folded exclude each other");
 }
 
-[[noreturn]] void refuse(int process, const Error& error) {
+int parse_id(std::string_view text) {
+  int id = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), id);
+  if (error == std::errc() && end == text.end() && id > 0) return id;
+  throw Failure(formatted("PID: expected a process ID, not '{}'", text), exit_usage);
+}
+
+std::string describe_refusal(int process, const Error& error) {
   std::string message = formatted("process {}: {}", process, error.message);
   if (process::Tasks tasks; error.code == inspect::already_traced.code && tasks.open(process)) {
     const uint64_t tracer = tasks.status_field(process, "TracerPid").value_or(0);
     if (tracer != 0) message += formatted(" (process {})", tracer);
   }
-  throw Failure(message);
+  return message;
 }
 
 /// Keeps the beat of the samples. An interrupt ends them early, so that those taken get printed.
@@ -76,57 +90,130 @@ class Metronome {
   sigset_t former_{};
 };
 
-void take_samples(const PidArguments& arguments, tools::DebugFiles& files,
-                  tools::FoldedStacks& folded) {
-  const auto id = static_cast<int>(arguments.process);
-  const inspect::Sampler::Details details{chosen_values(arguments.values), true};
-  inspect::Sampler process(files.symbolizer(),
-                           arguments.folded ? inspect::Sampler::Details() : details);
-  if (const Status opened = process.open(id); !opened) refuse(id, opened.error());
-  Metronome metronome(arguments);
-  for (int64_t taken = 0; taken < arguments.samples && (taken == 0 || metronome.wait()); ++taken) {
-    const Result<const report::Report*> report = process.snapshot();
-    if (!report) {
-      if (taken == 0) refuse(id, report.error());
-      return warn(formatted("stopped after {} of {} samples: {}", taken, arguments.samples,
-                            report.error().message));
-    }
-    if (arguments.folded) {
-      if (taken == 0) files.preload(**report);
-      folded.add(**report, process.module_changes());
-      continue;
-    }
-    if (taken != 0 && !arguments.json) write_output([](Writer& out) { out.character('\n'); });
-    print_report(**report, files, arguments.json);
+/// Looks at each process in turn, once for each sample. One that fails leaves the others to go on.
+class Sampling {
+ public:
+  explicit Sampling(const PidArguments& arguments)
+      : arguments_(arguments),
+        details_{chosen_values(arguments.values), true},
+        files_(arguments.files, warn),
+        printer_(files_, arguments.json, arguments.full),
+        total_(files_.symbolizer()) {
+    if (arguments.folded) details_ = {};
   }
-}
 
-int print_process(const PidArguments& arguments) {
-  check(arguments);
-  tools::DebugFiles files(arguments.files, warn);
-  tools::FoldedStacks folded(files.symbolizer());
-  take_samples(arguments, files, folded);
-  write_output([&](Writer& out) { folded.print(out); });
-  return 0;
-}
+  int run() {
+    find_targets();
+    {
+      Metronome metronome(arguments_);
+      do {
+        const bool is_last = taken_ + 1 == arguments_.samples;
+        targets_.remove_if([&](Target& target) {
+          const bool is_done = !sample(target) || is_last;
+          if (is_done) total_.add(target.folded);
+          // Its memory is not held while the others are looked at.
+          if (is_done) target.sampler.reset();
+          return is_done;
+        });
+        ++taken_;
+      } while (!targets_.empty() && metronome.wait());
+    }
+    for (const Target& target : targets_) total_.add(target.folded);
+    write_output([&](Writer& out) { total_.print(out); });
+    return status_;
+  }
+
+ private:
+  struct Target {
+    Target(int process, bool is_a_child, symbolize::Symbolizer& symbolizer)
+        : id(process), is_child(is_a_child), folded(symbolizer) {}
+
+    int id;
+    bool is_child;
+    std::unique_ptr<inspect::Sampler> sampler;
+    tools::FoldedStacks folded;
+  };
+
+  void find_targets() {
+    std::vector<int> processes;
+    for (std::set<int> seen; const std::string& text : arguments_.processes) {
+      const int process = tools::process_of(parse_id(text));
+      if (seen.insert(process).second) processes.push_back(process);
+    }
+    for (const int id : processes) targets_.emplace_back(id, false, files_.symbolizer());
+    for (const int id : arguments_.children ? tools::descendants_of(processes) : std::vector<int>())
+      targets_.emplace_back(id, true, files_.symbolizer());
+    // Each holds a descriptor between samples.
+    if (rlimit limit{}; targets_.size() > 1 && getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+      limit.rlim_cur = limit.rlim_max;
+      setrlimit(RLIMIT_NOFILE, &limit);
+    }
+  }
+
+  Result<const report::Report*> snapshot_of(Target& target) {
+    if (!target.sampler) {
+      target.sampler = std::make_unique<inspect::Sampler>(files_.symbolizer(), details_);
+      UNSPOOL_CHECK(target.sampler->open(target.id));
+    }
+    return target.sampler->snapshot();
+  }
+
+  /// False if the process can give no more.
+  bool sample(Target& target) {
+    const Result<const report::Report*> report = snapshot_of(target);
+    if (!report) {
+      explain(target, report.error());
+    } else if (arguments_.folded) {
+      if (taken_ == 0) files_.preload(**report);
+      target.folded.add(**report, target.sampler->module_changes());
+    } else {
+      printer_.preload_and_print(**report);
+    }
+    return static_cast<bool>(report);
+  }
+
+  void explain(const Target& target, const Error& error) {
+    if (taken_ != 0) {
+      warn(formatted("process {}: stopped after {} of {} samples: {}", target.id, taken_,
+                     arguments_.samples, error.message));
+    } else if (!target.is_child || error.code != ESRCH) {
+      print_error(describe_refusal(target.id, error));
+      status_ = exit_failure;
+    }
+  }
+
+  const PidArguments& arguments_;
+  inspect::Sampler::Details details_;
+  tools::DebugFiles files_;
+  ReportPrinter printer_;
+  tools::FoldedStacks total_;
+  std::list<Target> targets_;
+  int64_t taken_ = 0;
+  int status_ = 0;
+};
 
 Command describe() {
   const auto arguments = std::make_shared<PidArguments>();
   Command command{
       .name = "pid",
-      .summary = "Print the stacks of a running process",
-      .options = {{"PID", "", "The process, or any of its threads", &arguments->process, true},
-                  {"--json", "", "Print JSON, one line for each sample", &arguments->json},
-                  {"--samples", "N", "How many times to look (default: 1)", &arguments->samples},
-                  {"--interval", "MS", "The time between samples (default: 10)",
-                   &arguments->interval},
-                  {"--folded", "", "Count the samples' stacks, for flame graphs",
-                   &arguments->folded},
-                  values_option(arguments->values)},
+      .summary = "Print the stacks of running processes",
+      .options =
+          {{"PID", "", "The processes, each by its own ID or a thread's", &arguments->processes,
+            true},
+           {"--children", "", "Also their children, and theirs in turn", &arguments->children},
+           {"--json", "", "Print JSON, one line for each process and sample", &arguments->json},
+           {"--samples", "N", "How many times to look (default: 1)", &arguments->samples},
+           {"--interval", "MS", "The time between samples (default: 10)", &arguments->interval},
+           {"--folded", "", "Count the samples' stacks, for flame graphs", &arguments->folded},
+           full_option(arguments->full),
+           values_option(arguments->values)},
       .examples =
-          {"unspool pid 4121",
+          {"unspool pid 4121", "unspool pid --children 4121  # a server and all its workers",
            "unspool pid --samples 200 --interval 10 --folded 4121  # where is it spinning?"},
-      .run = [arguments] { return print_process(*arguments); }};
+      .run = [arguments] {
+        check(*arguments);
+        return Sampling(*arguments).run();
+      }};
   add_file_options(command, arguments->files);
   // A live process's files are found through its own root.
   std::erase_if(command.options, [](const Option& option) { return option.names == "--sysroot"; });

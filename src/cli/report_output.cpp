@@ -26,13 +26,23 @@ resolve::ValueLevel chosen_values(const std::string& level) {
   return resolve::ValueLevel::arguments;
 }
 
-void print_report(const report::Report& report, tools::DebugFiles& files, bool as_json) {
-  files.preload(report);
-  resolve::ModuleResolver resolver = report.resolver(files.symbolizer());
-  write_output([&](Writer& out) {
-    if (as_json) return report::print_json(out, report, resolver);
-    report::print_text(out, report, resolver, {report::wants_color(STDOUT_FILENO)});
-  });
+Option full_option(bool& is_full) {
+  return {"--full", "", "Show the standard library's frames, and whole names", &is_full};
+}
+
+ReportPrinter::ReportPrinter(tools::DebugFiles& files, bool as_json, bool is_full)
+    : files_(files), as_json_(as_json), is_full_(is_full || crash::is_full_in_environment()) {}
+
+void ReportPrinter::print(Writer& out, const report::Report& report) {
+  resolve::ModuleResolver resolver = report.resolver(files_.symbolizer());
+  if (as_json_) return report::print_json(out, report, resolver);
+  if (std::exchange(has_printed_, true)) out.character('\n');
+  report::print_text(out, report, resolver, {report::wants_color(STDOUT_FILENO), is_full_});
+}
+
+void ReportPrinter::preload_and_print(const report::Report& report) {
+  files_.preload(report);
+  write_output([&](Writer& out) { print(out, report); });
 }
 
 }  // namespace unspool::cli

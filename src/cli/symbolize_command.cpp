@@ -1,11 +1,8 @@
 // unspool symbolize: turns saved reports into full ones, and names the frames in logs.
 
-#include <unistd.h>
-
 #include <memory>
 
 #include "cli/report_output.hpp"
-#include "report/print.hpp"
 #include "tools/debug_files.hpp"
 #include "tools/formatted.hpp"
 #include "tools/text_input.hpp"
@@ -16,6 +13,7 @@ namespace {
 struct SymbolizeArguments {
   tools::FilePlaces debug_files;
   bool json = false;
+  bool full = false;
   std::string values;
   std::string program;
   std::vector<std::string> files;
@@ -37,6 +35,7 @@ class Symbolizing {
         values_(chosen_values(arguments.values)),
         out_(out),
         debug_files_(arguments.debug_files, warn),
+        printer_(debug_files_, arguments.json, arguments.full),
         filter_(debug_files_.symbolizer(), arguments.debug_files.sysroot,
                 arguments.debug_files.debug_folders, open_program(arguments.program, debug_files_),
                 warn) {}
@@ -72,18 +71,15 @@ class Symbolizing {
     if (!saved.saves_stacks && !arguments_.values.empty() && values_ != resolve::ValueLevel::none)
       warn("the report has no values, since it was saved without --save-stacks");
     if (values_ == resolve::ValueLevel::none) saved.saves_stacks = false;
-    resolve::ModuleResolver resolver = saved.resolver(debug_files_.symbolizer());
-    if (arguments_.json) return report::print_json(out_, saved, resolver);
-    if (std::exchange(has_printed_report_, true)) out_.character('\n');
-    report::print_text(out_, saved, resolver, {.color = report::wants_color(STDOUT_FILENO)});
+    printer_.print(out_, saved);
   }
 
   const SymbolizeArguments& arguments_;
   resolve::ValueLevel values_;
   Writer& out_;
   tools::DebugFiles debug_files_;
+  ReportPrinter printer_;
   tools::LogFilter filter_;
-  bool has_printed_report_ = false;
 };
 
 Command describe() {
@@ -96,6 +92,7 @@ Command describe() {
       .options = {{"--json", "", "Print each report as one line of JSON", &arguments->json},
                   {"--exe", "PATH", "The program, if it is not where the log or report says",
                    &arguments->program},
+                  full_option(arguments->full),
                   values,
                   {"FILE", "", "Saved reports or logs (default: standard input)",
                    &arguments->files}},

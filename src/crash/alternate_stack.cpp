@@ -10,6 +10,7 @@
 #include "base/system.hpp"
 #include "crash/own_pages.hpp"
 #include "crash/signals.hpp"
+#include "crash/thread_key.hpp"
 
 namespace unspool::crash {
 namespace {
@@ -65,9 +66,6 @@ constinit StackList free_stacks;
 constinit StackList leaving_stacks;
 std::atomic<size_t> stack_count;
 
-constexpr auto no_key = ~pthread_key_t{0};
-std::atomic<pthread_key_t> shared_key{no_key};
-
 void leave(void* value) {
   auto& stack = *static_cast<AlternateStack*>(value);
   stack.last_thread = noted_thread_id();
@@ -117,16 +115,7 @@ AlternateStack* add_stacks() {
   return stacks;
 }
 
-/// Does without `pthread_once`: when preloaded we may run before ThreadSanitizer has set the thread
-/// up, and its version of that function would crash.
-pthread_key_t key_of_stacks() {
-  pthread_key_t key = shared_key;
-  pthread_key_t created{};
-  if (key != no_key || pthread_key_create(&created, leave) != 0) return key;
-  if (shared_key.compare_exchange_strong(key, created)) return created;
-  pthread_key_delete(created);
-  return key;
-}
+constinit ThreadKey key_of_stacks(leave);
 
 }  // namespace
 
@@ -144,7 +133,7 @@ AlternateStack* take_alternate_stack() {
 void give_back(AlternateStack& stack) { free_stacks.push(stack); }
 
 void keep_until_thread_ends(AlternateStack& stack) {
-  if (const pthread_key_t key = key_of_stacks(); key != no_key) pthread_setspecific(key, &stack);
+  if (const auto key = key_of_stacks.get()) pthread_setspecific(*key, &stack);
 }
 
 Status provide_alternate_stack() {
@@ -153,9 +142,9 @@ Status provide_alternate_stack() {
   if (sigaltstack(nullptr, &current) != 0) return sys::error_from(-errno);
   if ((current.ss_flags & SS_DISABLE) == 0 && is_large_enough(current)) return {};
 
-  const pthread_key_t key = key_of_stacks();
-  if (key == no_key) return sys::error_from(-EAGAIN);
-  auto* stack = static_cast<AlternateStack*>(pthread_getspecific(key));
+  const std::optional<pthread_key_t> key = key_of_stacks.get();
+  if (!key) return sys::error_from(-EAGAIN);
+  auto* stack = static_cast<AlternateStack*>(pthread_getspecific(*key));
   if (stack == nullptr) stack = take_alternate_stack();
   if (stack == nullptr) return sys::error_from(-ENOMEM);
   keep_until_thread_ends(*stack);

@@ -5,6 +5,7 @@
 #include <cerrno>
 
 #include "arch/registers.hpp"
+#include "crash/annotations.hpp"
 #include "crash/handler_scope.hpp"
 #include "crash/reporting/report_once.hpp"
 #include "crash/reserve.hpp"
@@ -187,6 +188,10 @@ Status prepare_reports(const Settings& chosen) {
   if (next == nullptr) return sys::error_from(-ENOMEM);
   settings = next;
   if (is_first) {
+    for (const auto& [key, value] : next->annotations) {
+      if (!has_annotation(AnnotationScope::process, key))
+        static_cast<void>(set_annotation(AnnotationScope::process, key, value));
+    }
     reserve_address_space(soft_limit(RLIMIT_AS));
     HandlerScope::lend_storage();
     // Without it, a report takes what memory it can get then.

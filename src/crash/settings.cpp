@@ -10,6 +10,8 @@
 
 #include "base/environment.hpp"
 #include "base/writer.hpp"
+#include "crash/annotation_list.hpp"
+#include "crash/reporting/error_file.hpp"
 #include "crash/signals.hpp"
 #include "report/cause.hpp"
 
@@ -28,11 +30,15 @@ std::optional<int> parse_positive(std::string_view text) {
                                                                  : std::nullopt;
 }
 
-void warn_ignored(const char* name, std::string_view reason) {
+/// `part` is what is ignored, if that is not the whole value.
+void warn_ignored(const char* name, std::string_view reason, std::string_view part = {}) {
   char buffer[256];
   DescriptorWriter out(STDERR_FILENO, buffer);
-  out.text("unspool: warning: ignoring ").text(name).character('=').printable(variable(name));
-  out.text(": ").text(reason).character('\n');
+  out.text("unspool: warning: ignoring ").text(name).character('=');
+  out.printable(part.data() != nullptr ? part : variable(name))
+      .text(": ")
+      .text(reason)
+      .character('\n');
 }
 
 int number_from(const char* name, std::optional<int> (*parse)(std::string_view),
@@ -58,17 +64,52 @@ bool can_ask_for_dump(int signal) {
          signal != SIGKILL && signal != SIGSTOP;
 }
 
-/// The program may have changed its working directory by the time that it crashes.
-Result<std::string_view> absolute(std::string_view folder, Arena& arena) {
+/// The program may have changed its working directory by the time that it crashes. `percent` is
+/// what stands for a percent sign in that.
+Result<std::string_view> absolute(std::string_view given, std::string_view percent, Arena& arena) {
   FixedString<PATH_MAX> path;
   if (char current[PATH_MAX];
-      !folder.starts_with('/') && sys::call(SYS_getcwd, current, sizeof current) > 0) {
-    path.text(current).character('/');
+      !given.starts_with('/') && sys::call(SYS_getcwd, current, sizeof current) > 0) {
+    for (const char& letter : std::string_view(current))
+      path.text(letter == '%' ? percent : std::string_view(&letter, 1));
+    path.character('/');
   }
-  path.text(folder);
+  path.text(given);
   if (!path.fits()) return sys::error_from(-ENAMETOOLONG);
   const Result<std::string_view> copy = arena.copy(path.view());
   return copy ? copy : sys::error_from(-ENOMEM);
+}
+
+Result<std::string_view> absolute_folder(std::string_view folder, Arena& arena) {
+  return absolute(folder, "%", arena);
+}
+
+/// Only a path that was chosen can fail. `name` is null if the environment has no say.
+Result<std::string_view> complete_path(std::string_view chosen, const char* name,
+                                       decltype(absolute_folder)* make_absolute, Arena& arena) {
+  if (!chosen.empty()) return make_absolute(chosen, arena);
+  if (name == nullptr || variable(name).empty()) return chosen;
+  const Result<std::string_view> path = make_absolute(variable(name), arena);
+  if (!path) warn_ignored(name, path.error().message);
+  return path.value_or({});
+}
+
+Status complete_outputs(Outputs& outputs, Arena& arena) {
+  if (outputs.descriptor != 0) {
+    outputs.descriptor_file = outputs.descriptor > 0 ? file_at(outputs.descriptor) : 0;
+    if (outputs.descriptor_file == 0) return sys::error_from(-EBADF);
+  }
+  UNSPOOL_TRY(path, complete_path(outputs.path, outputs.is_any_chosen() ? nullptr : output_variable,
+                                  absolute_output_path, arena));
+  outputs.path = path;
+  return {};
+}
+
+report::Annotations annotations_in_environment(Arena& arena) {
+  const auto refuse = [](std::string_view item, std::string_view reason) {
+    warn_ignored(annotations_variable, reason, item);
+  };
+  return parse_annotation_list(variable(annotations_variable), arena, refuse).value_or({});
 }
 
 }  // namespace
@@ -93,15 +134,21 @@ Result<Settings> complete(Settings chosen, Arena& arena) {
   chosen.saves_stacks = chosen.saves_stacks ||
                         number_from(save_stacks_variable, parse_switch, "expected 0 or 1") != 0;
 
-  if (!chosen.report_folder.empty()) {
-    UNSPOOL_TRY(folder, absolute(chosen.report_folder, arena));
-    chosen.report_folder = folder;
-  } else if (const std::string_view given = variable(report_folder_variable); !given.empty()) {
-    const Result<std::string_view> folder = absolute(given, arena);
-    if (!folder) warn_ignored(report_folder_variable, folder.error().message);
-    chosen.report_folder = folder.value_or({});
-  }
+  chosen.is_full = chosen.is_full || is_full_in_environment();
+  UNSPOOL_TRY(folder,
+              complete_path(chosen.report_folder, report_folder_variable, absolute_folder, arena));
+  chosen.report_folder = folder;
+  UNSPOOL_CHECK(complete_outputs(chosen.outputs, arena));
+  chosen.annotations = annotations_in_environment(arena);
   return chosen;
+}
+
+bool is_full_in_environment() {
+  return number_from(full_variable, parse_switch, "expected 0 or 1") != 0;
+}
+
+Result<std::string_view> absolute_output_path(std::string_view path, Arena& arena) {
+  return absolute(path, "%%", arena);
 }
 
 std::optional<int> parse_dump_signal(std::string_view text) {

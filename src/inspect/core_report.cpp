@@ -4,6 +4,7 @@
 #include "crash/reporting/uncaught_exception.hpp"
 #include "crash/signals.hpp"
 #include "inspect/stack_gathering.hpp"
+#include "report/annotation_reader.hpp"
 
 namespace unspool::inspect {
 namespace {
@@ -26,6 +27,8 @@ Result<const report::Report*> CoreReport::read(const char* path, const char* pro
   builder_.add_interpreted_calls(unwinder_);
   builder_.waits().finish(core_, builder_.threads().span());
   find_cause();
+  read_annotations();
+  builder_.set_command_line(core_);
   if (core_.program() == nullptr)
     builder_.warn("the program's file was not found, and has to be named (--exe)");
   if (const Status damage = core_.damage(); !damage)
@@ -81,6 +84,15 @@ void CoreReport::find_cause() {
     builder_.add_abort_message(core_, thread, *kept);
     crash::find_uncaught_exception(core_, thread, *kept, builder_.arena());
   }
+}
+
+void CoreReport::read_annotations() {
+  report::AnnotationReader annotations(core_);
+  annotations.find_roots();
+  annotations.find_threads();
+  builder_.facts().annotations = annotations.of_process(builder_.arena());
+  for (report::Thread& thread : builder_.threads())
+    thread.annotations = annotations.of_thread(thread.id, builder_.arena());
 }
 
 bool CoreReport::is_on_stack(const report::Thread& thread, const siginfo_t& info) {

@@ -22,6 +22,7 @@ class CoreReport {
  private:
   Status walk_threads();
   void find_cause();
+  void read_annotations();
   /// Whether the first thread's sp is in memory that it could write, and not in a guard.
   bool is_on_stack(const report::Thread& thread, const siginfo_t& info);
 

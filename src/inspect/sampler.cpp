@@ -62,7 +62,9 @@ void Sampler::read_runtimes() {
     for (size_t index = 0; index < modules.modules().size(); ++index)
       process_.interpreters().look_in(modules, index);
     if (process_.had_generated_code()) generated.find_sources();
+    if (details_.has_context) annotations_.find_roots();
   }
+  annotations_.find_threads();
   if (!generated.modules().empty()) ++module_changes_;
   generated.start_over();
   process_.interpreters().survey(builder_->interpreted_calls());
@@ -192,6 +194,11 @@ Result<const report::Report*> Sampler::finish() {
   if (!has_recorded_) builder_->record_pointed_to(process_, debug_files_.symbolizer);
   builder_->waits().finish(process_, threads.span());
   builder_->set_process(unwinder_);
+  if (details_.has_context) {
+    builder_->set_command_line(process_);
+    builder_->facts().annotations =
+        annotations_.of_process(builder_->arena(), details_.annotations);
+  }
   return &builder_->report();
 }
 
@@ -217,6 +224,7 @@ void Sampler::add_thread(int id) {
                 .may_stay_asleep = !has_crashed_ && (is_asleep || task.state == 'R'),
                 .has_transferred = std::ranges::binary_search(transferrers_, id),
                 .is_mostly_in_kernel = task.system_ticks >= 3 * task.user_ticks};
+  if (annotations_.has_threads()) member.inner_id = tasks_.innermost_id(id);
   if (process::is_dead(task.state)) {
     member.state = Member::State::gone;
   } else if (task.is_kernel_worker) {

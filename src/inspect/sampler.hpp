@@ -3,6 +3,7 @@
 #include "crash/clock.hpp"
 #include "inspect/tracee.hpp"
 #include "process/live/live_process.hpp"
+#include "report/annotation_reader.hpp"
 #include "report/builder.hpp"
 
 namespace unspool::inspect {
@@ -13,8 +14,11 @@ class Sampler {
   /// What its reports have besides the frames.
   struct Details {
     resolve::ValueLevel values = resolve::ValueLevel::none;
-    bool has_waits = false;
+    /// What the threads wait for, the annotations and the command line.
+    bool has_context = false;
     bool saves_stacks = false;
+    /// For the keys that the process has not set. They are borrowed.
+    report::Annotations annotations = {};
   };
 
   /// The symbolizer finds separate debug files, and is borrowed.
@@ -43,6 +47,8 @@ class Sampler {
 
     Tracee tracee;
     State state = State::found;
+    /// The thread's ID as its annotations know it; 0 if no thread has any.
+    int inner_id = 0;
     /// Where it was last seen asleep.
     std::optional<process::SleepingCall> call;
     /// False if it is stopped already, or its registers are wanted.
@@ -115,6 +121,8 @@ class Sampler {
   symbolize::DebugFileFinder debug_files_;
   unwind::Unwinder unwinder_{process_, debug_files_};
   unwind::ReportTables& report_tables_ = *unwinder_.report_tables();
+
+  report::AnnotationReader annotations_{process_};
 
   std::optional<report::Builder> builder_;
   PageVector<Member> members_;

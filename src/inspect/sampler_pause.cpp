@@ -125,9 +125,10 @@ void Sampler::walk_stopped(const Member& member, report::Thread& thread) {
       member.tracee.other_registers(needs_vectors ? &buffer : nullptr);
   builder_->walk(unwinder_, unwind::Frame::interrupted(arch::host, *thread.registers), thread,
                  {others.vector_set});
+  thread.annotations = annotations_.of_thread(member.inner_id, builder_->arena());
   // One that stops late counts for deadlocks too: it has run no code of its own since it was asked,
   // which was before any was walked.
-  if (details_.has_waits)
+  if (details_.has_context)
     builder_->waits().note_stopped(unwinder_.walker(), thread, {others.call_number, member.call});
 }
 
@@ -167,7 +168,8 @@ void Sampler::give_up_on(size_t index, char state) {
   if (const std::optional<process::SleepingCall> call = tasks_.sleeping_call(thread.id)) {
     forget_memory();
     builder_->walk(unwinder_, frame_of(*call), thread);
-    if (details_.has_waits) builder_->waits().note_sleeping(unwinder_.walker(), thread, *call);
+    thread.annotations = annotations_.of_thread(members_[index].inner_id, builder_->arena());
+    if (details_.has_context) builder_->waits().note_sleeping(unwinder_.walker(), thread, *call);
     if (thread.stop == unwind::StopReason::end_of_stack) return;
   }
   thread.problem =

@@ -116,10 +116,12 @@ void Sampler::walk_asleep(size_t index) {
   if (!stay.has_begun()) return;
   forget_memory();
   const bool is_whole = walk_from_call(*member.call, walked);
+  walked.annotations = annotations_.of_thread(member.inner_id, builder_->arena());
   if (!stay.has_lasted()) return;
   member.needs_registers = !is_whole;
   if (!is_whole) return;
-  if (details_.has_waits) builder_->waits().note_sleeping(unwinder_.walker(), walked, *member.call);
+  if (details_.has_context)
+    builder_->waits().note_sleeping(unwinder_.walker(), walked, *member.call);
   builder_->threads()[index] = walked;
   member.state = Member::State::settled;
 }

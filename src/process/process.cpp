@@ -1,8 +1,17 @@
 #include "process/process.hpp"
 
 #include "base/text.hpp"
+#include "process/maps.hpp"
 
 namespace unspool::process {
+
+std::string_view Process::command_line(std::span<char> buffer) {
+  if (proc_id() == Module::no_process) return {};
+  FixedString<48> path;
+  write_proc_folder(path, proc_id()).text("cmdline");
+  const Result<sys::File> file = sys::File::open(path.c_str());
+  return {buffer.data(), file ? file->read(buffer).value_or(0) : 0};
+}
 
 Address Process::find_registration_list() {
   Address list = 0;

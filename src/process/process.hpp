@@ -45,6 +45,9 @@ class Process {
   virtual int proc_id() const { return Module::no_process; }
   /// The program's file name; empty if unknown. Valid until the next call, or the modules change.
   virtual std::string_view name() { return {}; }
+  /// The arguments, each followed by a null character, as far as they fit in `buffer`; empty if
+  /// unknown. A program may have written a title over them.
+  virtual std::string_view command_line(std::span<char> buffer);
 
   /// Where libunwind keeps its list of the code that a JIT has registered; 0 if there is none.
   virtual Address find_registration_list();

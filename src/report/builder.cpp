@@ -23,6 +23,22 @@ void Builder::set_process(unwind::Unwinder& unwinder) {
     add_generated_modules(tables->generated().modules());
 }
 
+void Builder::set_command_line(process::Process& process) {
+  char buffer[4096];
+  std::string_view text = keep(process.command_line(buffer));
+  const bool is_padded = text.ends_with(std::string_view("\0\0\0", 3));
+  const bool is_cut = text.size() == sizeof buffer && !is_padded;
+  // A title leaves the rest of the room empty.
+  if (is_padded) text = first_chars(text, text.find_last_not_of('\0') + 1);
+  const auto words =
+      arena_.array<std::string_view>(static_cast<size_t>(std::ranges::count(text, '\0')) + 2);
+  if (!words) return;
+  size_t count = 0;
+  while (!text.empty()) (*words)[count++] = take_until(text, '\0');
+  if (is_cut) (*words)[count++] = "...";
+  report_.command_line = words->first(count);
+}
+
 void Builder::add_generated_modules(std::span<const process::Module> generated) {
   if (generated.empty()) return;
   const auto all = arena_.array<process::Module>(report_.modules.size() + generated.size());

@@ -29,6 +29,8 @@ class Builder {
   /// needed and not found, and the modules of generated code. It comes after the walks, which may
   /// give a module another file.
   void set_process(unwind::Unwinder& unwinder);
+  /// Takes up to 4,096 bytes of it, and "..." as a last argument if there is more.
+  void set_command_line(process::Process& process);
   /// The same facts, and the others that are not lists, to be set one by one.
   Report& facts() { return report_; }
 

@@ -5,6 +5,7 @@
 #include "base/function_ref.hpp"
 #include "base/writer.hpp"
 #include "report/report.hpp"
+#include "report/text/frame_lines.hpp"
 
 // Prints reports and traces, as text or JSON. Everything here is thread-safe, and signal-safe if
 // the resolver is. Nothing flushes `out`.
@@ -13,11 +14,26 @@ namespace unspool::report {
 
 struct TextOptions {
   bool color = false;
-  /// Whether to quote the source of each crashed thread's innermost readable frames.
+  /// Whether to show every frame and whole names, on lines of any length.
+  bool is_full = false;
+  /// Ends the line that stands for folded frames.
+  std::string_view unfolding_hint = "--full shows them";
+  /// Whether to quote the source of each crashed thread.
   bool source_lines = true;
   /// For reading source files.
   RunGuarded run_guarded = run_unguarded;
   bool registers = true;
+};
+
+using CallFilter = FunctionRef<bool(const resolve::ShownCall&)>;
+
+struct TraceOptions {
+  /// Why the walk ended.
+  unwind::StopReason stop = unwind::StopReason::end_of_stack;
+  LineStyle style = {};
+  bool folds_libraries = false;
+  /// Is asked once about each call, in order, whether to print it. May be null.
+  const CallFilter* filter = nullptr;
 };
 
 /// Whether the descriptor is a terminal and the environment (NO_COLOR, TERM) has no objection.
@@ -32,10 +48,8 @@ void print_json(Writer& out, const Report& report, resolve::Resolver& resolver);
 void print_raw_json(Writer& out, const Report& report);
 
 /// Prints one trace by itself: a numbered line for each call, inlined ones included, and a last
-/// line with the reason if the walk stopped early. `entry_at` is asked for each index in turn.
-/// Needs little stack besides the resolver's.
+/// line with the reason if the walk stopped early. Needs little stack besides the resolver's.
 void print_trace(Writer& out, resolve::Resolver& resolver, size_t count,
-                 FunctionRef<unwind::TraceEntry(size_t index)> entry_at,
-                 unwind::StopReason stop = unwind::StopReason::end_of_stack, bool color = false);
+                 resolve::Resolver::EntryAt entry_at, const TraceOptions& options = {});
 
 }  // namespace unspool::report

@@ -89,6 +89,10 @@ void FoldedStacks::add(const report::Report& report, uint64_t module_changes) {
   }
 }
 
+void FoldedStacks::add(const FoldedStacks& other) {
+  for (const auto& [line, count] : other.counts_) counts_[line] += count;
+}
+
 void FoldedStacks::print(Writer& out) const {
   for (const auto& [line, count] : counts_)
     out.text(line).character(' ').decimal(count).character('\n');

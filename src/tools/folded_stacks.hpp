@@ -21,6 +21,9 @@ class FoldedStacks {
   /// another sampler's.
   void add(const report::Report& report, uint64_t module_changes);
 
+  /// Adds the counts of another process.
+  void add(const FoldedStacks& other);
+
   /// A line for each stack: "THREAD;OUTERMOST;...;INNERMOST COUNT".
   void print(Writer& out) const;
 

@@ -16,6 +16,7 @@
 
 #include "base/mapped_file.hpp"
 #include "crash/program_file.hpp"
+#include "crash/reporting/report_stream.hpp"
 #include "crash/reporting/save.hpp"
 #include "crash/settings.hpp"
 #include "crash/signals.hpp"
@@ -103,13 +104,14 @@ class Watcher {
     itimerval timer{.it_value = {settings_.deadline / 1000, settings_.deadline % 1000 * 1000}};
     setitimer(ITIMER_REAL, &timer, nullptr);
     symbolize::Symbolizer symbolizer;
-    inspect::Sampler process(symbolizer, {settings_.values, true, settings_.saves_stacks});
-    const crash::Milliseconds values_deadline = crash::now() + settings_.deadline * 7 / 10;
+    inspect::Sampler process(
+        symbolizer, {settings_.values, true, settings_.saves_stacks, settings_.annotations});
+    const crash::Milliseconds start = crash::now();
     const Status opened = process.open(thread);
     const Result<const report::Report*> report =
         opened ? process.snapshot_as_tracer(thread, crash) : opened.error();
     if (report) {
-      print(**report, symbolizer, values_deadline);
+      print(**report, symbolizer, start);
     } else {
       print_error_(std::string("no report: ") + report.error().message);
     }
@@ -118,19 +120,21 @@ class Watcher {
   }
 
   void print(const report::Report& report, symbolize::Symbolizer& symbolizer,
-             crash::Milliseconds values_deadline) const {
+             crash::Milliseconds start) const {
     const bool is_to_be_saved = report.cause() != nullptr && !settings_.report_folder.empty();
     FixedString<PATH_MAX> path;
     const Status saved =
         is_to_be_saved ? crash::save_report(report, settings_.report_folder, path) : Status();
-    char buffer[PIPE_BUF];
-    DescriptorWriter out(STDERR_FILENO, buffer);
+    crash::ReportStream out(settings_.outputs, true, start + settings_.deadline, run_unguarded);
+    out.open(report.process_id);
+    const crash::Milliseconds values_deadline = start + settings_.deadline * 7 / 10;
     const auto guard_values = [&](FunctionRef<void()> work) {
       return crash::now() < values_deadline ? run_unguarded(work) : crash::out_of_time;
     };
     resolve::ModuleResolver resolver = report.resolver(symbolizer, run_unguarded, guard_values);
-    report::print_text(out, report, resolver, {report::wants_color(STDERR_FILENO)});
+    report::print_text(out, report, resolver, {out.wants_color(), settings_.is_full});
     if (is_to_be_saved) crash::print_saving(out, settings_.report_folder, path.view(), saved);
+    out.finish();
   }
 
   int process_;

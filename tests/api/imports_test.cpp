@@ -56,10 +56,11 @@ struct Library {
 
 const Library libraries[] = {
     {"lib/libunspool.so",
-     // Preparing a thread, and the thread that inspects another process.
-     {"pthread_getspecific", "pthread_key_create", "pthread_key_delete", "pthread_setspecific",
-      "pthread_attr_destroy", "pthread_attr_init", "pthread_attr_setstacksize", "pthread_create",
-      "pthread_join"}},
+     // While it is loaded, preparing or first annotating a thread, and the thread that inspects
+     // another process.
+     {"__register_atfork", "pthread_getspecific", "pthread_key_create", "pthread_key_delete",
+      "pthread_setspecific", "pthread_attr_destroy", "pthread_attr_init",
+      "pthread_attr_setstacksize", "pthread_create", "pthread_join"}},
     // backtrace_symbols returns a block for free; the program's name is only read.
     {"lib/unspool/libexecinfo.so",
      {"free", "malloc", "__progname_full", "program_invocation_name"}},

@@ -45,7 +45,7 @@ std::string quoted(const std::string& text) {
 constexpr std::string_view bash_script = R"sh(# Completion of unspool for bash.
 
 _unspool() {
-  local current=$2 previous=$3 options kind=nothing
+  local current=$2 previous=$3 options valued kind=nothing
   if ((COMP_CWORD == 1)); then
     mapfile -t COMPREPLY < <(compgen -W '@NAMES@ --help --version' -- "$current")
     return
@@ -63,8 +63,8 @@ _unspool() {
       if [[ $word == -- ]]; then
         options=
       elif [[ -n $options && $word == -* ]]; then
-        if [[ ${COMP_WORDS[index + 1]} == = ]]; then ((++index)); fi
-        ((++index))
+        if [[ " $valued " == *" $word "* && ${COMP_WORDS[index + 1]} != = ]]; then ((++index)); fi
+        while [[ ${COMP_WORDS[index + 1]} == = ]]; do ((index += 2)); done
       else
         options='' kind=file
       fi
@@ -89,6 +89,7 @@ complete -F _unspool unspool
 
 std::string bash_case(const Command& command) {
   std::vector<std::string> names;
+  std::vector<std::string> valued;
   std::string_view argument = "nothing";
   std::string values;
   for (const Option& option : options_of(command)) {
@@ -99,15 +100,17 @@ std::string bash_case(const Command& command) {
     std::vector<std::string> spellings = spellings_of(option);
     names.insert(names.end(), spellings.begin(), spellings.end());
     if (option.value_name.empty()) continue;
+    valued.insert(valued.end(), spellings.begin(), spellings.end());
     // A short option may end a cluster, as in -fe.
     if (spellings[0].size() == 2) spellings.push_back("-[!-]*" + spellings[0].substr(1));
     values +=
         formatted("        {}) kind={} ;;\n", fmt::join(spellings, " | "), kind_of(option).bash);
   }
   return formatted(
-      "    {})\n      options='{}'\n      case $previous in\n{}        *) kind='{}' ;;\n"
+      "    {})\n      options='{}'\n      valued='{}'\n      case $previous in\n{}        *) "
+      "kind='{}' ;;\n"
       "      esac\n      ;;\n",
-      command.name, fmt::join(names, " "), values, argument);
+      command.name, fmt::join(names, " "), fmt::join(valued, " "), values, argument);
 }
 
 constexpr std::string_view zsh_script = R"sh(#compdef unspool

@@ -23,10 +23,20 @@ it acts as that command.
 
 constexpr std::string_view closing = R"(.SH ENVIRONMENT
 .TP
-.BR UNSPOOL_REPORT_DIR ", " UNSPOOL_DEADLINE_MS ", " UNSPOOL_DUMP_SIGNAL ", " UNSPOOL_SAVE_STACKS
+.BR UNSPOOL_REPORT_DIR ", " UNSPOOL_DEADLINE_MS ", " UNSPOOL_DUMP_SIGNAL ", " UNSPOOL_SAVE_STACKS ", " \
+UNSPOOL_OUTPUT
 The crash handler's settings, as the options of
 .B run
 give them.
+.TP
+.B UNSPOOL_ANNOTATIONS
+Annotations for the crash handler's reports, such as
+.BR release=7.1,zone=west .
+A backslash comes before a comma or a backslash that is part of one.
+.TP
+.B UNSPOOL_FULL
+If 1, reports are as with
+.BR \-\-full .
 .TP
 .B UNSPOOL_VALUES
 Which variables a report shows, unless

@@ -2,7 +2,7 @@
 # links that too has only one.
 unspool_glob_sources(preload_sources . children)
 unspool_shared_library(unspool_crash NAME unspool-crash FOLDER lib/unspool EXPORTS exports.map
-                       SOURCES ${preload_sources} ../../api/crash.cpp)
+                       SOURCES ${preload_sources} ../../api/annotations.cpp ../../api/crash.cpp)
 target_link_libraries(unspool_crash PRIVATE unspool_engine ${CMAKE_DL_LIBS})
 # It starts before every other library. The engine's system calls go past our own `syscall`.
 target_link_options(unspool_crash PRIVATE LINKER:-z,initfirst LINKER:--wrap=syscall

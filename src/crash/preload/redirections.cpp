@@ -7,7 +7,7 @@
 
 #include "crash/preload/thread_state.hpp"
 #include "crash/preload/wrapper.hpp"
-#include "crash/reporting/error_stream.hpp"
+#include "crash/reporting/error_file.hpp"
 
 namespace unspool::preload {
 namespace {

@@ -8,7 +8,7 @@
 #include "crash/preload/sandbox.hpp"
 #include "crash/preload/threads.hpp"
 #include "crash/preload/wrapper.hpp"
-#include "crash/reporting/error_stream.hpp"
+#include "crash/reporting/error_file.hpp"
 
 namespace unspool::preload {
 namespace {

@@ -8,8 +8,9 @@
 
 #include "base/spare_pages.hpp"
 #include "base/text.hpp"
-#include "crash/reporting/error_stream.hpp"
+#include "crash/reporting/error_file.hpp"
 #include "crash/reporting/interrupted_waits.hpp"
+#include "crash/reporting/report_stream.hpp"
 #include "crash/reporting/save.hpp"
 #include "crash/reporting/snapshot.hpp"
 #include "crash/reserve.hpp"
@@ -55,8 +56,13 @@ void take_descriptors_from_program(rlim_t limit) {
     sys::call(sys::close_range_number, limit - count, limit - 1, unshare);
 }
 
+std::string_view unfolding_hint() {
+  if (is_privileged()) return "";
+  return is_preloaded() ? report::TextOptions().unfolding_hint : "UNSPOOL_FULL=1 shows them";
+}
+
 void print_report(Guard& guard, const Schedule& schedule, const report::Report& report,
-                  symbolize::Symbolizer& symbolizer, Writer& out) {
+                  symbolize::Symbolizer& symbolizer, bool is_full, ReportStream& out) {
   bool is_first = true;
   const auto run_until = [&](int percent, FunctionRef<void()> work) {
     // The cause should be out before debug files are read, in case the process is killed then.
@@ -67,18 +73,34 @@ void print_report(Guard& guard, const Schedule& schedule, const report::Report& 
   const auto guard_values = [&](FunctionRef<void()> work) { return run_until(70, work); };
   resolve::ModuleResolver resolver = report.resolver(symbolizer, run_guarded, guard_values);
   report::print_text(out, report, resolver,
-                     {.color = report::wants_color(STDERR_FILENO),
+                     {.color = out.wants_color(),
+                      .is_full = is_full,
+                      .unfolding_hint = unfolding_hint(),
                       .source_lines = !is_privileged(),
                       .run_guarded = run_guarded,
                       .registers = !is_privileged() || report.values != resolve::ValueLevel::none});
+}
+
+void deliver(Guard& guard, const Schedule& schedule, const Outputs& outputs, bool may_use_stderr,
+             FunctionRef<void(ReportStream&)> print) {
+  const Milliseconds end = schedule.at(97);
+  // One that hangs leaves time to write the report elsewhere.
+  const auto guard_callback = [&](FunctionRef<void()> work) {
+    return guard.attempt(std::min(end, now() + schedule.allowed / 4), work);
+  };
+  ReportStream out(outputs, may_use_stderr, end, guard_callback);
+  static_cast<void>(guard.attempt(end, [&] {
+    if (out.open(this_process_id())) print(out);
+  }));
+  static_cast<void>(guard.attempt(end, [&] { out.finish(); }));
 }
 
 void report_on_own_stack(const Settings& settings, const Incident& incident) {
   const Schedule schedule{now(), settings.deadline};
   const bool is_crash = incident.crash != nullptr;
   // Before a file of ours can take the number.
-  const bool may_print = may_write_to_stderr();
-  if (!may_print && !is_crash) return;
+  const bool may_use_stderr = may_write_to_stderr();
+  if (!may_use_stderr && !settings.outputs.is_any_chosen() && !is_crash) return;
   const QuietWrites quiet;
   const RaisedLimit descriptors(RLIMIT_NOFILE, lacks_descriptors());
   if (incident.is_final && !descriptors.is_raised()) {
@@ -114,6 +136,7 @@ void report_on_own_stack(const Settings& settings, const Incident& incident) {
         guard, schedule.at(55),
         {.context = incident.handler_context, .crash = incident.handler_fault});
   }
+  snapshot.read_annotations(guard, std::max(schedule.at(55), now() + schedule.allowed / 50));
   snapshot.keep_memory(guard, std::min(schedule.at(50), now() + schedule.allowed / 10));
   if (!is_crash) roll_call.dismiss(0);
   snapshot.explain(guard, std::min(schedule.at(60), now() + schedule.allowed / 10));
@@ -127,13 +150,10 @@ void report_on_own_stack(const Settings& settings, const Incident& incident) {
     if (!finished) saved = finished;
   }
 
-  ErrorStream out(schedule.at(97));
-  static_cast<void>(guard.attempt(schedule.at(97), [&] {
-    if (!may_print) return;
-    print_report(guard, schedule, snapshot.report(), symbolizer, out);
+  deliver(guard, schedule, settings.outputs, may_use_stderr, [&](ReportStream& out) {
+    print_report(guard, schedule, snapshot.report(), symbolizer, settings.is_full, out);
     if (is_to_be_saved) print_saving(out, settings.report_folder, path.view(), saved);
-    static_cast<void>(out.flush());
-  }));
+  });
 
   if (!is_crash) return;
   for (const RollCall::Member& member : roll_call.members()) {

@@ -24,8 +24,8 @@ struct Incident {
   const void* handler_context = nullptr;
 };
 
-/// Stops the other threads, saves a crash if the settings say so, and prints the report to standard
-/// error, all before the deadline. Signal-safe, and needs little stack. For one thread at a time,
+/// Stops the other threads, saves a crash if the settings say so, and prints the report,
+/// all before the deadline. Signal-safe, and needs little stack. For one thread at a time,
 /// which must be in a `HandlerScope`.
 void write_report(const Settings& settings, const Incident& incident);
 

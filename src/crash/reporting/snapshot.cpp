@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "crash/annotations.hpp"
 #include "crash/reporting/uncaught_exception.hpp"
 #include "crash/signals.hpp"
 #include "process/local/local_memory.hpp"
+#include "report/annotation_reader.hpp"
 
 namespace unspool::crash {
 
@@ -18,6 +20,21 @@ void Snapshot::keep_memory(Guard& guard, Milliseconds deadline) {
   const auto run_guarded = [&](FunctionRef<void()> work) { return guard.attempt(deadline, work); };
   builder_.copy_stacks(process_, run_guarded);
   builder_.record_pointed_to(process_, debug_files_.symbolizer, run_guarded);
+}
+
+void Snapshot::read_annotations(Guard& guard, Milliseconds deadline) {
+  report::AnnotationReader annotations(process_);
+  const Status read = guard.attempt(deadline, [&] {
+    annotations.find_roots();
+    // Without /proc, its module may not be listed.
+    annotations.add_root(own_annotation_root());
+    annotations.find_threads();
+    builder_.facts().annotations = annotations.of_process(builder_.arena());
+    for (report::Thread& thread : builder_.threads())
+      thread.annotations = annotations.of_thread(thread.id, builder_.arena());
+    builder_.set_command_line(process_);
+  });
+  if (!read) warn("annotations may be missing", read.error());
 }
 
 void Snapshot::take(Guard& guard, Milliseconds deadline, const StoppedThread& self,

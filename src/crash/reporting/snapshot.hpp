@@ -23,6 +23,9 @@ class Snapshot {
   /// After the walks: copies the stacks and what they point to, as far as those are needed later.
   void keep_memory(Guard& guard, Milliseconds deadline);
 
+  /// After the walks, while the threads are stopped. It takes the command line too.
+  void read_annotations(Guard& guard, Milliseconds deadline);
+
   /// Walks the calling thread, which `self` describes, and the members of the roll call.
   void take(Guard& guard, Milliseconds deadline, const StoppedThread& self,
             std::span<const RollCall::Member> others);

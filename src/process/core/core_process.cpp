@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "process/core/core_arguments.hpp"
 #include "process/core/core_modules.hpp"
 
 namespace unspool::process {
@@ -133,6 +134,10 @@ Status CoreProcess::for_each_thread(FunctionRef<void(const Thread&)> visit) {
 const Module* CoreProcess::program() {
   const std::optional<size_t> index = modules().index_at(notes_.auxiliary(AT_ENTRY));
   return index ? &modules().modules()[*index] : nullptr;
+}
+
+std::string_view CoreProcess::command_line(std::span<char> buffer) {
+  return read_core_arguments(notes_, dumped_, buffer);
 }
 
 std::string_view CoreProcess::name() {

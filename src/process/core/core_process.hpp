@@ -22,6 +22,7 @@ class CoreProcess final : public Process {
   /// Visits the threads. There is at least one, and the one that took the signal comes first.
   Status for_each_thread(FunctionRef<void(const Thread&)> visit) override;
   std::string_view name() override;
+  std::string_view command_line(std::span<char> buffer) override;
   /// The program's own module; null if the core does not say where its file is.
   const Module* program();
 

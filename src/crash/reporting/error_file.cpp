@@ -1,7 +1,6 @@
-#include "crash/reporting/error_stream.hpp"
+#include "crash/reporting/error_file.hpp"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
@@ -62,6 +61,11 @@ void renew_approval() {
   if (struct stat file{}; describe(STDERR_FILENO, file) == 0 && is_approved(file)) approve(file);
 }
 
+/// `mode` is the answer to F_GETFL.
+bool is_only_for_appending(long mode) {
+  return mode >= 0 && (mode & (O_ACCMODE | O_APPEND)) == (O_WRONLY | O_APPEND);
+}
+
 /// Judges a file that we have not seen being put there.
 bool looks_like_error_file(const struct stat& file) {
   if (winsize size{}; S_ISCHR(file.st_mode)) {
@@ -71,8 +75,7 @@ bool looks_like_error_file(const struct stat& file) {
   }
   const long mode = sys::direct_call(SYS_fcntl, STDERR_FILENO, F_GETFL);
   if (mode < 0) return false;
-  const bool is_write_only = (mode & O_ACCMODE) == O_WRONLY;
-  if ((mode & O_APPEND) != 0 && is_write_only) return true;
+  if (is_only_for_appending(mode)) return true;
   // `dup2` clears close-on-exec.
   if (sys::direct_call(SYS_fcntl, STDERR_FILENO, F_GETFD) != 0) return false;
   if ((mode & O_APPEND) != 0) return true;
@@ -84,7 +87,7 @@ bool looks_like_error_file(const struct stat& file) {
     return true;
   }
   // Unless we have seen it closed, it has most likely been redirected where we could not see.
-  return is_write_only && !was_closed;
+  return (mode & O_ACCMODE) == O_WRONLY && !was_closed;
 }
 
 [[gnu::constructor]] void approve_first_file() {
@@ -121,24 +124,20 @@ bool may_write_to_stderr() {
   return is_approved(file) || looks_like_error_file(file);
 }
 
-Status ErrorStream::drain(std::string_view chars) {
-  while (!chars.empty()) {
-    const Milliseconds left = deadline_ - now();
-    if (left <= 0) return sys::error_from(-EAGAIN);
-    pollfd stream{STDERR_FILENO, POLLOUT, 0};
-    timespec timeout = to_timespec(left);
-    const long ready = sys::call(SYS_ppoll, &stream, 1, &timeout, nullptr);
-    if (ready == 0) return sys::error_from(-EAGAIN);
-    if (ready == -EINTR) continue;
-    const long written = sys::call(SYS_write, STDERR_FILENO, chars.data(), chars.size());
-    if (written == -EINTR || written == -EAGAIN) {
-      sleep_until(now() + 1);
-      continue;
-    }
-    if (written < 0) return sys::error_from(written);
-    chars.remove_prefix(static_cast<size_t>(written));
-  }
-  return {};
+uint64_t file_at(int descriptor) {
+  struct stat file{};
+  return describe(descriptor, file) == -EBADF ? 0 : identity_of(file);
+}
+
+bool is_still_for_reports(int descriptor, uint64_t file) {
+  // A rotation puts another log at the same number.
+  return file_at(descriptor) == file ||
+         is_only_for_appending(sys::direct_call(SYS_fcntl, descriptor, F_GETFL));
+}
+
+bool has_contents(int descriptor) {
+  struct stat file{};
+  return describe(descriptor, file) == 0 && S_ISREG(file.st_mode) && file.st_size != 0;
 }
 
 }  // namespace unspool::crash

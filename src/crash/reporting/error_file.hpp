@@ -1,12 +1,10 @@
 #pragma once
 
-#include <climits>
+#include <cstdint>
 
 #include "base/function_ref.hpp"
-#include "base/writer.hpp"
-#include "crash/clock.hpp"
 
-// Writing a report to standard error, and telling whether that is safe. Descriptor 2 is standard
+// Telling whether it is safe to write a report to a descriptor. Descriptor 2 is standard
 // error only until the program closes it. Then the next file or socket that it opens takes the
 // number, and a report there would damage the program's data. Everything here is thread-safe and
 // signal-safe.
@@ -30,18 +28,12 @@ void forget_closing_of_error_file();
 /// Whether a report may be written to descriptor 2.
 bool may_write_to_stderr();
 
-/// Writes to standard error, which may be a full pipe and may be non-blocking, and gives up at a
-/// deadline.
-class ErrorStream final : public Writer {
- public:
-  explicit ErrorStream(Milliseconds deadline) : Writer(storage_), deadline_(deadline) {}
+/// Tells the file at a descriptor from others; 0 if it is closed.
+uint64_t file_at(int descriptor);
+/// Whether a descriptor that the user has chosen still has that file, or else a log.
+bool is_still_for_reports(int descriptor, uint64_t file);
 
- private:
-  Status drain(std::string_view chars) override;
-
-  /// A pipe that polls as writable takes this much without waiting.
-  char storage_[PIPE_BUF];
-  Milliseconds deadline_;
-};
+/// Whether it is a regular file that is not empty.
+bool has_contents(int descriptor);
 
 }  // namespace unspool::crash

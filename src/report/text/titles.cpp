@@ -1,0 +1,146 @@
+#include "report/text/titles.hpp"
+
+#include "base/text.hpp"
+#include "report/text/frame_lines.hpp"
+#include "report/text/line_breaker.hpp"
+
+namespace unspool::report {
+namespace {
+
+constexpr size_t most_wait_lines = 32;
+
+/// The threads at the start of a group that wait on what its first does.
+Group with_first_wait(Group threads) {
+  const Wait* first = threads.front()->wait;
+  if (first == nullptr) return threads;
+  const auto differs = [first](const Thread* thread) {
+    return thread->wait->descriptor != first->descriptor || thread->wait->address != first->address;
+  };
+  return {threads.begin(), std::ranges::find_if(threads, differs)};
+}
+
+/// Threads of one name with consecutive IDs are given as a range. Returns those that are left after
+/// so many ranges.
+Group print_names(Writer& out, Group threads, size_t most_ranges = SIZE_MAX) {
+  for (size_t ranges = 0; !threads.empty() && ranges < most_ranges; ++ranges) {
+    const Thread& thread = *threads.front();
+    size_t last = 0;
+    while (last + 1 < threads.size() && threads[last + 1]->name == thread.name &&
+           threads[last + 1]->id == int64_t{threads[last]->id} + 1) {
+      ++last;
+    }
+    out.text(ranges == 0 ? "" : ", ").signed_decimal(thread.id);
+    if (last != 0) out.character('-').signed_decimal(threads[last]->id);
+    if (!thread.name.empty()) out.text(" \"").printable(thread.name).character('"');
+    threads = threads.subspan(last + 1);
+  }
+  return threads;
+}
+
+Writer& print_annotation(Writer& out, const Annotation& annotation) {
+  return out.text("  ").printable(annotation.key).text(": ").printable(annotation.value);
+}
+
+/// Quotes it as a shell would need.
+void print_argument(Writer& out, std::string_view argument) {
+  const bool is_plain =
+      !argument.empty() && argument.find_first_of(" \t\n'\"\\$`*?;&|<>()") == argument.npos;
+  if (is_plain) return void(out.printable(argument));
+  out.character('\'');
+  for (size_t quote = argument.find('\''); quote != argument.npos; quote = argument.find('\''))
+    out.printable(take_until(argument, '\'')).text("'\\''");
+  out.printable(argument).character('\'');
+}
+
+}  // namespace
+
+Writer& print_count(Writer& out, uint64_t count) {
+  if (count < 1000) return out.decimal(count);
+  print_count(out, count / 1000).character(',');
+  return out.decimal(count / 100 % 10).decimal(count / 10 % 10).decimal(count % 10);
+}
+
+void Titles::print_heading() {
+  LineBreaker out(out_, !options_.is_full);
+  {
+    const Cause* cause = report_.cause();
+    const Styled heading(out, options_.color, cause != nullptr ? Style::alarm : Style::strong);
+    out.printable(report_.process_name).text(" (pid ").signed_decimal(report_.process_id);
+    if (cause != nullptr) {
+      print_cause(out.text(") crashed: "), *cause);
+    } else {
+      print_count(out.text("): "), report_.threads.size());
+      out.text(report_.threads.size() == 1 ? " thread" : " threads");
+    }
+  }
+  out.character('\n');
+  // Naming a lock may take long, and the cause should be out before that.
+  static_cast<void>(out.flush());
+  waits_.for_each_deadlock([&](const Thread& first) {
+    waits_.print_deadlock(Styled(out, options_.color, Style::alarm)->text("deadlock: "), first);
+    out.character('\n');
+  });
+  for (size_t index = 0; index < report_.warning_count(); ++index)
+    out.text("warning: ").printable(report_.warning(index)).character('\n');
+  for (const Annotation& one : report_.annotations) print_annotation(out, one).character('\n');
+  print_command_line(out);
+}
+
+void Titles::print_command_line(Writer& out) const {
+  if (report_.command_line.empty()) return;
+  FixedString<longest_line + 1> cut;
+  Writer& line = options_.is_full ? out : cut;
+  line.text("  command line:");
+  for (const std::string_view argument : report_.command_line)
+    print_argument(line.character(' '), argument);
+  cut.mark_if_cut();
+  out.text(cut.view()).character('\n');
+}
+
+void Titles::print_title(Group threads) {
+  constexpr size_t ranges_in_title = 4;
+  const Thread& first = *threads.front();
+  const bool is_one_wait = with_first_wait(threads).size() == threads.size();
+  LineBreaker out(out_, !options_.is_full);
+  Group unnamed;
+  out.character('\n');
+  {
+    const Styled title(out, options_.color, Style::strong);
+    unnamed = print_names(out.text(threads.size() == 1 ? "Thread " : "Threads "), threads,
+                          options_.is_full ? SIZE_MAX : ranges_in_title);
+    if (threads.size() > 1) {
+      print_count(out.text(unnamed.empty() ? " (" : ", ... ("), threads.size());
+      out.text(" with the same stack)");
+    } else if (first.cause != nullptr) {
+      out.text(" (crashed");
+      if (&first != report_.threads.data()) print_cause(out.text(" too: "), *first.cause);
+      out.character(')');
+    }
+    if (first.wait != nullptr && is_one_wait) waits_.print_wait(out.text(", "), first);
+    if (!first.interpreter_lock.empty()) out.text(", holds the ").printable(first.interpreter_lock);
+  }
+  if (!unnamed.empty()) print_names(out.text("\n    and "), unnamed);
+  out.character('\n');
+  if (!is_one_wait) print_each_wait(out, threads);
+  for (const Thread* thread : threads) {
+    for (const Annotation& one : thread->annotations) {
+      print_annotation(out, one);
+      if (threads.size() > 1) out.text(" (thread ").signed_decimal(thread->id).character(')');
+      out.character('\n');
+    }
+  }
+}
+
+/// For threads that are in one call, on different descriptors or futexes.
+void Titles::print_each_wait(Writer& out, Group threads) {
+  for (size_t lines = 0; !threads.empty() && lines < most_wait_lines; ++lines) {
+    const Group alike = with_first_wait(threads);
+    print_names(out.text("    "), alike);
+    waits_.print_wait(out.text(": "), *alike.front());
+    out.character('\n');
+    threads = threads.subspan(alike.size());
+  }
+  if (!threads.empty()) print_count(out.text("    and "), threads.size()).text(" more\n");
+}
+
+}  // namespace unspool::report

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <vector>
+
+namespace unspool::tools {
+
+/// The process that a thread belongs to; `id` itself if /proc does not say.
+int process_of(int id);
+
+/// The children of these processes, and theirs in turn, as /proc has them now. Each comes before
+/// its own children. The calling process and the given ones are left out.
+std::vector<int> descendants_of(const std::vector<int>& processes);
+
+}  // namespace unspool::tools
