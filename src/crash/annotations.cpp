@@ -7,6 +7,7 @@
 #include "base/system.hpp"
 #include "base/text.hpp"
 #include "base/writer.hpp"
+#include "crash/fork_handler.hpp"
 #include "crash/signals.hpp"
 #include "crash/thread_key.hpp"
 #include "process/annotation_tables.hpp"
@@ -196,7 +197,7 @@ void after_fork() {
   }
 }
 
-[[gnu::constructor]] void watch_forks() { pthread_atfork(nullptr, nullptr, after_fork); }
+[[gnu::constructor]] void watch_forks() { call_in_forked_child(after_fork); }
 [[gnu::destructor]] void before_unloading() { end_of_thread.remove(); }
 
 }  // namespace

@@ -47,6 +47,7 @@ class TextPrinter {
       }
       print_throw_site(thread);
     });
+    titles.print_command_line();
   }
 
  private:

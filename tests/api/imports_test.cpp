@@ -58,8 +58,8 @@ const Library libraries[] = {
     {"lib/libunspool.so",
      // While it is loaded, preparing or first annotating a thread, and the thread that inspects
      // another process.
-     {"__register_atfork", "pthread_getspecific", "pthread_key_create", "pthread_key_delete",
-      "pthread_setspecific", "pthread_attr_destroy", "pthread_attr_init",
+     {"__register_atfork", "pthread_atfork", "pthread_getspecific", "pthread_key_create",
+      "pthread_key_delete", "pthread_setspecific", "pthread_attr_destroy", "pthread_attr_init",
       "pthread_attr_setstacksize", "pthread_create", "pthread_join"}},
     // backtrace_symbols returns a block for free; the program's name is only read.
     {"lib/unspool/libexecinfo.so",
@@ -69,9 +69,9 @@ const Library libraries[] = {
     // While it is loaded, and in wrappers for what starts a thread, opens a stream or sets a
     // filter.
     {"lib/unspool/libunspool-crash.so",
-     {"__register_atfork", "dlsym", "dlerror", "dlvsym", "pthread_attr_getsigmask_np", "setenv",
-      "unsetenv", "fileno", "pthread_getspecific", "pthread_key_create", "pthread_key_delete",
-      "pthread_setspecific", "stderr"}},
+     {"__register_atfork", "pthread_atfork", "dlsym", "dlerror", "dlvsym",
+      "pthread_attr_getsigmask_np", "setenv", "unsetenv", "fileno", "pthread_getspecific",
+      "pthread_key_create", "pthread_key_delete", "pthread_setspecific", "stderr"}},
     // Registering frames with libgcc, and while it is loaded.
     {"lib/unspool/libunwind.so", {"__register_atfork", "dlopen", "dlsym"}},
     {"lib/unspool/libunwind-generic.so", {}},

@@ -1,6 +1,8 @@
+#include <execinfo.h>
 #include <fcntl.h>
 #include <gmock/gmock.h>
 
+#include <future>
 #include <sstream>
 #include <thread>
 #include <unordered_set>
@@ -12,6 +14,8 @@ namespace {
 using testing::ContainsRegex;
 using testing::EndsWith;
 using testing::HasSubstr;
+using testing::Not;
+using testing::StartsWith;
 
 constexpr unsigned capture_line = __LINE__ + 2;
 [[gnu::always_inline]] inline stacktrace inlined_capture(size_t skip, size_t depth) {
@@ -71,6 +75,49 @@ TEST(Stacktrace, PrintsOnAnyThread) {
   };
   const std::jthread other(print);
   print();
+}
+
+TEST(Stacktrace, IsMadeFromStoredAddresses) {
+  const stacktrace trace = nested(2);
+  const std::vector<uintptr_t> stored = trace.addresses();
+  EXPECT_EQ(to_string(stacktrace::from_addresses(stored.data(), stored.size())), to_string(trace));
+  const unspool_walk walk{.stop = UNSPOOL_STOP_CORRUPT_STACK};
+  EXPECT_THAT(to_string(stacktrace::from_addresses(stored.data(), 1, &walk)), HasSubstr("corrupt"));
+
+  void* pointers[64];
+  const auto count = static_cast<size_t>(backtrace(pointers, 64));
+  EXPECT_THAT(to_string(stacktrace::from_addresses(pointers, count)),
+              HasSubstr("IsMadeFromStoredAddresses"));
+}
+
+TEST(PrintOptions, FoldAndShortenOnlyOnRequest) {
+  std::packaged_task<stacktrace()> task([] { return nested(0); });
+  task();
+  const stacktrace trace = task.get_future().get();
+  const std::string plain = to_string(trace);
+  EXPECT_EQ(to_string(trace, {}), plain);
+  EXPECT_THAT(plain, AllOf(HasSubstr("/invoke.h:"), Not(HasSubstr("frames of"))));
+
+  EXPECT_THAT(
+      to_string(trace, {.fold = true}),
+      AllOf(ContainsRegex("\n +\\.\\.\\. [0-9]+ frames of the standard library \\([^\n]*\\)\n"),
+            Not(HasSubstr("/invoke.h:")), EndsWith(plain.substr(plain.rfind("  #")))));
+  EXPECT_THAT(to_string(trace, {.base_names = true}), HasSubstr(" at stacktrace_test.cpp:"));
+  const auto has_long_line = ContainsRegex("[^\n]{241}");
+  EXPECT_THAT(plain, has_long_line);
+  EXPECT_THAT(to_string(trace, {.short_names = true}), Not(has_long_line));
+}
+
+TEST(PrintOptions, AFilterLeavesFramesOutAndMayThrow) {
+  const stacktrace trace = nested(0);
+  const auto is_on_stack = [](const frame& call) { return !call.inlined(); };
+  EXPECT_THAT(to_string(trace, {.filter = is_on_stack}),
+              AllOf(StartsWith("  #1  0x"), Not(HasSubstr("inlined")), HasSubstr("in _start")));
+  EXPECT_THROW(to_string(trace, {.filter = [](const frame&) -> bool { throw std::bad_cast(); }}),
+               std::bad_cast);
+
+  const unspool_print_options later{.size = sizeof later, .flags = 1 << 20};
+  EXPECT_EQ(unspool_print_with(-1, nullptr, 0, nullptr, &later), EINVAL);
 }
 
 TEST(Capture, SaysWhenTheBufferWasTooSmall) {

@@ -14,6 +14,6 @@ else()
                    SOURCES subjects.cpp unchanged_test.cpp unchanged_real_test.cpp
                    NEEDS unspool unspool_cli unspool_crash)
   unspool_add_test(crash_lost_reports_test
-                   SOURCES subjects.cpp lost_reports_test.cpp lost_to_signals_test.cpp
+                   SOURCES subjects.cpp lost_reports_test.cpp lost_to_signals_test.cpp output_test.cpp
                    NEEDS unspool unspool_cli unspool_crash)
 endif()

@@ -9,3 +9,7 @@ unspool_add_test(inspect_test
           guarded_stacks_test.cpp pid_test.cpp run_traced_test.cpp
   LIBRARIES inspect_targets
   NEEDS unspool unspool_static unspool_cli unspool_crash unspool_unwind)
+unspool_add_test(inspect_reports_test
+  SOURCES annotations_test.cpp processes_test.cpp short_reports_test.cpp
+  LIBRARIES inspect_targets
+  NEEDS unspool unspool_static unspool_cli unspool_crash)

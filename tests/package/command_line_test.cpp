@@ -148,6 +148,8 @@ TEST_P(Completion, OffersCommandsOptionsAndValues) {
 TEST_P(Completion, OffersTheOptionsOfRunOnlyBeforeTheProgram) {
   EXPECT_THAT(offers("unspool run --deadline 500 --re"), Contains("--report-dir"));
   EXPECT_THAT(offers("unspool run --deadline=500 --re"), Contains("--report-dir"));
+  EXPECT_THAT(offers("unspool run --annotate zone=west --re"), Contains("--report-dir"));
+  EXPECT_THAT(offers("unspool run --full cat --re"), Not(Contains("--report-dir")));
   EXPECT_THAT(offers("unspool run cat --re"), Not(Contains("--report-dir")));
   EXPECT_THAT(offers("unspool run --deadline=500 cat --re"), Not(Contains("--report-dir")));
 }

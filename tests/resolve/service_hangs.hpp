@@ -97,7 +97,9 @@ inline void expect_hang(const Hang& hang, const std::string& output, const std::
               ::testing::Contains(::testing::StartsWith("deadlock:")).Times(deadlocks))
       << report;
   Words patterns = hang.lines + (is_live ? hang.live_lines : Words{});
-  if (deadlocks != 0) patterns.push_back("^[^\n]*\ndeadlock: " + hang.deadlock + "\n");
+  // A long line is broken at a space.
+  const std::string circle = std::regex_replace(hang.deadlock, std::regex(" "), "\n? +");
+  if (deadlocks != 0) patterns.push_back("^[^\n]*\ndeadlock: " + circle + "\n");
   for (const std::string& pattern : patterns)
     EXPECT_THAT(report, ::testing::ContainsRegex(filled(pattern)));
 }

@@ -61,9 +61,10 @@ TEST_F(ServiceCrash, AFailedFuture) {
   for (const auto& [source, report] : reports("future")) {
     SCOPED_TRACE(source);
     EXPECT_THAT(report, HasSubstr("uncaught exception std::runtime_error: no price in twelve\n"));
-    EXPECT_THAT(report,
-                ContainsRegex("in std::future<int>::get.*\n\nThe exception was first thrown at\n"
-                              "  #0 [^\n]* in shop::parse_price[^\n]*service.cpp:"));
+    EXPECT_THAT(
+        report,
+        ContainsRegex("library \\(std::future::get\\).*\n\nThe exception was first thrown at\n"
+                      "  #0 [^\n]* in shop::parse_price[^\n]*service.cpp:"));
   }
 }
 

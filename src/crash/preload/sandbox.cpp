@@ -7,18 +7,13 @@
 
 #include "arch/host.hpp"
 #include "base/lazy_pages.hpp"
+#include "crash/fork_handler.hpp"
 #include "crash/optional_calls.hpp"
 #include "crash/preload/thread_state.hpp"
 #include "crash/seccomp_filter.hpp"
 #include "crash/settings.hpp"
 
 namespace unspool::preload {
-
-using ForkHandler = void (*)();
-/// glibc's `pthread_atfork` is a stub that calls this, which musl lacks.
-[[gnu::weak, gnu::visibility("default")]] int register_at_fork(
-    ForkHandler, ForkHandler, ForkHandler, void* library) asm("__register_atfork");
-
 namespace {
 
 using Program = std::span<const sock_filter>;
@@ -98,10 +93,8 @@ void wait_until_zero(std::atomic<int>& count) {
 
 void watch_calls(int process_id) {
   crash::noted_process_id = process_id;
-  if (sys::is_call_allowed.exchange(is_allowed) == nullptr && &register_at_fork != nullptr) {
-    register_at_fork(
-        nullptr, nullptr, [] { crash::noted_process_id = crash::noted_thread_id(); }, nullptr);
-  }
+  if (sys::is_call_allowed.exchange(is_allowed) == nullptr)
+    crash::call_in_forked_child([] { crash::noted_process_id = crash::noted_thread_id(); });
 }
 
 }  // namespace

@@ -95,7 +95,9 @@ void print_to_depth(Writer& out, std::string_view text, Depths depths) {
   while (!text.empty()) {
     const std::string_view piece = take_piece(text);
     if (print_lambda(out, piece)) continue;
-    if (piece.size() <= 2 || (!piece.starts_with('<') && !is_parameters(piece))) {
+    const bool is_enclosed = (piece.starts_with('<') && piece.ends_with('>')) ||
+                             (is_parameters(piece) && piece.ends_with(')'));
+    if (piece.size() <= 2 || !is_enclosed) {
       out.text(piece);
       continue;
     }

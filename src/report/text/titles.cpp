@@ -83,18 +83,18 @@ void Titles::print_heading() {
   for (size_t index = 0; index < report_.warning_count(); ++index)
     out.text("warning: ").printable(report_.warning(index)).character('\n');
   for (const Annotation& one : report_.annotations) print_annotation(out, one).character('\n');
-  print_command_line(out);
 }
 
-void Titles::print_command_line(Writer& out) const {
+void Titles::print_command_line() const {
   if (report_.command_line.empty()) return;
   FixedString<longest_line + 1> cut;
-  Writer& line = options_.is_full ? out : cut;
-  line.text("  command line:");
+  out_.character('\n');
+  Writer& line = options_.is_full ? out_ : cut;
+  line.text("Command line:");
   for (const std::string_view argument : report_.command_line)
     print_argument(line.character(' '), argument);
   cut.mark_if_cut();
-  out.text(cut.view()).character('\n');
+  out_.text(cut.view()).character('\n');
 }
 
 void Titles::print_title(Group threads) {

@@ -9,19 +9,19 @@ namespace unspool::report {
 /// Writes a number with a comma between thousands. Signal-safe.
 Writer& print_count(Writer& out, uint64_t count);
 
-/// Prints what stands above the stacks of a text report. Signal-safe if the resolver is.
+/// Prints what stands around the stacks of a text report. Signal-safe if the resolver is.
 class Titles {
  public:
   Titles(Writer& out, const Report& report, resolve::Resolver& resolver, const TextOptions& options)
       : out_(out), report_(report), options_(options), waits_(report, &resolver) {}
 
-  /// The cause, deadlocks, the command line, annotations and warnings.
+  /// The cause, deadlocks, warnings and annotations.
   void print_heading();
   /// Which threads a stack is of, what they wait for, and their annotations.
   void print_title(Group threads);
+  void print_command_line() const;
 
  private:
-  void print_command_line(Writer& out) const;
   void print_each_wait(Writer& out, Group threads);
 
   Writer& out_;
