@@ -14,14 +14,14 @@ namespace {
 
 class LockedMap {
  public:
-  void set(const char* key, std::string_view value) {
+  void set(std::string_view key, std::string_view value) {
     const std::scoped_lock lock(mutex_);
-    const auto found = values_.find(std::string_view(key));
-    (found != values_.end() ? found->second : values_[key]) = value;
+    const auto found = values_.find(key);
+    (found != values_.end() ? found->second : values_[std::string(key)]) = value;
   }
-  void clear(const char* key) {
+  void clear(std::string_view key) {
     const std::scoped_lock lock(mutex_);
-    values_.erase(key);
+    if (const auto found = values_.find(key); found != values_.end()) values_.erase(found);
   }
 
  private:
@@ -60,7 +60,7 @@ int main() {
     if (unspool::annotate(key, "other") || unspool::annotate_thread(key, "other")) return 1;
     map.set(key, "other");
   }
-  const char* const key = "request_id";
+  const std::string_view key = "request_id";
   const std::string id = "0b9d6c1e-52f7-4a83-9d10-7c3e5a64f2b8";
   const std::string longest(256, 'v');
   std::puts("| Work | unspool (ns) | A map under a mutex (ns) | Ratio |\n|---|--:|--:|--:|");

@@ -1,11 +1,8 @@
 #include "crash/annotations.hpp"
 
-#include <bit>
 #include <cerrno>
 
 #include "base/arena.hpp"
-#include "base/system.hpp"
-#include "base/text.hpp"
 #include "base/writer.hpp"
 #include "crash/fork_handler.hpp"
 #include "crash/signals.hpp"
@@ -40,75 +37,87 @@ constinit Arena thread_tables;
 /// Spares a new thread the search when no table is free.
 std::atomic<size_t> free_count;
 
-/// The word of the text that starts at `offset`, with zeros past the end.
-uint64_t word_of(std::string_view text, size_t offset) {
-  const size_t left = text.size() - offset;
-  if (left >= 8) return load<uint64_t>(text.data() + offset);
-  if (text.size() >= 8) return load<uint64_t>(text.data() + text.size() - 8) >> (64 - 8 * left);
-  uint64_t word = 0;
-  for (size_t index = left; index-- > 0;) word = word << 8 | static_cast<uint8_t>(text[index]);
-  return word;
-}
+/// Text that is not empty, as whole words and a last one that zeros fill.
+class Words {
+ public:
+  explicit Words(std::string_view text) : text_(text), whole_count_((text.size() - 1) / 8) {
+    if (text.size() >= 8) {
+      last_ = load<uint64_t>(text.data() + text.size() - 8) >> (0 - text.size()) % 8 * 8;
+      return;
+    }
+    for (size_t index = text.size(); index-- > 0;)
+      last_ = last_ << 8 | static_cast<uint8_t>(text[index]);
+  }
 
-void store_text(std::atomic<uint64_t>* words, std::string_view text) {
-  for (size_t offset = 0; offset < text.size(); offset += 8)
-    words[offset / 8].store(word_of(text, offset), relaxed);
-}
+  size_t size() const { return text_.size(); }
+
+  bool are_in(const std::atomic<uint64_t>* words) const {
+    for (size_t index = 0; index < whole_count_; ++index) {
+      if (words[index].load(relaxed) != whole(index)) return false;
+    }
+    return words[whole_count_].load(relaxed) == last_;
+  }
+
+  void store_in(std::atomic<uint64_t>* words) const {
+#pragma GCC unroll 4
+    for (size_t index = 0; index < whole_count_; ++index) words[index].store(whole(index), relaxed);
+    words[whole_count_].store(last_, relaxed);
+  }
+
+ private:
+  uint64_t whole(size_t index) const { return load<uint64_t>(text_.data() + 8 * index); }
+
+  std::string_view text_;
+  size_t whole_count_;
+  uint64_t last_ = 0;
+};
 
 /// One slot, as it was when it was looked at.
 class Slot {
  public:
   Slot(AnnotationTable& table, size_t index)
-      : word_(table.states[index]),
-        texts_(table.slots[index]),
-        state_(std::bit_cast<SlotState>(word_.load(acquire))) {}
+      : word_(&table.states[index]), texts_(&table.slots[index]), state_{word_->load(acquire)} {}
 
   /// Slots are taken in order, so none after such a one has been used either.
-  bool is_unused() const { return state_.version == 0; }
-  bool is_free() const { return state_.key_size == 0 && !state_.is_busy(); }
+  bool is_unused() const { return state_.version() == 0; }
+  bool is_free() const { return state_.key_size() == 0 && !state_.is_busy(); }
 
-  bool has_key(std::string_view key) const {
-    if (state_.key_size != key.size()) return false;
-    for (size_t offset = 0; offset < key.size(); offset += 8) {
-      if (texts_.key[offset / 8].load(relaxed) != word_of(key, offset)) return false;
-    }
-    return true;
+  bool has_key(const Words& key) const {
+    return state_.key_size() == key.size() && key.are_in(texts_->key);
   }
 
   /// False if the slot has changed since. A change of the same key that is under way counts as
   /// having come just after ours, which then need not be made.
-  bool write(std::string_view key, std::string_view value) {
+  bool write(const Words& key, std::string_view value) {
     if (state_.is_busy()) return true;
-    if (!change_to({state_.version + 1, state_.key_size, 0})) return false;
+    if (!change_to(SlotState::of(state_.version() + 1, state_.key_size(), 0))) return false;
     std::atomic_thread_fence(release);
-    if (state_.key_size == 0) store_text(texts_.key, key);
-    store_text(texts_.value, value);
-    const SlotState written{next_version(), static_cast<uint16_t>(key.size()),
-                            static_cast<uint16_t>(value.size())};
-    word_.store(std::bit_cast<uint64_t>(written), release);
+    if (state_.key_size() == 0) key.store_in(texts_->key);
+    if (!value.empty()) Words(value).store_in(texts_->value);
+    word_->store(SlotState::of(next_version(), key.size(), value.size()).word, release);
     return true;
   }
 
   /// Gives way to any other change, as `write` does.
   void clear() {
-    if (state_.key_size != 0 && !state_.is_busy()) change_to({next_version(), 0, 0});
+    if (state_.key_size() != 0 && !state_.is_busy()) change_to(SlotState::of(next_version(), 0, 0));
   }
 
   /// For a slot whose writer is gone.
   void clear_if_busy() {
-    if (state_.is_busy()) change_to({state_.version + 1, 0, 0});
+    if (state_.is_busy()) change_to(SlotState::of(state_.version() + 1, 0, 0));
   }
 
  private:
-  uint32_t next_version() const { return std::max(state_.version + 2, 2U); }
+  uint32_t next_version() const { return std::max(state_.version() + 2, 2U); }
 
   bool change_to(SlotState next) {
-    auto expected = std::bit_cast<uint64_t>(state_);
-    return word_.compare_exchange_strong(expected, std::bit_cast<uint64_t>(next), acquire);
+    uint64_t expected = state_.word;
+    return word_->compare_exchange_strong(expected, next.word, acquire);
   }
 
-  std::atomic<uint64_t>& word_;
-  AnnotationSlot& texts_;
+  std::atomic<uint64_t>* word_;
+  AnnotationSlot* texts_;
   SlotState state_;
 };
 
@@ -122,20 +131,14 @@ void for_each_used_slot(AnnotationTable* table, const Visit& visit) {
   }
 }
 
-bool set_in(AnnotationTable& table, std::string_view key, std::string_view value) {
-  constexpr size_t none = AnnotationTable::slot_count;
-  for (;;) {
-    size_t chosen = none;
-    for (size_t index = 0; index < AnnotationTable::slot_count; ++index) {
-      const Slot slot(table, index);
-      const bool has_key = slot.has_key(key);
-      if (has_key || (chosen == none && slot.is_free())) chosen = index;
-      if (has_key || slot.is_unused()) break;
-    }
-    if (chosen == none) return false;
-    if (Slot slot(table, chosen); (slot.is_free() || slot.has_key(key)) && slot.write(key, value))
-      return true;
+template <class Predicate>
+std::optional<Slot> first_slot(AnnotationTable& table, const Predicate& is_wanted) {
+  for (size_t index = 0; index < AnnotationTable::slot_count; ++index) {
+    const Slot slot(table, index);
+    if (is_wanted(slot)) return slot;
+    if (slot.is_unused()) break;
   }
+  return std::nullopt;
 }
 
 void give_back(AnnotationTable& table) {
@@ -170,6 +173,18 @@ AnnotationTable* table_of(AnnotationScope scope) {
   return scope == AnnotationScope::process ? root.process.load(acquire) : thread_table;
 }
 
+bool is_valid(std::string_view key) {
+  return !key.empty() && key.size() <= AnnotationSlot::max_key_size;
+}
+
+template <class Visit>
+void for_each_slot_of(AnnotationScope scope, std::string_view key, const Visit& visit) {
+  if (!is_valid(key)) return;
+  for_each_used_slot(table_of(scope), [&, words = Words(key)](Slot& slot) {
+    if (slot.has_key(words)) visit(slot);
+  });
+}
+
 [[gnu::noinline]] AnnotationTable* make_table(AnnotationScope scope) {
   if (scope == AnnotationScope::process) return root.process = &process_table;
   const std::optional<pthread_key_t> key = end_of_thread.get();
@@ -177,8 +192,7 @@ AnnotationTable* table_of(AnnotationScope scope) {
   return thread_table = take_table(noted_thread_id());
 }
 
-[[gnu::noinline]] Status set_cut(AnnotationScope scope, std::string_view key,
-                                 std::string_view value) {
+[[gnu::noinline]] int set_cut(AnnotationScope scope, std::string_view key, std::string_view value) {
   FixedString<AnnotationSlot::max_value_size + 1> cut;
   cut.text(value);
   cut.mark_if_cut();
@@ -202,25 +216,29 @@ void after_fork() {
 
 }  // namespace
 
-Status set_annotation(AnnotationScope scope, std::string_view key, std::string_view value) {
-  if (key.empty() || key.size() > AnnotationSlot::max_key_size) return sys::error_from(-EINVAL);
+int set_annotation(AnnotationScope scope, std::string_view key, std::string_view value) {
+  if (!is_valid(key)) return EINVAL;
   if (value.size() > AnnotationSlot::max_value_size) return set_cut(scope, key, value);
   AnnotationTable* table = table_of(scope);
   if (table == nullptr) table = make_table(scope);
-  if (table == nullptr) return sys::error_from(-ENOMEM);
-  return set_in(*table, key, value) ? Status() : sys::error_from(-ENOSPC);
+  if (table == nullptr) return ENOMEM;
+  const Words words(key);
+  for (;;) {
+    auto slot = first_slot(*table, [&](const Slot& one) { return one.has_key(words); });
+    if (!slot) slot = first_slot(*table, [](const Slot& one) { return one.is_free(); });
+    if (!slot) return ENOSPC;
+    if (slot->write(words, value)) return 0;
+  }
 }
 
 bool has_annotation(AnnotationScope scope, std::string_view key) {
   bool is_found = false;
-  for_each_used_slot(table_of(scope), [&](Slot& slot) { is_found |= slot.has_key(key); });
+  for_each_slot_of(scope, key, [&](Slot&) { is_found = true; });
   return is_found;
 }
 
 void clear_annotation(AnnotationScope scope, std::string_view key) {
-  for_each_used_slot(table_of(scope), [key](Slot& slot) {
-    if (slot.has_key(key)) slot.clear();
-  });
+  for_each_slot_of(scope, key, [](Slot& slot) { slot.clear(); });
 }
 
 void clear_annotations(AnnotationScope scope) {

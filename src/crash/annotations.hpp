@@ -3,7 +3,6 @@
 #include <string_view>
 
 #include "base/address.hpp"
-#include "base/result.hpp"
 
 // Sets this process's annotations. Nothing here takes a lock or calls `malloc`. It is all
 // thread-safe and signal-safe, but for the first `set_annotation` that a thread makes for itself.
@@ -12,9 +11,9 @@ namespace unspool::crash {
 
 enum class AnnotationScope : uint8_t { process, thread };
 
-/// A value that is too long is cut, and ends in "...". Errors carry an errno value: EINVAL for a
+/// A value that is too long is cut, and ends in "...". Returns 0, EINVAL for a
 /// key that is empty or too long, ENOSPC if the table is full, or ENOMEM.
-Status set_annotation(AnnotationScope scope, std::string_view key, std::string_view value);
+int set_annotation(AnnotationScope scope, std::string_view key, std::string_view value);
 bool has_annotation(AnnotationScope scope, std::string_view key);
 
 void clear_annotation(AnnotationScope scope, std::string_view key);

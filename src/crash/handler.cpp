@@ -190,7 +190,7 @@ Status prepare_reports(const Settings& chosen) {
   if (is_first) {
     for (const auto& [key, value] : next->annotations) {
       if (!has_annotation(AnnotationScope::process, key))
-        static_cast<void>(set_annotation(AnnotationScope::process, key, value));
+        set_annotation(AnnotationScope::process, key, value);
     }
     reserve_address_space(soft_limit(RLIMIT_AS));
     HandlerScope::lend_storage();

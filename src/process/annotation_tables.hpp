@@ -15,14 +15,18 @@ namespace unspool::process {
 
 /// What is in a slot, as one word.
 struct SlotState {
-  /// Odd while the slot is written, and 0 until it has been.
-  uint32_t version;
-  /// 0 if the slot is free.
-  uint16_t key_size;
-  uint16_t value_size;
+  uint64_t word = 0;
 
-  bool is_busy() const { return version % 2 != 0; }
-  bool operator==(const SlotState&) const = default;
+  static SlotState of(uint32_t version, uint64_t key_size, uint64_t value_size) {
+    return {version | key_size << 32 | value_size << 48};
+  }
+
+  /// Odd while the slot is written, and 0 until it has been.
+  uint32_t version() const { return static_cast<uint32_t>(word); }
+  bool is_busy() const { return version() % 2 != 0; }
+  /// 0 if the slot is free.
+  size_t key_size() const { return word >> 32 & 0xffff; }
+  size_t value_size() const { return word >> 48; }
 };
 
 /// The texts are in words, so that one thread may read while another writes. Zeros fill the last.

@@ -104,16 +104,16 @@ void AnnotationReader::read_table(const Table& table, Arena& arena) {
     const process::SlotState state = head.states[index];
     SlotTexts texts;
     process::SlotState after{};
-    if (state.key_size == 0 || state.is_busy() || state.key_size > sizeof texts.key ||
-        state.value_size > sizeof texts.value ||
+    if (state.key_size() == 0 || state.is_busy() || state.key_size() > sizeof texts.key ||
+        state.value_size() > sizeof texts.value ||
         !fetch(table.address + sizeof head + index * sizeof texts, texts) ||
         !fetch(table.address + offsetof(TableHead, states) + index * sizeof after, after) ||
-        after != state) {
+        after.word != state.word) {
       continue;
     }
-    const Result<std::string_view> key = arena.copy(std::string_view(texts.key, state.key_size));
+    const Result<std::string_view> key = arena.copy(std::string_view(texts.key, state.key_size()));
     const Result<std::string_view> value =
-        arena.copy(std::string_view(texts.value, state.value_size));
+        arena.copy(std::string_view(texts.value, state.value_size()));
     if (key && value) add({*key, *value});
   }
 }

@@ -146,10 +146,12 @@ TEST_F(Resources, StackUseIsWithinTheDocumentedBudget) {
   const std::string plugin = build_plugin(optimized);
   size_t capture = 0;
   size_t print = 0;
-  std::istringstream(passes({built, "stack_use", plugin})) >> capture >> print;
+  size_t short_print = 0;
+  std::istringstream(passes({built, "stack_use", plugin})) >> capture >> print >> short_print;
   const size_t budget = arch::host.has_link_register() ? 4608 : 4096;
   EXPECT_THAT(capture, ::testing::AllOf(::testing::Gt(256U), ::testing::Le(budget)));
   EXPECT_THAT(print, ::testing::AllOf(::testing::Gt(256U), ::testing::Le(6144U)));
+  EXPECT_THAT(short_print, ::testing::AllOf(::testing::Gt(256U), ::testing::Le(8192U)));
   passes({built, "smallest_alternate_stack", plugin});
 }
 

@@ -22,7 +22,7 @@ void require(bool holds) {
 void start_worker(const char* name, bool polls) {
   const int before = ready_count;
   std::thread([=] {
-    require(!unspool::annotate_thread("request", name));
+    require(unspool_annotate(UNSPOOL_SCOPE_THREAD, "request", name) == 0);
     const int poller = epoll_create1(0);
     ++ready_count;
     for (epoll_event event{};;) polls ? epoll_wait(poller, &event, 1, -1) : pause();
@@ -32,12 +32,12 @@ void start_worker(const char* name, bool polls) {
 
 void fill_table() {
   for (int count = 0; count < 32; ++count)
-    require(!unspool::annotate_thread(std::to_string(count).c_str(), "filler"));
+    require(!unspool::annotate_thread(std::to_string(count), "filler"));
   require(unspool::annotate_thread("one more", "") == std::errc::no_space_on_device);
   unspool::clear_thread_annotation("7");
   require(!unspool::annotate_thread("one more", ""));
   require(unspool::annotate_thread("", "") == std::errc::invalid_argument);
-  require(unspool::annotate(std::string(65, 'k').c_str(), "") == std::errc::invalid_argument);
+  require(unspool::annotate(std::string(65, 'k'), "") == std::errc::invalid_argument);
 }
 
 /// Each value is one letter, as many times as its place in the alphabet says.
@@ -59,7 +59,7 @@ int main(int count, char** arguments) {
   require(!unspool::annotate("release", "old") && !unspool::annotate("release", "7.1"));
   require(!unspool::annotate("gone", "soon") && !unspool::annotate("odd\n", "\033[2J\"\xff"));
   require(!unspool::annotate("long", std::string(1000, 'v')));
-  unspool::clear_annotation("gone");
+  require(unspool_annotate(UNSPOOL_SCOPE_PROCESS, "gone", nullptr) == 0);
   if (mode == "linked") require(!unspool::install_crash_handler());
   // The first worker gets the table that this thread leaves.
   std::thread(fill_table).join();
@@ -67,7 +67,7 @@ int main(int count, char** arguments) {
   start_worker("second", false);
   start_worker("polling", true);
   require(!unspool::annotate_thread("stale", ""));
-  unspool::clear_thread_annotation(nullptr);
+  unspool::clear_thread_annotations();
   require(!unspool::annotate_thread("request", "main"));
 
   if (mode == "fork" && fork() != 0) return wait(nullptr) > 0 ? 0 : 1;

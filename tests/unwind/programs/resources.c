@@ -44,7 +44,7 @@ static void inside_malloc(char** arguments) {
 enum { paint = 0xa5, alternate_size = 1 << 18 };
 static unsigned char alternate[alternate_size];
 static struct trace seen;
-static size_t capture_use, print_use;
+static size_t capture_use, print_use, short_print_use;
 static int null_device;
 
 /* How far beneath `top` the paint is gone; then paints it again. */
@@ -68,6 +68,10 @@ static void measure(int signal, siginfo_t* info, void* context) {
   capture_use = stack_used(top);
   unspool_print(null_device, seen.addresses, seen.count, &seen.walk);
   print_use = stack_used(top);
+  static const unspool_print_options options = {
+      .size = sizeof options, .flags = UNSPOOL_PRINT_FOLD | UNSPOOL_PRINT_SHORT_NAMES};
+  unspool_print_with(null_device, seen.addresses, seen.count, &seen.walk, &options);
+  short_print_use = stack_used(top);
 }
 
 static void raise_signal(const struct shadow_stack* shadow) {
@@ -93,7 +97,7 @@ static void stack_use(char** arguments) {
   use_alternate_stack(alternate, sizeof alternate);
   handle(SIGUSR1, measure, SA_ONSTACK);
   raise_beneath_odd_frames(arguments[0]);
-  printf("%zu %zu\n", capture_use, print_use);
+  printf("%zu %zu %zu\n", capture_use, print_use, short_print_use);
 }
 
 static void capture_only(int signal, siginfo_t* info, void* context) {
