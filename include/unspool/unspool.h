@@ -101,8 +101,7 @@ typedef struct unspool_print_options {
 } unspool_print_options;
 
 /* unspool_print and unspool_format with options, which may be null. They return EINVAL for a flag
-   that this version lacks. Thread-safe and signal-safe; folding and short names take 2 KiB more
-   stack. */
+   that this version lacks. Thread-safe and signal-safe. */
 UNSPOOL_API int unspool_print_with(int descriptor, const uintptr_t* addresses, size_t count,
                                    const unspool_walk* walk, const unspool_print_options* options);
 UNSPOOL_API int unspool_format_with(const uintptr_t* addresses, size_t count,

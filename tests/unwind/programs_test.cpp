@@ -151,7 +151,7 @@ TEST_F(Resources, StackUseIsWithinTheDocumentedBudget) {
   const size_t budget = arch::host.has_link_register() ? 4608 : 4096;
   EXPECT_THAT(capture, ::testing::AllOf(::testing::Gt(256U), ::testing::Le(budget)));
   EXPECT_THAT(print, ::testing::AllOf(::testing::Gt(256U), ::testing::Le(6144U)));
-  EXPECT_THAT(short_print, ::testing::AllOf(::testing::Gt(256U), ::testing::Le(8192U)));
+  EXPECT_THAT(short_print, ::testing::AllOf(::testing::Gt(256U), ::testing::Le(6144U)));
   passes({built, "smallest_alternate_stack", plugin});
 }
 
