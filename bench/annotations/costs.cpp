@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdio>
+#include <cstdlib>
 #include <map>
 #include <mutex>
 #include <string>
@@ -28,6 +29,10 @@ class LockedMap {
   std::mutex mutex_;
   std::map<std::string, std::string, std::less<>> values_;
 };
+
+void require(std::error_code error) {
+  if (error) std::abort();
+}
 
 template <class Work>
 double time_of(const Work& work) {
@@ -57,7 +62,8 @@ int main() {
   std::thread([] {}).join();
   LockedMap map;
   for (const char* key : {"release", "zone", "customer"}) {
-    if (unspool::annotate(key, "other") || unspool::annotate_thread(key, "other")) return 1;
+    require(unspool::annotate(key, "other"));
+    require(unspool::annotate_thread(key, "other"));
     map.set(key, "other");
   }
   const std::string_view key = "request_id";
@@ -65,17 +71,18 @@ int main() {
   const std::string longest(256, 'v');
   std::puts("| Work | unspool (ns) | A map under a mutex (ns) | Ratio |\n|---|--:|--:|--:|");
   compare(
-      "Set a thread's request ID", [&] { unspool::annotate_thread(key, id); },
+      "Set a thread's request ID", [&] { require(unspool::annotate_thread(key, id)); },
       [&] { map.set(key, id); });
   compare(
-      "The same for the process", [&] { unspool::annotate(key, id); }, [&] { map.set(key, id); });
+      "The same for the process", [&] { require(unspool::annotate(key, id)); },
+      [&] { map.set(key, id); });
   compare(
-      "Set a thread's value of 256 bytes", [&] { unspool::annotate_thread(key, longest); },
+      "Set a thread's value of 256 bytes", [&] { require(unspool::annotate_thread(key, longest)); },
       [&] { map.set(key, longest); });
   compare(
       "Set a thread's request ID, and clear it",
       [&] {
-        unspool::annotate_thread(key, id);
+        require(unspool::annotate_thread(key, id));
         unspool::clear_thread_annotation(key);
       },
       [&] {

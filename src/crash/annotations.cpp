@@ -50,6 +50,11 @@ class Words {
   }
 
   size_t size() const { return text_.size(); }
+  /// An index of `hints`.
+  size_t hash() const {
+    static_assert(AnnotationTable::slot_count == 32);
+    return (last_ + (whole_count_ != 0 ? whole(0) : 0)) * 0x9e3779b97f4a7c15 >> 59;
+  }
 
   bool are_in(const std::atomic<uint64_t>* words) const {
     for (size_t index = 0; index < whole_count_; ++index) {
@@ -131,14 +136,40 @@ void for_each_used_slot(AnnotationTable* table, const Visit& visit) {
   }
 }
 
+/// `slot_count` if there is none.
 template <class Predicate>
-std::optional<Slot> first_slot(AnnotationTable& table, const Predicate& is_wanted) {
+size_t first_slot(AnnotationTable& table, const Predicate& is_wanted) {
   for (size_t index = 0; index < AnnotationTable::slot_count; ++index) {
     const Slot slot(table, index);
-    if (is_wanted(slot)) return slot;
+    if (is_wanted(slot)) return index;
     if (slot.is_unused()) break;
   }
-  return std::nullopt;
+  return AnnotationTable::slot_count;
+}
+
+/// Two threads that add one key at once each take a slot. At least one of them sees both here.
+void clear_duplicates(AnnotationTable& table, const Words& key) {
+  std::atomic_thread_fence(seq_cst);
+  bool has_seen = false;
+  for_each_used_slot(&table, [&](Slot& slot) {
+    if (slot.has_key(key) && std::exchange(has_seen, true)) slot.clear();
+  });
+}
+
+[[gnu::noinline]] int search_and_set(AnnotationTable& table, const Words& key,
+                                     std::string_view value) {
+  constexpr size_t none = AnnotationTable::slot_count;
+  for (;;) {
+    size_t index = first_slot(table, [&](const Slot& one) { return one.has_key(key); });
+    if (index == none) index = first_slot(table, [](const Slot& one) { return one.is_free(); });
+    if (index == none) return ENOSPC;
+    Slot slot(table, index);
+    const bool is_new = slot.is_free();
+    if ((!is_new && !slot.has_key(key)) || !slot.write(key, value)) continue;
+    table.hints[key.hash()].store(static_cast<uint8_t>(index), relaxed);
+    if (is_new && &table == &process_table) clear_duplicates(table, key);
+    return 0;
+  }
 }
 
 void give_back(AnnotationTable& table) {
@@ -223,12 +254,9 @@ int set_annotation(AnnotationScope scope, std::string_view key, std::string_view
   if (table == nullptr) table = make_table(scope);
   if (table == nullptr) return ENOMEM;
   const Words words(key);
-  for (;;) {
-    auto slot = first_slot(*table, [&](const Slot& one) { return one.has_key(words); });
-    if (!slot) slot = first_slot(*table, [](const Slot& one) { return one.is_free(); });
-    if (!slot) return ENOSPC;
-    if (slot->write(words, value)) return 0;
-  }
+  Slot likely(*table, table->hints[words.hash()].load(relaxed) % AnnotationTable::slot_count);
+  if (likely.has_key(words) && likely.write(words, value)) return 0;
+  return search_and_set(*table, words, value);
 }
 
 bool has_annotation(AnnotationScope scope, std::string_view key) {

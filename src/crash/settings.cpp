@@ -11,7 +11,6 @@
 #include "base/environment.hpp"
 #include "base/writer.hpp"
 #include "crash/annotation_list.hpp"
-#include "crash/reporting/error_file.hpp"
 #include "crash/signals.hpp"
 #include "report/cause.hpp"
 
@@ -96,8 +95,8 @@ Result<std::string_view> complete_path(std::string_view chosen, const char* name
 
 Status complete_outputs(Outputs& outputs, Arena& arena) {
   if (outputs.descriptor != 0) {
-    outputs.descriptor_file = outputs.descriptor > 0 ? file_at(outputs.descriptor) : 0;
-    if (outputs.descriptor_file == 0) return sys::error_from(-EBADF);
+    outputs.descriptor_file = ChosenFile::at(outputs.descriptor);
+    if (outputs.descriptor < 0 || outputs.descriptor_file.file == 0) return sys::error_from(-EBADF);
   }
   UNSPOOL_TRY(path, complete_path(outputs.path, outputs.is_any_chosen() ? nullptr : output_variable,
                                   absolute_output_path, arena));

@@ -5,6 +5,7 @@
 
 #include "base/arena.hpp"
 #include "crash/clock.hpp"
+#include "crash/reporting/error_file.hpp"
 #include "report/annotation.hpp"
 #include "resolve/values/stack.hpp"
 
@@ -28,8 +29,7 @@ struct Outputs {
   /// In it, "%p" stands for the process ID and "%%" for a percent sign.
   std::string_view path;
   int descriptor = 0;
-  /// What `file_at` said of that descriptor when it was chosen.
-  uint64_t descriptor_file = 0;
+  ChosenFile descriptor_file = {};
   int (*callback)(const char* text, size_t size, void* context) = nullptr;
   void* context = nullptr;
 

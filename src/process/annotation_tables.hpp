@@ -38,7 +38,7 @@ struct AnnotationSlot {
   std::atomic<uint64_t> value[max_value_size / 8];
 };
 
-/// The annotations of a process or of one thread. Of two slots with one key, the first counts.
+/// The annotations of a process or of one thread. Two slots may have one key for a moment.
 struct AnnotationTable {
   static constexpr size_t slot_count = 32;
 
@@ -46,6 +46,8 @@ struct AnnotationTable {
   AnnotationTable* next;
   /// The ID that its thread has in its own PID namespace; 0 if it has no thread.
   std::atomic<int64_t> thread;
+  /// For writers, by a hash of a key: the slot in which that was last found.
+  std::atomic<uint8_t> hints[slot_count];
   /// Each is a `SlotState`.
   std::atomic<uint64_t> states[slot_count];
   AnnotationSlot slots[slot_count];

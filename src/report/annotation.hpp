@@ -9,6 +9,8 @@ namespace unspool::report {
 struct Annotation {
   std::string_view key;
   std::string_view value;
+
+  bool operator==(const Annotation&) const = default;
 };
 
 /// No two have the same key.

@@ -17,6 +17,7 @@ using process::AnnotationTable;
 struct TableHead {
   Address next;
   int64_t thread;
+  uint8_t hints[AnnotationTable::slot_count];
   process::SlotState states[AnnotationTable::slot_count];
 };
 static_assert(sizeof(TableHead) == offsetof(AnnotationTable, slots));
@@ -51,7 +52,8 @@ void AnnotationReader::find_root_in(const process::Module& module) {
     const Address start = module.bias + segment.address;
     uint8_t buffer[2048];
     const size_t size = memory.fetch(start, {buffer, std::min(segment.file_size, sizeof buffer)});
-    const Bytes note = elf::NoteReader({buffer, size}, std::endian::little, segment.alignment)
+    // mold puts notes of both alignments in one segment. The larger needs no padding of its own.
+    const Bytes note = elf::NoteReader({buffer, size}, std::endian::little, 4)
                            .find(AnnotationRoot::note_type, UNSPOOL_NOTE_OWNER);
     if (note.size() != sizeof(int32_t)) continue;
     add_root(start + static_cast<uint64_t>(note.data() - buffer + load<int32_t>(note.data())));

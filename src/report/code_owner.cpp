@@ -13,9 +13,9 @@ constexpr std::string_view standard_modules[] = {"libstdc++.so", "libc++.so", "l
 /// What was compiled into those, and may be linked statically.
 constexpr std::string_view standard_sources[] = {"/libstdc++-v3/", "/libcxx/src/",
                                                  "/libcxxabi/src/"};
-constexpr std::string_view system_modules[] = {"libc.so",    "libc-2.",    "libm.so",    "libm-2.",
-                                               "libpthread", "ld-linux",   "ld-2.",      "ld-musl",
-                                               "libgcc_s.",  "libunspool", "linux-vdso", "[vdso]"};
+constexpr std::string_view system_modules[] = {
+    "libc.so", "libc-2.",   "libm.so",       "libm-2.",     "libpthread", "ld-linux", "ld-2.",
+    "ld-musl", "libgcc_s.", "libunspool.so", "libunspool-", "linux-vdso", "[vdso]"};
 constexpr std::string_view system_folders[] = {"/usr/include/", "/usr/local/include/",
                                                "/usr/lib/gcc", "/usr/lib/llvm", "/usr/lib/clang/"};
 
@@ -31,8 +31,11 @@ bool contains_any(std::string_view text, Texts parts) {
 bool is_standard_header(std::string_view file) {
   const size_t folder = file.rfind("/c++/");
   if (folder == file.npos || file.find("/include/") >= folder) return false;
-  const std::string_view version = drop_chars(file, folder + 5);
-  return version.starts_with("v1/") || version.find_first_of("0123456789") == 0;
+  std::string_view rest = drop_chars(file, folder + 5);
+  const std::string_view version = take_until(rest, '/');
+  // A project may have such a folder too, and then files with suffixes right in it.
+  const bool looks_standard = contains(rest, "/") || !contains(rest, ".");
+  return version == "v1" || (version.find_first_of("0123456789") == 0 && looks_standard);
 }
 
 }  // namespace

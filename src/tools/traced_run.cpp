@@ -125,7 +125,7 @@ class Watcher {
     FixedString<PATH_MAX> path;
     const Status saved =
         is_to_be_saved ? crash::save_report(report, settings_.report_folder, path) : Status();
-    crash::ReportStream out(settings_.outputs, true, start + settings_.deadline, run_unguarded);
+    crash::ReportStream out(settings_, true, start + settings_.deadline, run_unguarded);
     out.open(report.process_id);
     const crash::Milliseconds values_deadline = start + settings_.deadline * 7 / 10;
     const auto guard_values = [&](FunctionRef<void()> work) {

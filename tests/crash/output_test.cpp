@@ -109,12 +109,30 @@ TEST_F(Output, LeavesAFileAloneThatHasTakenTheDescriptor) {
   EXPECT_THAT(linked({"descriptor", "first", "then", "data"}).err,
               AllOf(HasSubstr("the program has closed it"), is_report));
   EXPECT_EQ(text_in("data"), "");
-  EXPECT_EQ(linked({"descriptor", "first", "then", "log"}).err, "");
+  EXPECT_EQ(linked({"descriptor", "log", "then", "log"}).err, "");
   EXPECT_THAT(text_in("log"), is_report);
 }
 
+TEST_F(Output, ThatIsAFullPipeLeavesTimeForTheOthers) {
+  EXPECT_THAT(linked({"pipe", "full"}).err, AllOf(HasSubstr("nothing is reading it"), is_report));
+  linked({"pipe", "full", "path", "file"});
+  EXPECT_THAT(text_in("file"), is_report);
+}
+
+TEST_F(Output, ThatFailsHalfwayIsWrittenWholeToStandardError) {
+  const Outcome outcome = run_here(Words{"sh", "-c", R"({ ulimit -f 1; "$@"; } 2>&1 | cat)", "sh"} +
+                                   run_with({"--output", "log"}));
+  EXPECT_THAT(text_in("log"), AllOf(HasSubstr("crashed"), Not(is_report)));
+  EXPECT_THAT(outcome.out, is_report);
+}
+
+TEST_F(Output, OfADumpLeavesTheProgramsLockOnTheFile) {
+  EXPECT_EQ(linked({"path", "log", "locked", "yes"}).status, 0);
+  EXPECT_EQ(count_of(text_in("log"), "): 1 thread\n"), 3U);
+}
+
 TEST_F(Output, SurvivesACallbackThatFails) {
-  for (const char* manner : {"refuse", "fault", "hang"}) {
+  for (const char* manner : {"refuse", "refuse-at-end", "fault", "hang"}) {
     const Outcome outcome = linked({"callback", manner});
     EXPECT_EQ(outcome.signal, SIGSEGV) << manner;
     EXPECT_THAT(outcome.err,

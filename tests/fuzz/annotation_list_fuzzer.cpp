@@ -19,9 +19,6 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     crash::write_list_item(list.character('='), value);
     list.character(',');
   }
-  const auto is_same = [](const report::Annotation& one, const report::Annotation& other) {
-    return one.key == other.key && one.value == other.value;
-  };
-  if (!std::ranges::equal(first, parse(list.view()), is_same)) std::abort();
+  if (!std::ranges::equal(first, parse(list.view()))) std::abort();
   return 0;
 }

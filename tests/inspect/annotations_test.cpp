@@ -66,7 +66,8 @@ class Annotations : public Test {
 TEST_F(Annotations, AreInACrashHoweverTheLibraryAndTheHandlerCameIn) {
   const Words archive = {"-I" + source_path("include"), staged_path("lib/libunspool.a")};
   const std::string with_archive =
-      build_program(folder, "annotated.cpp", archive + Words{"-s", "-Wl,--gc-sections"}, "archive");
+      build_program(folder, "annotated.cpp",
+                    archive + Words{"-s", "-fuse-ld=mold", "-Wl,--gc-sections"}, "archive");
   const std::string all_static =
       build_program(folder, "annotated.cpp", archive + Words{"-static"}, "static");
   for (const std::string& program : {annotated(), with_archive, all_static}) {

@@ -52,6 +52,8 @@ TEST(BareName, KnowsOperatorsAndExpressionsFromBrackets) {
       {"Box<int>::operator bool() const", "Box::operator bool"},
       {"operator new[](unsigned long)", "operator new"},
       {"decltype (({parm#1}->a)<(2)) ns::get<((1)>(2)), int>(int)", "ns::get"},
+      {"std::enable_if<(sizeof (int))<(1000), int>::type Box::get<int>(int)", "Box::get"},
+      {"std::enable_if<Size<int>::value<(10)&&N<(2), int>::type Box::get<int>(int)", "Box::get"},
       {"call<&(operator>(A, A))>", "call"},
       {"int const& ns::name[abi:cxx11]<int>()", "ns::name"},
       {"A::f() const::{lambda(int)#1}::operator()(int) const", "A::f::{lambda#1}::operator()"},

@@ -74,6 +74,21 @@ TEST(Text, AProcessThatDidNotCrashHasItsThreadsGrouped) {
             "      stopped: the stack is corrupt\n");
 }
 
+TEST(Text, AnnotationsOfThreadsWithOneStackAreMergedAndBounded) {
+  std::vector<std::string> requests(20);
+  std::vector<std::array<Annotation, 2>> annotations;
+  annotations.reserve(requests.size());
+  std::vector<Thread> threads;
+  for (int id = 1; std::string& request : requests) {
+    request = std::to_string(100 + id);
+    annotations.push_back({{{"request", request}, {"#0", "all"}}});
+    threads.push_back({.id = id++, .annotations = annotations.back()});
+  }
+  EXPECT_THAT(text_of({.threads = threads}),
+              AllOf(HasSubstr("stack)\n  \\x230: all\n  request: 101 (thread 1)\n  request: 102"),
+                    EndsWith("116 (thread 16)\n    and 4 more annotations; --full shows them\n")));
+}
+
 TEST(Text, AnotherFilesTruncationDoesNotHideTheCores) {
   const std::string_view warning = "/lib/a.so: the file is truncated";
   EXPECT_THAT(text_of({.truncated = true, .warnings = {&warning, 1}}),

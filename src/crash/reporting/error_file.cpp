@@ -8,8 +8,13 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <climits>
 
+#include "base/hash.hpp"
+#include "base/writer.hpp"
 #include "crash/signals.hpp"
+#include "process/maps.hpp"
+#include "process/module.hpp"
 
 namespace unspool::crash {
 namespace {
@@ -61,11 +66,6 @@ void renew_approval() {
   if (struct stat file{}; describe(STDERR_FILENO, file) == 0 && is_approved(file)) approve(file);
 }
 
-/// `mode` is the answer to F_GETFL.
-bool is_only_for_appending(long mode) {
-  return mode >= 0 && (mode & (O_ACCMODE | O_APPEND)) == (O_WRONLY | O_APPEND);
-}
-
 /// Judges a file that we have not seen being put there.
 bool looks_like_error_file(const struct stat& file) {
   if (winsize size{}; S_ISCHR(file.st_mode)) {
@@ -75,7 +75,8 @@ bool looks_like_error_file(const struct stat& file) {
   }
   const long mode = sys::direct_call(SYS_fcntl, STDERR_FILENO, F_GETFL);
   if (mode < 0) return false;
-  if (is_only_for_appending(mode)) return true;
+  const bool is_write_only = (mode & O_ACCMODE) == O_WRONLY;
+  if ((mode & O_APPEND) != 0 && is_write_only) return true;
   // `dup2` clears close-on-exec.
   if (sys::direct_call(SYS_fcntl, STDERR_FILENO, F_GETFD) != 0) return false;
   if ((mode & O_APPEND) != 0) return true;
@@ -87,7 +88,7 @@ bool looks_like_error_file(const struct stat& file) {
     return true;
   }
   // Unless we have seen it closed, it has most likely been redirected where we could not see.
-  return (mode & O_ACCMODE) == O_WRONLY && !was_closed;
+  return is_write_only && !was_closed;
 }
 
 [[gnu::constructor]] void approve_first_file() {
@@ -129,10 +130,23 @@ uint64_t file_at(int descriptor) {
   return describe(descriptor, file) == -EBADF ? 0 : identity_of(file);
 }
 
-bool is_still_for_reports(int descriptor, uint64_t file) {
-  // A rotation puts another log at the same number.
-  return file_at(descriptor) == file ||
-         is_only_for_appending(sys::direct_call(SYS_fcntl, descriptor, F_GETFL));
+uint64_t file_named(const char* path) {
+  struct stat file{};
+  return sys::direct_call(SYS_newfstatat, AT_FDCWD, path, &file, 0) == 0 ? identity_of(file) : 0;
+}
+
+ChosenFile ChosenFile::at(int descriptor) {
+  FixedString<64> link;
+  process::write_proc_folder(link, process::Module::this_process)
+      .text("fd/")
+      .signed_decimal(descriptor);
+  char buffer[PATH_MAX];
+  const Result<std::string_view> path = sys::read_link(link.c_str(), buffer);
+  return {file_at(descriptor), path ? mix(0, as_bytes(*path)) : 0};
+}
+
+bool ChosenFile::is_at(int descriptor) const {
+  return file_at(descriptor) == file || (path != 0 && at(descriptor).path == path);
 }
 
 bool has_contents(int descriptor) {

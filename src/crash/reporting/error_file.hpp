@@ -28,10 +28,20 @@ void forget_closing_of_error_file();
 /// Whether a report may be written to descriptor 2.
 bool may_write_to_stderr();
 
-/// Tells the file at a descriptor from others; 0 if it is closed.
+/// These tell a file from others. They are 0 if there is none.
 uint64_t file_at(int descriptor);
-/// Whether a descriptor that the user has chosen still has that file, or else a log.
-bool is_still_for_reports(int descriptor, uint64_t file);
+uint64_t file_named(const char* path);
+
+/// What is at a descriptor that the user has chosen for reports.
+struct ChosenFile {
+  uint64_t file = 0;
+  /// A hash; 0 without /proc.
+  uint64_t path = 0;
+
+  static ChosenFile at(int descriptor);
+  /// Whether the descriptor still has this file, or one that has taken its path, as a new log does.
+  bool is_at(int descriptor) const;
+};
 
 /// Whether it is a regular file that is not empty.
 bool has_contents(int descriptor);

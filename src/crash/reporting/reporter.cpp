@@ -81,14 +81,13 @@ void print_report(Guard& guard, const Schedule& schedule, const report::Report& 
                       .registers = !is_privileged() || report.values != resolve::ValueLevel::none});
 }
 
-void deliver(Guard& guard, const Schedule& schedule, const Outputs& outputs, bool may_use_stderr,
+void deliver(Guard& guard, const Schedule& schedule, const Settings& settings, bool may_use_stderr,
              FunctionRef<void(ReportStream&)> print) {
   const Milliseconds end = schedule.at(97);
-  // One that hangs leaves time to write the report elsewhere.
   const auto guard_callback = [&](FunctionRef<void()> work) {
-    return guard.attempt(std::min(end, now() + schedule.allowed / 4), work);
+    return guard.attempt(std::min(end, now() + ReportStream::patience(settings)), work);
   };
-  ReportStream out(outputs, may_use_stderr, end, guard_callback);
+  ReportStream out(settings, may_use_stderr, end, guard_callback);
   static_cast<void>(guard.attempt(end, [&] {
     if (out.open(this_process_id())) print(out);
   }));
@@ -150,7 +149,7 @@ void report_on_own_stack(const Settings& settings, const Incident& incident) {
     if (!finished) saved = finished;
   }
 
-  deliver(guard, schedule, settings.outputs, may_use_stderr, [&](ReportStream& out) {
+  deliver(guard, schedule, settings, may_use_stderr, [&](ReportStream& out) {
     print_report(guard, schedule, snapshot.report(), symbolizer, settings.is_full, out);
     if (is_to_be_saved) print_saving(out, settings.report_folder, path.view(), saved);
   });

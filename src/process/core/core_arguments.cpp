@@ -48,6 +48,8 @@ std::string_view read_core_arguments(const CoreNotes& notes, Memory& memory,
                               texts.count != 0 ? memory.fetch(texts.first, bytes) : 0);
   std::string_view rest = read;
   for (uint64_t left = texts.count; left > 0 && !rest.empty(); --left) take_until(rest, '\0');
+  // What a title has left empty, so that it does not pass for empty arguments.
+  rest = drop_chars(rest, rest.find_first_not_of('\0'));
   if (!read.empty()) return first_chars(read, read.size() - rest.size());
 
   const std::string_view start = first_chars(notes.arguments, buffer.size());

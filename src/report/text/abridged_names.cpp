@@ -43,17 +43,28 @@ size_t length_of_plain_piece(std::string_view text) {
   return text.starts_with("->") ? 2 : std::max<size_t>(length_of_word(text), 1);
 }
 
+/// A `<` that is never closed is a comparison, and a piece by itself.
+size_t length_of_template_arguments(std::string_view text) {
+  // Each such one takes a pass over the rest.
+  constexpr size_t most_unclosed = 8;
+  size_t depth = 0;
+  bool is_after_operand = false;
+  for (size_t length = 0; length < text.size();) {
+    const char first = text[length];
+    if (first == '<' && !is_after_operand) ++depth;
+    if (first == '>' && --depth == 0) return length + 1;
+    is_after_operand = first == '(' || first == '{';
+    length += length_of_plain_piece(drop_chars(text, length));
+  }
+  return depth <= most_unclosed ? 1 : text.size();
+}
+
 /// Takes a word, an operator's name, all that a bracket encloses, or else one character.
 std::string_view take_piece(std::string_view& text) {
-  size_t length = 0;
-  size_t depth = 0;
-  do {
-    if (text[length] == '<') ++depth;
-    if (text[length] == '>' && depth > 0) --depth;
-    length += length_of_plain_piece(drop_chars(text, length));
-  } while (depth > 0 && length < text.size());
-  const std::string_view piece = first_chars(text, length);
-  text.remove_prefix(length);
+  const std::string_view piece =
+      first_chars(text, text.starts_with('<') ? length_of_template_arguments(text)
+                                              : length_of_plain_piece(text));
+  text.remove_prefix(piece.size());
   return piece;
 }
 

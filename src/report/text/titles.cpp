@@ -8,6 +8,7 @@ namespace unspool::report {
 namespace {
 
 constexpr size_t most_wait_lines = 32;
+constexpr size_t most_annotation_lines = 16;
 
 /// The threads at the start of a group that wait on what its first does.
 Group with_first_wait(Group threads) {
@@ -38,7 +39,14 @@ Group print_names(Writer& out, Group threads, size_t most_ranges = SIZE_MAX) {
 }
 
 Writer& print_annotation(Writer& out, const Annotation& annotation) {
-  return out.text("  ").printable(annotation.key).text(": ").printable(annotation.value);
+  std::string_view key = annotation.key;
+  out.text("  ");
+  // It must not pass for a frame, or a line about frames.
+  if (key.starts_with('#') || key.starts_with(' ')) {
+    out.text("\\x").hex_bytes(as_bytes(first_chars(key, 1)));
+    key.remove_prefix(1);
+  }
+  return out.printable(key).text(": ").printable(annotation.value);
 }
 
 /// Quotes it as a shell would need.
@@ -122,13 +130,36 @@ void Titles::print_title(Group threads) {
   if (!unnamed.empty()) print_names(out.text("\n    and "), unnamed);
   out.character('\n');
   if (!is_one_wait) print_each_wait(out, threads);
+  print_annotations(out, threads);
+}
+
+/// Those that all the threads have come first, and once.
+void Titles::print_annotations(Writer& out, Group threads) const {
+  constexpr size_t most_shared = 32;
+  std::array<Annotation, most_shared> shared;
+  auto* shared_end = shared.begin();
+  const Annotations candidates = threads.front()->annotations;
+  for (const Annotation& one : candidates.first(std::min(candidates.size(), most_shared))) {
+    const auto has_it = [&](const Thread* thread) {
+      return std::ranges::count(thread->annotations, one) != 0;
+    };
+    if (!std::ranges::all_of(threads, has_it)) continue;
+    print_annotation(out, *shared_end++ = one).character('\n');
+  }
+  const size_t most_lines = options_.is_full ? SIZE_MAX : most_annotation_lines;
+  size_t count = 0;
   for (const Thread* thread : threads) {
     for (const Annotation& one : thread->annotations) {
-      print_annotation(out, one);
-      if (threads.size() > 1) out.text(" (thread ").signed_decimal(thread->id).character(')');
-      out.character('\n');
+      if (std::find(shared.begin(), shared_end, one) != shared_end || ++count > most_lines)
+        continue;
+      print_annotation(out, one).text(" (thread ").signed_decimal(thread->id).text(")\n");
     }
   }
+  if (count <= most_lines) return;
+  print_count(out.text("    and "), count - most_lines).text(" more annotations");
+  out.text(options_.unfolding_hint.empty() ? "" : "; ")
+      .text(options_.unfolding_hint)
+      .character('\n');
 }
 
 /// For threads that are in one call, on different descriptors or futexes.

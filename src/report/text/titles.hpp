@@ -22,6 +22,7 @@ class Titles {
   void print_command_line() const;
 
  private:
+  void print_annotations(Writer& out, Group threads) const;
   void print_each_wait(Writer& out, Group threads);
 
   Writer& out_;
