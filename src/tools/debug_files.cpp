@@ -44,12 +44,8 @@ Builds scan(const std::vector<std::string>& folders, const std::vector<std::stri
   Builds builds;
   for (const std::string& file : files) add_file(file, builds);
   for (const std::string& folder : folders) {
-    std::error_code error;
-    fs::recursive_directory_iterator next(folder, fs::directory_options::skip_permission_denied,
-                                          error);
-    for (; !error && next != end(next); next.increment(error)) {
-      if (std::error_code ignored; next->is_regular_file(ignored)) add_file(next->path(), builds);
-    }
+    const std::error_code error =
+        for_each_file_under(folder, [&](const std::string& path) { add_file(path, builds); });
     if (error) warn(folder + ": " + error.message());
   }
   return builds;
@@ -62,6 +58,17 @@ void require_folder(const std::string& path) {
 }
 
 }  // namespace
+
+std::error_code for_each_file_under(const std::string& folder,
+                                    FunctionRef<void(const std::string&)> visit) {
+  std::error_code error;
+  fs::recursive_directory_iterator next(folder, fs::directory_options::skip_permission_denied,
+                                        error);
+  for (; !error && next != end(next); next.increment(error)) {
+    if (std::error_code ignored; next->is_regular_file(ignored)) visit(next->path());
+  }
+  return error;
+}
 
 class DebugFiles::Finder final : public symbolize::SearchHooks {
  public:

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <string>
+#include <system_error>
 #include <vector>
 
 #include "report/report.hpp"
@@ -16,6 +17,10 @@ struct FilePlaces {
   /// Put before the paths of another system's files.
   std::string sysroot;
 };
+
+/// Visits the path of each regular file at any depth. Returns what has ended that early.
+std::error_code for_each_file_under(const std::string& folder,
+                                    FunctionRef<void(const std::string&)> visit);
 
 /// A symbolizer that also finds files by build ID under any name anywhere in the debug folders,
 /// then on the servers in DEBUGINFOD_URLS, and warns once of each file that it refuses.

@@ -1,7 +1,7 @@
 #include "tools/logs/log_filter.hpp"
 
 #include <algorithm>
-#include <filesystem>
+#include <tuple>
 
 #include "base/system.hpp"
 #include "base/text.hpp"
@@ -9,13 +9,12 @@
 #include "symbolize/binary.hpp"
 #include "tools/formatted.hpp"
 #include "tools/logs/log_code.hpp"
+#include "tools/logs/log_layout.hpp"
+#include "tools/logs/log_messages.hpp"
 
 namespace unspool::tools {
 namespace {
 
-constexpr std::string_view arrow = " => ";
-/// Bounds what a log that never ends can make us keep.
-constexpr size_t most_modules = 16384;
 constexpr size_t most_warnings = 32;
 constexpr const char* no_program =
     "the log does not say where the program is, as when it sets a process title (see --exe)";
@@ -27,14 +26,32 @@ bool could_be_loaded_at(FileAddress in_file, std::optional<uint64_t> in_process)
   return !in_process || (*in_process - in_file) % sys::min_page_size == 0;
 }
 
-bool has_library_name(std::string_view path) {
-  const std::string_view name = base_name(path);
-  return name.ends_with(".so") || name.find(".so.") != std::string_view::npos;
-}
-
 bool is_library(const symbolize::Binary& binary) {
   const elf::Image& image = binary.file().image;
   return image.type() == ET_DYN && !image.find_segment(PT_INTERP);
+}
+
+using Calls = std::vector<symbolize::Call>;
+
+Calls calls_at(symbolize::Binary& binary, FileAddress address) {
+  Calls calls;
+  // A failure is described in a call.
+  static_cast<void>(
+      binary.calls_at(address, [&](const symbolize::Call& call) { calls.push_back(call); }));
+  return calls;
+}
+
+/// Leaves of `calls` what is true of `others` too. Returns whether something was lost.
+bool keep_common(Calls& calls, const Calls& others) {
+  const auto shown = [](const symbolize::Call& call) {
+    return std::tie(call.function, call.file, call.line);
+  };
+  if (std::ranges::equal(calls, others, {}, shown, shown)) return false;
+  const std::string_view function = calls.back().function;
+  calls.clear();
+  if (!function.empty() && function == others.back().function)
+    calls.push_back({.function = function});
+  return true;
 }
 
 }  // namespace
@@ -42,15 +59,20 @@ bool is_library(const symbolize::Binary& binary) {
 void LogFilter::filter(std::string_view line, Writer& out) {
   size_t copied = 0;
   const size_t bare_before = progress_.bare_count;
-  for (const LogFrame& frame : find_log_frames(line)) {
-    out.text(line.substr(copied, frame.end - copied));
-    copied = frame.end;
-    const bool follows_trampoline = std::exchange(
-        progress_.follows_trampoline, frame.offset == 0 && is_trampoline_symbol(frame.symbol));
-    if (line.substr(copied).starts_with(arrow)) {
-      progress_.has_named = true;
+  locator_.start_line();
+  for (const LogEntry& entry : find_log_entries(line)) {
+    out.text(line.substr(copied, entry.end - copied));
+    copied = entry.end;
+    const bool is_named = line.substr(copied).starts_with(name_arrow);
+    progress_.has_named |= is_named;
+    if (const auto* frame = std::get_if<LogFrame>(&entry.content)) {
+      const bool follows_trampoline = std::exchange(
+          progress_.follows_trampoline, frame->offset == 0 && is_trampoline_symbol(frame->symbol));
+      if (!is_named) annotate(*frame, follows_trampoline, out);
     } else {
-      annotate(frame, follows_trampoline, out);
+      // A frame that has its name still tells of the next ones.
+      const Finding finding = locator_.locate(entry);
+      if (!is_named) annotate(finding, out);
     }
   }
   out.text(line.substr(copied));
@@ -64,6 +86,7 @@ void LogFilter::finish(const std::string& log_name) {
     note_problem(progress_.has_bare_program_address ? no_program : no_module);
     progress_.frame_count += progress_.bare_count;
   }
+  locator_.end_log();
   const Progress log = std::exchange(progress_, {});
   if (log.frame_count == 0 || log.has_named) return;
   warn_(formatted("{} has {} {}, and none could be named: {}", log_name, log.frame_count,
@@ -88,7 +111,7 @@ void LogFilter::annotate(const LogFrame& frame, bool follows_trampoline, Writer&
   if (!address || (binary == program_ && !is_code(*binary, *address))) {
     if (frame.is_bare) return;
     ++progress_.frame_count;
-    return note_problem(formatted("{} is not the build that the log is from", path));
+    return note_problem(other_build(path));
   }
   ++progress_.frame_count;
   bool is_return_address = frame.is_return_address;
@@ -99,10 +122,23 @@ void LogFilter::annotate(const LogFrame& frame, bool follows_trampoline, Writer&
     is_return_address = !is_at_signal && !is_stray;
     // A handler may add the faulting instruction by itself, but not two.
     if (binary == program_ && std::exchange(progress_.has_stray_frame, is_stray) && is_stray)
-      return note_problem(formatted("{} is not the build that the log is from", path));
+      return note_problem(other_build(path));
   }
   // A failure has been described to `print`.
   static_cast<void>(binary->calls_at(*address - (is_return_address ? 1 : 0), print));
+}
+
+void LogFilter::annotate(const Finding& finding, Writer& out) {
+  if (!finding.place && finding.problem.empty()) return;
+  ++progress_.frame_count;
+  if (!finding.place) return note_problem(finding.problem);
+  const auto [binary, address, kind] = *finding.place;
+  const std::string path(binary->file().path);
+  Calls calls = calls_at(*binary, address - (kind == AddressKind::return_address ? 1 : 0));
+  if (kind == AddressKind::either && keep_common(calls, calls_at(*binary, address - 1)))
+    note_problem("a frame has no line, since it may or may not be one that a signal interrupted");
+  bool is_first = true;
+  for (const symbolize::Call& call : calls) print_call(call, path, is_first, out);
 }
 
 void LogFilter::print_call(const symbolize::Call& call, const std::string& path, bool& is_first,
@@ -110,7 +146,7 @@ void LogFilter::print_call(const symbolize::Call& call, const std::string& path,
   if (call.function.empty() && call.file.empty() && is_first)
     return note_problem(formatted("{}: {}", path, call.problem));
   progress_.has_named = true;
-  out.text(std::exchange(is_first, false) ? arrow : ", inlined in ");
+  out.text(std::exchange(is_first, false) ? name_arrow : ", inlined in ");
   report::print_short_name(out, call.function.empty() ? "??" : call.function);
   if (!call.file.empty()) out.text(" at ").printable(call.file);
   if (call.line != 0) out.character(':').decimal(call.line);
@@ -120,7 +156,7 @@ void LogFilter::print_call(const symbolize::Call& call, const std::string& path,
 symbolize::Binary* LogFilter::binary_of(const LogFrame& frame, std::string& path) {
   symbolize::Binary* binary = nullptr;
   for (const std::string_view candidate : possible_paths(frame.before)) {
-    binary = open_by_path(candidate);
+    binary = files_.open_by_path(candidate);
     if (binary == nullptr) continue;
     path = candidate;
     break;
@@ -175,23 +211,6 @@ elf::BuildId LogFilter::build_id_of(const LogFrame& frame, const std::string& pa
   // glibc's forms have no build ID, and may be from another run than the last one that had.
   const auto known = frame.address ? build_ids_.end() : build_ids_.find(path);
   return known == build_ids_.end() ? elf::BuildId() : known->second;
-}
-
-symbolize::Binary* LogFilter::open_by_path(std::string_view path) {
-  if (const auto known = files_.find(path); known != files_.end()) return known->second;
-  if (path.find('\0') != std::string_view::npos) return nullptr;
-
-  std::vector<std::string> places = {(path.starts_with('/') ? sysroot_ : "") + std::string(path)};
-  for (const std::string& folder : folders_) {
-    places.push_back(formatted("{}/{}", folder, base_name(path)));
-    places.push_back(places.back() + ".debug");
-  }
-  for (const std::string& place : places) {
-    std::error_code error;
-    if (files_.size() >= most_modules || !std::filesystem::is_regular_file(place, error)) continue;
-    return files_[std::string(path)] = symbolizer_.open(place.c_str()).value_or(nullptr);
-  }
-  return nullptr;
 }
 
 std::optional<FileAddress> LogFilter::locate(const LogFrame& frame, symbolize::Binary& binary) {

@@ -7,6 +7,8 @@
 
 #include "base/writer.hpp"
 #include "symbolize/symbolizer.hpp"
+#include "tools/logs/frame_locator.hpp"
+#include "tools/logs/log_files.hpp"
 #include "tools/logs/log_frames.hpp"
 #include "tools/problems.hpp"
 
@@ -20,10 +22,11 @@ class LogFilter {
   LogFilter(symbolize::Symbolizer& symbolizer, std::string sysroot,
             std::vector<std::string> folders, symbolize::Binary* program, Warn warn)
       : symbolizer_(symbolizer),
-        sysroot_(std::move(sysroot)),
-        folders_(std::move(folders)),
+        files_(symbolizer, std::move(sysroot), std::move(folders), program),
         program_(program),
         warn_(std::move(warn)) {}
+  LogFilter(const LogFilter&) = delete;
+  LogFilter& operator=(const LogFilter&) = delete;
 
   /// `line` includes its ending, if it has one.
   void filter(std::string_view line, Writer& out);
@@ -51,25 +54,24 @@ class LogFilter {
   };
 
   void annotate(const LogFrame& frame, bool follows_trampoline, Writer& out);
+  void annotate(const Finding& finding, Writer& out);
   void print_call(const symbolize::Call& call, const std::string& path, bool& is_first,
                   Writer& out);
   symbolize::Binary* binary_of(const LogFrame& frame, std::string& path);
   bool fits_better(const LogFrame& frame, symbolize::Binary& binary);
   void explain_missing(const LogFrame& frame, const std::string& path);
   elf::BuildId build_id_of(const LogFrame& frame, const std::string& path);
-  symbolize::Binary* open_by_path(std::string_view path);
   std::optional<FileAddress> locate(const LogFrame& frame, symbolize::Binary& binary);
   void note_problem(const std::string& message);
 
   symbolize::Symbolizer& symbolizer_;
-  std::string sysroot_;
-  std::vector<std::string> folders_;
+  LogFiles files_;
+  FrameLocator locator_{files_};
   symbolize::Binary* program_;
   Warn warn_;
   Progress progress_;
   /// The latest for each path: our reports give it only at a module's first frame.
   std::map<std::string, elf::BuildId, std::less<>> build_ids_;
-  std::map<std::string, symbolize::Binary*, std::less<>> files_;
   std::map<const symbolize::Binary*, Symbols> symbols_;
   std::vector<std::string> warnings_;
 };

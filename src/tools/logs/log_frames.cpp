@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "tools/hex.hpp"
+#include "tools/logs/log_messages.hpp"
 
 namespace unspool::tools {
 namespace {
@@ -16,16 +17,6 @@ constexpr size_t most_paths = 12;
 
 std::string_view last_chars(std::string_view text, size_t count) {
   return text.substr(text.size() - std::min(count, text.size()));
-}
-
-std::string_view leading_digits(std::string_view text) {
-  return first_chars(text, first_chars(text, 256).find_first_not_of("0123456789abcdefABCDEF"));
-}
-
-bool remove_suffix(std::string_view& text, std::string_view suffix) {
-  if (!text.ends_with(suffix)) return false;
-  text.remove_suffix(suffix.size());
-  return true;
 }
 
 /// Reads the inside of glibc's parentheses.
@@ -62,7 +53,7 @@ bool may_be_our_form(std::string_view before) {
 
 void read_build_id(std::string_view text, std::string_view label, LogFrame& frame) {
   if (const size_t position = text.find(label); position != none) {
-    const std::string_view digits = leading_digits(text.substr(position + label.size()));
+    const std::string_view digits = leading_hex_digits(text.substr(position + label.size()));
     frame.build_id = parse_build_id(digits).value_or(elf::BuildId());
   }
 }
@@ -92,7 +83,7 @@ std::vector<LogFrame> find_log_frames(std::string_view line) {
   std::vector<LogFrame> frames;
   size_t start = 0;
   for (size_t at = line.find("0x", 1); at != none; at = line.find("0x", std::max(at, start) + 1)) {
-    const std::string_view digits = leading_digits(line.substr(at + 2));
+    const std::string_view digits = leading_hex_digits(line.substr(at + 2));
     const std::optional<uint64_t> number = parse_hex(digits);
     const size_t close = at + 2 + digits.size();
     if (!number || close == line.size()) continue;
@@ -109,7 +100,7 @@ std::vector<LogFrame> find_log_frames(std::string_view line) {
         line.size() - close <= sizeof "\r\n" && line.find_first_not_of("\r\n", close + 1) == none;
     if (frame)
       frame->is_in_text = frame->is_bare && line.substr(close + 1).starts_with(' ') &&
-                          !line.substr(close + 1).starts_with(" => ");
+                          !line.substr(close + 1).starts_with(name_arrow);
     if (!frame || (frame->is_bare && !ends_line && (before.empty() || before.ends_with(' '))))
       continue;
     start = frame->end += close + 1;

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/function_ref.hpp"
+
+// Gets at what a program wrote, inside whatever a logger has made of it.
+
+namespace unspool::tools {
+
+/// What comes between a frame and its name.
+inline constexpr std::string_view name_arrow = " => ";
+
+/// Cuts a line wherever a program's own line may end: at a line ending, also an escaped one, a
+/// quote, a change of colour, or a name that we have added. A message keeps its logger's prefix.
+void for_each_message(std::string_view line, FunctionRef<void(std::string_view)> visit);
+
+/// Undoes the escapes of JSON that a message may hold.
+std::string unescaped(std::string_view text);
+
+std::string_view without_trailing_blanks(std::string_view text);
+
+// These remove something from the text if it is there, and else leave the text alone.
+
+bool remove_prefix(std::string_view& text, std::string_view prefix);
+bool remove_suffix(std::string_view& text, std::string_view suffix);
+/// Returns how many there were.
+size_t remove_leading_blanks(std::string_view& text);
+std::optional<uint64_t> remove_leading_hex(std::string_view& text);
+std::optional<uint64_t> remove_trailing_decimal(std::string_view& text);
+
+std::string_view leading_hex_digits(std::string_view text);
+
+}  // namespace unspool::tools
