@@ -43,11 +43,8 @@ Builds scan(const std::vector<std::string>& folders, const std::vector<std::stri
             const Warn& warn) {
   Builds builds;
   for (const std::string& file : files) add_file(file, builds);
-  for (const std::string& folder : folders) {
-    const std::error_code error =
-        for_each_file_under(folder, [&](const std::string& path) { add_file(path, builds); });
-    if (error) warn(folder + ": " + error.message());
-  }
+  for (const std::string& folder : folders)
+    for_each_file_under(folder, warn, [&](const std::string& path) { add_file(path, builds); });
   return builds;
 }
 
@@ -59,15 +56,15 @@ void require_folder(const std::string& path) {
 
 }  // namespace
 
-std::error_code for_each_file_under(const std::string& folder,
-                                    FunctionRef<void(const std::string&)> visit) {
+void for_each_file_under(const std::string& folder, const Warn& warn,
+                         FunctionRef<void(const std::string&)> visit) {
   std::error_code error;
   fs::recursive_directory_iterator next(folder, fs::directory_options::skip_permission_denied,
                                         error);
   for (; !error && next != end(next); next.increment(error)) {
     if (std::error_code ignored; next->is_regular_file(ignored)) visit(next->path());
   }
-  return error;
+  if (error) warn(folder + ": " + error.message());
 }
 
 class DebugFiles::Finder final : public symbolize::SearchHooks {

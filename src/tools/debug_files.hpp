@@ -2,7 +2,6 @@
 
 #include <memory>
 #include <string>
-#include <system_error>
 #include <vector>
 
 #include "report/report.hpp"
@@ -18,9 +17,9 @@ struct FilePlaces {
   std::string sysroot;
 };
 
-/// Visits the path of each regular file at any depth. Returns what has ended that early.
-std::error_code for_each_file_under(const std::string& folder,
-                                    FunctionRef<void(const std::string&)> visit);
+/// Visits the path of each regular file at any depth. Warns if that ends early.
+void for_each_file_under(const std::string& folder, const Warn& warn,
+                         FunctionRef<void(const std::string&)> visit);
 
 /// A symbolizer that also finds files by build ID under any name anywhere in the debug folders,
 /// then on the servers in DEBUGINFOD_URLS, and warns once of each file that it refuses.

@@ -61,6 +61,9 @@ class LogForms : public Test {
   static void expect_same_behind_prefixes(const std::string& log, const Words& arguments) {
     const std::string named = filter(log, arguments).out;
     ASSERT_NE(named, log);
+    const char* no_break_space = "\xc2\xa0";
+    const std::string pasted = filter(replaced(log, " ", no_break_space), arguments).out;
+    EXPECT_EQ(replaced(pasted, no_break_space, " "), named);
     for (const char* form :
          {"$1\r\n", "Dec 25 10:00:01 me@host shop[12]: $1\n", "[  12.345678] $1\n",
           "2027-01-02T15:31:12.710337Z stderr F $1\n", "shop-1  | $1\n", "[pod/shop-7d9/shop] $1\n",

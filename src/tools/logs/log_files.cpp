@@ -112,8 +112,7 @@ LogFiles::Binaries LogFiles::open_in_folders(std::string_view name) {
   if (!paths_by_name_) {
     paths_by_name_.emplace();
     for (const std::string& folder : folders_) {
-      // What cannot be listed shows as a module that is not found.
-      for_each_file_under(folder, [&](const std::string& path) {
+      for_each_file_under(folder, warn_, [&](const std::string& path) {
         std::string_view key = base_name(path);
         remove_suffix(key, ".debug");
         paths_by_name_->emplace(key, path);

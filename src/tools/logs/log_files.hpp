@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "symbolize/symbolizer.hpp"
+#include "tools/problems.hpp"
 
 namespace unspool::tools {
 
@@ -23,11 +24,12 @@ class LogFiles {
   using Binaries = std::vector<symbolize::Binary*>;
 
   LogFiles(symbolize::Symbolizer& symbolizer, std::string sysroot, std::vector<std::string> folders,
-           symbolize::Binary* program)
+           symbolize::Binary* program, Warn warn)
       : symbolizer_(symbolizer),
         sysroot_(std::move(sysroot)),
         folders_(std::move(folders)),
-        program_(program) {}
+        program_(program),
+        warn_(std::move(warn)) {}
 
   /// May be null.
   symbolize::Binary* program() const { return program_; }
@@ -52,6 +54,7 @@ class LogFiles {
   std::string sysroot_;
   std::vector<std::string> folders_;
   symbolize::Binary* program_;
+  Warn warn_;
   std::map<std::string, symbolize::Binary*> by_path_;
   std::map<std::pair<std::string, std::string>, symbolize::Binary*> by_build_id_;
   /// Every file in the folders, by its name without ".debug".

@@ -60,10 +60,13 @@ void LogFilter::filter(std::string_view line, Writer& out) {
   size_t copied = 0;
   const size_t bare_before = progress_.bare_count;
   locator_.start_line();
-  for (const LogEntry& entry : find_log_entries(line)) {
-    out.text(line.substr(copied, entry.end - copied));
+  const std::string plain = with_plain_spaces(line);
+  for (const LogEntry& entry : find_log_entries(plain)) {
+    const std::string_view original = original_start(line, entry.end - copied);
+    out.text(original);
+    line.remove_prefix(original.size());
     copied = entry.end;
-    const bool is_named = line.substr(copied).starts_with(name_arrow);
+    const bool is_named = drop_chars(plain, copied).starts_with(name_arrow);
     progress_.has_named |= is_named;
     if (const auto* frame = std::get_if<LogFrame>(&entry.content)) {
       const bool follows_trampoline = std::exchange(
@@ -75,7 +78,7 @@ void LogFilter::filter(std::string_view line, Writer& out) {
       if (!is_named) annotate(finding, out);
     }
   }
-  out.text(line.substr(copied));
+  out.text(line);
   constexpr size_t shortest_trace = 3;
   progress_.bare_run = progress_.bare_count == bare_before ? 0 : progress_.bare_run + 1;
   progress_.has_bare_run |= progress_.bare_run == shortest_trace;

@@ -22,7 +22,7 @@ class LogFilter {
   LogFilter(symbolize::Symbolizer& symbolizer, std::string sysroot,
             std::vector<std::string> folders, symbolize::Binary* program, Warn warn)
       : symbolizer_(symbolizer),
-        files_(symbolizer, std::move(sysroot), std::move(folders), program),
+        files_(symbolizer, std::move(sysroot), std::move(folders), program, warn),
         program_(program),
         warn_(std::move(warn)) {}
   LogFilter(const LogFilter&) = delete;

@@ -7,6 +7,7 @@ namespace unspool::tools {
 namespace {
 
 constexpr std::string_view blanks = " \t";
+constexpr std::string_view no_break_space = "\xc2\xa0";
 
 struct Escape {
   std::string_view text;
@@ -54,6 +55,24 @@ void for_each_message(std::string_view line, FunctionRef<void(std::string_view)>
     if (size != 0) visit(without_trailing_blanks(line.substr(0, size)));
     line = drop_chars(line, size + separator);
   }
+}
+
+std::string with_plain_spaces(std::string_view line) {
+  std::string plain;
+  while (true) {
+    const std::string_view part = first_chars(line, line.find(no_break_space));
+    plain += part;
+    if (part.size() == line.size()) return plain;
+    plain += ' ';
+    line.remove_prefix(part.size() + no_break_space.size());
+  }
+}
+
+std::string_view original_start(std::string_view line, size_t size) {
+  size_t end = 0;
+  for (; size > 0; --size)
+    end += drop_chars(line, end).starts_with(no_break_space) ? no_break_space.size() : 1;
+  return first_chars(line, end);
 }
 
 std::string unescaped(std::string_view text) {

@@ -17,6 +17,12 @@ inline constexpr std::string_view name_arrow = " => ";
 /// quote, a change of colour, or a name that we have added. A message keeps its logger's prefix.
 void for_each_message(std::string_view line, FunctionRef<void(std::string_view)> visit);
 
+/// Replaces the no-break spaces that a log has if it was copied from a web page.
+std::string with_plain_spaces(std::string_view line);
+
+/// The start of the line that makes the first `size` bytes of `with_plain_spaces(line)`.
+std::string_view original_start(std::string_view line, size_t size);
+
 /// Undoes the escapes of JSON that a message may hold.
 std::string unescaped(std::string_view text);
 
