@@ -38,7 +38,9 @@ class Symbolizing {
         printer_(debug_files_, arguments.json, arguments.full),
         filter_(debug_files_.symbolizer(), arguments.debug_files.sysroot,
                 arguments.debug_files.debug_folders, open_program(arguments.program, debug_files_),
-                warn) {}
+                warn) {
+    if (!printer_.is_full()) filter_.abridge_names();
+  }
 
   int run() {
     int status = 0;
@@ -98,6 +100,7 @@ Command describe() {
                    &arguments->files}},
       .examples = {"unspool symbolize --debug-dir symbols crashes/*.json",
                    "journalctl -f -u shop | unspool symbolize  # add names and lines to a log",
+                   "dmesg | unspool symbolize --debug-dir symbols  # the kernel's segfault lines",
                    "unspool symbolize --exe ./shop shop.log  # the log has a process title"},
       .run = [arguments] {
         if (arguments->files.empty()) arguments->files = {"-"};

@@ -136,6 +136,7 @@ TEST_F(ShortReport, LeavesRawFramesToBeNamedLater) {
     ++raw_count;
   }
   EXPECT_GT(raw_count, 40U);
+  EXPECT_LT(longest_line_of(named), 500U);
 }
 
 TEST_F(ShortReport, CutsALongPathAndBreaksALongMessage) {

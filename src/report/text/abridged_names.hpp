@@ -9,6 +9,9 @@
 
 namespace unspool::report {
 
+/// A longer name is not read at a glance.
+inline constexpr size_t widest_name = 140;
+
 /// Writes at most `width` bytes, which must be 16 or more. The return type and the parameters of
 /// lambdas go first, then template arguments from the innermost outwards, then parameters, and then
 /// the outer scopes. The function's own name goes last.

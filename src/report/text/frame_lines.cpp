@@ -67,8 +67,7 @@ void FrameLines::print_call(uint64_t number, const resolve::ShownCall& shown) {
 }
 
 [[gnu::noinline]] void FrameLines::fit(Line& line) const {
-  // A longer name is not read at a glance, and a shorter one may not be known again.
-  constexpr size_t widest_name = 140;
+  // A shorter name may not be known again.
   constexpr size_t narrowest_name = 48;
   const auto room_for_name = [&] {
     const size_t rest = width_of([&](Writer& out) {
@@ -138,14 +137,15 @@ void FrameLines::print_notes(Writer& out, const Line& line) const {
 
 void FrameLines::print_sharers(Writer& out, const resolve::Additions& additions) const {
   constexpr size_t most_shown = 8;
-  constexpr size_t widest_name = 64;
+  constexpr size_t widest_sharer = 64;
   size_t room = 90;
   size_t count = 0;
   for (; count < std::min(additions.shared_with.size(), most_shown); ++count) {
     const auto print = [&](Writer& to) {
       const std::string_view name = additions.shared_with[count];
       to.text(count == 0 ? "" : ", ");
-      style_.is_abridged ? print_abridged_name(to, name, widest_name) : print_short_name(to, name);
+      style_.is_abridged ? print_abridged_name(to, name, widest_sharer)
+                         : print_short_name(to, name);
     };
     const size_t width = style_.is_abridged ? width_of(print) : 0;
     if (width > room) break;

@@ -5,6 +5,7 @@
 
 #include "base/system.hpp"
 #include "base/text.hpp"
+#include "report/text/abridged_names.hpp"
 #include "report/text/short_names.hpp"
 #include "symbolize/binary.hpp"
 #include "tools/formatted.hpp"
@@ -150,7 +151,9 @@ void LogFilter::print_call(const symbolize::Call& call, const std::string& path,
     return note_problem(formatted("{}: {}", path, call.problem));
   progress_.has_named = true;
   out.text(std::exchange(is_first, false) ? name_arrow : ", inlined in ");
-  report::print_short_name(out, call.function.empty() ? "??" : call.function);
+  const std::string_view name = call.function.empty() ? "??" : call.function;
+  abridges_names_ ? report::print_abridged_name(out, name, report::widest_name)
+                  : report::print_short_name(out, name);
   if (!call.file.empty()) out.text(" at ").printable(call.file);
   if (call.line != 0) out.character(':').decimal(call.line);
 }

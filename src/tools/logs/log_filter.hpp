@@ -28,6 +28,9 @@ class LogFilter {
   LogFilter(const LogFilter&) = delete;
   LogFilter& operator=(const LogFilter&) = delete;
 
+  /// From now on, long names are shortened as in a report.
+  void abridge_names() { abridges_names_ = true; }
+
   /// `line` includes its ending, if it has one.
   void filter(std::string_view line, Writer& out);
 
@@ -69,6 +72,7 @@ class LogFilter {
   FrameLocator locator_{files_};
   symbolize::Binary* program_;
   Warn warn_;
+  bool abridges_names_ = false;
   Progress progress_;
   /// The latest for each path: our reports give it only at a module's first frame.
   std::map<std::string, elf::BuildId, std::less<>> build_ids_;
