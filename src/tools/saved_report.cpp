@@ -2,26 +2,26 @@
 
 #include <algorithm>
 #include <climits>
-#include <nlohmann/json.hpp>
 
 #include "report/json_names.hpp"
 #include "tools/formatted.hpp"
 #include "tools/hex.hpp"
+#include "tools/json_tree.hpp"
 #include "tools/problems.hpp"
 
 namespace unspool::tools {
 
-using nlohmann::json;
-
 /// A JSON value that knows where it is. An absent or null member reads as empty, unless required.
 class SavedReport::Field {
  public:
-  Field(const json* value, std::string path) : value_(value), path_(std::move(path)) {}
+  explicit Field(const JsonTree& tree) : Field(tree, tree.root()) {}
 
-  explicit operator bool() const { return value_ != nullptr; }
+  explicit operator bool() const { return absent_.empty(); }
 
   [[noreturn]] void reject(std::string_view problem) const {
-    throw InputError(formatted("{} {}", path_.empty() ? "the report" : path_, problem));
+    std::string path = tree_.path_of(node_) + absent_;
+    if (path.starts_with('.')) path.erase(0, 1);
+    throw InputError(formatted("{} {}", path.empty() ? "the report" : path, problem));
   }
 
   const Field& required() const {
@@ -30,45 +30,46 @@ class SavedReport::Field {
   }
 
   Field operator[](std::string_view key) const {
-    const json* member = nullptr;
-    if (is(&json::is_object, "an object")) {
-      const auto found = value_->find(key);
-      if (found != value_->end() && !found->is_null()) member = &*found;
-    }
-    return {member, formatted("{}{}{}", path_, path_.empty() ? "" : ".", key)};
+    const Node* member = is(Type::object, "an object") ? tree_.member(node_, key) : nullptr;
+    if (member != nullptr && member->type != Type::null) return {tree_, *member};
+    Field absent = *this;
+    absent.absent_.append(1, '.').append(key);
+    return absent;
   }
 
   void for_each(auto visit) const {
-    if (!is(&json::is_array, "an array")) return;
-    size_t index = 0;
-    for (const json& item : *value_) visit(Field(&item, formatted("{}[{}]", path_, index++)));
+    if (!is(Type::array, "an array")) return;
+    for (const Node* item = node_.first(); item != node_.next(); item = item->next())
+      visit(Field(tree_, *item));
   }
 
   void for_each_member(auto visit) const {
-    if (!is(&json::is_object, "an object")) return;
-    for (const auto& member : value_->items()) visit(member.key(), (*this)[member.key()]);
+    if (!is(Type::object, "an object")) return;
+    for (const Node* member = node_.first(); member != node_.next(); member = member->next()) {
+      if (member->type != Type::null) visit(tree_.view(member->key), Field(tree_, *member));
+    }
   }
 
-  std::string text() const {
-    return is(&json::is_string, "a string") ? value_->get<std::string>() : "";
+  std::string_view text() const {
+    return is(Type::string, "a string") ? tree_.view(node_.text) : "";
   }
 
-  bool flag() const { return is(&json::is_boolean, "true or false") && value_->get<bool>(); }
+  bool flag() const { return is(Type::flag, "true or false") && node_.number != 0; }
 
   uint64_t count() const {
-    return is(&json::is_number_unsigned, "a whole number, not negative") ? value_->get<uint64_t>()
-                                                                         : 0;
+    return is(Type::count, "a whole number, not negative") ? node_.number : 0;
   }
 
   int integer() const {
-    if (!is(&json::is_number_integer, "a whole number")) return 0;
-    const auto number = value_->get<double>();
-    if (number < INT_MIN || number > INT_MAX) reject("is out of range");
-    return static_cast<int>(number);
+    const bool is_negative = node_.type == Type::negative;
+    if (!is(is_negative ? Type::negative : Type::count, "a whole number")) return 0;
+    if (is_negative ? static_cast<int64_t>(node_.number) < INT_MIN : node_.number > INT_MAX)
+      reject("is out of range");
+    return static_cast<int>(node_.number);
   }
 
   uint64_t address() const {
-    const std::string digits = required().text();
+    const std::string_view digits = required().text();
     const auto value = digits.starts_with("0x") ? parse_hex(digits.substr(2)) : std::nullopt;
     if (!value) reject("must be a 64-bit number such as \"0x1f\"");
     return *value;
@@ -87,13 +88,21 @@ class SavedReport::Field {
   }
 
  private:
-  bool is(bool (json::*has_type)() const noexcept, std::string_view type) const {
-    if (*this && !(value_->*has_type)()) reject(formatted("must be {}", type));
-    return value_ != nullptr;
+  using Node = JsonTree::Node;
+  using Type = JsonTree::Type;
+
+  Field(const JsonTree& tree, const Node& node) : tree_(tree), node_(node) {}
+
+  bool is(Type type, std::string_view in_words) const {
+    if (*this && node_.type != type) reject(formatted("must be {}", in_words));
+    return static_cast<bool>(*this);
   }
 
-  const json* value_;
-  std::string path_;
+  const JsonTree& tree_;
+  /// The value, or the nearest one that is there.
+  const Node& node_;
+  /// The way from that to an absent value, such as ".process.id".
+  std::string absent_;
 };
 
 namespace {
@@ -130,22 +139,17 @@ size_t length_of_value(std::string_view text) {
   return text.size();
 }
 
-json take_value(std::string_view& text) {
+JsonTree take_value(std::string_view& text) {
   const std::string_view value = text.substr(0, length_of_value(text));
   text.remove_prefix(std::min(text.size(), text.find_first_not_of(" \t\r\n", value.size())));
-  try {
-    return json::parse(value);
-  } catch (const json::exception& error) {
-    const std::string_view message = error.what();
-    throw InputError(formatted("not valid JSON: {}", message.substr(message.find(' ') + 1, 200)));
-  }
+  return JsonTree(value);
 }
 
 }  // namespace
 
-SavedReport::SavedReport(std::string_view& text) {
-  const json document = take_value(text);
-  const Field root(&document, "");
+SavedReport::SavedReport(std::string_view& text, Detail detail) : detail_(detail) {
+  const JsonTree document = take_value(text);
+  const Field root(document);
   if (root["format"].text() != report::format_name) throw InputError("not an unspool report");
   if (const uint64_t version = root["version"].required().count();
       version != report::format_version) {
@@ -191,7 +195,8 @@ void SavedReport::read_thread(const Field& field) {
   report::Thread thrower;
   read_frames(field["throw_site"], thrower);
   thread.throw_site = thrower.trace;
-  if (const Field stack = field["stack"]) read_stack(stack, thread);
+  if (const Field stack = field["stack"]; stack && detail_ == Detail::whole)
+    read_stack(stack, thread);
   if (const Field wait = field["wait"]) thread.wait = read_wait(wait);
   if (const std::optional<size_t> stop = field["stop"].choice(report::stop_names)) {
     thread.stop = static_cast<unwind::StopReason>(*stop);
@@ -204,7 +209,7 @@ void SavedReport::read_thread(const Field& field) {
 
 report::Annotations SavedReport::read_annotations(const Field& field) {
   std::vector<report::Annotation> annotations;
-  field.for_each_member([&](const std::string& key, const Field& value) {
+  field.for_each_member([&](std::string_view key, const Field& value) {
     annotations.push_back({builder_.keep(key), keep(value)});
   });
   return copy_of(annotations, builder_.arena());
@@ -224,7 +229,8 @@ bool SavedReport::read_repeat(const Field& item, std::vector<Frame>& frames) {
   const uint64_t times = item["times"].required().count();
   if (turn == 0 || turn > frames.size()) repeat.reject("must count frames that precede it");
   make_room(turn, times);
-  for (uint64_t added = 0; added < turn * times; ++added)
+  const uint64_t kept = detail_ == Detail::whole ? times : std::min(times, outline_repeats);
+  for (uint64_t added = 0; added < turn * kept; ++added)
     frames.push_back(frames[frames.size() - turn]);
   return true;
 }

@@ -13,10 +13,14 @@ class SavedReport {
   /// In all threads together, with repeats written out.
   static constexpr size_t max_frames = size_t{1} << 24;
   static constexpr size_t max_nesting = 32;
+  static constexpr uint64_t outline_repeats = 2048;
+
+  /// An outline has no saved stacks, and repeats no frames more than `outline_repeats` times.
+  enum class Detail : uint8_t { whole, outline };
 
   /// Reads the first report and removes it from `text`. Throws `InputError`, naming what is at
   /// fault.
-  explicit SavedReport(std::string_view& text);
+  explicit SavedReport(std::string_view& text, Detail detail = Detail::whole);
   SavedReport(const SavedReport&) = delete;
   SavedReport& operator=(const SavedReport&) = delete;
 
@@ -39,6 +43,7 @@ class SavedReport {
   void read_module(const Field& field);
   std::string_view keep(const Field& field);
 
+  Detail detail_;
   report::Builder builder_;
   const report::Report* report_;
   std::vector<process::Module> modules_;

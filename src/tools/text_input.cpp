@@ -5,7 +5,6 @@
 
 #include "report/json_names.hpp"
 #include "tools/formatted.hpp"
-#include "tools/saved_report.hpp"
 
 namespace unspool::tools {
 namespace {
@@ -38,9 +37,9 @@ TextInput::TextInput(const std::string& name)
 bool TextInput::read_more() {
   char chunk[65536];
   const Result<size_t> size = is_at_end_ ? 0 : file_.read(chunk);
+  is_at_end_ = size.value_or(0) == 0;
   if (!size) throw InputError(size.error().message);
   text_.append(chunk, *size);
-  is_at_end_ = *size == 0;
   return !is_at_end_;
 }
 
@@ -59,12 +58,34 @@ bool TextInput::holds_reports() {
   return has_marker(text_);
 }
 
-void TextInput::for_each_report(const std::function<void(const report::Report&)>& visit) const {
-  if (text_.size() > SavedReport::max_file_size) {
-    throw InputError(formatted("the report is over {} MiB", SavedReport::max_file_size >> 20));
+bool TextInput::may_hold_reports() {
+  while (!has_marker(text_) && text_.size() < longest_line && read_more()) continue;
+  return without_leading_blanks(text_).starts_with('{') && (is_at_end_ || has_marker(text_));
+}
+
+std::string_view TextInput::take_piece() {
+  // Its quotes keep this out of any string, and its number out of the annotations.
+  static const std::string start =
+      formatted(R"({{"format":"{}","version":{})", report::format_name, report::format_version);
+  size_t end = text_.find(start, taken_ + 1);
+  if (end == none) text_.erase(0, std::exchange(taken_, 0));
+  while (end == none && text_.size() <= SavedReport::max_file_size) {
+    const size_t searched = std::max(text_.size(), start.size() + 1) - start.size();
+    if (!read_more()) break;
+    end = text_.find(start, searched);
   }
-  for (std::string_view rest = without_leading_blanks(text_); !rest.empty();)
-    visit(SavedReport(rest).report());
+  const std::string_view piece = std::string_view(text_).substr(taken_, end - taken_);
+  taken_ += piece.size();
+  if (piece.size() <= SavedReport::max_file_size) return piece;
+  is_at_end_ = true;
+  throw InputError(formatted("the report is over {} MiB", SavedReport::max_file_size >> 20));
+}
+
+void TextInput::for_each_report(const ReportVisitor& visit, SavedReport::Detail detail) {
+  for (std::string_view piece = take_piece(); !piece.empty(); piece = take_piece()) {
+    while (!(piece = without_leading_blanks(piece)).empty())
+      visit(SavedReport(piece, detail).report());
+  }
 }
 
 void TextInput::require_utf8() const {
