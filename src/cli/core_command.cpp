@@ -4,6 +4,7 @@
 
 #include "cli/report_output.hpp"
 #include "inspect/core_report.hpp"
+#include "tools/executable_finder.hpp"
 
 namespace unspool::cli {
 namespace {
@@ -17,22 +18,9 @@ struct CoreArguments {
   tools::FilePlaces files;
 };
 
-class ExecutableFinder final : public process::FileFinder {
- public:
-  explicit ExecutableFinder(tools::DebugFiles& files) : files_(files) {}
-
-  std::string_view find(const elf::BuildId& build_id) override {
-    return path_ = files_.find_executable(build_id);
-  }
-
- private:
-  tools::DebugFiles& files_;
-  std::string path_;
-};
-
 int print_core(const CoreArguments& arguments) {
   tools::DebugFiles files(arguments.files, warn);
-  ExecutableFinder finder(files);
+  tools::ExecutableFinder finder(files);
   inspect::CoreReport core(files.symbolizer(), {arguments.files.sysroot, &finder},
                            chosen_values(arguments.values));
   const Result<const report::Report*> report = core.read(

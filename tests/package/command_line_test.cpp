@@ -16,7 +16,7 @@ using ::testing::IsSupersetOf;
 using ::testing::Not;
 
 const Words unspool{staged_path("bin/unspool")};
-const Words commands{"addr2line", "core", "pid", "run", "symbolize", "syminfo"};
+const Words commands{"addr2line", "core", "pid", "run", "symbolize", "syminfo", "triage"};
 
 Words long_options_of(const std::string& command) {
   Words options;
@@ -96,7 +96,9 @@ TEST(CommandLine, TheManualPageIsWellFormedAndHasEveryOption) {
   const Outcome page = run({"man", "--warnings", "-l", staged_path("share/man/man1/unspool.1")},
                            {.environment = {"LC_ALL=C", "MANWIDTH=120"}});
   EXPECT_EQ(page.err, "");
-  EXPECT_THAT(page.out.substr(page.out.find("\n   syminfo\n")), Not(HasSubstr("repeated")));
+  const size_t syminfo = page.out.find("\n   syminfo\n");
+  EXPECT_THAT(page.out.substr(syminfo, page.out.find("Examples:", syminfo) - syminfo),
+              Not(HasSubstr("repeated")));
   for (const std::string& command : commands) {
     const size_t start = page.out.find("\n   " + command + '\n');
     ASSERT_NE(start, std::string::npos) << command;

@@ -1,0 +1,117 @@
+#include "tools/triage/triage.hpp"
+
+#include <algorithm>
+#include <map>
+#include <mutex>
+
+#include "tools/parallel.hpp"
+#include "tools/triage/file_reports.hpp"
+#include "tools/triage/input_files.hpp"
+#include "tools/triage/progress.hpp"
+
+namespace unspool::tools::triage {
+namespace {
+
+uint64_t count_files(const std::vector<std::string>& paths) {
+  uint64_t count = 0;
+  for (InputFiles files(paths); files.next();) ++count;
+  return count;
+}
+
+/// A report has only whole seconds. Its file has more, unless it has been copied since.
+FileTime moment_of(uint64_t time, const timespec& modified) {
+  const FileTime second_after(static_cast<int64_t>(std::min<uint64_t>(time, INT64_MAX - 1)) + 1, 0);
+  const bool is_original = static_cast<uint64_t>(modified.tv_sec) == time;
+  return is_original ? FileTime(modified.tv_sec, modified.tv_nsec) : second_after;
+}
+
+/// Files are parsed side by side, which is most of the work. They are named one at a time, so that
+/// no two threads read the same debug information.
+class Examination {
+ public:
+  Examination(const std::vector<std::string>& paths, const FilePlaces& places,
+              std::optional<int> terminal)
+      : inputs_(paths),
+        debug_files_(places, [this](const std::string& message) { warn(message); }),
+        names_{debug_files_.symbolizer(), places.sysroot} {
+    if (terminal) progress_.emplace(*terminal, count_files(paths));
+  }
+
+  Findings run() {
+    on_each_core([this] {
+      while (const std::optional<InputFile> file = next_file()) finish(*file, read(*file));
+    });
+    for (auto& [signature, group] : groups_) {
+      group.signature = signature;
+      findings_.groups.push_back(std::move(group));
+    }
+    std::ranges::sort(findings_.groups, [](const Group& one, const Group& other) {
+      return std::tie(other.count, one.signature) < std::tie(one.count, other.signature);
+    });
+    return std::move(findings_);
+  }
+
+ private:
+  std::optional<InputFile> next_file() {
+    const std::scoped_lock lock(inputs_mutex_);
+    return inputs_.next();
+  }
+
+  /// Returns the problem, if there is one.
+  std::string read(const InputFile& file) {
+    if (!file.problem.empty()) return file.problem;
+    uint64_t index = 0;
+    try {
+      for_each_report_in(file.path, debug_files_, names_.sysroot,
+                         [&](const report::Report& report) { add(report, file, index++); });
+    } catch (const InputError& error) {
+      return error.what();
+    }
+    return {};
+  }
+
+  void add(const report::Report& report, const InputFile& file, uint64_t index) {
+    const uint64_t time = report.time != 0
+                              ? report.time
+                              : static_cast<uint64_t>(std::max<time_t>(file.modified.tv_sec, 0));
+    const std::scoped_lock lock(groups_mutex_);
+    ReportNamer namer(names_, report, moment_of(time, file.modified));
+    const Signature signature = signature_of(namer);
+    groups_[signature.hash()].add(report, signature, {time, file.path, index});
+    ++findings_.report_count;
+    if (progress_) progress_->show(files_done_, findings_.report_count);
+  }
+
+  void finish(const InputFile& file, const std::string& problem) {
+    const std::scoped_lock lock(groups_mutex_);
+    if (!problem.empty()) findings_.skipped.insert({file.path, problem});
+    ++files_done_;
+    if (progress_) progress_->show(files_done_, findings_.report_count);
+  }
+
+  void warn(const std::string& message) {
+    const std::scoped_lock lock(warnings_mutex_);
+    findings_.warnings.insert(message);
+  }
+
+  std::mutex inputs_mutex_;
+  InputFiles inputs_;
+  std::mutex warnings_mutex_;
+  DebugFiles debug_files_;
+  /// Guards all that follows but the warnings.
+  std::mutex groups_mutex_;
+  KnownNames names_;
+  std::map<std::string, Group> groups_;
+  Findings findings_;
+  uint64_t files_done_ = 0;
+  std::optional<Progress> progress_;
+};
+
+}  // namespace
+
+Findings examine(const std::vector<std::string>& paths, const FilePlaces& places,
+                 std::optional<int> terminal) {
+  return Examination(paths, places, terminal).run();
+}
+
+}  // namespace unspool::tools::triage
