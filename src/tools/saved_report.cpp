@@ -160,6 +160,9 @@ SavedReport::SavedReport(std::string_view& text, Detail detail) : detail_(detail
   report::Report& facts = builder_.facts();
   facts.architecture = arch::find_architecture(root["architecture"].text());
   facts.time = root["time"].count();
+  // Milliseconds would otherwise pass for a date.
+  constexpr uint64_t year_10000 = 253'402'300'800;
+  if (facts.time >= year_10000) root["time"].reject("must be seconds since 1970");
   facts.process_id = root["process"]["id"].required().integer();
   facts.process_name = keep(root["process"]["name"]);
   std::vector<std::string_view> words;

@@ -20,6 +20,7 @@ constexpr std::string_view overflow_kind = "stack overflow";
 
 bool is_raised(const Cause& cause) { return cause.code <= 0 && !cause.sender; }
 bool is_run_time(const Step& step) { return step.call->role >= Role::run_time; }
+bool is_abort(const Step& step) { return is_run_time(step) && step.call->name.ends_with("abort"); }
 
 /// The condition in glibc's message of a failed `assert`, without blanks and digits; else empty.
 std::string failed_condition(std::string_view message) {
@@ -110,7 +111,8 @@ Signature of_thread(std::string kind, const report::Thread& thread, ReportNamer&
     if (recursion.turns >= SavedReport::outline_repeats) kind = overflow_kind;
     if (kind == overflow_kind) calls = std::move(recursion.members);
   }
-  if (was_handled && kind == "SIGABRT" && !is_run_time(steps.front())) kind += " after a signal";
+  // A saved report has the fault itself. A core has the handler's abort, and most faults are this.
+  if (was_handled && kind == "SIGABRT" && std::ranges::none_of(steps, is_abort)) kind = "SIGSEGV";
   if (calls.empty())
     calls = top_calls(without_recursion(own), depth_for(steps, *own.front().call, cause));
   const bool has_unnamed =

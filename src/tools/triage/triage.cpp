@@ -20,9 +20,8 @@ uint64_t count_files(const std::vector<std::string>& paths) {
 
 /// A report has only whole seconds. Its file has more, unless it has been copied since.
 FileTime moment_of(uint64_t time, const timespec& modified) {
-  const FileTime second_after(static_cast<int64_t>(std::min<uint64_t>(time, INT64_MAX - 1)) + 1, 0);
-  const bool is_original = static_cast<uint64_t>(modified.tv_sec) == time;
-  return is_original ? FileTime(modified.tv_sec, modified.tv_nsec) : second_after;
+  const auto second = static_cast<int64_t>(time);
+  return {second, modified.tv_sec == second ? modified.tv_nsec : 999'999'999};
 }
 
 /// Files are parsed side by side, which is most of the work. They are named one at a time, so that
