@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <climits>
 
+#include "base/text.hpp"
 #include "report/json_names.hpp"
 #include "tools/formatted.hpp"
 #include "tools/hex.hpp"
@@ -118,15 +119,22 @@ std::span<const T> copy_of(const std::vector<T>& items, Arena& arena) {
   return *copy;
 }
 
+/// A part of a text whose brackets and quotes are known to pair up.
+struct Stretch {
+  size_t start = std::string_view::npos;
+  size_t end = 0;
+};
+
 /// Finds where the first value ends, and bounds its depth, before the parser allocates for it.
-size_t length_of_value(std::string_view text) {
+size_t length_of_value(std::string_view text, Stretch passed = {}) {
   size_t depth = 0;
-  bool is_in_string = false;
   for (size_t index = 0; index < text.size(); ++index) {
+    if (index == passed.start) index = passed.end;
     const char letter = text[index];
-    if (letter == '"') is_in_string = !is_in_string;
-    if (is_in_string) {
-      index += letter == '\\' ? 1 : 0;
+    if (letter == '"') {
+      for (++index; index < text.size() && text[index] != '"'; ++index) {
+        if (text[index] == '\\') ++index;
+      }
     } else if (letter == '{' || letter == '[') {
       if (++depth > SavedReport::max_nesting) {
         throw InputError(formatted("the report nests more than {} deep", SavedReport::max_nesting));
@@ -139,16 +147,34 @@ size_t length_of_value(std::string_view text) {
   return text.size();
 }
 
-JsonTree take_value(std::string_view& text) {
-  const std::string_view value = text.substr(0, length_of_value(text));
+/// The threads after the one that crashed, if the report is as it was saved and they are many.
+/// Parsing those would take most of the time.
+Stretch many_other_threads(std::string_view text) {
+  constexpr size_t fewest_bytes = 8192;
+  const std::string_view line = first_chars(text, text.find('\n'));
+  const size_t key = line.find(R"("threads":[{)");
+  // Zeros are what a file has where a write was lost.
+  if (line.size() < fewest_bytes || key == line.npos || line.find('\0') != line.npos) return {};
+  const size_t list = line.find('[', key);
+  const std::string_view first = text.substr(list + 1, length_of_value(text.substr(list + 1)));
+  if (!contains(first, R"("cause":{)")) return {};
+  const Stretch others{list + 1 + first.size(), list + length_of_value(text.substr(list)) - 1};
+  return others.end >= others.start + fewest_bytes ? others : Stretch();
+}
+
+JsonTree take_value(std::string_view& text, Stretch left_out) {
+  const std::string_view value = text.substr(0, length_of_value(text, left_out));
   text.remove_prefix(std::min(text.size(), text.find_first_not_of(" \t\r\n", value.size())));
-  return JsonTree(value);
+  if (left_out.start >= value.size()) return JsonTree(value);
+  return JsonTree(
+      std::string(first_chars(value, left_out.start)).append(drop_chars(value, left_out.end)));
 }
 
 }  // namespace
 
 SavedReport::SavedReport(std::string_view& text, Detail detail) : detail_(detail) {
-  const JsonTree document = take_value(text);
+  const JsonTree document =
+      take_value(text, detail == Detail::outline ? many_other_threads(text) : Stretch());
   const Field root(document);
   if (root["format"].text() != report::format_name) throw InputError("not an unspool report");
   if (const uint64_t version = root["version"].required().count();
@@ -188,7 +214,8 @@ void SavedReport::read_thread(const Field& field) {
   if (const Field cause = field["cause"])
     require_memory(builder_.set_cause(thread, read_cause(cause)) != nullptr);
   const arch::Architecture* architecture = builder_.facts().architecture;
-  if (const Field registers = field["registers"]; registers && architecture != nullptr) {
+  if (const Field registers = field["registers"];
+      registers && architecture != nullptr && detail_ == Detail::whole) {
     thread.registers.emplace();
     for (size_t index = 0; index < architecture->register_count; ++index) {
       (*thread.registers)[index] = registers[architecture->register_names[index]].address();

@@ -15,7 +15,8 @@ class SavedReport {
   static constexpr size_t max_nesting = 32;
   static constexpr uint64_t outline_repeats = 2048;
 
-  /// An outline has no saved stacks, and repeats no frames more than `outline_repeats` times.
+  /// An outline has no registers or saved stacks, and repeats no frames more than `outline_repeats`
+  /// times. That of a crash may have only the thread that crashed.
   enum class Detail : uint8_t { whole, outline };
 
   /// Reads the first report and removes it from `text`. Throws `InputError`, naming what is at

@@ -75,6 +75,22 @@ TEST_F(Triage, ABadReportCostsNoOtherInItsFile) {
               ElementsAre("the report is truncated (in part: 201 read)"));
 }
 
+TEST_F(Triage, AReportOfManyThreadsIsReadAsOneOfFew) {
+  const std::string path = crash({bugs_program(), "charge"});
+  std::string threads;
+  for (int count = 0; count < 300; ++count) threads += R"(,{"id":7,"name":"]\"}","frames":[]})";
+  std::string report = read_file(path);
+  const size_t end = report.find(R"(],"modules")");
+  report.insert(end, threads);
+  write_file(path + "-many", report);
+  write_file(path + "-cut", report.substr(0, end + threads.size() / 2));
+  write_file(path + "-lost", report.replace(end, threads.size(), threads.size(), '\0'));
+
+  const json found = findings({folder_});
+  EXPECT_EQ(found["groups"].at(0)["count"], 2);
+  EXPECT_THAT(texts_of(found["skipped"], "file"), ElementsAre(path + "-cut", path + "-lost"));
+}
+
 TEST_F(Triage, ATimeInMillisecondsIsRefused) {
   const std::string path = crash({bugs_program(), "charge"});
   json report = json::parse(read_file(path));
