@@ -43,13 +43,11 @@ Calls top_calls(const Calls& calls, size_t count) {
   size_t native = 0;
   size_t interpreted = 0;
   for (const NamedCall* call : calls) {
-    if (native + interpreted == 0 && top.size() < most_failures &&
-        is_named_as_failure(call->name)) {
-      top.push_back(call);
-    } else if (is_interpreted(*call) ? interpreted++ < count
-                                     : interpreted == 0 && native++ < count) {
-      top.push_back(call);
-    }
+    const bool is_extra =
+        native + interpreted == 0 && top.size() < most_failures && is_named_as_failure(call->name);
+    if (interpreted != 0 && !is_interpreted(*call)) continue;
+    size_t& taken = is_interpreted(*call) ? interpreted : native;
+    if (is_extra || taken++ < count) top.push_back(call);
   }
   return top;
 }
