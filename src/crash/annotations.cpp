@@ -93,7 +93,7 @@ class Slot {
 
   /// False if the slot has changed since. A change of the same key that is under way counts as
   /// having come just after ours, which then need not be made.
-  bool write(const Words& key, std::string_view value) {
+  [[gnu::always_inline]] bool write(const Words& key, std::string_view value) {
     if (state_.is_busy()) return true;
     if (!change_to(SlotState::of(state_.version() + 1, state_.key_size(), 0))) return false;
     std::atomic_thread_fence(release);
@@ -156,8 +156,7 @@ void clear_duplicates(AnnotationTable& table, const Words& key) {
   });
 }
 
-[[gnu::noinline]] int search_and_set(AnnotationTable& table, const Words& key,
-                                     std::string_view value) {
+int search_and_set(AnnotationTable& table, const Words& key, std::string_view value) {
   constexpr size_t none = AnnotationTable::slot_count;
   for (;;) {
     size_t index = first_slot(table, [&](const Slot& one) { return one.has_key(key); });
@@ -216,7 +215,7 @@ void for_each_slot_of(AnnotationScope scope, std::string_view key, const Visit& 
   });
 }
 
-[[gnu::noinline]] AnnotationTable* make_table(AnnotationScope scope) {
+AnnotationTable* make_table(AnnotationScope scope) {
   if (scope == AnnotationScope::process) return root.process = &process_table;
   const std::optional<pthread_key_t> key = end_of_thread.get();
   if (!key || pthread_setspecific(*key, &root) != 0) return nullptr;
@@ -228,6 +227,14 @@ void for_each_slot_of(AnnotationScope scope, std::string_view key, const Visit& 
   cut.text(value);
   cut.mark_if_cut();
   return set_annotation(scope, key, cut.view());
+}
+
+/// Apart, so that the usual case saves no registers.
+[[gnu::noinline]] int set_without_hint(AnnotationScope scope, std::string_view key,
+                                       std::string_view value) {
+  AnnotationTable* table = table_of(scope);
+  if (table == nullptr) table = make_table(scope);
+  return table != nullptr ? search_and_set(*table, Words(key), value) : ENOMEM;
 }
 
 /// Only the calling thread lives on, under a new ID.
@@ -250,13 +257,12 @@ void after_fork() {
 int set_annotation(AnnotationScope scope, std::string_view key, std::string_view value) {
   if (!is_valid(key)) return EINVAL;
   if (value.size() > AnnotationSlot::max_value_size) return set_cut(scope, key, value);
-  AnnotationTable* table = table_of(scope);
-  if (table == nullptr) table = make_table(scope);
-  if (table == nullptr) return ENOMEM;
-  const Words words(key);
-  Slot likely(*table, table->hints[words.hash()].load(relaxed) % AnnotationTable::slot_count);
-  if (likely.has_key(words) && likely.write(words, value)) return 0;
-  return search_and_set(*table, words, value);
+  if (AnnotationTable* table = table_of(scope)) {
+    const Words words(key);
+    Slot likely(*table, table->hints[words.hash()].load(relaxed) % AnnotationTable::slot_count);
+    if (likely.has_key(words) && likely.write(words, value)) return 0;
+  }
+  return set_without_hint(scope, key, value);
 }
 
 bool has_annotation(AnnotationScope scope, std::string_view key) {
