@@ -24,7 +24,7 @@ class Pool {
   ~Pool() { worker_.detach(); }
 
   template <class Job, class... Arguments>
-  auto submit(Job job, Arguments... arguments) {
+  auto submit(Job job, const Arguments&... arguments) {
     using Result = std::invoke_result_t<Job, Arguments...>;
     // NOLINTNEXTLINE(modernize-avoid-bind): it makes the longest names.
     auto task = std::make_shared<std::packaged_task<Result()>>(std::bind(job, arguments...));
