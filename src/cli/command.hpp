@@ -57,6 +57,8 @@ struct Option {
 struct Command {
   std::string name;
   std::string summary;
+  /// Sentences for the manual page; may be empty.
+  std::string details = {};
   std::vector<Option> options;
   /// Whole command lines, each optionally followed by "  # what it does".
   std::vector<std::string> examples;

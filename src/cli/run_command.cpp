@@ -183,6 +183,10 @@ Command describe() {
   const auto arguments = std::make_shared<RunArguments>();
   return {.name = "run",
           .summary = "Run a program, and explain its crash if it has one",
+          .details =
+              "In this report, as in those of the other commands, one line stands for each run of "
+              "frames in the standard library or system headers, and long names are shortened. "
+              "JSON is always full.",
           .options = {{"--output", "FILE",
                        "Append reports to this file, not to standard error; %p is the process ID",
                        &arguments->output},

@@ -91,6 +91,12 @@ Command describe() {
   Command command{
       .name = "symbolize",
       .summary = "Name the frames in saved crash reports and in logs",
+      .details =
+          "A log is passed through, with a name and a line added after each frame. The frames may "
+          "be from glibc's backtrace, the sanitizers, unspool, the kernel's segfault and traps "
+          "lines, systemd-coredump, glog, Abseil or Boost.Stacktrace, behind any prefix. Where a "
+          "log has no build ID, the file in a debug folder must be called as the module is, or "
+          "NAME.debug. Frames of glog and Abseil need --exe.",
       .options = {{"--json", "", "Print each report as one line of JSON", &arguments->json},
                   {"--exe", "PATH", "The program, if it is not where the log or report says",
                    &arguments->program},

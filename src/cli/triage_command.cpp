@@ -39,6 +39,12 @@ Command describe() {
   Command command{
       .name = "triage",
       .summary = "Group saved crash reports and cores by bug, most frequent first",
+      .details =
+          "Each entry has the count, the cause, the program's top frames, the first and last time, "
+          "the builds and annotations seen, and an example file. Its signature comes from the kind "
+          "of crash and the functions' names, so it outlasts rebuilds. Without names, build IDs "
+          "and offsets stand in, and the entry says so. A bad file is named and skipped, and the "
+          "exit status is 1 only if nothing was read.",
       .options = {{"--json", "", "Print JSON, with a count and a stable signature for each group",
                    &arguments->json},
                   {"FILE", "", "Saved reports, cores, or folders that hold them at any depth",

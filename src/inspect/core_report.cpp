@@ -81,6 +81,7 @@ void CoreReport::find_cause() {
           : builder_.describe_signal(core_, thread, info,
                                      {.sp_is_readable = is_on_stack(thread, info)});
   if (report::Cause* kept = builder_.set_cause(thread, cause)) {
+    builder_.find_functions(unwinder_, thread);
     builder_.add_abort_message(core_, thread, *kept);
     crash::find_uncaught_exception(core_, thread, *kept, builder_.arena());
   }

@@ -134,6 +134,7 @@ Result<const report::Report*> Sampler::snapshot_as_tracer(int thread, const sigi
   const report::Cause cause =
       builder_->describe_signal(process_, *crashed, *crash, {.sp_is_readable = sp_is_readable});
   if (report::Cause* kept = builder_->set_cause(*crashed, cause)) {
+    builder_->find_functions(unwinder_, *crashed);
     builder_->add_abort_message(process_, *crashed, *kept);
     if (Tracee tracee(thread); tracee.has_stopped())
       crashed->thread_pointer = tracee.thread_pointer();

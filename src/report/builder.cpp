@@ -231,6 +231,21 @@ Cause* Builder::set_cause(Thread& thread, const Cause& cause) {
   return copy;
 }
 
+void Builder::find_functions(unwind::Unwinder& unwinder, const Thread& crashed) {
+  PageVector<AddressRange> functions;
+  int searches_left = 512;
+  for (const unwind::TraceEntry& entry : crashed.trace) {
+    const Address address = entry.address.for_lookup();
+    const AddressRange* next = std::ranges::upper_bound(functions, address, {}, &AddressRange::end);
+    if (next != functions.end() && next->contains(address)) continue;
+    if (--searches_left < 0) break;
+    if (unwind::FoundRow found; unwinder.walker().tables.find_row(address, found))
+      static_cast<void>(
+          functions.insert(static_cast<size_t>(next - functions.begin()), found.function));
+  }
+  report_.functions = arena_.copy(functions.span()).value_or({});
+}
+
 void Builder::add_abort_message(process::Process& process, const Thread& thread, Cause& cause) {
   if (!cause.is_own_abort()) return;
   // glibc leaves its reason for debuggers: a pointer to a size and then the text.

@@ -70,6 +70,8 @@ class Builder {
                         FaultSite site);
   /// Marks the thread as crashed. Returns the report's copy of the cause, or null.
   Cause* set_cause(Thread& thread, const Cause& cause);
+  /// Sets `Report::functions`, from at most 512 searches of the unwind tables.
+  void find_functions(unwind::Unwinder& unwinder, const Thread& crashed);
   /// Adds the C library's message, if the cause is an abort.
   void add_abort_message(process::Process& process, const Thread& thread, Cause& cause);
 

@@ -14,8 +14,9 @@ constexpr std::string_view standard_modules[] = {"libstdc++.so", "libc++.so", "l
 constexpr std::string_view standard_sources[] = {"/libstdc++-v3/", "/libcxx/src/",
                                                  "/libcxxabi/src/"};
 constexpr std::string_view system_modules[] = {
-    "libc.so", "libc-2.",   "libm.so",       "libm-2.",     "libpthread", "ld-linux", "ld-2.",
-    "ld-musl", "libgcc_s.", "libunspool.so", "libunspool-", "linux-vdso", "[vdso]"};
+    "libc.so",       "libc-2.",     "libm.so",    "libm-2.", "libpthread.so",
+    "libpthread-2.", "ld-linux",    "ld-2.",      "ld-musl", "libgcc_s.",
+    "libunspool.so", "libunspool-", "linux-vdso", "[vdso]"};
 constexpr std::string_view system_folders[] = {"/usr/include/", "/usr/local/include/",
                                                "/usr/lib/gcc", "/usr/lib/llvm", "/usr/lib/clang/"};
 

@@ -48,6 +48,16 @@ void print_texts(JsonObject& object, std::string_view name,
   for (const std::string_view text : texts) list.next().json_string(text);
 }
 
+void print_functions(JsonObject& object, std::span<const AddressRange> functions) {
+  if (functions.empty()) return;
+  JsonList list(object.key("functions"));
+  for (const AddressRange function : functions) {
+    JsonObject item(list.next());
+    item.address("start", function.start);
+    item.address("end", function.end);
+  }
+}
+
 bool has_frames(const Report& report, const process::Module& module) {
   bool is_found = false;
   report.for_each_module_with_frames(
@@ -242,6 +252,7 @@ struct JsonPrinter {
       JsonList threads(object.key("threads"));
       for (const Thread& thread : report.threads) print_thread(threads.next(), thread);
     }
+    print_functions(object, report.functions);
     JsonList modules(object.key("modules"));
     size_t image_allowance = max_saved_images_size;
     for (const process::Module& module : report.modules)

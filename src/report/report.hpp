@@ -78,6 +78,9 @@ struct Report {
   std::span<const Thread> threads;
   /// In order of address.
   std::span<const process::Module> modules;
+  /// Where the functions on the crashed thread's stack lie, in order of address. They show a
+  /// recursion to a reader who lacks the files.
+  std::span<const AddressRange> functions;
   /// What the traces' numbers of interpreted runs stand for; null if they have none.
   const process::InterpretedCalls* interpreted = nullptr;
   /// As in `Process`.

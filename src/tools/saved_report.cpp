@@ -195,6 +195,12 @@ SavedReport::SavedReport(std::string_view& text, Detail detail) : detail_(detail
   root["process"]["command_line"].for_each([&](const Field& word) { words.push_back(keep(word)); });
   facts.command_line = copy_of(words, builder_.arena());
   facts.annotations = read_annotations(root["annotations"]);
+  std::vector<AddressRange> functions;
+  root["functions"].for_each([&](const Field& function) {
+    functions.push_back({function["start"].address(), function["end"].address()});
+  });
+  std::ranges::sort(functions, {}, &AddressRange::end);
+  facts.functions = copy_of(functions, builder_.arena());
   facts.truncated = root["truncated"].flag();
   root["warnings"].for_each([&](const Field& warning) { builder_.warn(warning.text()); });
   root["threads"].required().for_each([&](const Field& thread) { read_thread(thread); });

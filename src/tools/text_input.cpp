@@ -103,7 +103,7 @@ void TextInput::filter_log(LogFilter& filter, Writer& out, const Warn& warn) {
       has_warned = true;
     }
     for (size_t end = rest.find('\n'); end != none; end = rest.find('\n')) {
-      filter.filter(rest.substr(0, end + 1), out);
+      filter.filter(rest.substr(0, end + 1), out, rest.substr(end + 1));
       rest.remove_prefix(end + 1);
     }
     if (rest.size() >= longest_line) filter.filter(std::exchange(rest, {}), out);

@@ -237,12 +237,23 @@ TEST_F(Traces, BoostsAreNamed) {
   }
   const std::string program = build("shop", {"-pie"}, {"-ldl"});
   const std::string log = run({program}).err;
-  EXPECT_THAT(filter(log).out, names_outer_callers);
-  // The first trace has shown where the program is.
-  EXPECT_THAT(filter(log + log).out, HasSubstr(" shop::Cart<int>::add() at "));
+  // The later frames show where the program is.
+  EXPECT_THAT(filter(log).out, AllOf(names_callers, HasSubstr(" shop::Cart<int>::add() at ")));
   expect_same_behind_prefixes(log, {});
   expect_refused(log, {"--exe", build("new/shop", {"-pie", "-DPADDING"}, {"-ldl"})},
                  "is not the build");
+}
+
+TEST_F(LogForms, ATraceMayBeginWithTheFaultingInstruction) {
+  const std::string program = build("shop", {"-no-pie"});
+  const std::string frames = output_of({program, "null", "systemd"});
+  const Words arguments = {"--exe", workspace.path("shop-1.2")};
+  fs::copy(program, arguments[1]);
+  const char* frame = ".*#([0-9]) +0x0*([0-9a-f]+) n/a \\(shop .*";
+  for (const char* form : {"    @           0x$2  (unknown)", "#$1 0x$2 n/a (shop + 0x$2)"}) {
+    EXPECT_THAT(filter(replaced(frames, frame, form), arguments).out,
+                AllOf(names("fault", "*target = 1"), names("main", "fault(arguments")));
+  }
 }
 
 TEST_F(LogForms, OtherTextIsNeitherNamedNorWarnedOf) {

@@ -37,6 +37,15 @@ ValueKind kind_of(const Option& option) {
   return {"", "nothing", " ", "-f"};
 }
 
+std::vector<std::string> options_with_value(const Command& command) {
+  std::vector<std::string> names;
+  for (const Option& option : options_of(command)) {
+    if (is_positional(option) || option.value_name.empty()) continue;
+    std::ranges::copy(spellings_of(option), std::back_inserter(names));
+  }
+  return names;
+}
+
 /// Reads the same in all three shells.
 std::string quoted(const std::string& text) {
   return '\'' + replace_all(text, "'", "'\\''") + '\'';
@@ -89,7 +98,6 @@ complete -F _unspool unspool
 
 std::string bash_case(const Command& command) {
   std::vector<std::string> names;
-  std::vector<std::string> valued;
   std::string_view argument = "nothing";
   std::string values;
   for (const Option& option : options_of(command)) {
@@ -100,7 +108,6 @@ std::string bash_case(const Command& command) {
     std::vector<std::string> spellings = spellings_of(option);
     names.insert(names.end(), spellings.begin(), spellings.end());
     if (option.value_name.empty()) continue;
-    valued.insert(valued.end(), spellings.begin(), spellings.end());
     // A short option may end a cluster, as in -fe.
     if (spellings[0].size() == 2) spellings.push_back("-[!-]*" + spellings[0].substr(1));
     values +=
@@ -110,7 +117,8 @@ std::string bash_case(const Command& command) {
       "    {})\n      options='{}'\n      valued='{}'\n      case $previous in\n{}        *) "
       "kind='{}' ;;\n"
       "      esac\n      ;;\n",
-      command.name, fmt::join(names, " "), fmt::join(valued, " "), values, argument);
+      command.name, fmt::join(names, " "), fmt::join(options_with_value(command), " "), values,
+      argument);
 }
 
 constexpr std::string_view zsh_script = R"sh(#compdef unspool
@@ -154,7 +162,8 @@ bool is_program(const Option& option) { return value_name_of(option) == "PROGRAM
 std::string fish_line(const Command& command, const Option& option) {
   std::string condition = "__unspool_runs " + command.name;
   if (!is_positional(option) && std::ranges::any_of(options_of(command), is_program)) {
-    condition += "; and __unspool_lacks_program";
+    condition +=
+        formatted("; and __unspool_lacks_program {}", fmt::join(options_with_value(command), " "));
   }
   std::string line = "complete -c unspool -n " + quoted(condition);
   if (is_positional(option)) return formatted("{} {}\n", line, kind_of(option).fish);
@@ -199,7 +208,7 @@ function __unspool_runs
     test "$words[2]" = "$argv[1]"
 end
 
-# The options after a program's name are that program's.
+# The options after a program's name are that program's. Takes those that have a value.
 function __unspool_lacks_program
     set -l is_value false
     for word in (commandline -opc)[3..]
@@ -207,7 +216,7 @@ function __unspool_lacks_program
             set is_value false
         else if not string match -qr -- '^--?[^-]' $word
             return 1
-        else if not string match -q -- '*=*' $word
+        else if contains -- $word $argv
             set is_value true
         end
     end

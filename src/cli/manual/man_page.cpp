@@ -95,6 +95,7 @@ std::string heading_of(const Option& option) {
 
 std::string section(const Command& command) {
   std::string text = formatted(".SS {}\n{}.\n", command.name, roff(command.summary));
+  if (!command.details.empty()) text += roff(command.details) + '\n';
   for (const Option& option : options_of(command)) {
     text += formatted(".TP\n{}\n{}.\n", heading_of(option), roff(option.help));
   }

@@ -87,8 +87,10 @@ void Snapshot::explain(Guard& guard, Milliseconds deadline) {
     builder_.waits().finish(process_, builder_.threads().span());
   });
   if (!found) warn("what the threads wait for is incomplete", found.error());
-  if (own_cause_ == nullptr || !own_cause_->is_own_abort() || builder_.threads().empty()) return;
+  if (own_cause_ == nullptr || builder_.threads().empty()) return;
   report::Thread& thread = builder_.threads()[0];
+  static_cast<void>(guard.attempt(deadline, [&] { builder_.find_functions(unwinder_, thread); }));
+  if (!own_cause_->is_own_abort()) return;
   const Status status = guard.attempt(deadline, [&] {
     builder_.add_abort_message(process_, thread, *own_cause_);
     find_uncaught_exception(process_, thread, *own_cause_, builder_.arena());

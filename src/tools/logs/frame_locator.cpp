@@ -44,7 +44,14 @@ void FrameLocator::start_line() {
   if (++log_.glog.lines_since_frame > longest_gap) log_.glog = {};
 }
 
-Finding FrameLocator::locate(const LogEntry& entry) {
+Finding FrameLocator::locate(const LogEntry& entry, LookAhead look_ahead) {
+  look_ahead_ = &look_ahead;
+  Finding finding = find_any(entry);
+  look_ahead_ = nullptr;
+  return finding;
+}
+
+Finding FrameLocator::find_any(const LogEntry& entry) {
   return std::visit([this](const auto& content) { return this->find(content); }, entry.content);
 }
 
@@ -114,7 +121,8 @@ std::optional<Place> FrameLocator::place_of(const CoredumpFrame& frame, Binary& 
   const std::optional<FileAddress> address = file_address_of(frame, binary);
   if (!address) return std::nullopt;
   return checked({&binary, *address,
-                  frame.number == 0 ? AddressKind::instruction : log_.coredump.next_kind(binary)});
+                  frame.number == 0 ? AddressKind::instruction
+                                    : log_.coredump.next_kind(binary, frame.address)});
 }
 
 Finding FrameLocator::find(const GlogStart&) {
@@ -166,7 +174,7 @@ AddressKind FrameLocator::kind_of(const GlogFrame& frame, Binary& binary) const 
     return frame.address == log_.glog.interrupted ? AddressKind::instruction
                                                   : AddressKind::return_address;
   }
-  const AddressKind kind = log_.glog.frames.next_kind(binary);
+  const AddressKind kind = log_.glog.frames.next_kind(binary, frame.address);
   return kind == AddressKind::instruction ? AddressKind::either : kind;
 }
 
@@ -174,7 +182,7 @@ Finding FrameLocator::find(const BoostFrame& frame) {
   // The frames that Boost has named have no address, and are not read.
   const uint64_t last_number = std::exchange(log_.boost_number, frame.number);
   if (frame.number <= last_number) log_.boost = {};
-  if (frame.number != last_number + 1) log_.boost.add_unseen();
+  if (frame.number != 0 && frame.number != last_number + 1) log_.boost.add_unseen();
 
   const auto read_value = [&](Binary& binary) { return read(frame, binary); };
   Binary* program = files_.program();
@@ -189,7 +197,7 @@ Finding FrameLocator::find(const BoostFrame& frame) {
 }
 
 FrameLocator::Reading FrameLocator::read(const BoostFrame& frame, Binary& binary) {
-  const AddressKind kind = log_.boost.next_kind(binary);
+  const AddressKind kind = log_.boost.next_kind(binary, frame.value);
   const std::optional<FileAddress> in_file = code_at_offset(binary, frame.value);
   if (!in_file) return read_address(binary, frame.value, kind, "");
   Reading as_offset = reading_of(checked({&binary, *in_file, kind}));
@@ -216,16 +224,46 @@ FrameLocator::Reading FrameLocator::read_address(Binary& binary, Address address
         binary, address,
         {fits, kind == AddressKind::return_address && has_code(binary), named != nullptr});
   }
+  if (answer.is_possible && !answer.address)
+    answer.address = locate_by_later_frames(binary, address);
   if (answer.address) return reading_of(checked({&binary, *answer.address, kind}));
   if (!answer.is_possible) return {};
   return Finding{.problem = formatted("some frames come before the log shows where {} was loaded",
                                       binary.file().path)};
 }
 
+std::optional<FileAddress> FrameLocator::locate_by_later_frames(Binary& binary, Address address) {
+  constexpr size_t reach = 64;
+  if (look_ahead_ == nullptr) return std::nullopt;
+  // The frames that have just been of no use would be of none again.
+  if (log_.fruitless_frames != 0) {
+    --log_.fruitless_frames;
+    return std::nullopt;
+  }
+  FrameLocator scout(files_, names_);
+  scout.log_ = log_;
+  size_t count = 0;
+  std::optional<FileAddress> found;
+  (*look_ahead_)([&](const LogEntry& entry) {
+    // A frame that does not fit shows another build, whatever may fit after it.
+    const Finding finding = scout.find_any(entry);
+    if (finding.problem == other_build(binary.file().path)) return false;
+    found = scout.log_.biases.settled_place(binary, address);
+    return !found && ++count < reach;
+  });
+  if (found) log_.biases = std::move(scout.log_.biases);
+  log_.fruitless_frames = found ? 0 : count / 8;
+  return found;
+}
+
 Finding FrameLocator::find_in_module(const std::string& module, LogTrace& trace, Read read) {
   if (process::is_path_of_vdso(module)) return {};
   const LogFiles::Binaries builds = files_.builds_of(module);
   if (!builds.empty()) return find_in_builds(builds, trace, read);
+  if (const Binary* program = files_.program(); program != nullptr && !has_library_name(module)) {
+    return {.problem = formatted("cannot find a file called {}, and --exe has another name",
+                                 base_name(module))};
+  }
   const char* options =
       has_library_name(module) ? "--debug-dir and --sysroot" : "--exe and --debug-dir";
   return {.problem =

@@ -21,10 +21,13 @@ struct Finding {
 /// and Boost write. It takes a log's entries in order.
 class FrameLocator {
  public:
-  explicit FrameLocator(LogFiles& files) : files_(files) {}
+  /// Visits the entries that follow, as far as they have come, until `visit` returns false.
+  using LookAhead = FunctionRef<void(FunctionRef<bool(const LogEntry&)> visit)>;
+
+  FrameLocator(LogFiles& files, LoggedNames& names) : files_(files), names_(names) {}
 
   void start_line();
-  Finding locate(const LogEntry& entry);
+  Finding locate(const LogEntry& entry, LookAhead look_ahead);
   void end_log() { log_ = {}; }
 
  private:
@@ -50,8 +53,11 @@ class FrameLocator {
     LogTrace boost;
     uint64_t boost_number = 0;
     LoadBiases biases;
+    /// For how many more frames no look ahead is taken.
+    size_t fruitless_frames = 0;
   };
 
+  Finding find_any(const LogEntry& entry);
   /// The filter reads these itself.
   static Finding find(const LogFrame&) { return {}; }
   Finding find(const KernelFault& fault);
@@ -70,11 +76,14 @@ class FrameLocator {
   Reading read(const BoostFrame& frame, symbolize::Binary& binary);
   Reading read_address(symbolize::Binary& binary, Address address, AddressKind kind,
                        const std::string& symbol);
+  std::optional<FileAddress> locate_by_later_frames(symbolize::Binary& binary, Address address);
   Finding find_in_module(const std::string& module, LogTrace& trace, Read read);
   static Finding find_in_builds(const LogFiles::Binaries& builds, LogTrace& trace, Read read);
 
   LogFiles& files_;
-  LoggedNames names_;
+  LoggedNames& names_;
+  /// Null while one is being taken.
+  const LookAhead* look_ahead_ = nullptr;
   Log log_;
 };
 

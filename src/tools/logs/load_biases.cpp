@@ -26,19 +26,27 @@ LoadBiases::Answer LoadBiases::locate(symbolize::Binary& binary, Address address
   }
   if (clue.checks_name) search.left_by_chance = 1;
   // This frame's own call is not counted: it has to show the build, as in the other forms.
-  const bool is_settled = search.biases.size() == 1 && search.left_by_chance == 1;
+  search.is_settled = search.biases.size() == 1 && search.left_by_chance == 1;
   if (clue.checks_call && search.left_by_chance > 1 &&
       std::ranges::count(search.counted, address) == 0) {
     search.counted.push_back(address);
     search.left_by_chance = (search.left_by_chance + bytes_per_call - 1) / bytes_per_call;
   }
-  if (!is_settled) return {.is_possible = true};
+  if (!search.is_settled) return {.is_possible = true};
   return {.is_possible = true, .address = address - search.biases.front()};
+}
+
+std::optional<FileAddress> LoadBiases::settled_place(const symbolize::Binary& binary,
+                                                     Address address) const {
+  const auto search = std::ranges::find_if(
+      searches_, [&](const Search& one) { return one.covers(binary, address); });
+  if (search == searches_.end() || !search->is_settled) return std::nullopt;
+  return address - search->biases.front();
 }
 
 LoadBiases::Search& LoadBiases::search_for(symbolize::Binary& binary, Address address) {
   for (Search& search : searches_) {
-    if (search.binary == &binary && search.reach.contains(address)) return search;
+    if (search.covers(binary, address)) return search;
   }
   const uint64_t size = code_size(binary);
   Search search{.binary = &binary, .reach = {address - size, address + size}};

@@ -28,6 +28,8 @@ class LoadBiases {
   };
 
   Answer locate(symbolize::Binary& binary, Address address, const Clue& clue);
+  /// For an address that has been located, once later ones have settled it.
+  std::optional<FileAddress> settled_place(const symbolize::Binary& binary, Address address) const;
 
  private:
   /// For one binary in one process.
@@ -40,6 +42,11 @@ class LoadBiases {
     size_t left_by_chance = 0;
     /// The return addresses that have lowered that number. A recursion's say nothing new.
     std::vector<Address> counted;
+    bool is_settled = false;
+
+    bool covers(const symbolize::Binary& other, Address address) const {
+      return binary == &other && reach.contains(address);
+    }
   };
 
   Search& search_for(symbolize::Binary& binary, Address address);

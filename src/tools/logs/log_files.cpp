@@ -21,11 +21,11 @@ bool is_file(const std::string& path) {
   return path.find('\0') == std::string::npos && std::filesystem::is_regular_file(path, ignored);
 }
 
-/// Also with an ending, such as ".debug" or ".unstripped".
+/// Also with an ending, such as ".debug", "_unstripped" or "-1.2".
 bool is_called(const Binary& binary, std::string_view name) {
   const auto matches = [&](std::string_view path) {
     std::string_view rest = base_name(path);
-    return remove_prefix(rest, name) && (rest.empty() || rest.starts_with('.'));
+    return remove_prefix(rest, name) && (rest.empty() || rest.find_first_of(".-_") == 0);
   };
   return matches(binary.file().path) || matches(binary.file().real_path);
 }
@@ -59,7 +59,10 @@ bool has_library_name(std::string_view path) {
 }
 
 std::string other_build(std::string_view path) {
-  return formatted("{} is not the build that the log is from", path);
+  return formatted(
+      "{} is not the build that the log is from, to judge by a mapping's size, a name or the code "
+      "at an address",
+      path);
 }
 
 Binary* LogFiles::open_by_path(std::string_view path) {

@@ -32,6 +32,16 @@ bool is_library(const symbolize::Binary& binary) {
   return image.type() == ET_DYN && !image.find_segment(PT_INTERP);
 }
 
+/// Visits those of the first whole lines, until `visit` returns false.
+void visit_entries(std::string_view text, FunctionRef<bool(const LogEntry&)> visit) {
+  constexpr int most_lines = 128;
+  text = first_chars(text, size_t{64} << 10);
+  for (int count = 0; count < most_lines && contains(text, "\n"); ++count) {
+    const std::string line = with_plain_spaces(take_until(text, '\n'));
+    if (!std::ranges::all_of(find_log_entries(line), visit)) return;
+  }
+}
+
 using Calls = std::vector<symbolize::Call>;
 
 Calls calls_at(symbolize::Binary& binary, FileAddress address) {
@@ -57,12 +67,13 @@ bool keep_common(Calls& calls, const Calls& others) {
 
 }  // namespace
 
-void LogFilter::filter(std::string_view line, Writer& out) {
+void LogFilter::filter(std::string_view line, Writer& out, std::string_view following) {
   size_t copied = 0;
   const size_t bare_before = progress_.bare_count;
   locator_.start_line();
   const std::string plain = with_plain_spaces(line);
-  for (const LogEntry& entry : find_log_entries(plain)) {
+  const std::vector<LogEntry> entries = find_log_entries(plain);
+  for (const LogEntry& entry : entries) {
     const std::string_view original = original_start(line, entry.end - copied);
     out.text(original);
     line.remove_prefix(original.size());
@@ -75,7 +86,10 @@ void LogFilter::filter(std::string_view line, Writer& out) {
       if (!is_named) annotate(*frame, follows_trampoline, out);
     } else {
       // A frame that has its name still tells of the next ones.
-      const Finding finding = locator_.locate(entry);
+      const Finding finding = locator_.locate(entry, [&](FunctionRef<bool(const LogEntry&)> visit) {
+        if (std::all_of(&entry + 1, entries.data() + entries.size(), visit))
+          visit_entries(following, visit);
+      });
       if (!is_named) annotate(finding, out);
     }
   }

@@ -31,8 +31,9 @@ class LogFilter {
   /// From now on, long names are shortened as in a report.
   void abridge_names() { abridges_names_ = true; }
 
-  /// `line` includes its ending, if it has one.
-  void filter(std::string_view line, Writer& out);
+  /// `line` includes its ending, if it has one. `following` is the text that has come after it so
+  /// far, which may tell where its frames are.
+  void filter(std::string_view line, Writer& out, std::string_view following = {});
 
   /// Ends a log: says so if it had frames and none has a name.
   void finish(const std::string& log_name);
@@ -69,7 +70,8 @@ class LogFilter {
 
   symbolize::Symbolizer& symbolizer_;
   LogFiles files_;
-  FrameLocator locator_{files_};
+  LoggedNames names_;
+  FrameLocator locator_{files_, names_};
   symbolize::Binary* program_;
   Warn warn_;
   bool abridges_names_ = false;

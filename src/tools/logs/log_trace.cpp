@@ -31,7 +31,11 @@ std::optional<Place> checked(Place place) {
   return place;
 }
 
-AddressKind LogTrace::next_kind(symbolize::Binary& binary) const {
+AddressKind LogTrace::next_kind(symbolize::Binary& binary, Address address) const {
+  // A handler may begin with the faulting instruction. Where the program is not fixed, the frame's
+  // call is needed to find its place.
+  if (last_ == Last::none && is_fixed(binary) && follows_no_call(binary, address))
+    return AddressKind::instruction;
   if (last_ == Last::trampoline) return AddressKind::instruction;
   // glibc aligns its trampoline for x86-64, which sets it apart from most return addresses.
   const bool may_follow_trampoline =

@@ -24,7 +24,7 @@ std::optional<Place> checked(Place place);
 class LogTrace {
  public:
   /// What the address of the next frame is, if it is in this binary.
-  AddressKind next_kind(symbolize::Binary& binary) const;
+  AddressKind next_kind(symbolize::Binary& binary, Address address) const;
 
   // One of these follows each frame.
   void add(const Place& place);
@@ -37,9 +37,9 @@ class LogTrace {
   bool has_refused(const symbolize::Binary& binary) const;
 
  private:
-  enum class Last : uint8_t { call, trampoline, unknown, unknown_and_aligned };
+  enum class Last : uint8_t { none, call, trampoline, unknown, unknown_and_aligned };
 
-  Last last_ = Last::call;
+  Last last_ = Last::none;
   std::vector<const symbolize::Binary*> refused_;
 };
 

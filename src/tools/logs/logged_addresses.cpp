@@ -35,11 +35,13 @@ std::optional<FileAddress> file_address_of(const KernelFault& fault, symbolize::
 }
 
 std::optional<FileAddress> file_address_of(const CoredumpFrame& frame, symbolize::Binary& binary) {
+  if (is_fixed(binary) && frame.offset == frame.address) return frame.address;
   return if_loadable(binary, start_of(binary) + frame.offset, frame.address);
 }
 
 std::optional<FileAddress> file_address_of(const GlogFrame& frame, symbolize::Binary& binary) {
-  // The offset is that of the byte before the address.
+  // glog gives the offset of the byte before the address, and loggers that imitate it do not.
+  if (const auto address = if_loadable(binary, frame.offset, frame.address)) return address;
   return if_loadable(binary, frame.offset + 1 + glog_offset_error(binary), frame.address);
 }
 

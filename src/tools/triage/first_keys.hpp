@@ -22,6 +22,15 @@ struct FirstKeys {
     }
     return &entries[std::move(key)];
   }
+
+  /// `combine` makes one value of ours and the other's.
+  template <class Combine>
+  void merge(const FirstKeys& other, const Combine& combine) {
+    has_more = has_more || other.has_more;
+    for (const auto& [key, value] : other.entries) {
+      if (Value* ours = at(key)) *ours = combine(std::move(*ours), value);
+    }
+  }
 };
 
 }  // namespace unspool::tools::triage

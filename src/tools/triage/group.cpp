@@ -1,6 +1,7 @@
 #include "tools/triage/group.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <set>
 
 #include "base/text.hpp"
@@ -57,9 +58,11 @@ std::string cause_in_words(const report::Report& report, const Signature& signat
 
 void Group::add(const report::Report& report, const Signature& its_signature, Origin origin) {
   first_time = count == 0 ? origin.time : std::min(first_time, origin.time);
+  last_time = std::max(last_time, origin.time);
   if (count++ == 0 || example < origin) {
     example = std::move(origin);
     kind = its_signature.kind;
+    places = its_signature.places();
     basis = its_signature.basis;
     cause = cause_in_words(report, its_signature);
     calls.clear();
@@ -72,6 +75,18 @@ void Group::add(const report::Report& report, const Signature& its_signature, Or
     Values* values = annotations.at(std::string(key));
     if (uint64_t* seen = values != nullptr ? values->at(std::string(value)) : nullptr) ++*seen;
   }
+}
+
+void Group::add(const Group& other) {
+  count += other.count;
+  first_time = std::min(first_time, other.first_time);
+  last_time = std::max(last_time, other.last_time);
+  const auto add_counts = [](auto& counts, const auto& more) { counts.merge(more, std::plus()); };
+  add_counts(builds, other.builds);
+  annotations.merge(other.annotations, [&](Values values, const Values& more) {
+    add_counts(values, more);
+    return values;
+  });
 }
 
 }  // namespace unspool::tools::triage

@@ -30,13 +30,16 @@ struct Origin {
 /// The reports with one signature. Its size is bounded, and its contents do not depend on the order
 /// in which they are added.
 struct Group {
-  using Values = FirstKeys<std::string, uint64_t, 64>;
+  using Values = FirstKeys<std::string, uint64_t, 4096>;
 
   std::string signature;
   std::string kind;
+  /// As in `Signature`.
+  std::string places;
   Basis basis = Basis::names;
   uint64_t count = 0;
   uint64_t first_time = 0;
+  uint64_t last_time = 0;
   /// The latest report, from which the next two are.
   Origin example;
   std::string cause;
@@ -47,6 +50,8 @@ struct Group {
   FirstKeys<std::string, Values, 32> annotations;
 
   void add(const report::Report& report, const Signature& its_signature, Origin origin);
+  /// Takes in the reports of another. The example stays, since its kind is this one's.
+  void add(const Group& other);
 };
 
 }  // namespace unspool::tools::triage

@@ -17,7 +17,7 @@ std::string digits_of(Bytes bytes) {
   return std::string(digits.view());
 }
 
-NamedCall describe_call(const resolve::ShownCall& shown) {
+NamedCall describe_call(const resolve::ShownCall& shown, bool is_static) {
   NamedCall call{.function = std::string(shown.call.function),
                  .file = std::string(shown.call.file),
                  .line = shown.call.line,
@@ -28,7 +28,7 @@ NamedCall describe_call(const resolve::ShownCall& shown) {
     return call;
   }
   call.name = stable_name(call.function);
-  call.role = role_of_call(shown, call.name);
+  call.role = role_of_call(shown, call.name, is_static);
   call.module = base_name(shown.frame.module->path);
   call.build_id = digits_of(shown.frame.module->build_id.bytes());
   call.offset = shown.frame.offset();

@@ -31,7 +31,7 @@ struct NamedCall {
 
 std::string digits_of(Bytes bytes);
 
-/// `shown` must be in a module, or interpreted.
-NamedCall describe_call(const resolve::ShownCall& shown);
+/// `shown` must be in a module, or interpreted. `is_static` is as in `role_of_call`.
+NamedCall describe_call(const resolve::ShownCall& shown, bool is_static);
 
 }  // namespace unspool::tools::triage

@@ -58,7 +58,7 @@ void print_group(Writer& out, const Group& group) {
   object.flag("by_offset", group.basis == Basis::offsets || group.basis == Basis::system_offsets);
   object.text("note", note_for(group.basis));
   object.key("first_time").decimal(group.first_time);
-  object.key("last_time").decimal(group.example.time);
+  object.key("last_time").decimal(group.last_time);
   print_builds(object.key("builds"), group);
   object.flag("more_builds", group.builds.has_more);
   print_annotations(object.key("annotations"), group);

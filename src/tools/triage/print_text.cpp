@@ -94,8 +94,8 @@ void print_group(Writer& out, const Group& group) {
   print_line(out, "  signature: " + group.signature);
   if (const std::string_view note = note_for(group.basis); !note.empty())
     print_line(out, formatted("  note: {}", note));
-  print_line(out, formatted("  first: {}, last: {}", date_of(group.first_time),
-                            date_of(group.example.time)));
+  print_line(
+      out, formatted("  first: {}, last: {}", date_of(group.first_time), date_of(group.last_time)));
   print_builds(out, group);
   print_annotations(out, group);
   constexpr std::string_view label = "  example: ";

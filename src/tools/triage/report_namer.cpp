@@ -20,16 +20,24 @@ std::optional<FileTime> modified_time(const std::string& path) {
   return FileTime(status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
 }
 
-NamedCall describe(const process::Module& module, const unwind::TraceEntry& entry,
-                   const symbolize::Call& call) {
-  return describe_call(resolve::native_call({entry, &module, {&call, 1}}, 0, 0));
+bool is_c_library(const process::Module& module) {
+  const std::string_view name = base_name(module.path);
+  return name.starts_with("libc.so") || name.starts_with("libc-2.") || name.starts_with("ld-musl");
 }
 
 }  // namespace
 
 ReportNamer::ReportNamer(KnownNames& known, const report::Report& report, FileTime moment)
-    : known_(known), report_(report), moment_(moment) {
+    : known_(known),
+      report_(report),
+      moment_(moment),
+      is_static_(std::ranges::none_of(report.modules, is_c_library)) {
   if (known_.frames.size() > most_known_frames) known_.frames.clear();
+}
+
+NamedCall ReportNamer::describe(const process::Module& module, const unwind::TraceEntry& entry,
+                                const symbolize::Call& call) const {
+  return describe_call(resolve::native_call({entry, &module, {&call, 1}}, 0, 0), is_static_);
 }
 
 const ReportNamer::Settled& ReportNamer::settle(size_t index) {
@@ -92,16 +100,21 @@ std::span<const NamedCall> ReportNamer::calls_at(unwind::Trace trace) {
     key = mix(key ^ (static_cast<uint64_t>(entry.address.kind) << 1 | (entry.guessed ? 1 : 0)));
   }
   if (count == 0) return {};
+  key = mix(key ^ (report_.functions.empty() ? 1 : 0) ^ (is_static_ ? 2 : 0));
 
   const Settled& own = *view[0].settled;
   std::vector<NamedCall>& calls = own.is_generated ? generated_.emplace_back() : known_.frames[key];
   if (!calls.empty()) return calls;
   if (own.is_resolved()) {
     add_resolved({view.data(), count}, calls);
-    if (calls.front().name.empty()) find_unnamed_function(view[0], calls.front());
   } else {
     add_unresolved(view[0], calls);
     if (count > 1) add_tail_calls_from(view[1], calls);
+  }
+  if (NamedCall& first = calls.front(); first.name.empty() && own.role != Role::run_time) {
+    NamedCall start = first;
+    start.offset = function_start(trace.front(), view[0]).value_or(first.offset);
+    first.identity = start.place();
   }
   return calls;
 }
@@ -112,8 +125,9 @@ void ReportNamer::add_resolved(std::span<const Place> places, std::vector<NamedC
       [&](resolve::ResolvedFrame frame) {
         // A damaged report's module may have left its room.
         frame.module = &places[0].settled->module;
-        resolve::for_each_native_call(
-            frame, [&](const resolve::ShownCall& shown) { calls.push_back(describe_call(shown)); });
+        resolve::for_each_native_call(frame, [&](const resolve::ShownCall& shown) {
+          calls.push_back(describe_call(shown, is_static_));
+        });
         return false;
       });
 }
@@ -173,25 +187,29 @@ void ReportNamer::add_tail_calls_from(const Place& caller, std::vector<NamedCall
   static_cast<void>(add());
 }
 
-/// A stripped file's unwind tables still tell which frames are turns of one recursion.
-void ReportNamer::find_unnamed_function(const Place& place, NamedCall& call) {
+/// Tells which frames without a name are turns of one recursion. Older reports leave that to the
+/// file's unwind tables.
+std::optional<FileAddress> ReportNamer::function_start(const unwind::TraceEntry& entry,
+                                                       const Place& place) {
   const process::Module& module = place.settled->module;
+  const Address address = entry.address.for_lookup();
+  const FileAddress in_file = module.to_file(place.entry.address.for_lookup());
+  const auto listed = std::ranges::upper_bound(report_.functions, address, {}, &AddressRange::end);
+  if (listed != report_.functions.end() && listed->contains(address))
+    return in_file - (address - listed->start);
+  if (!place.settled->is_resolved()) return std::nullopt;
   const Result<symbolize::Binary*> binary = known_.symbolizer.binary_of(module);
-  if (!binary) return;
-  if (const auto fde =
-          (*binary)->frame_description(module.to_file(place.entry.address.for_lookup()))) {
-    NamedCall start = call;
-    start.offset = fde->range.start;
-    call.identity = start.place();
-  }
+  const Result<dwarf::Fde> fde = binary ? (*binary)->frame_description(in_file) : binary.error();
+  return fde ? std::optional(fde->range.start) : std::nullopt;
 }
 
 const NamedCall& ReportNamer::call_of(const process::InterpretedCall& call) {
   const auto [found, is_new] = interpreted_.try_emplace(&call);
   NamedCall& named = found->second;
   if (is_new) {
-    resolve::visit_interpreted(
-        {}, call, [&](const resolve::ShownCall& shown) { named = describe_call(shown); });
+    resolve::visit_interpreted({}, call, [&](const resolve::ShownCall& shown) {
+      named = describe_call(shown, is_static_);
+    });
   }
   return named;
 }

@@ -62,11 +62,14 @@ class ReportNamer {
   void add_resolved(std::span<const Place> places, std::vector<NamedCall>& calls);
   void add_unresolved(const Place& place, std::vector<NamedCall>& calls);
   void add_tail_calls_from(const Place& caller, std::vector<NamedCall>& calls);
-  void find_unnamed_function(const Place& place, NamedCall& call);
+  NamedCall describe(const process::Module& module, const unwind::TraceEntry& entry,
+                     const symbolize::Call& call) const;
+  std::optional<FileAddress> function_start(const unwind::TraceEntry& entry, const Place& place);
 
   KnownNames& known_;
   const report::Report& report_;
   FileTime moment_;
+  bool is_static_;
   std::unordered_map<size_t, Settled> settled_;
   std::vector<process::Module> resolved_modules_;
   std::unique_ptr<resolve::ModuleResolver> resolver_;

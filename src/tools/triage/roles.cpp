@@ -27,8 +27,9 @@ constexpr std::string_view endings =
     "__cxa_throw __cxa_rethrow __cxa_call_terminate __cxa_call_unexpected __cxa_pure_virtual "
     "__gxx_personality_v0 __clang_call_terminate std::rethrow_exception std::__throw_* "
     "std::__glibcxx_assert_fail je_malloc je_calloc je_realloc je_free je_sdallocx _rjem_* "
-    "tc_malloc* tc_calloc tc_realloc tc_free* tc_new* tc_delete* TCMallocInternal* mi_malloc* "
-    "mi_zalloc* mi_calloc mi_realloc mi_free* mi_new* __asan_report_* __ubsan_handle_* "
+    "tc_malloc tc_calloc tc_realloc tc_free tc_free_sized tc_new tc_newarray tc_delete "
+    "tc_delete_sized tc_deletearray tc_deletearray_sized TCMallocInternal* mi_malloc mi_zalloc "
+    "mi_calloc mi_realloc mi_free mi_free_size mi_new __asan_report_* __ubsan_handle_* "
     "__msan_warning* __sanitizer::Die google::LogMessage::* google::LogMessageFatal::* "
     "absl::log_internal::LogMessage* absl::raw_log_internal::* absl::base_internal::Throw* "
     "rust_panic rust_begin_unwind __rustc::* core::panicking::* std::panicking::begin_panic* "
@@ -38,19 +39,21 @@ constexpr std::string_view run_time_names =
     "___interceptor_* __cxa_* __cxxabiv1::* __gnu_cxx::* _Unwind_* __libc_* __GI_* __rust_* "
     "__rdl_* tcmalloc::* google::logging_fail absl::log_internal::*";
 
-/// These two hold where no source file tells that a function is the program's own.
+/// These three hold where no source file tells that a function is the program's own, and the first
+/// two only in a static program.
 constexpr std::string_view c_library_endings =
     "raise gsignal printf fprintf sprintf snprintf dprintf asprintf vprintf vfprintf vsprintf "
     "vsnprintf vasprintf __vfprintf_internal __vfscanf_internal puts fputs fwrite fread fgets "
     "fflush fopen fopen64 fclose _IO_* _int_malloc _int_free* _int_realloc malloc_printerr";
-constexpr std::string_view library_names =
-    "__* _start _dl_* _exit exit kill tgkill killpg syscall pthread_* start_thread clone clone3 "
-    "call_init execute_native_thread_routine qsort qsort_r msort_with_tmp bsearch memcpy memmove "
-    "memset memcmp memchr strlen strnlen strcpy strncpy strcat strcmp strncmp strchr strrchr "
-    "strstr "
-    "strdup strndup strtol strtoul strtod atoi read write poll select epoll_wait pause sleep "
-    "usleep "
-    "nanosleep clock_nanosleep futex_wait std::* core::result::* core::option::* core::slice::* "
+constexpr std::string_view c_library_names =
+    "__* _dl_* _exit exit kill tgkill killpg syscall pthread_* start_thread clone clone3 call_init "
+    "qsort qsort_r msort_with_tmp bsearch memcpy memmove memset memcmp memchr strlen strnlen "
+    "strcpy strncpy strcat strcmp strncmp strchr strrchr strstr strdup strndup strtol strtoul "
+    "strtod atoi read write poll select epoll_wait pause sleep usleep nanosleep clock_nanosleep "
+    "futex_wait";
+constexpr std::string_view compiled_in_names =
+    "_start __gthread* __do_global_* __static_initialization_* __cxx_global_* __pstl::* "
+    "execute_native_thread_routine std::* core::result::* core::option::* core::slice::* "
     "core::ops::function::* core::ptr::* alloc::alloc::* alloc::raw_vec::* alloc::vec::*";
 
 constexpr std::string_view failure_words[] = {"die",  "fatal", "panic",       "abort",    "assert",
@@ -100,16 +103,19 @@ Role role_of_module(std::string_view path) {
                                                                                  : Role::program;
 }
 
-Role role_of_call(const resolve::ShownCall& shown, std::string_view name) {
+Role role_of_call(const resolve::ShownCall& shown, std::string_view name, bool is_static) {
   const std::string plain = without_release(name);
   const bool may_be_library = may_be_from_static_library(name, shown.call.file);
+  const bool may_be_c_library =
+      may_be_library && (is_static || report::owner_of(shown) == report::CodeOwner::system_library);
   if (is_listed(plain, endings) || name.starts_with("operator new") ||
       name.starts_with("operator delete") ||
-      (may_be_library && is_listed(name, c_library_endings))) {
+      (may_be_c_library && is_listed(name, c_library_endings))) {
     return Role::ending;
   }
   if (report::owner_of(shown) != report::CodeOwner::program || is_listed(plain, run_time_names) ||
-      (may_be_library && is_listed(name, library_names))) {
+      (may_be_c_library && is_listed(name, c_library_names)) ||
+      (may_be_library && is_listed(name, compiled_in_names))) {
     return Role::run_time;
   }
   // The interpreter may be linked into the program.

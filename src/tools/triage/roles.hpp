@@ -23,8 +23,9 @@ enum class Role : uint8_t {
 /// What a module's path tells of all its code. Never `ending`.
 Role role_of_module(std::string_view path);
 
-/// `name` is the call's `stable_name`.
-Role role_of_call(const resolve::ShownCall& shown, std::string_view name);
+/// `name` is the call's `stable_name`. `is_static` says that the C library is in the program's
+/// file.
+Role role_of_call(const resolve::ShownCall& shown, std::string_view name, bool is_static);
 
 bool is_cxx_library(std::string_view path);
 

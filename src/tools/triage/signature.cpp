@@ -7,6 +7,7 @@
 #include "report/waits/wait_text.hpp"
 #include "tools/formatted.hpp"
 #include "tools/saved_report.hpp"
+#include "tools/triage/stable_name.hpp"
 
 namespace unspool::tools::triage {
 namespace {
@@ -16,13 +17,18 @@ using report::Cause;
 constexpr size_t usual_depth = 3;
 /// Enough to get past the frames of abort and throw where they cannot be told from the program's.
 constexpr size_t blind_depth = 12;
+constexpr uint64_t fewest_turns_to_blame = 128;
 constexpr std::string_view overflow_kind = "stack overflow";
 
 bool is_raised(const Cause& cause) { return cause.code <= 0 && !cause.sender; }
 bool is_run_time(const Step& step) { return step.call->role >= Role::run_time; }
 bool is_abort(const Step& step) { return is_run_time(step) && step.call->name.ends_with("abort"); }
+bool is_terminating(const Step& step) {
+  const std::string_view name = step.call->name;
+  return is_run_time(step) && (name.ends_with("terminate") || name == "__gxx_personality_v0");
+}
 
-/// The condition in glibc's message of a failed `assert`, without blanks and digits; else empty.
+/// The condition in glibc's message of a failed `assert`, without blanks; else empty.
 std::string failed_condition(std::string_view message) {
   constexpr std::string_view opening = ": Assertion `";
   const size_t start = message.find(opening);
@@ -30,11 +36,10 @@ std::string failed_condition(std::string_view message) {
   if (start == message.npos || contains(first_chars(message, start), " malloc.c:")) return {};
   std::string condition(
       drop_chars(first_chars(message, message.rfind("' failed")), start + opening.size()));
-  std::erase_if(condition, [](char letter) { return contains(" \n0123456789", {&letter, 1}); });
+  std::erase_if(condition, [](char letter) { return letter == ' ' || letter == '\n'; });
   return condition;
 }
 
-/// An exception's type is left out, since most cores do not tell it.
 std::string kind_of(const Cause& cause) {
   if (cause.stack_overflow) return std::string(overflow_kind);
   // The register that holds a wild pointer decides which of the two x86-64 sends.
@@ -42,6 +47,8 @@ std::string kind_of(const Cause& cause) {
   std::string kind(report::signal_name(signal));
   if (kind.empty()) kind = formatted("signal {}", signal);
   if (cause.sender) return kind + " from outside";
+  if (!cause.exception_type.empty())
+    return kind + " exception " + stable_name(cause.exception_type);
   const std::string condition = failed_condition(cause.abort_message);
   return condition.empty() ? kind : formatted("{} assert {}", kind, condition);
 }
@@ -109,7 +116,13 @@ Signature of_thread(std::string kind, const report::Thread& thread, ReportNamer&
     // After a handler, only the depth is left to tell of an overflow.
     Recursion recursion = main_recursion(own);
     if (recursion.turns >= SavedReport::outline_repeats) kind = overflow_kind;
-    if (kind == overflow_kind) calls = std::move(recursion.members);
+    // Otherwise one large frame has done it, and the recursion only happens to be there.
+    const auto is_top = [&](const NamedCall* call) {
+      return call->identity == own.front().call->identity;
+    };
+    if (kind == overflow_kind && (recursion.turns >= fewest_turns_to_blame ||
+                                  std::ranges::any_of(recursion.members, is_top)))
+      calls = std::move(recursion.members);
   }
   // A saved report has the fault itself. A core has the handler's abort, and most faults are this.
   if (was_handled && kind == "SIGABRT" && std::ranges::none_of(steps, is_abort)) kind = "SIGSEGV";
@@ -117,7 +130,8 @@ Signature of_thread(std::string kind, const report::Thread& thread, ReportNamer&
     calls = top_calls(without_recursion(own), depth_for(steps, *own.front().call, cause));
   const bool has_unnamed =
       std::ranges::any_of(calls, [](const NamedCall* call) { return call->name.empty(); });
-  return {std::move(kind), calls, has_unnamed ? Basis::offsets : Basis::names};
+  const bool lacks_exception = kind == "SIGABRT" && std::ranges::any_of(steps, is_terminating);
+  return {std::move(kind), calls, has_unnamed ? Basis::offsets : Basis::names, lacks_exception};
 }
 
 /// Which thread of a circle comes first is chance, so the least of their signatures counts.
@@ -140,8 +154,8 @@ std::optional<Signature> of_deadlock(ReportNamer& namer) {
 
 }  // namespace
 
-std::string Signature::text() const {
-  std::string lines = kind + '\n';
+std::string Signature::places() const {
+  std::string lines;
   for (const NamedCall* call : calls)
     lines +=
         (call->name.empty() || basis == Basis::system_offsets ? call->place() : call->name) + '\n';

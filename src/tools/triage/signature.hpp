@@ -27,9 +27,12 @@ struct Signature {
   /// They last as long as the namer.
   Calls calls;
   Basis basis = Basis::names;
+  /// Whether it may be of an uncaught exception whose type is unknown, as in most cores.
+  bool lacks_exception = false;
 
-  /// The kind and the calls, each on a line.
-  std::string text() const;
+  /// The calls, each on a line.
+  std::string places() const;
+  std::string text() const { return kind + '\n' + places(); }
   /// The first 16 hexadecimal digits of that text's MD5.
   std::string hash() const;
 };

@@ -40,6 +40,7 @@ class Examination {
     on_each_core([this] {
       while (const std::optional<InputFile> file = next_file()) finish(*file, read(*file));
     });
+    place_untyped();
     for (auto& [signature, group] : groups_) {
       group.signature = signature;
       findings_.groups.push_back(std::move(group));
@@ -51,6 +52,21 @@ class Examination {
   }
 
  private:
+  /// Each joins the reports of an exception in the same functions, if those have only one type.
+  void place_untyped() {
+    std::multimap<std::string, Group*> typed;
+    for (auto& [signature, group] : groups_) {
+      if (group.kind.starts_with("SIGABRT exception ")) typed.emplace(group.places, &group);
+    }
+    for (auto& [signature, group] : untyped_) {
+      if (typed.count(group.places) == 1) {
+        typed.find(group.places)->second->add(group);
+      } else if (const auto [same, is_new] = groups_.try_emplace(signature, group); !is_new) {
+        same->second.add(group);
+      }
+    }
+  }
+
   std::optional<InputFile> next_file() {
     const std::scoped_lock lock(inputs_mutex_);
     return inputs_.next();
@@ -76,7 +92,8 @@ class Examination {
     const std::scoped_lock lock(groups_mutex_);
     ReportNamer namer(names_, report, moment_of(time, file.modified));
     const Signature signature = signature_of(namer);
-    groups_[signature.hash()].add(report, signature, {time, file.path, index});
+    (signature.lacks_exception ? untyped_ : groups_)[signature.hash()].add(
+        report, signature, {time, file.path, index});
     ++findings_.report_count;
     if (progress_) progress_->show(files_done_, findings_.report_count);
   }
@@ -101,6 +118,8 @@ class Examination {
   std::mutex groups_mutex_;
   KnownNames names_;
   std::map<std::string, Group> groups_;
+  /// Of the signatures that lack their exception.
+  std::map<std::string, Group> untyped_;
   Findings findings_;
   uint64_t files_done_ = 0;
   std::optional<Progress> progress_;

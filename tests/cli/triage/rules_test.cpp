@@ -8,10 +8,10 @@ namespace unspool::tools::triage {
 namespace {
 
 Role role_of(std::string_view function, std::string_view file = "",
-             std::string_view path = "/opt/shop") {
+             std::string_view path = "/opt/shop", bool is_static = true) {
   const process::Module module{.path = path};
   const symbolize::Call call{.function = function, .file = file};
-  return describe_call(resolve::native_call({{}, &module, {&call, 1}}, 0, 0)).role;
+  return describe_call(resolve::native_call({{}, &module, {&call, 1}}, 0, 0), is_static).role;
 }
 
 TEST(StableName, HasNothingThatABuildChanges) {
@@ -47,6 +47,8 @@ TEST(Roles, AProgramMayUseALibrarysNames) {
     EXPECT_EQ(role_of(function), Role::run_time) << function;
     EXPECT_EQ(role_of(function, "src/shop.cpp"), Role::program) << function;
   }
+  for (const char* function : {"__lookup", "read", "tc_new_order", "mi_free_slot"})
+    EXPECT_EQ(role_of(function, "", "/opt/shop", false), Role::program) << function;
   EXPECT_EQ(role_of("Pool::free(void*)"), Role::program);
 }
 

@@ -41,8 +41,8 @@ TEST_F(Triage, TwoHundredReportsOfFiveBugsFromTwoBuildsGiveFiveGroups) {
   EXPECT_THAT(
       summaries(found),
       ElementsAre("60 SIGSEGV: shop::walk main", "50 SIGABRT assert work>depth: shop::reserve main",
-                  "40 SIGABRT: shop::parse main", "30 SIGABRT: shop::release main",
-                  "20 stack overflow: shop::ping shop::pong"));
+                  "40 SIGABRT exception std::runtime_error: shop::parse main",
+                  "30 SIGABRT: shop::release main", "20 stack overflow: shop::ping shop::pong"));
   for (const json& group : found) EXPECT_EQ(group["builds"].size(), 2U) << group;
 }
 
@@ -59,8 +59,8 @@ const std::map<std::string, std::string> all_bugs{
     {"charge", "SIGSEGV: shop::store shop::charge main"},
     {"refund", "SIGSEGV: shop::store shop::refund main"},
     {"reserve", "SIGABRT assert work>depth: shop::reserve main"},
-    {"parse", "SIGABRT: shop::parse main"},
-    {"look_up", "SIGABRT: shop::look_up main"},
+    {"parse", "SIGABRT exception std::runtime_error: shop::parse main"},
+    {"look_up", "SIGABRT exception std::out_of_range: shop::look_up main"},
     {"release", "SIGABRT: shop::release main"},
     {"discard", "SIGABRT: shop::discard main"},
     {"load", "SIGABRT: shop::panic_now shop::log_fatal shop::die shop::load main"},
@@ -120,8 +120,23 @@ TEST_F(Triage, KindsOfCrashInOneFunctionStayApart) {
   for (const char* way : {"1", "2", "3", "4"}) crash({bugs_program(), "audit", way});
   EXPECT_THAT(summaries(groups()),
               UnorderedElementsAre("1 SIGSEGV: shop::audit main", "1 SIGABRT: shop::audit main",
-                                   "1 SIGABRT assert depth!=: shop::audit main",
+                                   "1 SIGABRT assert depth!=3: shop::audit main",
                                    "1 SIGABRT assert depth<work: shop::audit main"));
+}
+
+TEST_F(Triage, ExceptionsThatAreRethrownInOnePlaceStayApart) {
+  for (const char* way : {"0", "1"}) crash({bugs_program(), "serve", way});
+  dump_core({bugs_program(), "serve", "0"});
+  EXPECT_THAT(summaries(groups()),
+              UnorderedElementsAre("1 SIGABRT exception std::runtime_error: shop::serve main",
+                                   "1 SIGABRT exception std::out_of_range: shop::serve main",
+                                   "1 SIGABRT: shop::serve main"));
+}
+
+TEST_F(Triage, AnOverflowByOneFrameIsNotBlamedOnARecursion) {
+  for (const char* depth : {"0", "2", "40"}) crash({bugs_program(moved), "descend", depth});
+  EXPECT_THAT(summaries(groups()),
+              ElementsAre("3 stack overflow: shop::take_all shop::descend main"));
 }
 
 TEST_F(Triage, TheProgramsOwnHandlersAreSkipped) {
@@ -132,7 +147,8 @@ TEST_F(Triage, TheProgramsOwnHandlersAreSkipped) {
   EXPECT_THAT(summaries(groups()),
               UnorderedElementsAre("2 SIGSEGV: shop::store shop::charge main",
                                    "2 SIGSEGV: shop::walk main", "2 SIGSEGV: shop::measure main",
-                                   "2 SIGABRT: shop::parse main", "2 SIGABRT: shop::look_up main",
+                                   "2 SIGABRT exception std::runtime_error: shop::parse main",
+                                   "2 SIGABRT exception std::out_of_range: shop::look_up main",
                                    "2 stack overflow: shop::ping shop::pong"));
 }
 
@@ -150,7 +166,8 @@ TEST_F(Triage, AThrowSiteCountsInPlaceOfTheStack) {
   thread_of(report)["throw_site"] = thread_of(report)["frames"];
   thread_of(report)["frames"] = {thread_of(report)["frames"][0]};
   write_file(path, report.dump());
-  EXPECT_THAT(summaries(groups()), ElementsAre("1 SIGABRT: shop::parse main"));
+  EXPECT_THAT(summaries(groups()),
+              ElementsAre("1 SIGABRT exception std::runtime_error: shop::parse main"));
 }
 
 TEST_F(Triage, ACrashWhollyInSystemLibrariesSurvivesARebuild) {
@@ -203,6 +220,9 @@ TEST_F(Triage, WithoutNamesItGroupsByOffsetAndSaysSo) {
   EXPECT_THAT(summaries(found), ElementsAre(StartsWith("2 "), StartsWith("2 "), StartsWith("2 ")));
   EXPECT_THAT(texts_of(found, "note"), Each(HasSubstr("build ID and offset")));
   EXPECT_THAT(triage({folder_}).out, HasSubstr("--debug-dir"));
+
+  fs::remove(stripped);
+  EXPECT_EQ(texts_of(groups(), "signature"), texts_of(found, "signature"));
 
   const json named =
       findings({"--debug-dir", fs::path(bugs_program()).parent_path(), folder_})["groups"];

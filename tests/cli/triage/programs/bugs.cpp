@@ -54,6 +54,25 @@ KEPT void parse() {
 }
 KEPT void look_up() { work = std::vector<int>(2).at(static_cast<size_t>(depth) + 2); }
 
+KEPT void serve() {
+  try {
+    depth == 0 ? parse() : look_up();
+  } catch (...) {
+    work = 1;
+    throw;
+  }
+}
+
+KEPT void take_all() {
+  volatile char room[64 << 20];
+  room[0] = 1;
+  work = room[0] == 1 ? 1 : 0;
+}
+KEPT void descend(int left) {
+  left > 0 ? descend(left - 1) : take_all();
+  work = left;
+}
+
 KEPT void release() {
   block = static_cast<char*>(std::malloc(32));
   std::free(block);
@@ -184,6 +203,8 @@ int main(int argc, char** argv) {
   if (bug == "reserve") reserve();
   if (bug == "parse") parse();
   if (bug == "look_up") look_up();
+  if (bug == "serve") serve();
+  if (bug == "descend") descend(depth);
   if (bug == "release") release();
   if (bug == "discard") discard();
   if (bug == "load") load();
