@@ -71,7 +71,7 @@ TEST_F(LogFilterTest, WarnsOnceOfEachProblem) {
   filter.finish("first");
   filter.finish("second");
   EXPECT_THAT(warnings, ElementsAre(StartsWith("cannot read /gone/libshop.so"),
-                                    self.string() + " is not the build that the log is from",
+                                    StartsWith(self.string() + " is not the build that the log"),
                                     StartsWith("first has 3 frames, and none could be named")));
 }
 

@@ -242,6 +242,8 @@ std::optional<FileAddress> FrameLocator::locate_by_later_frames(Binary& binary, 
   }
   FrameLocator scout(files_, names_);
   scout.log_ = log_;
+  // glog's frame at hand is the program's, and so no trampoline.
+  scout.log_.glog.frames.add_unseen();
   size_t count = 0;
   std::optional<FileAddress> found;
   (*look_ahead_)([&](const LogEntry& entry) {

@@ -80,7 +80,7 @@ TEST_F(Triage, AReportOfManyThreadsIsReadAsOneOfFew) {
   std::string threads;
   for (int count = 0; count < 300; ++count) threads += R"(,{"id":7,"name":"]\"}","frames":[]})";
   std::string report = read_file(path);
-  const size_t end = report.find(R"(],"modules")");
+  const size_t end = report.find(R"(],"functions")");
   report.insert(end, threads);
   write_file(path + "-many", report);
   write_file(path + "-cut", report.substr(0, end + threads.size() / 2));
