@@ -32,11 +32,11 @@ bool is_library(const symbolize::Binary& binary) {
   return image.type() == ET_DYN && !image.find_segment(PT_INTERP);
 }
 
-/// Visits those of the first whole lines, until `visit` returns false.
+/// Visits those of the first lines, until `visit` returns false.
 void visit_entries(std::string_view text, FunctionRef<bool(const LogEntry&)> visit) {
   constexpr int most_lines = 128;
   text = first_chars(text, size_t{64} << 10);
-  for (int count = 0; count < most_lines && contains(text, "\n"); ++count) {
+  for (int count = 0; count < most_lines && !text.empty(); ++count) {
     const std::string line = with_plain_spaces(take_until(text, '\n'));
     if (!std::ranges::all_of(find_log_entries(line), visit)) return;
   }
