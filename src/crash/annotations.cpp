@@ -63,10 +63,11 @@ class Words {
     return words[whole_count_].load(relaxed) == last_;
   }
 
+  /// A reader who sees a new word then also sees that the slot is busy.
   void store_in(std::atomic<uint64_t>* words) const {
 #pragma GCC unroll 4
-    for (size_t index = 0; index < whole_count_; ++index) words[index].store(whole(index), relaxed);
-    words[whole_count_].store(last_, relaxed);
+    for (size_t index = 0; index < whole_count_; ++index) words[index].store(whole(index), release);
+    words[whole_count_].store(last_, release);
   }
 
  private:
@@ -96,7 +97,6 @@ class Slot {
   [[gnu::always_inline]] bool write(const Words& key, std::string_view value) {
     if (state_.is_busy()) return true;
     if (!change_to(SlotState::of(state_.version() + 1, state_.key_size(), 0))) return false;
-    std::atomic_thread_fence(release);
     if (state_.key_size() == 0) key.store_in(texts_->key);
     if (!value.empty()) Words(value).store_in(texts_->value);
     word_->store(SlotState::of(next_version(), key.size(), value.size()).word, release);
@@ -149,7 +149,8 @@ size_t first_slot(AnnotationTable& table, const Predicate& is_wanted) {
 
 /// Two threads that add one key at once each take a slot. At least one of them sees both here.
 void clear_duplicates(AnnotationTable& table, const Words& key) {
-  std::atomic_thread_fence(seq_cst);
+  // This orders the two, as a fence would; ThreadSanitizer knows none.
+  table.thread.fetch_add(0, acq_rel);
   bool has_seen = false;
   for_each_used_slot(&table, [&](Slot& slot) {
     if (slot.has_key(key) && std::exchange(has_seen, true)) slot.clear();
