@@ -90,10 +90,7 @@ void CoreReport::find_cause() {
 void CoreReport::read_annotations() {
   report::AnnotationReader annotations(core_);
   annotations.find_roots();
-  annotations.find_threads();
-  builder_.facts().annotations = annotations.of_process(builder_.arena());
-  for (report::Thread& thread : builder_.threads())
-    thread.annotations = annotations.of_thread(thread.id, builder_.arena());
+  annotations.read_all(builder_);
 }
 
 bool CoreReport::is_on_stack(const report::Thread& thread, const siginfo_t& info) {

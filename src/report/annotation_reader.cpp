@@ -99,6 +99,13 @@ Annotations AnnotationReader::of_process(Arena& arena, Annotations defaults) {
   return take_found(arena);
 }
 
+void AnnotationReader::read_all(Builder& builder) {
+  find_threads();
+  builder.facts().annotations = of_process(builder.arena());
+  for (Thread& thread : builder.threads())
+    thread.annotations = of_thread(thread.id, builder.arena());
+}
+
 void AnnotationReader::read_table(const Table& table, Arena& arena) {
   TableHead head{};
   if (!fetch(table.address, head) || head.thread != table.thread) return;
@@ -127,7 +134,7 @@ void AnnotationReader::add(const Annotation& annotation) {
 
 Annotations AnnotationReader::take_found(Arena& arena) {
   if (found_.empty()) return {};
-  // As a saved report gives them back.
+  // The order of the slots is chance.
   std::ranges::sort(found_, {}, &Annotation::key);
   const Annotations copy = arena.copy(found_.span()).value_or({});
   found_.clear();

@@ -2,7 +2,7 @@
 
 #include "base/page_vector.hpp"
 #include "process/process.hpp"
-#include "report/annotation.hpp"
+#include "report/builder.hpp"
 
 namespace unspool::report {
 
@@ -27,6 +27,10 @@ class AnnotationReader {
   Annotations of_thread(int id, Arena& arena);
   /// `defaults` stand where the process has not set their keys.
   Annotations of_process(Arena& arena, Annotations defaults = {});
+
+  /// For a process that stands still, once the roots are known: gives it and each of the builder's
+  /// threads their annotations.
+  void read_all(Builder& builder);
 
  private:
   struct Table {

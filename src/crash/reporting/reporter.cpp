@@ -138,7 +138,7 @@ void report_on_own_stack(const Settings& settings, const Incident& incident) {
   snapshot.read_annotations(guard, std::max(schedule.at(55), now() + schedule.allowed / 50));
   snapshot.keep_memory(guard, std::min(schedule.at(50), now() + schedule.allowed / 10));
   if (!is_crash) roll_call.dismiss(0);
-  snapshot.explain(guard, std::min(schedule.at(60), now() + schedule.allowed / 10));
+  snapshot.explain(guard, std::min(schedule.at(60), now() + schedule.allowed / 10), is_to_be_saved);
 
   FixedString<PATH_MAX> path;
   Status saved;

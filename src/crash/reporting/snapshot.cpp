@@ -28,10 +28,7 @@ void Snapshot::read_annotations(Guard& guard, Milliseconds deadline) {
     annotations.find_roots();
     // Without /proc, its module may not be listed.
     annotations.add_root(own_annotation_root());
-    annotations.find_threads();
-    builder_.facts().annotations = annotations.of_process(builder_.arena());
-    for (report::Thread& thread : builder_.threads())
-      thread.annotations = annotations.of_thread(thread.id, builder_.arena());
+    annotations.read_all(builder_);
     builder_.set_command_line(process_);
   });
   if (!read) warn("annotations may be missing", read.error());
@@ -81,7 +78,7 @@ void Snapshot::add_handler_fault(Guard& guard, Milliseconds deadline, const Stop
   warn("the program's handler then faulted, at frame #0", {ErrorKind::system, words.c_str()});
 }
 
-void Snapshot::explain(Guard& guard, Milliseconds deadline) {
+void Snapshot::explain(Guard& guard, Milliseconds deadline, bool is_to_be_saved) {
   // Half of the time each, since the program's `what()` may never return.
   const Status found = guard.attempt(deadline - (deadline - now()) / 2, [&] {
     builder_.waits().finish(process_, builder_.threads().span());
@@ -89,7 +86,8 @@ void Snapshot::explain(Guard& guard, Milliseconds deadline) {
   if (!found) warn("what the threads wait for is incomplete", found.error());
   if (own_cause_ == nullptr || builder_.threads().empty()) return;
   report::Thread& thread = builder_.threads()[0];
-  static_cast<void>(guard.attempt(deadline, [&] { builder_.find_functions(unwinder_, thread); }));
+  if (is_to_be_saved)
+    static_cast<void>(guard.attempt(deadline, [&] { builder_.find_functions(unwinder_, thread); }));
   if (!own_cause_->is_own_abort()) return;
   const Status status = guard.attempt(deadline, [&] {
     builder_.add_abort_message(process_, thread, *own_cause_);

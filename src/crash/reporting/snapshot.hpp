@@ -34,8 +34,9 @@ class Snapshot {
   /// goes on through the crash, which stays the cause.
   void add_handler_fault(Guard& guard, Milliseconds deadline, const StoppedThread& fault);
 
-  /// Looks for the reason if the calling thread has aborted, and for what the threads wait in.
-  void explain(Guard& guard, Milliseconds deadline);
+  /// Looks for the reason if the calling thread has aborted, and for what the threads wait in. Only
+  /// a report that is to be saved needs to know where its functions lie.
+  void explain(Guard& guard, Milliseconds deadline, bool is_to_be_saved);
 
   void warn(std::string_view subject, const Error& error) { builder_.warn(subject, error); }
 

@@ -163,9 +163,10 @@ void print_abridged_name(Writer& out, std::string_view name, size_t width) {
   if (const Result<std::span<char>> room = arena.array<char>(2 * size)) {
     StringWriter whole(room->first(size));
     print_short_name(whole, name);
+    const std::string_view function = without_return_type(whole.view());
     for (const Depths depths : {Depths{2, 2}, Depths{1, 2}, Depths{0, 1}, Depths{0, 0}}) {
       abridged.clear();
-      print_to_depth(abridged, without_return_type(whole.view()), depths);
+      print_to_depth(abridged, function, depths);
       if (abridged.fits()) return void(out.text(abridged.view()));
     }
     StringWriter bare(room->last(size));

@@ -77,8 +77,8 @@ void FrameLines::print_call(uint64_t number, const resolve::ShownCall& shown) {
     return longest_line - std::min(rest, longest_line);
   };
   const size_t needed = std::min(line.shown.call.function.size() + 2, narrowest_name);
-  if (room_for_name() < needed) line.tells_problem = false;
   size_t room = room_for_name();
+  if (room < needed && std::exchange(line.tells_problem, false)) room = room_for_name();
   for (; room < needed && line.file.size() > 1; room = room_for_name()) {
     line.file = drop_chars(line.file, line.file.size() - std::min(line.file.size(), longest_line));
     const size_t folder = line.file.find('/', 1);

@@ -30,7 +30,7 @@ class Styled {
 struct LineStyle {
   bool color = false;
   /// Whether names, and then paths, are cut down to keep it within `longest_line`. A raw frame's
-  /// module, offset and notes stay whole in any case.
+  /// module, offset and build ID stay whole in any case.
   bool is_abridged = false;
   /// Whether source files go without their folders.
   bool has_base_names = false;

@@ -30,12 +30,6 @@ bool is_one_of(std::string_view name, Names names) {
   return std::ranges::find(names, name) != names.end();
 }
 
-bool consume(std::string_view& text, std::string_view prefix) {
-  if (!text.starts_with(prefix)) return false;
-  text.remove_prefix(prefix.size());
-  return true;
-}
-
 std::string_view take_word(std::string_view& text) {
   const std::string_view word = leading_word(text);
   text.remove_prefix(word.size());
@@ -44,8 +38,8 @@ std::string_view take_word(std::string_view& text) {
 
 /// Takes "std::NAME" and returns NAME; takes nothing if the text starts otherwise.
 std::string_view take_standard_name(std::string_view& text) {
-  if (!consume(text, "std::")) return {};
-  for (const std::string_view name : inline_namespaces) consume(text, name);
+  if (!remove_prefix(text, "std::")) return {};
+  for (const std::string_view name : inline_namespaces) remove_prefix(text, name);
   return take_word(text);
 }
 
@@ -65,14 +59,14 @@ bool skip_template_arguments(std::string_view& text) {
 /// Takes the rest of a template's arguments and its bracket, if all of them are defaults.
 bool take_default_ending(std::string_view& text) {
   std::string_view rest = text;
-  while (consume(rest, ", ")) {
+  while (remove_prefix(rest, ", ")) {
     if (!is_one_of(take_standard_name(rest), default_arguments) || rest.starts_with("<void>") ||
         !skip_template_arguments(rest)) {
       return false;
     }
   }
-  consume(rest, " ");
-  if (!consume(rest, ">")) return false;
+  remove_prefix(rest, " ");
+  if (!remove_prefix(rest, ">")) return false;
   text = rest;
   return true;
 }
@@ -101,14 +95,14 @@ void print_standard_name(Writer& out, std::string_view& text, OpenBrackets& brac
   out.text("std::");
   std::string_view alias = name;
   std::string_view rest = text;
-  if (consume(alias, "basic_") && is_one_of(alias, character_templates) && consume(rest, "<char") &&
-      take_default_ending(rest)) {
+  if (remove_prefix(alias, "basic_") && is_one_of(alias, character_templates) &&
+      remove_prefix(rest, "<char") && take_default_ending(rest)) {
     out.text(alias);
     text = rest;
     return;
   }
   out.printable(name);
-  if (is_one_of(name, templates_with_defaults) && consume(text, "<")) {
+  if (is_one_of(name, templates_with_defaults) && remove_prefix(text, "<")) {
     out.character('<');
     brackets.open(true);
   }
@@ -123,7 +117,7 @@ void print_short_name(Writer& out, std::string_view name) {
       print_standard_name(out, name, brackets);
     } else if (const std::string_view word = take_word(name); !word.empty()) {
       out.printable(word);
-    } else if (consume(name, "[abi:")) {
+    } else if (remove_prefix(name, "[abi:")) {
       take_until(name, ']');
     } else if (brackets.has_defaults() && take_default_ending(name)) {
       out.character('>');

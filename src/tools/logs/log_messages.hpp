@@ -31,8 +31,6 @@ std::string_view without_trailing_blanks(std::string_view text);
 
 // These remove something from the text if it is there, and else leave the text alone.
 
-bool remove_prefix(std::string_view& text, std::string_view prefix);
-bool remove_suffix(std::string_view& text, std::string_view suffix);
 /// Returns how many there were.
 size_t remove_leading_blanks(std::string_view& text);
 std::optional<uint64_t> remove_leading_hex(std::string_view& text);

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "tools/logs/log_files.hpp"
 
 namespace unspool::tools::triage {
 namespace {
@@ -15,8 +16,7 @@ constexpr size_t longest_annotation = 256;
 /// loader.
 const process::Module* program_of(const report::Report& report) {
   const auto found = std::ranges::find_if(report.modules, [](const process::Module& module) {
-    const std::string_view name = base_name(module.path);
-    return !name.ends_with(".so") && !contains(name, ".so.") && !module.path.starts_with('[');
+    return !has_library_name(module.path) && !module.path.starts_with('[');
   });
   return found != report.modules.end() ? &*found : nullptr;
 }

@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "report/text/abridged_names.hpp"
+#include "report/text/line_breaker.hpp"
 #include "tools/formatted.hpp"
 #include "tools/triage/print.hpp"
 #include "tools/triage/wording.hpp"
@@ -9,7 +10,8 @@
 namespace unspool::tools::triage {
 namespace {
 
-constexpr size_t line_width = 240;
+using report::longest_line;
+
 constexpr std::string_view cut_mark = "...";
 
 enum class Keep : uint8_t { start, end };
@@ -30,7 +32,7 @@ std::string fitted(std::string_view text, size_t width, Keep keep = Keep::start)
 }
 
 void print_line(Writer& out, std::string_view text) {
-  out.text(fitted(text, line_width)).character('\n');
+  out.text(fitted(text, longest_line)).character('\n');
 }
 
 std::string counted(uint64_t count, std::string_view noun) {
@@ -78,7 +80,7 @@ void print_annotations(Writer& out, const Group& group) {
     for (const auto& [value, count] : ranking.entries) {
       const std::string item =
           formatted("{} {} ({})", shown == 0 ? "" : ",", fitted(value, 72), count);
-      if (line.size() + item.size() + more.size() > line_width) break;
+      if (line.size() + item.size() + more.size() > longest_line) break;
       line += item;
       ++shown;
     }
@@ -99,7 +101,7 @@ void print_group(Writer& out, const Group& group) {
   print_builds(out, group);
   print_annotations(out, group);
   constexpr std::string_view label = "  example: ";
-  out.text(label).text(fitted(group.example.file, line_width - label.size(), Keep::end));
+  out.text(label).text(fitted(group.example.file, longest_line - label.size(), Keep::end));
   out.character('\n');
 }
 
