@@ -18,10 +18,10 @@ using Trace = std::vector<unwind::TraceEntry>;
 
 unwind::TraceEntry caller(Address address) { return {unwind::FrameAddress::after_call(address)}; }
 
-std::string text_of(const Report& report) {
+std::string text_of(const Report& report, const TextOptions& options = {}) {
   symbolize::Symbolizer symbolizer;
   resolve::ModuleResolver resolver = report.resolver(symbolizer);
-  return testing::written([&](Writer& out) { print_text(out, report, resolver); });
+  return testing::written([&](Writer& out) { print_text(out, report, resolver, options); });
 }
 
 TEST(Folding, RunsAddUpToTheTraceAndLeaveLittleOfARecursion) {
@@ -72,6 +72,27 @@ TEST(Text, AProcessThatDidNotCrashHasItsThreadsGrouped) {
             "  #0  0x10 in ?? [not in any module]\n\n"
             "Thread 2\n"
             "      stopped: the stack is corrupt\n");
+}
+
+TEST(Text, APoolIsNamedOnceThoughOtherProcessesTookIDsInBetween) {
+  const auto title_of = [](const std::vector<std::string_view>& names, bool is_full = false) {
+    std::vector<Thread> threads;
+    threads.reserve(names.size());
+    for (const std::string_view name : names)
+      threads.push_back({.id = 10 + 2 * static_cast<int>(threads.size()), .name = name});
+    const std::string text = text_of({.threads = threads}, {.is_full = is_full});
+    return text.substr(text.find("\nThreads ") + 1);
+  };
+  EXPECT_EQ(title_of({"a", "a", "b", "b"}),
+            "Threads 10, 12 \"a\", 14, 16 \"b\" (4 with the same stack)\n");
+  EXPECT_EQ(title_of({"a", "a", "a", "a", "a", "a"}),
+            "Threads 10, 12, 14, 16, ... \"a\" (6 with the same stack)\n    and 18, 20 \"a\"\n");
+  EXPECT_EQ(title_of({"a", "a", "a", "a", "b"}),
+            "Threads 10, 12, 14, 16 \"a\", ... (5 with the same stack)\n    and 18 \"b\"\n");
+  EXPECT_EQ(title_of({"", "", "a", ""}),
+            "Threads 10, 12 \"\", 14 \"a\", 16 (4 with the same stack)\n");
+  EXPECT_EQ(title_of({"", "a", "a", "a", "a"}, true),
+            "Threads 10, 12 \"a\", 14 \"a\", 16 \"a\", 18 \"a\" (5 with the same stack)\n");
 }
 
 TEST(Text, AnnotationsOfThreadsWithOneStackAreMergedAndBounded) {

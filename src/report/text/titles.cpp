@@ -20,24 +20,6 @@ Group with_first_wait(Group threads) {
   return {threads.begin(), std::ranges::find_if(threads, differs)};
 }
 
-/// Threads of one name with consecutive IDs are given as a range. Returns those that are left after
-/// so many ranges.
-Group print_names(Writer& out, Group threads, size_t most_ranges = SIZE_MAX) {
-  for (size_t ranges = 0; !threads.empty() && ranges < most_ranges; ++ranges) {
-    const Thread& thread = *threads.front();
-    size_t last = 0;
-    while (last + 1 < threads.size() && threads[last + 1]->name == thread.name &&
-           threads[last + 1]->id == int64_t{threads[last]->id} + 1) {
-      ++last;
-    }
-    out.text(ranges == 0 ? "" : ", ").signed_decimal(thread.id);
-    if (last != 0) out.character('-').signed_decimal(threads[last]->id);
-    if (!thread.name.empty()) out.text(" \"").printable(thread.name).character('"');
-    threads = threads.subspan(last + 1);
-  }
-  return threads;
-}
-
 Writer& print_annotation(Writer& out, const Annotation& annotation) {
   std::string_view key = annotation.key;
   out.text("  ");
@@ -105,6 +87,34 @@ void Titles::print_command_line() const {
   out_.text(cut.view()).character('\n');
 }
 
+/// Threads of one name with consecutive IDs are given as a range. Other processes take IDs in
+/// between, so a short report gives a name once, after its last range. Returns the threads that are
+/// left after so many ranges, which "..." stands for.
+Group Titles::print_names(Writer& out, Group threads, size_t most_ranges) const {
+  for (size_t ranges = 1; !threads.empty() && ranges <= most_ranges; ++ranges) {
+    const Thread& first = *threads.front();
+    size_t count = 1;
+    while (count < threads.size() && threads[count]->name == first.name &&
+           threads[count]->id == int64_t{threads[count - 1]->id} + 1) {
+      ++count;
+    }
+    out.text(ranges == 1 ? "" : ", ").signed_decimal(first.id);
+    if (count != 1) out.character('-').signed_decimal(threads[count - 1]->id);
+    threads = threads.subspan(count);
+
+    const bool is_cut = ranges == most_ranges && !threads.empty();
+    const bool is_shared =
+        !options_.is_full && !threads.empty() && threads.front()->name == first.name;
+    if (is_shared && !is_cut) continue;
+    if (is_shared) out.text(", ...");
+    // Without its quotes, a thread with no name would seem to have the next one's.
+    if (!first.name.empty() || (!options_.is_full && !threads.empty() && !is_shared))
+      out.text(" \"").printable(first.name).character('"');
+    if (is_cut && !is_shared) out.text(", ...");
+  }
+  return threads;
+}
+
 void Titles::print_title(Group threads) {
   constexpr size_t ranges_in_title = 4;
   const Thread& first = *threads.front();
@@ -117,8 +127,7 @@ void Titles::print_title(Group threads) {
     unnamed = print_names(out.text(threads.size() == 1 ? "Thread " : "Threads "), threads,
                           options_.is_full ? SIZE_MAX : ranges_in_title);
     if (threads.size() > 1) {
-      print_count(out.text(unnamed.empty() ? " (" : ", ... ("), threads.size());
-      out.text(" with the same stack)");
+      print_count(out.text(" ("), threads.size()).text(" with the same stack)");
     } else if (first.cause != nullptr) {
       out.text(" (crashed");
       if (&first != report_.threads.data()) print_cause(out.text(" too: "), *first.cause);

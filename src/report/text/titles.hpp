@@ -22,6 +22,7 @@ class Titles {
   void print_command_line() const;
 
  private:
+  Group print_names(Writer& out, Group threads, size_t most_ranges = SIZE_MAX) const;
   void print_annotations(Writer& out, Group threads) const;
   void print_each_wait(Writer& out, Group threads);
 
