@@ -72,6 +72,12 @@ Status Walker::plan(FrameAddress address, Plan& plan) const {
     UNSPOOL_CHECK(tables.find_row(pc - 1, found));
   }
   UNSPOOL_CHECK(status);
+  // The resolver's tables tell of the PLT's push one instruction late, after its landing pad.
+  if (architecture.has_link_register() && found.function.start == address.for_lookup() &&
+      found.row.range.end == pc + 4 &&
+      !(tables.find_row(pc + 4, found) && is_of_lazy_resolver(architecture, found.row))) {
+    UNSPOOL_CHECK(tables.find_row(pc, found));
+  }
   plan.rule = WideRule::from_row(architecture, found.row);
   return {};
 }

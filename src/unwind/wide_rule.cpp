@@ -65,6 +65,13 @@ std::optional<WideRule> realigned_rule(const arch::Architecture& architecture,
 
 }  // namespace
 
+bool is_of_lazy_resolver(const arch::Architecture& architecture, const dwarf::Row& row) {
+  return architecture.has_link_register() && !row.cfa_is_expression &&
+         row.cfa_column == architecture.sp &&
+         row.kinds[row.return_address_slot] == RuleKind::offset &&
+         row.operands[row.return_address_slot] == 8;
+}
+
 std::optional<WideRule> WideRule::from_row(const arch::Architecture& architecture,
                                            const dwarf::Row& row) {
   if (row.kinds[row.return_address_slot] == RuleKind::undefined) return WideRule{Kind::outermost};
@@ -86,10 +93,8 @@ std::optional<WideRule> WideRule::from_row(const arch::Architecture& architectur
       return std::nullopt;
     }
   }
-  if (architecture.has_link_register() && rule.cfa_slot == architecture.sp &&
-      rule.saves_return_address && rule.return_address_offset == 8) [[unlikely]] {
+  if (is_of_lazy_resolver(architecture, row)) [[unlikely]]
     return resolver_rule(rule);
-  }
   return rule;
 }
 

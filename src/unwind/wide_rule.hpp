@@ -81,4 +81,7 @@ struct WideRule {
   std::array<Saved, max_saved> saved{};
 };
 
+/// Whether the row is one of glibc's lazy-binding resolver for AArch64, which `from_row` corrects.
+bool is_of_lazy_resolver(const arch::Architecture& architecture, const dwarf::Row& row);
+
 }  // namespace unspool::unwind

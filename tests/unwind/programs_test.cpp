@@ -129,6 +129,19 @@ TEST_F(Programs, OddCodeAndDamagedStacksGiveFramesAndAReason) {
   }
 }
 
+// On x86-64, single_step_test goes this way.
+#ifdef __aarch64__
+TEST_F(Programs, EveryInstructionOfALazilyBoundCallHasItsCallers) {
+  for (const Words& compiler :
+       {optimized, target_clang() + Words{"-O2"}, target_clang() + Words{"-O2", "-fuse-ld=lld"},
+        target_clang() + Words{"-O2", "-fuse-ld=mold"}}) {
+    SCOPED_TRACE(compiler.back());
+    const std::string built = build(compiler + Words{"-Wl,-z,lazy"}, {"lazy_binding.c"});
+    EXPECT_GT(std::stoi("0" + passes({built, "stops"})), 30);
+  }
+}
+#endif
+
 class Resources : public Programs {
  protected:
   // Binding a symbol lazily would count the loader's stack as ours.
