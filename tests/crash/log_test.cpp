@@ -1,6 +1,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include <nlohmann/json.hpp>
 #include <regex>
 
 #include "crash/subjects.hpp"
@@ -55,6 +56,21 @@ TEST_F(Log, FramesAreFoundWhateverSurroundsThem) {
   expect_named(log, "{\"stream\":\"stderr\",\"log\":\"", "\\n\"}\n");
   expect_named(log, "\xef\xbb\xbf", std::string(" \xff\0\xc3\n", 5));
   expect_named(log, "#012", "");
+}
+
+TEST_F(Log, ANameWithQuotesLeavesAJsonRecordWhole) {
+  const std::string prefix = "-fdebug-prefix-map=" + source_path("tests") + R"(=/a "b"\c)";
+  const std::string frame = lines_of(output_of({build("logging", {prefix})})).at(0);
+  const std::string named = filter(frame).out;
+  ASSERT_THAT(named, HasSubstr(R"( => log_stack at /a "b"\c/)"));
+  for (const std::string before : {"", "said \" and ", "ends in \\"}) {
+    const std::string record = nlohmann::json{{"a", before}, {"log", frame + "\n" + frame}}.dump();
+    const std::string filtered = filter(record).out;
+    EXPECT_EQ(nlohmann::json::parse(filtered).at("log"), named + "\n" + named);
+    EXPECT_EQ(filter(filtered).out, filtered);
+  }
+  for (const std::string before : {"\"closed\" ", "5\" disk "})
+    EXPECT_EQ(filter(before + frame).out, before + named);
 }
 
 TEST_F(Log, AProgramThatHasMovedIsFoundByName) {

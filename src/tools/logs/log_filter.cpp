@@ -9,6 +9,7 @@
 #include "report/text/short_names.hpp"
 #include "symbolize/binary.hpp"
 #include "tools/formatted.hpp"
+#include "tools/logs/line_inserter.hpp"
 #include "tools/logs/log_code.hpp"
 #include "tools/logs/log_layout.hpp"
 #include "tools/logs/log_messages.hpp"
@@ -68,32 +69,30 @@ bool keep_common(Calls& calls, const Calls& others) {
 }  // namespace
 
 void LogFilter::filter(std::string_view line, Writer& out, std::string_view following) {
+  LineInserter names(line, out);
   size_t copied = 0;
   const size_t bare_before = progress_.bare_count;
   locator_.start_line();
   const std::string plain = with_plain_spaces(line);
   const std::vector<LogEntry> entries = find_log_entries(plain);
   for (const LogEntry& entry : entries) {
-    const std::string_view original = original_start(line, entry.end - copied);
-    out.text(original);
-    line.remove_prefix(original.size());
+    names.copy(original_start(names.rest(), entry.end - copied).size());
     copied = entry.end;
     const bool is_named = drop_chars(plain, copied).starts_with(name_arrow);
     progress_.has_named |= is_named;
     if (const auto* frame = std::get_if<LogFrame>(&entry.content)) {
       const bool follows_trampoline = std::exchange(
           progress_.follows_trampoline, frame->offset == 0 && is_trampoline_symbol(frame->symbol));
-      if (!is_named) annotate(*frame, follows_trampoline, out);
+      if (!is_named) annotate(*frame, follows_trampoline, names);
     } else {
       // A frame that has its name still tells of the next ones.
       const Finding finding = locator_.locate(entry, [&](FunctionRef<bool(const LogEntry&)> visit) {
         if (std::all_of(&entry + 1, entries.data() + entries.size(), visit))
           visit_entries(following, visit);
       });
-      if (!is_named) annotate(finding, out);
+      if (!is_named) annotate(finding, names);
     }
   }
-  out.text(line);
   constexpr size_t shortest_trace = 3;
   progress_.bare_run = progress_.bare_count == bare_before ? 0 : progress_.bare_run + 1;
   progress_.has_bare_run |= progress_.bare_run == shortest_trace;
