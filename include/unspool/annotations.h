@@ -4,6 +4,12 @@
 
 #include <unspool/common.h>
 
+/* A forked child needs this function to keep its thread's annotations. The library can refer to it
+   only weakly, which does not bring it into a static musl program. */
+#ifndef __GLIBC__
+__asm__(".globl pthread_atfork");
+#endif
+
 #ifdef __cplusplus
 extern "C" {
 #endif

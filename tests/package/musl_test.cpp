@@ -63,6 +63,12 @@ TEST_P(Musl, ACrashIsReported) {
   expect_crash_report(run({build({consumer_source("crashes.c")}, "lib/libunspool.a")}));
 }
 
+TEST_P(Musl, AForkedChildKeepsItsThreadsAnnotations) {
+  const std::string source = source_path("tests/package/programs/annotated_child.c");
+  EXPECT_THAT(run({build({"-O2", source}, "lib/libunspool.a")}).err,
+              ::testing::HasSubstr("(crashed)\n  request: inherited\n"));
+}
+
 TEST_P(Musl, RunExplainsACrash) {
   expect_crash_report(
       run({staged_path("bin/unspool"), "run", build({"-DPLAIN", consumer_source("crashes.c")})}));
