@@ -13,7 +13,6 @@
 #include "crash/annotation_list.hpp"
 #include "crash/program_file.hpp"
 #include "crash/settings.hpp"
-#include "process/annotation_tables.hpp"
 #include "tools/forbidden_calls.hpp"
 #include "tools/formatted.hpp"
 #include "tools/traced_run.hpp"
@@ -99,8 +98,8 @@ void export_output(const std::string& given) {
 void export_annotations(const std::vector<std::string>& items) {
   std::string list = variable(crash::annotations_variable);
   const auto append = [&](std::string_view item) {
-    FixedString<4 * sizeof(process::AnnotationSlot)> escaped;
-    crash::write_list_item(escaped, first_chars(item, sizeof(process::AnnotationSlot) + 8));
+    FixedString<2 * crash::longest_list_item + 1> escaped;
+    crash::write_list_item(escaped, first_chars(item, crash::longest_list_item));
     list.append(list.empty() ? "" : ",").append(escaped.view());
   };
   for (const std::string& item : items) {

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "process/annotation_tables.hpp"
 
 namespace unspool::crash {
 namespace {
@@ -31,8 +30,7 @@ Result<report::Annotations> parse_annotation_list(std::string_view list, Arena& 
   UNSPOOL_TRY(room, arena.array<report::Annotation>(process::AnnotationTable::slot_count));
   size_t count = 0;
   while (!list.empty()) {
-    // Enough to tell that a value is too long.
-    FixedString<sizeof(AnnotationSlot) + 8> item;
+    FixedString<longest_list_item> item;
     take_item(list, item);
     std::string_view rest = item.view();
     const std::string_view key = take_until(rest, '=');

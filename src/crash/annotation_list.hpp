@@ -3,12 +3,16 @@
 #include "base/arena.hpp"
 #include "base/function_ref.hpp"
 #include "base/writer.hpp"
+#include "process/annotation_tables.hpp"
 #include "report/annotation.hpp"
 
 // The form in which the environment carries annotations: "KEY=VALUE,KEY=VALUE", with a backslash
 // before a comma or a backslash that is part of either. Thread-safe and signal-safe.
 
 namespace unspool::crash {
+
+/// So much of an item is enough to tell that its key or its value is too long.
+inline constexpr size_t longest_list_item = sizeof(process::AnnotationSlot) + 8;
 
 /// Writes one "KEY=VALUE" in that form.
 void write_list_item(Writer& out, std::string_view item);

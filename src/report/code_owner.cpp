@@ -13,10 +13,11 @@ constexpr std::string_view standard_modules[] = {"libstdc++.so", "libc++.so", "l
 /// What was compiled into those, and may be linked statically.
 constexpr std::string_view standard_sources[] = {"/libstdc++-v3/", "/libcxx/src/",
                                                  "/libcxxabi/src/"};
-constexpr std::string_view system_modules[] = {
-    "libc.so",       "libc-2.",     "libm.so",    "libm-2.", "libpthread.so",
-    "libpthread-2.", "ld-linux",    "ld-2.",      "ld-musl", "libgcc_s.",
-    "libunspool.so", "libunspool-", "linux-vdso", "[vdso]"};
+constexpr std::string_view c_library_modules[] = {"libc.so",       "libc-2.",   "libpthread.so",
+                                                  "libpthread-2.", "libc.musl", "ld-musl"};
+constexpr std::string_view other_system_modules[] = {"libm.so",     "libm-2.",    "ld-linux",
+                                                     "ld-2.",       "libgcc_s.",  "libunspool.so",
+                                                     "libunspool-", "linux-vdso", "[vdso]"};
 constexpr std::string_view system_folders[] = {"/usr/include/", "/usr/local/include/",
                                                "/usr/lib/gcc", "/usr/lib/llvm", "/usr/lib/clang/"};
 
@@ -41,12 +42,17 @@ bool is_standard_header(std::string_view file) {
 
 }  // namespace
 
+bool is_c_library(std::string_view path) {
+  return starts_with_any(base_name(path), c_library_modules);
+}
+
 CodeOwner owner_of(const resolve::ShownCall& shown) {
   if (shown.kind == resolve::ShownCall::Kind::interpreted) return CodeOwner::program;
   const std::string_view file = shown.call.file;
   const std::string_view module =
       shown.frame.module != nullptr ? base_name(shown.frame.module->path) : "";
-  if (starts_with_any(module, system_modules)) return CodeOwner::system_library;
+  if (is_c_library(module) || starts_with_any(module, other_system_modules))
+    return CodeOwner::system_library;
   if (starts_with_any(module, standard_modules) || is_standard_header(file) ||
       contains_any(file, standard_sources) || file.starts_with("/rustc/")) {
     return CodeOwner::standard_library;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "report/code_owner.hpp"
 #include "tools/logs/log_code.hpp"
 #include "tools/logs/log_layout.hpp"
 
@@ -11,8 +12,7 @@ namespace {
 
 bool may_hold_trampoline(std::string_view module) {
   const std::string_view name = base_name(module);
-  return name.empty() || process::is_path_of_vdso(name) || name.starts_with("libc.") ||
-         name.starts_with("libc-") || name.starts_with("libpthread");
+  return name.empty() || process::is_path_of_vdso(name) || report::is_c_library(name);
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include "base/hash.hpp"
 #include "base/text.hpp"
+#include "report/code_owner.hpp"
 #include "symbolize/binary.hpp"
 
 namespace unspool::tools::triage {
@@ -20,18 +21,14 @@ std::optional<FileTime> modified_time(const std::string& path) {
   return FileTime(status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
 }
 
-bool is_c_library(const process::Module& module) {
-  const std::string_view name = base_name(module.path);
-  return name.starts_with("libc.so") || name.starts_with("libc-2.") || name.starts_with("ld-musl");
-}
-
 }  // namespace
 
 ReportNamer::ReportNamer(KnownNames& known, const report::Report& report, FileTime moment)
     : known_(known),
       report_(report),
       moment_(moment),
-      is_static_(std::ranges::none_of(report.modules, is_c_library)) {
+      is_static_(
+          std::ranges::none_of(report.modules, report::is_c_library, &process::Module::path)) {
   if (known_.frames.size() > most_known_frames) known_.frames.clear();
 }
 
