@@ -39,6 +39,11 @@ function(unspool_add_test name)
   endif()
   add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
   set_tests_properties(${name} PROPERTIES LABELS "${arg_LABELS}" TIMEOUT 600)
+  if(CMAKE_CROSSCOMPILING)
+    # Before GLib 2.76, qemu-user may fork while another thread holds the lock of GLib's own
+    # allocator, and the child then hangs.
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT G_SLICE=always-malloc)
+  endif()
   foreach(label IN LISTS arg_LABELS)
     if(NOT TARGET ${label}_tests)
       add_custom_target(${label}_tests)
