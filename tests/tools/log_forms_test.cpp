@@ -215,6 +215,22 @@ TEST_F(Traces, GlogsAreNamed) {
   }
 }
 
+TEST_F(Traces, ALoggedNameIsComparedHoweverItWasDemangled) {
+  REQUIRE(has_header("glog/logging.h"), "glog is not installed");
+  const std::string program =
+      build("shop", {"-DGLOG", "-DGLOG_USE_GLOG_EXPORT", "-no-pie"}, {"-lglog"});
+  const std::string log = run({program}).err;
+  for (const std::string form : {"int shop::NAME<a::B<(c)1> >(int) const", "shop::~NAME()",
+                                 "(anonymous namespace)::shop::NAME[abi:cxx11]() [clone .cold]"}) {
+    SCOPED_TRACE(form);
+    const auto filter_with = [&](const char* name) {
+      return filter(replaced(log, "shop::pay.*", replaced(form, "NAME", name)), {"--exe", program});
+    };
+    EXPECT_THAT(filter_with("pay").out, names_callers);
+    EXPECT_THAT(filter_with("lend").out, Not(HasSubstr("=> shop::pay")));
+  }
+}
+
 TEST_F(Traces, AbseilsAreNamed) {
   REQUIRE(has_header("absl/debugging/symbolize.h"), "Abseil is not installed");
   for (const char* placement : {"-pie", "-no-pie"}) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "report/text/abridged_names.hpp"
 #include "tools/logs/log_messages.hpp"
 
 namespace unspool::tools {
@@ -11,29 +12,17 @@ namespace {
 constexpr size_t most_names = 1024;
 constexpr size_t longest_name = 4096;
 
-/// Makes "shop::Cart::add" of "int shop::Cart<int>::add(int)".
-std::string qualified_name(std::string_view name) {
-  std::string result;
-  for (int depth = 0; !name.empty(); name.remove_prefix(1)) {
-    remove_prefix(name, "(anonymous namespace)::");
-    if (name.empty() || (depth == 0 && name.front() == '(')) break;
-    const char letter = name.front();
-    if (letter == '<' || letter == '[') ++depth;
-    if (depth == 0 && letter != '~') result += letter;
-    if (letter == '>' || letter == ']') --depth;
-  }
-  // The standard library's names are abbreviated in symbols, and these two are not spelled out.
-  if (contains(result, "operator") || contains(result, "decltype")) return "";
-  result.erase(0, result.rfind(' ') + 1);
-  return result.starts_with("std::") ? "" : result;
-}
-
 /// What a C++ symbol of that name must hold, such as "4shop" and "3add"; empty if unknown.
 std::vector<std::string> mangled_parts(std::string_view name) {
+  FixedString<1024> bare;
+  report::print_bare_name(bare, name);
+  std::string_view rest = bare.view();
+  // Symbols abbreviate the standard library's names and operators, and a cut name is no word.
+  if (rest.starts_with("std::") || contains(rest, "operator") || rest.ends_with("...")) return {};
   std::vector<std::string> parts;
-  const std::string qualified = qualified_name(name);
-  std::string_view rest = qualified;
   do {
+    while (remove_prefix(rest, "(anonymous namespace)::")) continue;
+    remove_prefix(rest, "~");
     const std::string_view word = leading_word(rest);
     if (word.empty()) return {};
     parts.push_back(std::to_string(word.size()).append(word));
