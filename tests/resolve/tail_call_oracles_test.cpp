@@ -62,15 +62,20 @@ class SampledStacks : public TestWithParam<std::string> {
 };
 
 /// gdb takes the jump to a part that gcc has split off for a tail call. The source has no such
-/// call.
-bool is_in_own_function(const json& frame, const std::string& address) {
-  const auto number = [](const std::string& text) { return std::stoull(text, nullptr, 16); };
-  const uint64_t offset =
-      number(address) - number(frame.at("address")) + number(frame.at("offset"));
-  const Words names = lines_of(output_of({"llvm-addr2line", "-fie", frame.at("module"),
-                                          (std::ostringstream() << std::hex << offset - 1).str()}));
-  const json& call = frame.at("calls").back();
-  return names.at(names.size() - 2) == call.value("linkage_name", call.value("function", ""));
+/// call. Declarations are compared, since the two may go by different aliases.
+bool is_in_own_function(const json& frame, const std::string& return_address) {
+  const auto declaration_at = [&](uint64_t address) {
+    const uint64_t offset =
+        address - number_of(frame.at("address")) + number_of(frame.at("offset"));
+    const json answers =
+        json::parse(output_of({"llvm-addr2line", "--output-style=JSON", "-fie", frame.at("module"),
+                               (std::ostringstream() << std::hex << offset).str()}));
+    const json& outermost = answers.at(0).at("Symbol").back();
+    return std::pair<std::string, int>(outermost.at("FileName"), outermost.at("StartLine"));
+  };
+  const auto own =
+      declaration_at(number_of(frame.at("address")) - (frame.value("exact", false) ? 0 : 1));
+  return own.second != 0 && own == declaration_at(number_of(return_address) - 1);
 }
 
 TEST_P(SampledStacks, HaveEveryTailCallThatGdbFinds) {
