@@ -1,5 +1,7 @@
 #include "dwarf/location_lists.hpp"
 
+#include <algorithm>
+
 namespace unspool::dwarf {
 namespace {
 
@@ -24,6 +26,8 @@ class ListReader {
   ListReader(const Unit& unit, ByteReader in) : unit_(unit), in_(in), base_(unit.base_address) {}
 
   bool ok() const { return in_.ok(); }
+  /// Holds the next item up to its expression, and any that set a base address before it.
+  Bytes next_bytes() const { return in_.rest().first(std::min<size_t>(in_.remaining(), 1024)); }
   /// Nothing at the end of the list.
   std::optional<Location> next() {
     const bool is_new = unit_.header.encoding.version >= 5;
@@ -88,17 +92,22 @@ class ListReader {
 }  // namespace
 
 Result<Location> find_location(const Unit& unit, Bytes section, Value list, FileAddress address,
-                               bool is_entry) {
+                               bool is_entry, BeforeReading before_reading) {
   uint64_t offset = list.number;
   if (list.form == Form::loclistx) {
     const size_t size = unit.header.encoding.offset_size;
     ByteReader table = unit.sections->reader(section, unit.loclists_base + offset * size);
+    UNSPOOL_CHECK(before_reading(table.rest().first(std::min(size, table.remaining()))));
     offset = unit.loclists_base + table.sized(size);
     if (!table.ok()) return corrupt_list;
   }
   ListReader reader(unit, unit.sections->reader(section, offset));
   Location otherwise{{}, AddressRange()};
-  while (const std::optional<Location> item = reader.next()) {
+  while (true) {
+    UNSPOOL_CHECK(before_reading(reader.next_bytes()));
+    const std::optional<Location> item = reader.next();
+    if (!item) break;
+    UNSPOOL_CHECK(before_reading(item->expression));
     if (item->range == all_addresses) {
       otherwise.expression = item->expression;
     } else if (item->range->contains(address) || (is_entry && item->range->start == address)) {

@@ -6,10 +6,17 @@
 #if UNSPOOL_HAS_LZMA
 #include <lzma.h>
 #endif
+#if UNSPOOL_HAS_Z
+#define ZLIB_CONST
+#include <zlib.h>
+#endif
 #if UNSPOOL_HAS_ZSTD
 #define ZSTD_STATIC_LINKING_ONLY
 #include <zstd.h>
 #endif
+
+#include <algorithm>
+#include <utility>
 
 #include "base/arena.hpp"
 #include "elf/pages.hpp"
@@ -28,8 +35,8 @@ Status expand_zlib(Bytes stream, std::span<uint8_t> out) {
   return result == LIBDEFLATE_SUCCESS ? Status() : corrupt;
 }
 
-Result<uint32_t> debug_link_checksum(Bytes file) {
-  return libdeflate_crc32(0, file.data(), file.size());
+Result<uint32_t> debug_link_checksum(Bytes part, uint32_t so_far) {
+  return libdeflate_crc32(so_far, part.data(), part.size());
 }
 
 #else
@@ -39,14 +46,106 @@ Status expand_zlib(Bytes /*stream*/, std::span<uint8_t> /*out*/) {
                "the debug information is compressed, and unspool was built without libdeflate"};
 }
 
-Result<uint32_t> debug_link_checksum(Bytes /*file*/) {
+Result<uint32_t> debug_link_checksum(Bytes /*part*/, uint32_t /*so_far*/) {
   return Error{ErrorKind::left_out,
                "the debug file cannot be checked, since unspool was built without libdeflate"};
 }
 
 #endif
 
+// libdeflate is much faster than zlib, but cannot pause.
+#if UNSPOOL_HAS_Z && UNSPOOL_HAS_DEFLATE
+
+namespace {
+
+struct ZlibState {
+  z_stream inflater;
+  size_t used;
+  /// For what zlib allocates: its tables, and a window of 32 KiB.
+  alignas(16) uint8_t heap[size_t{48} << 10];
+};
+
+Status start_zlib(Bytes stream, std::span<uint8_t> state) {
+  auto* own = new (state.data()) ZlibState();
+  z_stream& inflater = own->inflater;
+  inflater.opaque = own;
+  inflater.zalloc = [](void* from, uInt count, uInt size) -> void* {
+    auto& owner = *static_cast<ZlibState*>(from);
+    const size_t wanted = align_up(uint64_t{count} * size, 16);
+    if (wanted > sizeof owner.heap - owner.used) return nullptr;
+    return &owner.heap[std::exchange(owner.used, owner.used + wanted)];
+  };
+  inflater.zfree = [](void*, void*) {};
+  inflater.next_in = stream.data();
+  // The checksum is at the end, which is seldom reached.
+  return inflateInit(&inflater) == Z_OK && inflateValidate(&inflater, 0) == Z_OK ? Status()
+                                                                                 : corrupt;
+}
+
+Status go_on_with_zlib(Bytes stream, std::span<uint8_t> state, std::span<uint8_t> out) {
+  z_stream& inflater = reinterpret_cast<ZlibState*>(state.data())->inflater;
+  const auto left = static_cast<size_t>(stream.data() + stream.size() - inflater.next_in);
+  inflater.avail_in = static_cast<uInt>(std::min<size_t>(left, UINT32_MAX));
+  inflater.next_out = out.data();
+  inflater.avail_out = static_cast<uInt>(out.size());
+  const int result = inflate(&inflater, Z_NO_FLUSH);
+  return (result == Z_OK || result == Z_STREAM_END) && inflater.avail_out == 0 ? Status() : corrupt;
+}
+
+}  // namespace
+
+const Resumable* resumable_zlib() {
+  static constexpr Resumable zlib{[](Bytes) { return sizeof(ZlibState); }, start_zlib,
+                                  go_on_with_zlib};
+  return &zlib;
+}
+
+#else
+
+const Resumable* resumable_zlib() { return nullptr; }
+
+#endif
+
 #if UNSPOOL_HAS_ZSTD
+
+namespace {
+
+/// The decompressor's own memory follows it.
+struct ZstdState {
+  ZSTD_DStream* context;
+  size_t consumed;
+};
+
+size_t zstd_state_size(Bytes stream) {
+  const size_t size = ZSTD_estimateDStreamSize_fromFrame(stream.data(), stream.size());
+  return ZSTD_isError(size) != 0 ? SIZE_MAX : sizeof(ZstdState) + size;
+}
+
+Status start_zstd(Bytes /*stream*/, std::span<uint8_t> state) {
+  const std::span<uint8_t> rest = state.subspan(sizeof(ZstdState));
+  const auto* own = new (state.data()) ZstdState{ZSTD_initStaticDStream(rest.data(), rest.size())};
+  return own->context != nullptr ? Status() : corrupt;
+}
+
+Status go_on_with_zstd(Bytes stream, std::span<uint8_t> state, std::span<uint8_t> out) {
+  auto& own = *reinterpret_cast<ZstdState*>(state.data());
+  ZSTD_inBuffer from{stream.data(), stream.size(), own.consumed};
+  // It returns at the end of each frame, and linkers write many.
+  for (ZSTD_outBuffer to{out.data(), out.size(), 0}; to.pos < to.size;) {
+    const size_t before = from.pos + to.pos;
+    const size_t result = ZSTD_decompressStream(own.context, &to, &from);
+    if (ZSTD_isError(result) != 0 || from.pos + to.pos == before) return corrupt;
+  }
+  own.consumed = from.pos;
+  return {};
+}
+
+}  // namespace
+
+const Resumable* resumable_zstd() {
+  static constexpr Resumable zstd{zstd_state_size, start_zstd, go_on_with_zstd};
+  return &zstd;
+}
 
 Status expand_zstd(Bytes stream, std::span<uint8_t> out) {
   UNSPOOL_TRY(workspace, Pages::allocate(ZSTD_estimateDCtxSize()));
@@ -58,6 +157,8 @@ Status expand_zstd(Bytes stream, std::span<uint8_t> out) {
 }
 
 #else
+
+const Resumable* resumable_zstd() { return nullptr; }
 
 Status expand_zstd(Bytes /*stream*/, std::span<uint8_t> /*out*/) {
   return Error{ErrorKind::left_out,

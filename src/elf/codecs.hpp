@@ -18,7 +18,20 @@ Status expand_xz(Bytes stream, std::span<uint8_t> out);
 /// The size that an xz stream's index, which is at its end, says it expands to.
 Result<uint64_t> xz_expanded_size(Bytes stream);
 
-/// The checksum that .gnu_debuglink records.
-Result<uint32_t> debug_link_checksum(Bytes file);
+/// A decompressor that can pause. All that it knows lies in `state`, so a copy of those bytes takes
+/// it back to an earlier point, if it is put at the same address.
+struct Resumable {
+  size_t (*state_size)(Bytes stream);
+  Status (*start)(Bytes stream, std::span<uint8_t> state);
+  /// Fills `out` with the next bytes.
+  Status (*go_on)(Bytes stream, std::span<uint8_t> state, std::span<uint8_t> out);
+};
+
+/// Null if the library is left out.
+const Resumable* resumable_zlib();
+const Resumable* resumable_zstd();
+
+/// The checksum that .gnu_debuglink records, given that of the file's bytes before `part`.
+Result<uint32_t> debug_link_checksum(Bytes part, uint32_t so_far);
 
 }  // namespace unspool::elf::codecs

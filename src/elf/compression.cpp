@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "elf/codecs.hpp"
 
 namespace unspool::elf {
 namespace {
@@ -19,21 +18,19 @@ uint64_t expansion_limit(Bytes stream) {
   return std::min(max_expanded_size, always_allowed + stream.size() * max_expansion);
 }
 
-struct Compressed {
-  uint32_t format = zlib_format;
-  uint64_t size = 0;
-  Bytes stream;
-};
+}  // namespace
 
-Result<Compressed> read_header(const Image& image, const Section& section, Bytes stored) {
+Result<Compressed> Compressed::read(const Image& image, const Section& section) {
+  UNSPOOL_TRY(stored, image.contents(section));
   const bool is_old = (section.flags & SHF_COMPRESSED) == 0;
   ByteReader in(stored, is_old ? std::endian::big : image.order());
   Compressed header;
+  uint32_t format = zlib_format;
   if (is_old) {
     in.skip(old_magic.size());
     header.size = in.u64();
   } else {
-    header.format = in.u32();
+    format = in.u32();
     if (image.is_64_bit()) in.skip(4);  // ch_reserved
     header.size = in.sized(image.address_size());
     in.skip(image.address_size());  // ch_addralign
@@ -41,10 +38,11 @@ Result<Compressed> read_header(const Image& image, const Section& section, Bytes
   if (!in.ok()) return codecs::corrupt;
   header.stream = in.rest();
   if (header.size > expansion_limit(header.stream)) return too_large;
+  if (format != zlib_format && format != zstd_format)
+    return Error{ErrorKind::unsupported, "unknown section compression"};
+  header.is_zstd = format == zstd_format;
   return header;
 }
-
-}  // namespace
 
 std::optional<Section> find_debug_section(const Image& image, std::string_view name) {
   // Type units get sections of the same name, in groups or before the one that matters.
@@ -67,20 +65,16 @@ bool is_compressed(const Image& image, const Section& section) {
 }
 
 Result<Pages> copy_section(const Image& image, const Section& section) {
-  UNSPOOL_TRY(stored, image.contents(section));
   if (!is_compressed(image, section)) {
+    UNSPOOL_TRY(stored, image.contents(section));
     UNSPOOL_TRY(pages, Pages::allocate(stored.size()));
     std::copy(stored.begin(), stored.end(), pages.bytes().begin());
     return std::move(pages);
   }
-  UNSPOOL_TRY(header, read_header(image, section, stored));
-  if (header.format != zlib_format && header.format != zstd_format) {
-    return Error{ErrorKind::unsupported, "unknown section compression"};
-  }
+  UNSPOOL_TRY(header, Compressed::read(image, section));
   UNSPOOL_TRY(pages, Pages::allocate(header.size));
   if (header.size == 0) return std::move(pages);
-  UNSPOOL_CHECK(header.format == zlib_format ? codecs::expand_zlib(header.stream, pages.bytes())
-                                             : codecs::expand_zstd(header.stream, pages.bytes()));
+  UNSPOOL_CHECK(header.expand(pages.bytes()));
   return std::move(pages);
 }
 

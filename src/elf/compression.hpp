@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/arena.hpp"
+#include "elf/codecs.hpp"
 #include "elf/image.hpp"
 #include "elf/pages.hpp"
 
@@ -17,6 +18,21 @@ inline constexpr uint64_t max_expansion = 4096;
 std::optional<Section> find_debug_section(const Image& image, std::string_view name);
 
 bool is_compressed(const Image& image, const Section& section);
+
+/// What a compressed section holds.
+struct Compressed {
+  bool is_zstd = false;
+  /// When it is expanded.
+  uint64_t size = 0;
+  Bytes stream;
+
+  static Result<Compressed> read(const Image& image, const Section& section);
+
+  /// `out` must have `size` bytes.
+  Status expand(std::span<uint8_t> out) const {
+    return is_zstd ? codecs::expand_zstd(stream, out) : codecs::expand_zlib(stream, out);
+  }
+};
 
 /// A writable copy of a section's contents, expanded if stored with zlib or zstd.
 Result<Pages> copy_section(const Image& image, const Section& section);

@@ -32,6 +32,7 @@ Status Binary::open(Context& context, const process::Module& module) {
   const auto found = process::open_module_file(lasting, context.arena, context.options.sysroot);
   if (found) {
     file_ = {found->image, found->path, found->path, found->image.build_id(), found->modified};
+    file_.is_mapped = module.image.empty();
     return finish_opening(context, found->root);
   }
   if (found.error().kind == ErrorKind::mismatch) context.warn(path, found.error());

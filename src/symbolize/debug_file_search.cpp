@@ -29,6 +29,21 @@ Status check_debug_file(const elf::Image& image, const elf::BuildId& wanted) {
   return Error{ErrorKind::mismatch, "the debug file has another build ID and is not used"};
 }
 
+/// `image` must be a mapped file. Only a little of it is in the process's memory at any time.
+Result<uint32_t> checksum_of(const elf::Image& image) {
+  constexpr size_t step = size_t{2} << 20;
+  const ElfFile file{.image = image, .is_mapped = true};
+  uint32_t checksum = 0;
+  for (Bytes rest = image.bytes(); !rest.empty();) {
+    const Bytes part = rest.first(std::min(rest.size(), step));
+    UNSPOOL_TRY(so_far, elf::codecs::debug_link_checksum(part, checksum));
+    checksum = so_far;
+    rest = rest.subspan(part.size());
+    file.drop_pages(part);
+  }
+  return checksum;
+}
+
 struct SupplementLink {
   std::string_view path;
   Bytes id;
@@ -135,7 +150,7 @@ Result<ElfFile> DebugFileSearch::debug_file() const {
     if (!has_debug_information(image) && image.find_section(".gnu_debuglink")) {
       return no_debug_information;
     }
-    const Result<uint32_t> actual = elf::codecs::debug_link_checksum(image.bytes());
+    const Result<uint32_t> actual = checksum_of(image);
     // Where there is no way to compute it, equal build IDs have to do.
     if (!actual) return !id.empty() && image.build_id() == id ? Status() : actual.error();
     if (*actual == checksum) return {};

@@ -62,19 +62,17 @@ struct DebugInfo::UnitScan {
 Status DebugInfo::add_unit_ranges(uint64_t offset, uint32_t value, UnitScan& scan) {
   RangeIndex::Builder& ranges = scan.ranges;
   UNSPOOL_TRY(sections, main_.sections());
-  UNSPOOL_TRY(header, dwarf::UnitHeader::parse(*sections, offset));
+  UNSPOOL_TRY(header, main_.header_at(*sections, offset));
   if (header.holds_types()) return {};
-  UNSPOOL_TRY(unit, main_.unit_at(offset));
-  if (unit->code.ranges || unit->code.high_pc || unit->tag != dwarf::Tag::compile_unit) {
-    return scan.reader.read(*unit, unit->code,
+  UNSPOOL_TRY(unit, main_.unit_root_at(offset));
+  if (unit.code.ranges || unit.code.high_pc || unit.tag != dwarf::Tag::compile_unit) {
+    return scan.reader.read(unit, unit.code,
                             [&](AddressRange range) { return ranges.add(range, value); });
   }
   // Before DWARF 3 a unit in several sections had no way to say so.
-  if (!unit->line_program_offset || *unit->line_program_offset < scan.next_line_program) return {};
-  ByteReader program = sections->reader(sections->line, *unit->line_program_offset);
-  dwarf::Encoding encoding;
-  program.skip(read_unit_length(program, encoding));
-  if (program.ok()) scan.next_line_program = program.offset();
+  if (!unit.line_program_offset || *unit.line_program_offset < scan.next_line_program) return {};
+  UNSPOOL_TRY(program_end, main_.expand_line_program(*unit.line_program_offset));
+  scan.next_line_program = program_end;
   UNSPOOL_TRY(parts, code_unit(offset));
   UNSPOOL_TRY(lines, lines_of(*parts));
   for (const RangeIndex::Entry& sequence : lines->sequences()) {
@@ -117,6 +115,8 @@ Result<DebugInfo::CodeUnit*> DebugInfo::code_unit(uint64_t offset) {
 
 Result<LineIndex*> DebugInfo::lines_of(CodeUnit& unit) {
   return unit.lines.get(arena(), [&](LineIndex& lines) -> Status {
+    if (const std::optional<uint64_t> program = unit.unit->line_program_offset)
+      UNSPOOL_CHECK(main_.expand_line_program(*program));
     const Status status = lines.build(*unit.unit, main_.code(), arena());
     UNSPOOL_CHECK(main_.tolerate(status));
     if (!lines.is_damaged()) return status;
@@ -242,11 +242,10 @@ Result<std::span<const DebugInfo::LineProgramOwner>> DebugInfo::line_program_own
     UNSPOOL_TRY(owners, arena().array<LineProgramOwner>(offsets.size()));
     size_t count = 0;
     for (const uint64_t offset : offsets) {
-      const Result<dwarf::Unit*> found = main_.unit_at(offset);
+      const Result<dwarf::Unit> found = main_.unit_root_at(offset);
       if (!found && is_transient(found.error())) return found.error();
-      if (!found || (*found)->header.holds_types() || (*found)->tag == dwarf::Tag::partial_unit)
-        continue;
-      if (const auto program = (*found)->line_program_offset) owners[count++] = {*program, offset};
+      if (!found || found->header.holds_types() || found->tag == dwarf::Tag::partial_unit) continue;
+      if (const auto program = found->line_program_offset) owners[count++] = {*program, offset};
     }
     std::ranges::sort(owners.first(count), {}, &LineProgramOwner::program);
     result = owners.first(count);
@@ -264,6 +263,7 @@ Status DebugInfo::for_each_unit_with_lines_from(FileAddress start, UnitVisitor v
   uint8_t instruction[3 + sizeof start] = {0, 1 + sizeof start, 2};
   std::memcpy(&instruction[3], &start, sizeof start);
   const Bytes lines = sections->line;
+  UNSPOOL_CHECK(main_.tolerate(main_.expand(lines)));
   for (size_t from = 0, asked = 0; from < lines.size() && asked < max_candidate_units; ++asked) {
     const void* found = memmem(&lines[from], lines.size() - from, instruction, sizeof instruction);
     if (found == nullptr) break;

@@ -29,6 +29,17 @@ constexpr KnownSection known_sections[DwarfFile::section_count] = {
     {".debug_cu_index", &DebugSections::cu_index},
 };
 
+/// The sections that are large, and of which a look-up needs few and known parts.
+constexpr std::string_view sparse_names[] = {".debug_info", ".debug_line", ".debug_loclists",
+                                             ".debug_loc"};
+/// Holds a unit's header, and nearly always its root entry.
+constexpr size_t unit_start_size = 1024;
+
+Bytes part_from(Bytes section, uint64_t offset, uint64_t size) {
+  const Bytes rest = section.subspan(std::min<uint64_t>(offset, section.size()));
+  return rest.first(std::min<uint64_t>(size, rest.size()));
+}
+
 }  // namespace
 
 Status DwarfFile::open(Context& context, const ElfFile& file, Kind kind, DwarfFile* supplement) {
@@ -56,7 +67,54 @@ Result<Bytes> DwarfFile::named_section(std::string_view name, std::atomic<const 
   FixedString<32> full;
   full.text(name).text(kind_ == Kind::split && !name.ends_with("_index") ? ".dwo" : "");
   const auto stored = elf::find_debug_section(file_.image, full.view());
-  return stored ? load(*stored, slot) : Bytes();
+  if (!stored) return Bytes();
+  const auto* sparse = std::ranges::find(sparse_names, full.view());
+  if (sparse != std::end(sparse_names) && context_->options.saves_memory && !needs_relocation() &&
+      elf::is_compressed(file_.image, *stored)) {
+    return load_sparsely(*stored, slot, sparse_[sparse - sparse_names]);
+  }
+  return load(*stored, slot);
+}
+
+Result<Bytes> DwarfFile::load_sparsely(const elf::Section& stored, std::atomic<const Bytes*>& slot,
+                                       elf::SparseSection*& sparse) {
+  UNSPOOL_TRY(compressed, elf::Compressed::read(file_.image, stored));
+  UNSPOOL_TRY(section, elf::SparseSection::create(compressed, arena()));
+  if (section == nullptr) return load(stored, slot);
+  const Bytes* bytes = arena().create<Bytes>(section->bytes());
+  if (bytes == nullptr) return out_of_memory;
+  sparse = section;
+  slot = bytes;
+  return *bytes;
+}
+
+Status DwarfFile::expand(Bytes part) {
+  for (elf::SparseSection* section : sparse_) {
+    if (section == nullptr) continue;
+    const uint64_t offset = to_address(part.data()) - to_address(section->bytes().data());
+    UNSPOOL_CHECK(
+        section->expand(offset, part.size(), [&] { file_.drop_pages(section->stream()); }));
+  }
+  return {};
+}
+
+Result<uint64_t> DwarfFile::expand_line_program(uint64_t offset) {
+  UNSPOOL_TRY(all, sections());
+  constexpr size_t longest_length = 12;
+  UNSPOOL_CHECK(expand(part_from(all->line, offset, longest_length)));
+  ByteReader in = all->reader(all->line, offset);
+  dwarf::Encoding encoding;
+  UNSPOOL_CHECK(expand(in.bytes(read_unit_length(in, encoding))));
+  return in.ok() ? in.offset() : offset;
+}
+
+Status DwarfFile::expand_start_of_unit(const DebugSections& from, uint64_t offset) {
+  return expand(part_from(from.info, offset, unit_start_size));
+}
+
+Result<dwarf::UnitHeader> DwarfFile::header_at(const DebugSections& from, uint64_t offset) {
+  UNSPOOL_CHECK(expand_start_of_unit(from, offset));
+  return dwarf::UnitHeader::parse(from, offset);
 }
 
 Result<Bytes> DwarfFile::locations(bool is_new) {
@@ -91,7 +149,7 @@ Result<const dwarf::Unit*> DwarfFile::type_unit(uint64_t signature) {
     fresh->older.is_of_types = true;
     for (const DebugSections* from : {all, &std::as_const(fresh->older)}) {
       for (uint64_t offset = 0;;) {
-        const dwarf::UnitHeader header = dwarf::UnitHeader::parse(*from, offset).value_or({});
+        const dwarf::UnitHeader header = header_at(*from, offset).value_or({});
         if (header.bytes.empty()) break;
         offset += header.bytes.size();
         if (!header.holds_types()) continue;
@@ -105,7 +163,7 @@ Result<const dwarf::Unit*> DwarfFile::type_unit(uint64_t signature) {
   const TypeUnits::Place* place = (*index)->places.find(signature);
   if (place == nullptr || is_split()) return Error{ErrorKind::not_found, "its type is not found"};
   UNSPOOL_TRY(found, (*index)->units.get(arena(), signature, [&](dwarf::Unit& unit) -> Status {
-    UNSPOOL_TRY(header, dwarf::UnitHeader::parse(*place->sections, place->offset));
+    UNSPOOL_TRY(header, header_at(*place->sections, place->offset));
     UNSPOOL_TRY(parsed, parse_unit(*place->sections, header));
     unit = parsed;
     return {};
@@ -119,6 +177,7 @@ Result<Bytes> DwarfFile::load(const elf::Section& stored, std::atomic<const Byte
 
   // Not through `Lazy`, so that the losers of a race give their copies back.
   UNSPOOL_TRY(pages, elf::copy_section(image, stored));
+  file_.drop_pages(image.contents(stored).value_or({}));
   if (needs_relocation()) UNSPOOL_CHECK(elf::relocate(image, layout_, stored, pages.bytes()));
   if (const Bytes* first = slot.load(std::memory_order_acquire)) return *first;
   UNSPOOL_TRY(bytes, pages.move_to(arena()));
@@ -158,6 +217,7 @@ Result<const DebugSections*> DwarfFile::sections() {
 Result<dwarf::Unit> DwarfFile::parse_unit(const DebugSections& from,
                                           const dwarf::UnitHeader& header,
                                           const dwarf::Unit* skeleton) {
+  UNSPOOL_CHECK(expand(header.bytes));
   // Units may share a table, but its entries' sizes depend on their encoding.
   const Bytes table = from.abbrev.subspan(header.abbreviations_offset);
   const dwarf::Encoding encoding = header.encoding;
@@ -185,18 +245,37 @@ Result<dwarf::Unit> DwarfFile::parse_unit(const DebugSections& from,
 Result<dwarf::Unit*> DwarfFile::unit_at(uint64_t offset) {
   return units_.get(arena(), offset, [&](dwarf::Unit& unit) -> Status {
     UNSPOOL_TRY(all, sections());
-    UNSPOOL_TRY(header, dwarf::UnitHeader::parse(*all, offset));
+    UNSPOOL_TRY(header, header_at(*all, offset));
     UNSPOOL_TRY(parsed, parse_unit(*all, header));
     unit = parsed;
     return {};
   });
 }
 
-Result<std::span<const uint64_t>> DwarfFile::unit_offsets() {
-  const auto scan = [this](std::span<const uint64_t>& result) -> Status {
-    UNSPOOL_TRY(all, sections());
+Result<dwarf::Unit> DwarfFile::unit_root_at(uint64_t offset) {
+  UNSPOOL_TRY(all, sections());
+  if (sparse_[0] != nullptr) {
+    UNSPOOL_TRY(header, header_at(*all, offset));
+    header.bytes = part_from(header.bytes, 0, unit_start_size);
+    if (const Result<dwarf::Unit> start = parse_unit(*all, header)) return start;
+  }
+  UNSPOOL_TRY(unit, unit_at(offset));
+  return *unit;
+}
+
+Result<std::span<const uint64_t>> DwarfFile::unit_offsets(uint64_t last) {
+  UNSPOOL_TRY(all, sections());
+  // Reading a header may take expanding all before it. Each list is twice as long as the last.
+  const uint64_t size = all->info.size();
+  const auto bits = std::bit_width(sparse_[0] != nullptr ? std::min(last, size) : size);
+  const uint64_t end = std::min(size, uint64_t{1} << bits);
+  const auto scan = [&](std::span<const uint64_t>& result) -> Status {
     ScratchVector<uint64_t, 512> offsets;
-    for (std::optional<uint64_t> offset = 0; offset && *offset < all->info.size();) {
+    for (std::optional<uint64_t> offset = 0; offset && *offset < end;) {
+      if (const Status status = expand_start_of_unit(*all, *offset); !status) {
+        UNSPOOL_CHECK(tolerate(status));
+        break;
+      }
       const auto next = dwarf::next_unit_offset(*all, *offset);
       constexpr uint64_t smallest_unit = 12;
       // Padding reads as units without contents.
@@ -208,7 +287,7 @@ Result<std::span<const uint64_t>> DwarfFile::unit_offsets() {
     result = kept;
     return {};
   };
-  UNSPOOL_TRY(offsets, unit_offsets_.get(arena(), scan));
+  UNSPOOL_TRY(offsets, unit_offsets_.get(arena(), bits, scan));
   return *offsets;
 }
 
@@ -235,7 +314,7 @@ Result<std::span<const Branch>> DwarfFile::branches_of(const dwarf::Unit& unit,
 }
 
 Result<dwarf::Unit*> DwarfFile::unit_containing(uint64_t offset) {
-  UNSPOOL_TRY(offsets, unit_offsets());
+  UNSPOOL_TRY(offsets, unit_offsets(offset));
   const auto after = std::ranges::upper_bound(offsets, offset);
   if (after == offsets.begin()) return dwarf::corrupt_entries;
   UNSPOOL_TRY(unit, unit_at(after[-1]));

@@ -2,6 +2,7 @@
 
 #include "dwarf/unit.hpp"
 #include "elf/relocation.hpp"
+#include "elf/sparse_section.hpp"
 #include "symbolize/elf_file.hpp"
 #include "symbolize/lazy_map.hpp"
 
@@ -38,6 +39,12 @@ class DwarfFile {
   Result<Bytes> section(size_t number);
   Result<const dwarf::DebugSections*> sections();
 
+  /// With `SearchOptions::saves_memory`, .debug_info, .debug_line and the location lists read as
+  /// zeros until this is called for a part. Units come expanded.
+  Status expand(Bytes part);
+  /// Expands the line program at `offset` of .debug_line, and returns where it ends.
+  Result<uint64_t> expand_line_program(uint64_t offset);
+
   /// The location lists of DWARF 5 or of earlier versions, which only values need.
   Result<Bytes> locations(bool is_new);
   /// Those of one of its units.
@@ -48,8 +55,12 @@ class DwarfFile {
   /// The unit whose header is at `offset` of .debug_info.
   Result<dwarf::Unit*> unit_at(uint64_t offset);
   Result<dwarf::Unit*> unit_containing(uint64_t offset);
-  /// The offsets of all units, in order.
-  Result<std::span<const uint64_t>> unit_offsets();
+  /// The unit at `offset`, for a caller who reads nothing below its root entry.
+  Result<dwarf::Unit> unit_root_at(uint64_t offset);
+  /// Only the header is expanded.
+  Result<dwarf::UnitHeader> header_at(const dwarf::DebugSections& from, uint64_t offset);
+  /// The offsets of the units, in order: all of them, or at least those up to `last`.
+  Result<std::span<const uint64_t>> unit_offsets(uint64_t last = UINT64_MAX);
   /// The branches directly in `parent`, in order. Entries do not point to their parents; this finds
   /// them.
   Result<std::span<const Branch>> branches_of(const dwarf::Unit& unit, dwarf::UnitOffset parent);
@@ -67,6 +78,9 @@ class DwarfFile {
   }
   Result<Bytes> named_section(std::string_view name, std::atomic<const Bytes*>& slot);
   Result<Bytes> load(const elf::Section& stored, std::atomic<const Bytes*>& slot);
+  Result<Bytes> load_sparsely(const elf::Section& stored, std::atomic<const Bytes*>& slot,
+                              elf::SparseSection*& sparse);
+  Status expand_start_of_unit(const dwarf::DebugSections& from, uint64_t offset);
 
   Context* context_ = nullptr;
   ElfFile file_;
@@ -77,9 +91,12 @@ class DwarfFile {
   std::atomic<const Bytes*> loc_{nullptr};
   std::atomic<const Bytes*> loclists_{nullptr};
   std::atomic<const Bytes*> types_{nullptr};
+  /// As `sparse_names` lists them; null for one that is whole.
+  std::array<elf::SparseSection*, 4> sparse_ = {};
   Lazy<dwarf::DebugSections> sections_;
   Lazy<TypeUnits*> type_units_;
-  Lazy<std::span<const uint64_t>> unit_offsets_;
+  /// By the number of bits in the last offset that is asked for.
+  LazyMap<std::span<const uint64_t>, 1> unit_offsets_;
   LazyMap<dwarf::Unit> units_;
   LazyMap<dwarf::Abbreviations> abbreviations_;
   LazyMap<std::span<const Branch>> branches_;

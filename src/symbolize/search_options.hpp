@@ -34,6 +34,9 @@ struct SearchOptions {
   bool demangle = true;
   /// Whether each module's `image` outlives the symbolizer, which otherwise copies it.
   bool borrows_images = false;
+  /// Expands only the parts of compressed sections that look-ups need, which is slower if they need
+  /// most. Only one thread at a time may then use the symbolizer.
+  bool saves_memory = false;
 };
 
 }  // namespace unspool::symbolize

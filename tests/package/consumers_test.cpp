@@ -234,7 +234,7 @@ TEST_F(Consumer, FetchesTheSourceFromGitAndNeedsNothingElse) {
   settings = settings + Words{"-DCMAKE_FIND_ROOT_PATH=" + workspace.path("nowhere"),
                               "-DCMAKE_FIND_ROOT_PATH_MODE_LIBRARY=ONLY"};
   const std::string warnings = build_and_crash_project(settings);
-  for (const std::string codec : {"deflate", "zstd", "lzma", "iberty"})
+  for (const std::string codec : {"deflate", "z", "zstd", "lzma", "iberty"})
     EXPECT_THAT(warnings, ContainsRegex("unspool will not [^\n]*: lib" + codec + "\\.a or "));
   expect_each_missing_codec_to_be_named();
 
@@ -258,7 +258,7 @@ TEST_F(Consumer, UnpacksTheDebianPackage) {
   for (const char* needed : {"libc6 (>=", "libstdc++6 (>=", "libgcc-s1"}) {
     EXPECT_THAT(depends, HasSubstr(needed));
   }
-  EXPECT_THAT(depends, Not(ContainsRegex("libfmt|libunwind|libelf|zstd|lzma|deflate")));
+  EXPECT_THAT(depends, Not(ContainsRegex("libfmt|libunwind|libelf|zstd|zlib|lzma|deflate")));
 
   output_of({"dpkg-deb", "--extract", package, workspace.path("root")});
   const std::string prefix = workspace.path("root/usr");

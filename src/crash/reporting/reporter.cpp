@@ -117,7 +117,7 @@ void report_on_own_stack(const Settings& settings, const Incident& incident) {
   process::ThisProcess process(this_process_id());
   RollCall roll_call(process);
   // The process's shared symbolizer may be what was corrupted.
-  symbolize::Symbolizer symbolizer;
+  symbolize::Symbolizer symbolizer({.saves_memory = true});
   Snapshot snapshot(process, symbolizer, calls);
   const bool is_to_be_saved = is_crash && !settings.report_folder.empty();
   snapshot.keep_values(

@@ -24,8 +24,10 @@ Result<dwarf::Location> location_at(const Entry& entry, Attribute attribute, Fil
   if (!value) return dwarf::Location();
   if (const std::optional<Bytes> single = entry.unit().block(value))
     return dwarf::Location{*single};
-  UNSPOOL_TRY(section, entry.place().file->locations_of(entry.unit()));
-  return dwarf::find_location(entry.unit(), section, value, address, is_entry);
+  DwarfFile& file = *entry.place().file;
+  UNSPOOL_TRY(section, file.locations_of(entry.unit()));
+  return dwarf::find_location(entry.unit(), section, value, address, is_entry,
+                              [&](Bytes part) { return file.expand(part); });
 }
 
 /// An expression that DWARF 5 and gcc's earlier extension each have an attribute for.

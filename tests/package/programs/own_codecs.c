@@ -4,6 +4,7 @@
 #include <unspool/unspool.h>
 
 void libdeflate_zlib_decompress(void) { abort(); }
+void inflate(void) { abort(); }
 void ZSTD_decompressDCtx(void) { abort(); }
 void lzma_crc32(void) { abort(); }
 void cplus_demangle_v3_callback(void) { abort(); }
