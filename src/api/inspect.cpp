@@ -53,7 +53,10 @@ Status fill(unspool_report& handle, const unspool_inspect_options* given, Reader
               api::copy_folders(options.debug_dirs, options.debug_dir_count, handle.arena));
   UNSPOOL_TRY(sysroot, handle.arena.copy(
                            std::string_view(options.sysroot != nullptr ? options.sysroot : "")));
-  handle.symbolizer.emplace(symbolize::SearchOptions{folders, sysroot});
+  handle.symbolizer.emplace(symbolize::SearchOptions{
+      .debug_folders = folders,
+      .sysroot = sysroot,
+      .index_use = symbolize::index_use_in_report(*values == resolve::ValueLevel::locals)});
   UNSPOOL_TRY(contents, read(handle, sysroot, options.program));
   handle.contents = contents;
   UNSPOOL_TRY(threads, handle.arena.array<unspool_thread>(contents->threads.size()));

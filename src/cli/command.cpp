@@ -33,6 +33,13 @@ void add_file_options(Command& command, tools::FilePlaces& places) {
                              &places.sysroot});
 }
 
+void add_naming_options(Command& command, tools::FilePlaces& places) {
+  add_file_options(command, places);
+  command.options.push_back({"--no-index", "",
+                             "Read the debug information even where there is an index",
+                             &places.ignores_indexes});
+}
+
 void write_output(const std::function<void(Writer&)>& write) {
   std::vector<char> buffer(size_t{64} << 10);
   DescriptorWriter out(STDOUT_FILENO, buffer);

@@ -73,6 +73,8 @@ struct Command {
 
 /// Adds --debug-dir and --sysroot. `places` must live as long as the command.
 void add_file_options(Command& command, tools::FilePlaces& places);
+/// Adds those and --no-index.
+void add_naming_options(Command& command, tools::FilePlaces& places);
 
 /// Each command's file defines one of these at namespace scope to add itself.
 struct Registration {

@@ -19,10 +19,10 @@ struct CoreArguments {
 };
 
 int print_core(const CoreArguments& arguments) {
-  tools::DebugFiles files(arguments.files, warn);
+  const resolve::ValueLevel values = chosen_values(arguments.values);
+  tools::DebugFiles files(arguments.files, warn, values);
   tools::ExecutableFinder finder(files);
-  inspect::CoreReport core(files.symbolizer(), {arguments.files.sysroot, &finder},
-                           chosen_values(arguments.values));
+  inspect::CoreReport core(files.symbolizer(), {arguments.files.sysroot, &finder}, values);
   const Result<const report::Report*> report = core.read(
       arguments.path.c_str(), arguments.program.empty() ? nullptr : arguments.program.c_str());
   if (!report) throw Failure(arguments.path + ": " + report.error().message);
@@ -46,7 +46,7 @@ Command describe() {
                    "unspool core --debug-dir symbols core.zst  # finds files by build ID",
                    "unspool core --sysroot /usr/aarch64-linux-gnu --exe ./server core"},
       .run = [arguments] { return print_core(*arguments); }};
-  add_file_options(command, arguments->files);
+  add_naming_options(command, arguments->files);
   return command;
 }
 

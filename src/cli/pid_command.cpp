@@ -96,7 +96,7 @@ class Sampling {
   explicit Sampling(const PidArguments& arguments)
       : arguments_(arguments),
         details_{chosen_values(arguments.values), true},
-        files_(arguments.files, warn),
+        files_(arguments.files, warn, details_.values),
         printer_(files_, arguments.json, arguments.full),
         total_(files_.symbolizer()) {
     if (arguments.folded) details_ = {};
@@ -214,7 +214,7 @@ Command describe() {
         check(*arguments);
         return Sampling(*arguments).run();
       }};
-  add_file_options(command, arguments->files);
+  add_naming_options(command, arguments->files);
   // A live process's files are found through its own root.
   std::erase_if(command.options, [](const Option& option) { return option.names == "--sysroot"; });
   return command;

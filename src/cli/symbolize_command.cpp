@@ -24,6 +24,8 @@ symbolize::Binary* open_program(const std::string& path, tools::DebugFiles& debu
   if (path.empty()) return nullptr;
   const Result<symbolize::Binary*> program = debug_files.symbolizer().open(path.c_str());
   if (!program) throw Failure(formatted("{}: {}", path, program.error().message));
+  if ((*program)->is_index_alone())
+    throw Failure(formatted("{}: an index is not a program; give its folder to --debug-dir", path));
   debug_files.offer(path);
   return *program;
 }
@@ -34,7 +36,7 @@ class Symbolizing {
       : arguments_(arguments),
         values_(chosen_values(arguments.values)),
         out_(out),
-        debug_files_(arguments.debug_files, warn),
+        debug_files_(arguments.debug_files, warn, values_),
         printer_(debug_files_, arguments.json, arguments.full),
         filter_(debug_files_.symbolizer(), arguments.debug_files.sysroot,
                 arguments.debug_files.debug_folders, open_program(arguments.program, debug_files_),
@@ -114,7 +116,7 @@ Command describe() {
         write_output([&](Writer& out) { status = Symbolizing(*arguments, out).run(); });
         return status;
       }};
-  add_file_options(command, arguments->debug_files);
+  add_naming_options(command, arguments->debug_files);
   return command;
 }
 

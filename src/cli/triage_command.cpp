@@ -53,7 +53,7 @@ Command describe() {
                    "unspool triage --debug-dir symbols crashes core.4121  # joins the builds",
                    "unspool triage --json crashes | jq -r '.groups[].signature'"},
       .run = [arguments] { return print_groups(*arguments); }};
-  add_file_options(command, arguments->files);
+  add_naming_options(command, arguments->files);
   return command;
 }
 

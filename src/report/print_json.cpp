@@ -231,6 +231,16 @@ struct JsonPrinter {
     if (report.saves_stacks) print_saved_stack(object, thread);
   }
 
+  void print_warnings(JsonObject& object) {
+    std::optional<JsonList> list;
+    const auto add = [&](std::string_view warning) {
+      if (!list) list.emplace(object.key("warnings"));
+      list->next().json_string(warning);
+    };
+    for (const std::string_view warning : report.warnings) add(warning);
+    if (resolver != nullptr) report.for_each_naming_warning(*resolver, add);
+  }
+
   void print(Writer& out) {
     JsonObject object(out);
     object.text("format", format_name);
@@ -247,7 +257,7 @@ struct JsonPrinter {
     if (report.cause() != nullptr) print_json_cause(object.key("cause"), *report.cause());
     print_deadlocks(object);
     object.flag("truncated", report.truncated);
-    print_texts(object, "warnings", report.warnings);
+    print_warnings(object);
     {
       JsonList threads(object.key("threads"));
       for (const Thread& thread : report.threads) print_thread(threads.next(), thread);

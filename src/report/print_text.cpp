@@ -32,6 +32,9 @@ class TextPrinter {
   void print() {
     Titles titles(out_, report_, resolver_, options_);
     titles.print_heading();
+    report_.for_each_naming_warning(resolver_, [this](std::string_view warning) {
+      LineBreaker(out_, !options_.is_full).text("warning: ").printable(warning).character('\n');
+    });
     const Groups groups(report_.threads);
     // Values may use up the time that there is, so all frames are named before the first is read.
     if (report_.values != resolve::ValueLevel::none)

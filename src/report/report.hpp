@@ -117,6 +117,9 @@ struct Report {
 
   /// Visits the index of each module that has a frame, once. Signal-safe.
   void for_each_module_with_frames(FunctionRef<void(size_t index)> visit) const;
+  /// Visits the warnings that arise only when its frames are named. Signal-safe.
+  void for_each_naming_warning(resolve::Resolver& names,
+                               FunctionRef<void(std::string_view)> visit) const;
 };
 
 }  // namespace unspool::report

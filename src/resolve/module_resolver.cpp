@@ -1,5 +1,7 @@
 #include "resolve/module_resolver.hpp"
 
+#include "symbolize/binary.hpp"
+
 namespace unspool::resolve {
 
 const process::Module* ModuleResolver::module_at(Address address) const {
@@ -14,6 +16,14 @@ void ModuleResolver::name(Address address, NameVisitor visit) {
   if (calls) return visit(module, *calls);
   const symbolize::Call unnamed{.problem = calls.error().message};
   visit(module, {&unnamed, 1});
+}
+
+std::string_view ModuleResolver::index_warning(const process::Module& module) {
+  std::string_view warning;
+  static_cast<void>(run_guarded_([&] {
+    if (const auto binary = symbolizer_.binary_of(module)) warning = (*binary)->index_warning();
+  }));
+  return warning;
 }
 
 Result<ModuleResolver::Calls> ModuleResolver::look_up(const process::Module* module,

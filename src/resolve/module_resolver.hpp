@@ -38,6 +38,7 @@ class ModuleResolver final : public Resolver {
         values_(*this, symbolizer, tail_calls_, values, guard_values) {}
 
   void name(Address address, NameVisitor visit) override;
+  std::string_view index_warning(const process::Module& module) override;
   ValueReader* values() override { return &values_; }
 
   const process::Module* module_at(Address address) const;

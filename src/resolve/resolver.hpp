@@ -108,6 +108,9 @@ class Resolver {
   /// For resolvers alone: calls `visit` once, with what is at this very address.
   virtual void name(Address address, NameVisitor visit) = 0;
 
+  /// What a reader should be told of a module's index, as static text; empty if nothing.
+  virtual std::string_view index_warning(const process::Module& /*module*/) { return {}; }
+
   /// What reads variables and names data; null for a resolver that cannot.
   virtual ValueReader* values() { return nullptr; }
 

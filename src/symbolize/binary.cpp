@@ -1,5 +1,6 @@
 #include "symbolize/binary.hpp"
 
+#include "base/mapped_file.hpp"
 #include "base/text.hpp"
 #include "elf/compression.hpp"
 #include "process/module_file.hpp"
@@ -8,8 +9,6 @@
 
 namespace unspool::symbolize {
 namespace {
-
-constexpr Error no_symbol{ErrorKind::not_found, "no symbol covers this address"};
 
 /// Keeps the first failure that may go away, and lets the work go on with what there is.
 template <class T>
@@ -43,9 +42,14 @@ Status Binary::open(Context& context, const process::Module& module) {
 }
 
 Status Binary::open(Context& context, const char* path) {
-  UNSPOOL_TRY(file, ElfFile::open(path, context.arena,
-                                  [](const elf::Image& image) { return image.section_table(); }));
-  file_ = file;
+  const Result<ElfFile> file = ElfFile::open(
+      path, context.arena, [](const elf::Image& image) { return image.section_table(); });
+  if (!file) {
+    const Result<MappedFile> other = MappedFile::open(path);
+    const bool is_index = other && gsym::Index::is_recognized(other->bytes());
+    return is_index ? open_index(context, path) : file.error();
+  }
+  file_ = *file;
   return finish_opening(context, context.options.sysroot);
 }
 
@@ -59,13 +63,17 @@ Status Binary::finish_opening(Context& context, std::string_view root) {
 bool Binary::is_intact() const {
   const ElfFile* separate = separate_debug_file_.peek();
   DebugInfo* dwarf = debug_info_.peek();
+  const IndexFile* indexed = index_.peek();
   return file_.is_intact() && (separate == nullptr || separate->is_intact()) &&
-         (dwarf == nullptr || dwarf->has_intact_supplement());
+         (dwarf == nullptr || dwarf->has_intact_supplement()) &&
+         (indexed == nullptr || indexed->is_intact());
 }
 
 Result<ElfFile*> Binary::separate_debug_file() {
   return separate_debug_file_.get(arena(), [this](ElfFile& result) -> Status {
-    Result<ElfFile> found = search_.debug_file();
+    if (is_index_alone_) return no_debug_information;
+    UNSPOOL_TRY(has_index, has_index_for_dwarf());
+    Result<ElfFile> found = search_.debug_file(!has_index);
     if (!found && !missing_ && !is_transient(found.error())) {
       found = search_.executable();
       if (!found && !is_transient(found.error())) return missing_;
@@ -76,12 +84,19 @@ Result<ElfFile*> Binary::separate_debug_file() {
   });
 }
 
+Status Binary::open_dwarf(DebugInfo& result) {
+  if (has_debug_information(file_.image)) return result.open(search_, file_);
+  UNSPOOL_TRY(separate, separate_debug_file());
+  if (has_debug_information(separate->image)) return result.open(search_, *separate);
+  return no_debug_information;
+}
+
 Result<DebugInfo*> Binary::debug_info() {
   return debug_info_.get(arena(), [this](DebugInfo& result) -> Status {
-    if (has_debug_information(file_.image)) return result.open(search_, file_);
-    UNSPOOL_TRY(separate, separate_debug_file());
-    if (has_debug_information(separate->image)) return result.open(search_, *separate);
-    return no_debug_information;
+    UNSPOOL_TRY(has_index, has_index_for_dwarf());
+    if (has_index && options().index_use == IndexUse::always) return no_debug_information;
+    UNSPOOL_CHECK(open_dwarf(result));
+    return has_index && result.size_to_expand() > max_quick_size ? dwarf_is_slow : Status();
   });
 }
 
@@ -183,11 +198,19 @@ Result<Binary::SymbolMatch> Binary::match_symbol(FileAddress address) {
 }
 
 Result<Symbol> Binary::symbol_at(FileAddress address) {
-  UNSPOOL_TRY(found, match_symbol(address));
-  return found.match.symbol;
+  const Result<SymbolMatch> found = match_symbol(address);
+  if (found) return found->match.symbol;
+  if (is_transient(found.error())) return found.error();
+  const Result<gsym::Record> record = record_at(address);
+  if (!record) return is_transient(record.error()) ? record.error() : found.error();
+  const std::string_view name = name_of(*record).symbol();
+  if (name.empty()) return no_symbol;
+  return Symbol{name, record->range.start, record->range.size()};
 }
 
 std::string_view Binary::source_name_at(FileAddress address) {
+  if (const Result<gsym::Record> record = record_at(address))
+    return name_of(*record).note(gsym::Note::source_name, {});
   const Result<SymbolMatch> found = match_symbol(address);
   return found ? found->index->source_name(found->match) : std::string_view();
 }
@@ -195,18 +218,22 @@ std::string_view Binary::source_name_at(FileAddress address) {
 void Binary::for_each_symbol(FunctionRef<bool(const Symbol&)> visit) {
   bool go_on = true;
   const auto forward = [&](const Symbol& symbol) { return go_on = visit(symbol); };
-  if (const auto own = own_symbols()) (*own)->for_each(forward);
+  const SymbolIndex* own = own_symbols().value_or(nullptr);
+  if (own != nullptr) own->for_each(forward);
   if (!go_on) return;
-  if (const auto stripped = stripped_symbols()) (*stripped)->for_each(forward);
+  if (const auto stripped = stripped_symbols()) return (*stripped)->for_each(forward);
+  if (own == nullptr || !own->has_local_symbols()) for_each_indexed_symbol(visit);
 }
 
-Result<std::string_view> Binary::demangled(std::string_view name) {
-  if (!search_.context().options.demangle || !is_mangled(name)) return name;
+Status Binary::demangle_call(Call& call) {
+  const std::string_view name = call.linkage_name;
+  if (!options().demangle || !is_mangled(name)) return {};
   UNSPOOL_TRY(text, demangled_.get(arena(), to_address(name.data()), [&](std::string_view& result) {
     result = demangle(name, arena());
     return Status();
   }));
-  return *text;
+  call.function = *text;
+  return {};
 }
 
 Status Binary::name_call(const Scope* scope, SymbolOf symbol_of, Call& call) {
@@ -234,8 +261,7 @@ Status Binary::name_call(const Scope* scope, SymbolOf symbol_of, Call& call) {
   }
 
   if (is_mangled(call.linkage_name)) {
-    UNSPOOL_TRY(function, demangled(call.linkage_name));
-    call.function = function;
+    call.function = call.linkage_name;
   } else if (scope != nullptr && scope->qualified_name != nullptr) {
     call.function = scope->qualified_name;
   } else if (!name.empty()) {
@@ -255,15 +281,52 @@ Status Binary::name_call(const Scope* scope, SymbolOf symbol_of, Call& call) {
 
 Status Binary::calls_at(FileAddress address, CallVisitor visit) {
   const Result<DebugInfo*> dwarf = debug_info();
-  return visit_calls(
-      dwarf ? (*dwarf)->find(address) : dwarf.error(), [&] { return symbol_at(address); }, visit);
+  return visit_best_calls(dwarf ? (*dwarf)->find(address) : dwarf.error(), address, visit);
+}
+
+Status Binary::calls_at(std::span<const FileAddress> addresses, BatchVisitor visit) {
+  Status outcome;
+  const bool has_dwarf = succeeded(debug_info(), outcome);
+  for (size_t done = 0; done < addresses.size();) {
+    const auto forward = [&](size_t number, const Call& call) { visit(done + number, call); };
+    const size_t count =
+        has_dwarf ? 0 : indexed_calls_at(addresses.subspan(done), forward, outcome).value_or(0);
+    if (count == 0)
+      succeeded(calls_at(addresses[done], [&](const Call& call) { forward(0, call); }), outcome);
+    done += std::max<size_t>(count, 1);
+  }
+  return outcome;
 }
 
 Status Binary::calls_at(const Function& function, FileAddress address, CallVisitor visit) {
   const Result<DebugInfo*> dwarf = debug_info();
-  return visit_calls(
-      dwarf ? locate_in(function, address) : dwarf.error(),
-      [&] { return function.is_shared ? Symbol{function.symbol} : symbol_at(address); }, visit);
+  const Result<SourceLocation> found = dwarf ? locate_in(function, address) : dwarf.error();
+  // An index has the lines of only one of the functions that share some code.
+  if (!function.is_shared || function.is_indexed) return visit_best_calls(found, address, visit);
+  return visit_calls(found, [&] { return Symbol{function.symbol}; }, visit);
+}
+
+Status Binary::visit_best_calls(const Result<SourceLocation>& found, FileAddress address,
+                                CallVisitor visit) {
+  const auto symbol_of = [&] { return symbol_at(address); };
+  if (found && found->is_whole()) return visit_calls(found, symbol_of, visit);
+  Status outcome;
+  const bool has_dwarf = succeeded(found, outcome);
+  const Result<IndexFile*> file = index();
+  if (has_dwarf && file && !(*file)->has_lines()) return visit_calls(found, symbol_of, visit);
+  const auto forward = [&](size_t /*number*/, const Call& call) { visit(call); };
+  const Result<size_t> indexed = indexed_calls_at({&address, 1}, forward, outcome);
+  if (succeeded(indexed, outcome)) return outcome;
+
+  // That an index was refused or is damaged says more than that there is no DWARF.
+  const bool is_index_at_fault = !has_dwarf && found.error().kind == ErrorKind::not_found &&
+                                 indexed.error().kind != ErrorKind::not_found;
+  const bool is_not_indexed = !has_dwarf && outcome && file && (*file)->has_lines();
+  UNSPOOL_CHECK(visit_calls(is_index_at_fault ? indexed.error()
+                            : is_not_indexed  ? SourceLocation()
+                                              : found,
+                            symbol_of, visit));
+  return outcome;
 }
 
 Status Binary::visit_calls(const Result<SourceLocation>& found, SymbolOf symbol_of,
@@ -292,11 +355,12 @@ Status Binary::visit_calls(const Result<SourceLocation>& found, SymbolOf symbol_
       call.discriminator = position->discriminator;
     }
     if (call.file.empty()) call.problem = location.problem;
-    const Status named = name_call(scope, symbol_of, call);
+    Status named = name_call(scope, symbol_of, call);
+    if (named) named = demangle_call(call);
     succeeded(named, outcome);
     if (call.function.empty()) {
       // That there is no debug information, or why, says more than that there is no symbol.
-      call.problem = named ? "the debug information gives no name" : named.error().message;
+      call.problem = named ? no_name : named.error().message;
       if (!found && (named || named.error().kind != ErrorKind::left_out)) {
         call.problem = found.error().message;
       }
@@ -333,6 +397,7 @@ uint64_t Binary::offset_of_address(FileAddress address) const {
 
 void Binary::preload(size_t step) {
   if (step == DwarfFile::section_count) {
+    if (!debug_info() && index()) return;
     const Result<SymbolIndex*> own = own_symbols();
     if (own && !(*own)->has_local_symbols()) static_cast<void>(stripped_symbols());
   } else if (const Result<DebugInfo*> dwarf = debug_info()) {

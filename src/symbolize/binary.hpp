@@ -14,13 +14,18 @@ class Binary {
  public:
   /// The parts of `preload`.
   static constexpr size_t preload_steps = DwarfFile::section_count + 1;
+  /// DWARF is *quick* if no more of it is compressed, which takes about a tenth of a second.
+  static constexpr uint64_t max_quick_size = uint64_t{32} << 20;
+  static constexpr size_t max_indexed_path_size = size_t{64} << 10;
 
   /// Succeeds without the module's file if it has a build ID, which may lead to the debug file.
   Status open(Context& context, const process::Module& module);
+  /// The file may also be an index, which is then all that is read.
   Status open(Context& context, const char* path);
 
   const ElfFile& file() const { return file_; }
   const elf::Layout& layout() const { return layout_; }
+  bool is_index_alone() const { return is_index_alone_; }
 
   /// Whether the files can still be read; see `ElfFile::is_intact`.
   bool is_intact() const;
@@ -29,6 +34,22 @@ class Binary {
   Status calls_at(FileAddress address, CallVisitor visit);
   /// The same for one of the functions that share the code there.
   Status calls_at(const Function& function, FileAddress address, CallVisitor visit);
+  /// The same for addresses in rising order, which an index answers together.
+  using BatchVisitor = FunctionRef<void(size_t number, const Call&)>;
+  Status calls_at(std::span<const FileAddress> addresses, BatchVisitor visit);
+
+  /// Gives the symbol of the function that is being named.
+  using SymbolOf = FunctionRef<Result<Symbol>()>;
+  /// Gives a call its two names, of which `function` may still be mangled. `scope` may be null.
+  Status name_call(const Scope* scope, SymbolOf symbol_of, Call& call);
+
+  /// Fails if there is no DWARF, or an index is used in its place.
+  Result<DebugInfo*> debug_info();
+  Result<IndexFile*> index();
+  /// Why an index was refused, or what a report lacks because it was used; else empty. Static text.
+  std::string_view index_warning();
+  Result<gsym::Record> record_at(FileAddress address);
+  gsym::Name name_of(const gsym::Record& record) const;
 
   Result<FunctionIndex*> functions();
   /// The functions and variables that other modules can bind to; empty without the file.
@@ -40,10 +61,12 @@ class Binary {
   Result<dwarf::Fde> frame_description(FileAddress address);
   Arena& arena() const { return search_.context().arena; }
 
+  /// From the symbol tables, or else the index.
   Result<Symbol> symbol_at(FileAddress address);
   /// The source file that the symbol table names for a local symbol at `address`; else empty.
   std::string_view source_name_at(FileAddress address);
-  /// Visits the symbols of every table until `visit` returns false.
+  /// Visits the symbols of every table, or of the index in their place, until `visit` returns
+  /// false.
   void for_each_symbol(FunctionRef<bool(const Symbol&)> visit);
 
   /// In a relocatable object, where `offset` of the first executable section that is long enough
@@ -70,22 +93,45 @@ class Binary {
     SymbolIndex::Match match;
   };
 
+  using IndexedPaths = std::span<Lazy<std::string_view>>;
+
+  static constexpr Error no_symbol{ErrorKind::not_found, "no symbol covers this address"};
+  static constexpr const char* no_name = "the debug information gives no name";
+  static constexpr Error dwarf_is_slow{
+      ErrorKind::not_found,
+      "named from its index, without values and tail calls; asking for locals reads its DWARF"};
+
+  const SearchOptions& options() const { return search_.context().options; }
   Status finish_opening(Context& context, std::string_view root);
-  Result<DebugInfo*> debug_info();
+  Status open_dwarf(DebugInfo& result);
   Result<SymbolIndex*> own_symbols();
   Result<SymbolIndex*> stripped_symbols();
   Result<SymbolMatch> match_symbol(FileAddress address);
-  Result<std::string_view> demangled(std::string_view name);
-  /// Gives the symbol of the function that is being named.
-  using SymbolOf = FunctionRef<Result<Symbol>()>;
-  Status name_call(const Scope* scope, SymbolOf symbol_of, Call& call);
+  Status demangle_call(Call& call);
   Status visit_calls(const Result<SourceLocation>& found, SymbolOf symbol_of, CallVisitor visit);
+  /// The same, but with the index's answer if `found` is not whole.
+  Status visit_best_calls(const Result<SourceLocation>& found, FileAddress address,
+                          CallVisitor visit);
+
+  Status open_index(Context& context, const char* path);
+  /// Whether an index can take the place of the DWARF, and the options allow that.
+  Result<bool> has_index_for_dwarf();
+  /// Answers for the first address and those after it in the same record, and returns how many.
+  /// Sets `outcome` if an answer may be better later.
+  Result<size_t> indexed_calls_at(std::span<const FileAddress> addresses, BatchVisitor visit,
+                                  Status& outcome);
+  Status describe_indexed(uint32_t name_offset, gsym::Line line, Call& call);
+  Result<std::string_view> indexed_path(uint32_t file);
+  void for_each_indexed_symbol(FunctionRef<bool(const Symbol&)> visit);
 
   ElfFile file_;
   /// Why `file_` has no image.
   Status missing_;
   elf::Layout layout_;
+  bool is_index_alone_ = false;
   DebugFileSearch search_;
+  Lazy<IndexFile> index_;
+  Lazy<IndexedPaths> indexed_paths_;
   Lazy<ElfFile> separate_debug_file_;
   Lazy<DebugInfo> debug_info_;
   Lazy<SymbolIndex> own_symbols_;

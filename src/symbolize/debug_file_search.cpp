@@ -59,14 +59,15 @@ SupplementLink read_standard_link(const elf::Image& image, Arena& arena) {
 }  // namespace
 
 /// Tries paths until one passes the check, and remembers the most telling failure.
+template <class File>
 class DebugFileSearch::Attempts {
  public:
-  using Check = FunctionRef<Status(const elf::Image&)>;
+  using Check = typename File::Check;
 
   Attempts(const DebugFileSearch& search, const char* when_missing)
       : search_(search), result_(Error{ErrorKind::not_found, when_missing}) {}
 
-  const Result<ElfFile>& result() const { return result_; }
+  const Result<File>& result() const { return result_; }
 
   /// Takes back the file that was found.
   void reject(const Error& cause) {
@@ -89,7 +90,7 @@ class DebugFileSearch::Attempts {
     // Several paths may lead to one file, which is refused only once.
     const std::pair identity(status.st_dev, status.st_ino);
     if (std::exchange(last_tried_, identity) == identity) return;
-    const Result<ElfFile> file = ElfFile::open(path_.c_str(), search_.context_->arena, check);
+    const Result<File> file = File::open(path_.c_str(), search_.context_->arena, check);
     if (!file && file.error().kind == ErrorKind::not_found) return;
     result_ = file;
     if (!file) search_.context_->warn(path_.view(), file.error());
@@ -110,10 +111,10 @@ class DebugFileSearch::Attempts {
     at({system_debug_folder, subfolder, name}, check);
   }
 
-  void by_build_id(const elf::BuildId& id, Check check) {
+  void by_build_id(const elf::BuildId& id, Check check, std::string_view ending = ".debug") {
     if (id.empty()) return;
     FixedString<2 * elf::BuildId::max_size + 16> name;
-    name.hex_bytes(id.bytes().first(1)).text("/").hex_bytes(id.bytes().subspan(1)).text(".debug");
+    name.hex_bytes(id.bytes().first(1)).text("/").hex_bytes(id.bytes().subspan(1)).text(ending);
     in_debug_folders(".build-id", name.view(), check);
   }
 
@@ -125,7 +126,7 @@ class DebugFileSearch::Attempts {
 
  private:
   const DebugFileSearch& search_;
-  Result<ElfFile> result_;
+  Result<File> result_;
   FixedString<PATH_MAX> path_;
   std::pair<dev_t, ino_t> last_tried_;
 };
@@ -134,10 +135,10 @@ bool has_debug_information(const elf::Image& image) {
   return elf::find_debug_section(image, ".debug_info").value_or(elf::Section()).size != 0;
 }
 
-Result<ElfFile> DebugFileSearch::debug_file() const {
+Result<ElfFile> DebugFileSearch::debug_file(bool may_download) const {
   const elf::BuildId& id = binary_->build_id;
   const auto same_build = [&](const elf::Image& image) { return check_debug_file(image, id); };
-  Attempts attempts(*this, no_debug_information.message);
+  Attempts<ElfFile> attempts(*this, no_debug_information.message);
   attempts.by_build_id(id, same_build);
 
   ByteReader link = read_section(binary_->image, ".gnu_debuglink", context_->arena);
@@ -166,12 +167,43 @@ Result<ElfFile> DebugFileSearch::debug_file() const {
     }
     attempts.in_debug_folders({}, name, same_checksum);
   }
-  attempts.from_hooks(SearchHooks::FileKind::debug_file, id, same_build);
+  using Kind = SearchHooks::FileKind;
+  attempts.from_hooks(may_download ? Kind::debug_file : Kind::local_debug_file, id, same_build);
   return attempts.result();
 }
 
+Result<IndexFile> DebugFileSearch::index() const {
+  const elf::BuildId& id = binary_->build_id;
+  const auto same_id = [&](const gsym::Index& index) -> Status {
+    if (index.uuid() == gsym::Index::uuid_for(id)) return {};
+    return Error{ErrorKind::mismatch, "the index has another build ID and is not used"};
+  };
+  const Result<IndexFile> own = IndexFile::in_section_of(*binary_, context_->arena, same_id);
+  if (own || is_transient(own.error())) return own;
+  const bool has_section = own.error().kind != ErrorKind::not_found;
+  if (has_section) context_->warn(binary_->path, own.error());
+
+  const auto same_build = [&](const gsym::Index& index) -> Status {
+    if (!id.empty()) return same_id(index);
+    return Error{ErrorKind::mismatch, "the index is not used, since no build ID vouches for it"};
+  };
+  Attempts<IndexFile> attempts(*this, no_index.message);
+  for (const std::string_view path : {binary_->real_path, binary_->path}) {
+    FixedString<NAME_MAX + 1> name;
+    name.text(base_name(path)).text(".gsym");
+    // The vDSO and generated code have a name, but no folder.
+    if (binary_->is_mapped || binary_->image.bytes().empty())
+      attempts.in_both_roots(directory_name(path), name.view(), same_build);
+    if (binary_->path == binary_->real_path) break;
+  }
+  attempts.by_build_id(id, same_build, ".gsym");
+  attempts.from_hooks(SearchHooks::FileKind::index, id, same_build);
+  const Result<IndexFile>& found = attempts.result();
+  return !found && has_section && !is_transient(found.error()) ? own : found;
+}
+
 Result<ElfFile> DebugFileSearch::executable() const {
-  Attempts attempts(*this, "no file with this build ID");
+  Attempts<ElfFile> attempts(*this, "no file with this build ID");
   attempts.from_hooks(
       SearchHooks::FileKind::executable, binary_->build_id,
       [&](const elf::Image& image) { return check_debug_file(image, binary_->build_id); });
@@ -195,7 +227,7 @@ Result<ElfFile> DebugFileSearch::supplement(const ElfFile& debug) const {
     }
     return Error{ErrorKind::mismatch, "the dwz supplement has another build ID and is not used"};
   };
-  Attempts attempts(*this, missing.message);
+  Attempts<ElfFile> attempts(*this, missing.message);
   attempts.by_build_id(id, check);
   if (link.path.starts_with(system_debug_folder)) {
     attempts.in_debug_folders({}, drop_chars(link.path, system_debug_folder.size()), check);
@@ -209,7 +241,7 @@ Result<ElfFile> DebugFileSearch::supplement(const ElfFile& debug) const {
 
 Result<ElfFile> DebugFileSearch::package(const ElfFile& debug) const {
   const auto check = [](const elf::Image& image) { return image.section_table(); };
-  Attempts attempts(*this, "no .dwp file");
+  Attempts<ElfFile> attempts(*this, "no .dwp file");
   for (const std::string_view path : {binary_->path, binary_->real_path, debug.path}) {
     FixedString<NAME_MAX + 1> name;
     name.text(base_name(path)).text(".dwp");
@@ -223,7 +255,7 @@ Status DebugFileSearch::split_file(std::string_view directory, std::string_view 
                                    FunctionRef<Status(const ElfFile&)> take) const {
   constexpr Error missing{ErrorKind::not_found, "the .dwo file is missing"};
   const auto check = [](const elf::Image& image) { return image.section_table(); };
-  Attempts attempts(*this, missing.message);
+  Attempts<ElfFile> attempts(*this, missing.message);
   const auto is_taken = [&] {
     if (!attempts.result()) return false;
     const Status status = take(*attempts.result());

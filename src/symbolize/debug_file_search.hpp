@@ -1,8 +1,10 @@
 #pragma once
 
-#include "symbolize/elf_file.hpp"
+#include "symbolize/index/index_file.hpp"
 
 namespace unspool::symbolize {
+
+inline constexpr Error no_index{ErrorKind::not_found, "no index"};
 
 /// Finds the files that belong to one program or library, where distributions and build systems
 /// put them. A file from another build is refused with a warning. Thread-safe and signal-safe.
@@ -17,7 +19,9 @@ class DebugFileSearch {
   Context& context() const { return *context_; }
 
   /// The separate file that has the binary's debug information, by build ID or .gnu_debuglink.
-  Result<ElfFile> debug_file() const;
+  Result<ElfFile> debug_file(bool may_download) const;
+  /// The binary's index: in its .gsym section, beside it, or by build ID.
+  Result<IndexFile> index() const;
   /// The binary itself, from the hooks.
   Result<ElfFile> executable() const;
   /// The file into which dwz has moved part of `debug`'s information, if there is one.
@@ -29,6 +33,7 @@ class DebugFileSearch {
                     FunctionRef<Status(const ElfFile&)> take) const;
 
  private:
+  template <class File>
   class Attempts;
 
   Context* context_ = nullptr;

@@ -26,6 +26,13 @@ Result<T*> note_problem(const Result<T*>& result, SourceLocation& location) {
 
 }  // namespace
 
+bool SourceLocation::is_whole() const {
+  for (const Scope* next = scope; next != nullptr; next = next->caller) {
+    if (next->name == nullptr && next->linkage_name == nullptr) return false;
+  }
+  return is_complete(*this) && problem == no_line;
+}
+
 Status DebugInfo::open(const DebugFileSearch& search, const ElfFile& file) {
   search_ = search;
   const Result<ElfFile> shared = search.supplement(file);
@@ -45,7 +52,7 @@ Result<DebugInfo::UnitRanges*> DebugInfo::listed_ranges() {
       if (is_new && !offsets.push_back(offset)) return out_of_memory;
       return ranges.add(range, ~static_cast<uint32_t>(offsets.size() - 1));
     };
-    UNSPOOL_CHECK(for_each_unit_range(*sections, main_.code(), add));
+    UNSPOOL_CHECK(dwarf::for_each_unit_range(*sections, main_.code(), add));
     UNSPOOL_TRY(kept, arena().copy(offsets.span()));
     units.offsets = kept;
     return ranges.build(arena(), units.ranges);
@@ -174,7 +181,7 @@ Status DebugInfo::open_split_unit(const dwarf::Unit& skeleton, SplitUnit& split)
       });
 }
 
-Result<SourceLocation> DebugInfo::find_in_unit(uint64_t offset, FileAddress address) {
+Result<SourceLocation> DebugInfo::open_unit(uint64_t offset) {
   SourceLocation location;
   UNSPOOL_TRY(unit, note_problem(code_unit(offset), location));
   if (unit == nullptr) return location;
@@ -186,13 +193,28 @@ Result<SourceLocation> DebugInfo::find_in_unit(uint64_t offset, FileAddress addr
     UNSPOOL_TRY(split, note_problem(unit->split.get(arena(), open), location));
     if (split != nullptr && split->scopes.file().file().is_intact()) scopes = &split->scopes;
   }
-  UNSPOOL_TRY(scope, note_problem(scopes->find(address), location));
   UNSPOOL_TRY(lines, note_problem(lines_of(*unit), location));
-  location.scope = scope;
   location.scopes = scopes;
   location.lines = lines;
-  if (lines != nullptr) location.row = lines->find(address);
   return location;
+}
+
+Result<SourceLocation> DebugInfo::find_in_unit(uint64_t offset, FileAddress address) {
+  UNSPOOL_TRY(location, open_unit(offset));
+  if (location.scopes == nullptr) return location;
+  UNSPOOL_TRY(scope, note_problem(location.scopes->find(address), location));
+  location.scope = scope;
+  if (location.lines != nullptr) location.row = location.lines->find(address);
+  return location;
+}
+
+Status DebugInfo::for_each_unit_range(FunctionRef<void(AddressRange, uint64_t)> visit) {
+  for (const Result<UnitRanges*>& units : {listed_ranges(), all_ranges()}) {
+    UNSPOOL_CHECK(units);
+    for (const RangeIndex::Entry& entry : (*units)->ranges.entries())
+      visit(entry.range, (*units)->offsets[~entry.value]);
+  }
+  return {};
 }
 
 Status DebugInfo::find_in_units(const UnitRanges& units, FileAddress address,

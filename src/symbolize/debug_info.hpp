@@ -8,6 +8,8 @@ namespace unspool::symbolize {
 
 /// What DWARF says about an address.
 struct SourceLocation {
+  static constexpr std::string_view no_line = "no line information for this address";
+
   /// Null if no function is known.
   const Scope* scope = nullptr;
   /// The unit's, if that could be read.
@@ -16,7 +18,10 @@ struct SourceLocation {
   const LineIndex* lines = nullptr;
   std::optional<dwarf::LineRow> row;
   /// Why a part is missing.
-  std::string_view problem = "no line information for this address";
+  std::string_view problem = no_line;
+
+  /// Whether it has a line and all names, and no file of its unit is missing or damaged.
+  bool is_whole() const;
 };
 
 /// All DWARF of one program or library, wherever it is kept. Damage loses only the unit that it is
@@ -40,6 +45,14 @@ class DebugInfo {
   /// The same for the units whose line tables have code that starts at `start`. A linker that folds
   /// a function into another strikes it from its unit's ranges, and leaves it there.
   Status for_each_unit_with_lines_from(FileAddress start, UnitVisitor visit);
+
+  /// Visits each range that `find` takes a unit to claim, with the unit's offset.
+  Status for_each_unit_range(FunctionRef<void(AddressRange, uint64_t offset)> visit);
+  /// The `scopes` and `lines` of the unit at an offset.
+  Result<SourceLocation> open_unit(uint64_t offset);
+
+  /// The size of its compressed sections, when they are expanded.
+  uint64_t size_to_expand() const { return main_.size_to_expand() + supplement_.size_to_expand(); }
 
   /// Builds the index that every look-up starts from.
   Status prepare();

@@ -58,6 +58,16 @@ Status DwarfFile::tolerate(const Status& status) const {
   return {};
 }
 
+uint64_t DwarfFile::size_to_expand() const {
+  uint64_t size = 0;
+  for (size_t number = 1; number < file_.image.section_count(); ++number) {
+    const elf::Section stored = file_.image.section(number);
+    if (elf::is_compressed(file_.image, stored))
+      size += elf::Compressed::read(file_.image, stored).value_or({}).size;
+  }
+  return size;
+}
+
 Result<Bytes> DwarfFile::section(size_t number) {
   return named_section(known_sections[number].name, contents_[number]);
 }

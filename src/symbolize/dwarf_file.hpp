@@ -35,6 +35,8 @@ class DwarfFile {
   /// Reports damage, and passes on only the failures that may go away.
   Status tolerate(const Status& status) const;
 
+  /// The size of its compressed sections, when they are expanded.
+  uint64_t size_to_expand() const;
   /// Loads one of the sections, which threads can do side by side. The largest comes first.
   Result<Bytes> section(size_t number);
   Result<const dwarf::DebugSections*> sections();

@@ -13,8 +13,7 @@
 
 namespace unspool::symbolize {
 
-Result<ElfFile> ElfFile::open(const char* path, Arena& arena,
-                              FunctionRef<Status(const elf::Image&)> check) {
+Result<ElfFile> ElfFile::open(const char* path, Arena& arena, Check check) {
   UNSPOOL_TRY(file, sys::File::open_regular(path));
   UNSPOOL_TRY(mapped, MappedFile::from_descriptor(file.descriptor()));
   UNSPOOL_TRY(image, elf::Image::parse(mapped.bytes()));

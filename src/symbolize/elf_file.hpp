@@ -9,6 +9,8 @@ namespace unspool::symbolize {
 
 /// An ELF file that stays mapped as long as the symbolizer lives. Thread-safe and signal-safe.
 struct ElfFile {
+  using Check = FunctionRef<Status(const elf::Image&)>;
+
   elf::Image image;
   /// As it was opened.
   std::string_view path;
@@ -20,8 +22,7 @@ struct ElfFile {
   bool is_mapped = false;
 
   /// Maps the file, and keeps it only if `check` passes.
-  static Result<ElfFile> open(const char* path, Arena& arena,
-                              FunctionRef<Status(const elf::Image&)> check);
+  static Result<ElfFile> open(const char* path, Arena& arena, Check check);
 
   /// Whether the file can still be read. False once it has been cut short, so that reading it would
   /// raise SIGBUS, or has been overwritten with another build. Costs a system call.

@@ -83,6 +83,27 @@ dwarf::LineRow LineIndex::row_in(const RangeIndex::Entry& sequence, FileAddress 
   return best;
 }
 
+void LineIndex::for_each_row(AddressRange range,
+                             FunctionRef<void(FileAddress, const dwarf::LineRow*)> visit) const {
+  for (FileAddress address = range.start; address < range.end;) {
+    const RangeIndex::Entry* sequence = sequences_.find(address);
+    const FileAddress end = std::min(range.end, sequences_.next_change(address, sequence));
+    if (sequence == nullptr) {
+      visit(address, nullptr);
+    } else {
+      const dwarf::LineRow first = row_in(*sequence, address);
+      visit(address, &first);
+      program_.run(first, [&](const dwarf::LineRow& row) {
+        if (row.address >= end || row.ends_sequence) return false;
+        address = std::max(address, row.address);
+        visit(address, &row);
+        return true;
+      });
+    }
+    address = end;
+  }
+}
+
 Result<SourceFile> LineIndex::source_file(uint64_t file, Arena& arena) const {
   if (file >= files_.size()) return SourceFile();
   if (const SourceFile* known = files_[file].load(std::memory_order_acquire)) return *known;

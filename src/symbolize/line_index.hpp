@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "base/function_ref.hpp"
 #include "base/md5.hpp"
 #include "dwarf/line_program.hpp"
 #include "symbolize/range_index.hpp"
@@ -32,6 +33,11 @@ class LineIndex {
   /// row at or below the line where the one that is meant is declared. Nothing if in doubt.
   std::optional<dwarf::LineRow> find(FileAddress address, std::optional<uint32_t> file,
                                      uint32_t declared_line) const;
+
+  /// Visits, in order, what `find` gives at the start of the range and wherever that may change in
+  /// it: a row, or null. Of several visits for one address, the last counts.
+  void for_each_row(AddressRange range,
+                    FunctionRef<void(FileAddress, const dwarf::LineRow*)> visit) const;
 
   Result<SourceFile> source_file(uint64_t file, Arena& arena) const;
 

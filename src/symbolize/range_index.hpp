@@ -47,6 +47,14 @@ class RangeIndex {
     return find(address, [](const Entry&) { return true; });
   }
 
+  /// The first address after `address` for which `find` may give something else than `found`.
+  uint64_t next_change(uint64_t address, const Entry* found) const {
+    const Entry* last = last_from(address);
+    const size_t next = last != nullptr ? static_cast<size_t>(last - entries_.data()) + 1 : 0;
+    return std::min(found != nullptr ? found->range.end : UINT64_MAX,
+                    next < entries_.size() ? entries_[next].range.start : UINT64_MAX);
+  }
+
   /// The last entry that starts at or before `address`, or null.
   const Entry* last_from(uint64_t address) const {
     const auto after = std::ranges::partition_point(

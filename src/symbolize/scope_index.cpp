@@ -47,6 +47,10 @@ Result<const RangeIndex*> ScopeIndex::functions_for(FileAddress address) {
     return read_functions(functions, false);
   }));
   if (outer->is_complete || outer->ranges.find(address) != nullptr) return &outer->ranges;
+  return all_functions();
+}
+
+Result<const RangeIndex*> ScopeIndex::all_functions() {
   UNSPOOL_TRY(all, all_functions_.get(file_->arena(), [this](Functions& functions) {
     return read_functions(functions, true);
   }));
@@ -71,8 +75,8 @@ Status ScopeIndex::read_names(dwarf::UnitOffset entry, Scope& scope) {
   return {};
 }
 
-Status ScopeIndex::read_scope(dwarf::UnitOffset offset, Scope& scope) {
-  EntryCursor cursor(*unit_, offset);
+Status ScopeIndex::read_scope(Scope& scope, Arena& arena) {
+  EntryCursor cursor(*unit_, scope.entry);
   const dwarf::Abbreviation* own = cursor.next();
   if (own == nullptr) return dwarf::corrupt_entries;
   scope.may_be_mangled = !unit_->is_c;
@@ -83,7 +87,7 @@ Status ScopeIndex::read_scope(dwarf::UnitOffset offset, Scope& scope) {
     if (attribute == Attribute::call_column) scope.call_column = number;
     if (attribute == Attribute::gnu_discriminator) scope.call_discriminator = number;
   });
-  UNSPOOL_CHECK(file_->tolerate(read_names(offset, scope)));
+  UNSPOOL_CHECK(file_->tolerate(read_names(scope.entry, scope)));
 
   RangeIndex::Builder calls;
   dwarf::RangeReader reader(code_);
@@ -99,14 +103,14 @@ Status ScopeIndex::read_scope(dwarf::UnitOffset offset, Scope& scope) {
       cursor.skip_children(*entry);
     }
   }
-  return calls.build(file_->arena(), scope.calls);
+  return calls.build(arena, scope.calls);
 }
 
 Result<const Scope*> ScopeIndex::scope_of(dwarf::UnitOffset entry, const Scope* caller) {
   UNSPOOL_TRY(scope, scopes_.get(file_->arena(), static_cast<uint64_t>(entry), [&](Scope& fresh) {
     fresh.caller = caller;
     fresh.entry = entry;
-    return read_scope(entry, fresh);
+    return read_scope(fresh, file_->arena());
   }));
   return scope;
 }

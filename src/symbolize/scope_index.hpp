@@ -53,6 +53,11 @@ class ScopeIndex {
   /// The functions, by address, among which one covers `address` if any does. Each value is an
   /// entry's offset.
   Result<const RangeIndex*> functions_for(FileAddress address);
+  Result<const RangeIndex*> all_functions();
+
+  /// For a caller who visits each scope once, and would not have them kept: fills in `scope`, which
+  /// has its `caller` and `entry`, and puts its `calls` in `arena`.
+  Status read_scope(Scope& scope, Arena& arena);
 
  private:
   struct Functions {
@@ -61,7 +66,6 @@ class ScopeIndex {
   };
 
   Status read_functions(Functions& functions, bool look_everywhere);
-  Status read_scope(dwarf::UnitOffset entry, Scope& scope);
   Status read_names(dwarf::UnitOffset entry, Scope& scope);
 
   DwarfFile* file_ = nullptr;

@@ -11,7 +11,8 @@ namespace unspool::symbolize {
 /// What a front end adds to the search for files. Any thread that uses the symbolizer may call it.
 class SearchHooks {
  public:
-  enum class FileKind : uint8_t { debug_file, executable };
+  /// A local debug file is one that takes no download.
+  enum class FileKind : uint8_t { debug_file, local_debug_file, executable, index };
 
   /// The last resort for a file: its path, which is terminated and stays valid, or nothing.
   virtual std::string_view find(FileKind kind, const elf::BuildId& build_id) = 0;
@@ -22,6 +23,16 @@ class SearchHooks {
  protected:
   ~SearchHooks() = default;
 };
+
+/// When a binary's index is asked and not its DWARF, which alone has columns, call sites and
+/// variables. Unless it is `never`, an index that has lines also answers where the DWARF fails.
+enum class IndexUse : uint8_t { always, unless_dwarf_is_quick, without_dwarf, never };
+
+/// The choice of a report, which shows tail calls and values. One that shows local variables waits
+/// for any DWARF.
+constexpr IndexUse index_use_in_report(bool shows_locals) {
+  return shows_locals ? IndexUse::without_dwarf : IndexUse::unless_dwarf_is_quick;
+}
 
 /// Where to look for files. All of it is borrowed for as long as the symbolizer lives.
 struct SearchOptions {
@@ -37,6 +48,7 @@ struct SearchOptions {
   /// Expands only the parts of compressed sections that look-ups need, which is slower if they need
   /// most. Only one thread at a time may then use the symbolizer.
   bool saves_memory = false;
+  IndexUse index_use = IndexUse::always;
 };
 
 }  // namespace unspool::symbolize

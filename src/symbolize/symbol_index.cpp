@@ -27,13 +27,17 @@ Status SymbolIndex::build(const elf::Image& image, Arena& arena) {
   const size_t count = std::min<size_t>(full_.size() + dynamic_.size(), UINT32_MAX);
 
   RangeIndex::Builder builder;
+  ScratchVector<uint32_t, 256> files;
   for (uint32_t number = 0; number < count; ++number) {
     const elf::SymbolEntry symbol = entry(number);
+    if (symbol.type == STT_FILE && !files.push_back(number)) return out_of_memory;
     if (!names_a_place(is_dynamic(number) ? dynamic_ : full_, symbol)) continue;
     FileAddress start = symbol.value + layout.shift(symbol.section);
     if (image.machine() == EM_ARM && symbol.type == STT_FUNC) start &= ~uint64_t{1};  // Thumb
     UNSPOOL_CHECK(builder.add({start, start + symbol.size}, number));
   }
+  UNSPOOL_TRY(kept_files, arena.copy(files.span()));
+  files_ = kept_files;
   return builder.build(arena, ranges_);
 }
 
@@ -99,10 +103,8 @@ std::optional<SymbolIndex::Match> SymbolIndex::find_label(FileAddress address) c
 
 std::string_view SymbolIndex::source_name(const Match& match) const {
   if (is_dynamic(match.number) || entry(match.number).binding != STB_LOCAL) return {};
-  for (uint32_t number = match.number; number > 0; --number) {
-    if (full_[number].type == STT_FILE) return name(number);
-  }
-  return {};
+  const auto after = std::ranges::upper_bound(files_, match.number);
+  return after != files_.begin() ? name(after[-1]) : std::string_view();
 }
 
 void SymbolIndex::for_each(FunctionRef<bool(const Symbol&)> visit) const {

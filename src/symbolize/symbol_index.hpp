@@ -53,6 +53,8 @@ class SymbolIndex {
   elf::SymbolTable full_;
   elf::SymbolTable dynamic_;
   RangeIndex ranges_;
+  /// The numbers of the entries that name source files, in order.
+  std::span<const uint32_t> files_;
 };
 
 }  // namespace unspool::symbolize

@@ -48,6 +48,21 @@ Builds scan(const std::vector<std::string>& folders, const std::vector<std::stri
   return builds;
 }
 
+/// Their paths by their UUIDs. Every binary looks for one, so other files are not opened.
+std::map<std::string, std::string> scan_for_indexes(const std::vector<std::string>& folders,
+                                                    const Warn& warn) {
+  std::map<std::string, std::string> paths;
+  const auto add = [&](const std::string& path) {
+    if (!path.ends_with(".gsym")) return;
+    const Result<MappedFile> file = MappedFile::open(path.c_str());
+    const Result<gsym::Index> index = file ? gsym::Index::parse(file->bytes()) : file.error();
+    if (index) paths[key_of(index->uuid())] = path;
+    if (!index) warn(path + ": " + index.error().message);
+  };
+  for (const std::string& folder : folders) for_each_file_under(folder, [](const auto&) {}, add);
+  return paths;
+}
+
 void require_folder(const std::string& path) {
   std::error_code error;
   if (fs::is_directory(path, error)) return;
@@ -77,8 +92,12 @@ class DebugFiles::Finder final : public symbolize::SearchHooks {
     if (!places_.sysroot.empty()) require_folder(places_.sysroot);
   }
 
-  symbolize::SearchOptions options(bool demangle) {
-    return {folders_, places_.sysroot, this, demangle};
+  symbolize::SearchOptions options(symbolize::IndexUse index_use, bool demangle) {
+    return {.debug_folders = folders_,
+            .sysroot = places_.sysroot,
+            .hooks = this,
+            .demangle = demangle,
+            .index_use = places_.ignores_indexes ? symbolize::IndexUse::never : index_use};
   }
 
   void offer(const std::string& path) { offered_.push_back(path); }
@@ -92,18 +111,31 @@ class DebugFiles::Finder final : public symbolize::SearchHooks {
   }
 
   void warn(std::string_view path, const Error& cause) override {
-    const std::string message = std::string(path) + ": " + cause.message;
     const std::scoped_lock lock(mutex_);
-    if (warnings_.insert(message).second) warn_(message);
+    warn_once(std::string(path) + ": " + cause.message);
   }
 
  private:
+  void warn_once(const std::string& message) {
+    if (warnings_.insert(message).second) warn_(message);
+  }
+
+  std::string search_index(const elf::BuildId& build_id) {
+    if (!indexes_) {
+      indexes_ = scan_for_indexes(places_.debug_folders,
+                                  [this](const std::string& message) { warn_once(message); });
+    }
+    return (*indexes_)[key_of(gsym::Index::uuid_for(build_id))];
+  }
+
   std::string search(FileKind kind, const elf::BuildId& build_id) {
+    if (kind == FileKind::index) return search_index(build_id);
     if (!builds_) builds_ = scan(places_.debug_folders, offered_, warn_);
     const Build& local = (*builds_)[key_of(build_id)];
-    const bool is_debug_file = kind == FileKind::debug_file;
+    const bool is_debug_file = kind != FileKind::executable;
     std::string path = is_debug_file ? local.with_dwarf : local.with_code;
-    if (path.empty()) path = debuginfod_.fetch(kind, build_id);
+    if (path.empty() && kind != FileKind::local_debug_file)
+      path = debuginfod_.fetch(kind, build_id);
     return path.empty() && is_debug_file ? local.with_symbols : path;
   }
 
@@ -113,16 +145,24 @@ class DebugFiles::Finder final : public symbolize::SearchHooks {
   std::vector<std::string> offered_;
   std::mutex mutex_;
   std::optional<Builds> builds_;
+  std::optional<std::map<std::string, std::string>> indexes_;
   Debuginfod debuginfod_{warn_};
   std::map<std::pair<FileKind, std::string>, std::string> answers_;
   std::set<std::string> warnings_;
 };
 
-DebugFiles::DebugFiles(const FilePlaces& places, const Warn& warn, bool demangle)
+DebugFiles::DebugFiles(const FilePlaces& places, const Warn& warn, symbolize::IndexUse index_use,
+                       bool demangle)
     : finder_(std::make_unique<Finder>(places, warn)),
-      symbolizer_(std::make_unique<symbolize::Symbolizer>(finder_->options(demangle))) {}
+      symbolizer_(std::make_unique<symbolize::Symbolizer>(finder_->options(index_use, demangle))) {}
 
 DebugFiles::~DebugFiles() = default;
+
+void DebugFiles::preload(symbolize::Binary& binary) {
+  binary.find_files();
+  in_parallel(symbolize::Binary::preload_steps, [&](size_t step) { binary.preload(step); });
+  binary.prepare();
+}
 
 void DebugFiles::preload(const report::Report& report) {
   std::vector<symbolize::Binary*> binaries;

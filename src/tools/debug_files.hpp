@@ -15,6 +15,7 @@ struct FilePlaces {
   std::vector<std::string> debug_folders;
   /// Put before the paths of another system's files.
   std::string sysroot;
+  bool ignores_indexes = false;
 };
 
 /// Visits the path of each regular file at any depth. Warns if that ends early.
@@ -22,16 +23,23 @@ void for_each_file_under(const std::string& folder, const Warn& warn,
                          FunctionRef<void(const std::string&)> visit);
 
 /// A symbolizer that also finds files by build ID under any name anywhere in the debug folders,
-/// then on the servers in DEBUGINFOD_URLS, and warns once of each file that it refuses.
-/// Thread-safe.
+/// then on the servers in DEBUGINFOD_URLS, and warns once of each file that it refuses. An index's
+/// name must end in `.gsym`. Thread-safe.
 class DebugFiles {
  public:
   /// Throws `InputError` if a folder does not exist.
-  DebugFiles(const FilePlaces& places, const Warn& warn, bool demangle = true);
+  DebugFiles(const FilePlaces& places, const Warn& warn, symbolize::IndexUse index_use,
+             bool demangle = true);
+  /// For a report with such values.
+  DebugFiles(const FilePlaces& places, const Warn& warn, resolve::ValueLevel values)
+      : DebugFiles(places, warn,
+                   symbolize::index_use_in_report(values == resolve::ValueLevel::locals)) {}
   ~DebugFiles();
 
   symbolize::Symbolizer& symbolizer() { return *symbolizer_; }
 
+  /// Expands a binary's debug information on all cores.
+  static void preload(symbolize::Binary& binary);
   /// Expands the debug information of the report's modules that have frames, on all cores.
   void preload(const report::Report& report);
 

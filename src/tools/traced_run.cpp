@@ -103,7 +103,8 @@ class Watcher {
   void report_in_time(int thread, const siginfo_t* crash) const {
     itimerval timer{.it_value = {settings_.deadline / 1000, settings_.deadline % 1000 * 1000}};
     setitimer(ITIMER_REAL, &timer, nullptr);
-    symbolize::Symbolizer symbolizer;
+    const bool shows_locals = settings_.values == resolve::ValueLevel::locals;
+    symbolize::Symbolizer symbolizer({.index_use = symbolize::index_use_in_report(shows_locals)});
     inspect::Sampler process(
         symbolizer, {settings_.values, true, settings_.saves_stacks, settings_.annotations});
     const crash::Milliseconds start = crash::now();

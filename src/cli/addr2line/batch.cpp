@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "process/module_identity.hpp"
+#include "tools/debug_files.hpp"
 #include "tools/parallel.hpp"
 
 namespace unspool::cli {
@@ -25,6 +26,31 @@ StoredCall store(const symbolize::Call& frame) {
           frame.inlined};
 }
 
+struct Job {
+  FileAddress address;
+  size_t query;
+};
+
+/// `jobs` are in order of address, and `answers` in that of the queries.
+void answer_part(symbolize::Binary& binary, std::span<const Job> jobs, Arena& storage,
+                 std::span<std::span<const StoredCall>> answers) {
+  std::vector<FileAddress> addresses;
+  for (const Job& job : jobs) {
+    if (addresses.empty() || addresses.back() != job.address) addresses.push_back(job.address);
+  }
+  std::vector<StoredCall> frames;
+  auto job = jobs.begin();
+  static_cast<void>(binary.calls_at(addresses, [&](size_t number, const symbolize::Call& frame) {
+    frames.push_back(store(frame));
+    if (frame.inlined) return;
+    const auto kept = storage.copy(std::span(frames));
+    if (!kept) throw std::bad_alloc();
+    for (; job != jobs.end() && job->address == addresses[number]; ++job)
+      answers[job->query] = *kept;
+    frames.clear();
+  }));
+}
+
 /// In the order of the queries, frames and their text lie all over memory.
 void prefetch(std::span<const std::span<const StoredCall>> coming) {
   constexpr size_t distance = 4;
@@ -42,20 +68,8 @@ void prefetch(std::span<const std::span<const StoredCall>> coming) {
 BatchResolver::BatchResolver(symbolize::Binary& binary)
     : binary_(binary), thread_count_(tools::usable_cores()) {}
 
-void BatchResolver::preload() {
-  if (std::exchange(is_preloaded_, true)) return;
-  binary_.find_files();
-  tools::in_parallel(symbolize::Binary::preload_steps,
-                     [this](size_t step) { binary_.preload(step); });
-  binary_.prepare();
-}
-
 void BatchResolver::resolve(std::span<const Query> queries,
                             FunctionRef<void(const Query&, std::span<const StoredCall>)> answer) {
-  struct Job {
-    FileAddress address;
-    size_t query;
-  };
   std::vector<Job> jobs;
   jobs.reserve(queries.size());
   for (size_t index = 0; index < queries.size(); ++index) {
@@ -68,28 +82,17 @@ void BatchResolver::resolve(std::span<const Query> queries,
   const StoredCall unknown =
       store({.problem = is_intact ? "no such address" : process::file_changed.message});
   if (!is_intact) jobs.clear();
-  if (!jobs.empty()) preload();
+  if (!jobs.empty() && !std::exchange(is_preloaded_, true)) tools::DebugFiles::preload(binary_);
   std::vector<std::span<const StoredCall>> answers(queries.size(), {&unknown, 1});
 
   ScopedArena storage;
   const size_t part_count =
       std::min(thread_count_ * parts_per_thread, (jobs.size() + smallest_part - 1) / smallest_part);
   tools::in_parallel(part_count, [&](size_t part) {
-    std::vector<StoredCall> frames;
     const size_t first = jobs.size() * part / part_count;
-    for (size_t index = first; index < jobs.size() * (part + 1) / part_count; ++index) {
-      const Job& job = jobs[index];
-      if (index != first && job.address == jobs[index - 1].address) {
-        answers[job.query] = answers[jobs[index - 1].query];
-        continue;
-      }
-      frames.clear();
-      static_cast<void>(binary_.calls_at(
-          job.address, [&](const symbolize::Call& frame) { frames.push_back(store(frame)); }));
-      const auto kept = storage.copy(std::span(frames));
-      if (!kept) throw std::bad_alloc();
-      answers[job.query] = *kept;
-    }
+    answer_part(binary_,
+                std::span(jobs).subspan(first, jobs.size() * (part + 1) / part_count - first),
+                storage, answers);
     if (jobs.size() >= smallest_sweep) binary_.drop_pages();
   });
   for (size_t index = 0; index < queries.size(); ++index) {

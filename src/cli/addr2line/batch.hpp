@@ -30,8 +30,6 @@ class BatchResolver {
                FunctionRef<void(const Query&, std::span<const StoredCall>)> answer);
 
  private:
-  void preload();
-
   symbolize::Binary& binary_;
   size_t thread_count_;
   bool is_preloaded_ = false;

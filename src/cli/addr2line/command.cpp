@@ -68,7 +68,9 @@ class LineInput {
 
 void answer_all(const Arguments& arguments, Writer& out) {
   const Addr2lineFormat& format = arguments.format;
-  tools::DebugFiles files(arguments.debug_files, warn,
+  using enum symbolize::IndexUse;
+  // Only JSON has columns.
+  tools::DebugFiles files(arguments.debug_files, warn, format.json ? unless_dwarf_is_quick : always,
                           format.json || (format.demangle && format.functions));
   const Result<symbolize::Binary*> binary = files.symbolizer().open(arguments.file.c_str());
   if (!binary) throw Failure(arguments.file + ": " + binary.error().message);
@@ -103,7 +105,7 @@ Command describe() {
           {
               {"ADDRESS", "", "Hexadecimal, or symbol+offset; read from standard input if none",
                &arguments->addresses},
-              {"-e,--exe", "FILE", "The program, library, object or debug file (a.out)",
+              {"-e,--exe", "FILE", "The program, library, object, debug file or index (a.out)",
                &arguments->file},
               {"-a,--addresses", "", "Print each address before its answer", &format.addresses},
               {"-f,--functions", "", "Print function names", &format.functions},
@@ -130,7 +132,7 @@ Command describe() {
           },
       .imitates_binutils = true,
   };
-  add_file_options(command, arguments->debug_files);
+  add_naming_options(command, arguments->debug_files);
   return command;
 }
 

@@ -2,6 +2,7 @@
 // symbol is in the program to collide with the libelf that libdebuginfod brings.
 
 #include "cli/command.hpp"
+#include "cli/replace_file.hpp"
 
 #include <fmt/ranges.h>
 
@@ -10,7 +11,6 @@
 #include "base/mapped_file.hpp"
 #include "base/writer.hpp"
 #include "cli/syminfo/names.hpp"
-#include "cli/syminfo/replace_file.hpp"
 #include "cli/syminfo/table.hpp"
 #include "tools/formatted.hpp"
 

@@ -117,7 +117,9 @@ void report_on_own_stack(const Settings& settings, const Incident& incident) {
   process::ThisProcess process(this_process_id());
   RollCall roll_call(process);
   // The process's shared symbolizer may be what was corrupted.
-  symbolize::Symbolizer symbolizer({.saves_memory = true});
+  const bool shows_locals = settings.values == resolve::ValueLevel::locals;
+  symbolize::Symbolizer symbolizer(
+      {.saves_memory = true, .index_use = symbolize::index_use_in_report(shows_locals)});
   Snapshot snapshot(process, symbolizer, calls);
   const bool is_to_be_saved = is_crash && !settings.report_folder.empty();
   snapshot.keep_values(

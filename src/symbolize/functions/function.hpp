@@ -52,6 +52,8 @@ struct Function {
   const LineIndex* lines = nullptr;
   /// Whether it has no DWARF, and may be only another name of a function that has.
   bool may_be_alias = false;
+  /// Whether it is the one that an index has the lines of.
+  bool is_indexed = false;
   /// Whether others have the same code.
   bool is_shared = false;
   /// Set if this function has lost its addresses by being folded: the one that has kept its own.

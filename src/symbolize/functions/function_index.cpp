@@ -27,6 +27,9 @@ Result<SharedCode> FunctionIndex::code_at(FileAddress address) {
     first.start = range.range.start;
     entry_offset = range.value;
   } else {
+    const Result<gsym::Record> record = binary_->record_at(address);
+    if (!record && is_transient(record.error())) return record.error();
+    if (record && !binary_->name_of(*record).text().empty()) return indexed_code(*record);
     const Result<Symbol> symbol = binary_->symbol_at(address);
     if (!symbol)
       return is_transient(symbol.error()) ? Result<SharedCode>(symbol.error()) : SharedCode();
@@ -42,6 +45,32 @@ Result<SharedCode> FunctionIndex::code_at(FileAddress address) {
       first.lines = location.lines;
     }
     UNSPOOL_TRY(functions, find_shared_code(sources_, first, location, arena()));
+    result = functions;
+    return {};
+  }));
+  return *code;
+}
+
+Result<SharedCode> FunctionIndex::code_of(const Symbol& symbol, Arena& arena) {
+  return find_shared_code(
+      sources_, {.binary = binary_, .start = symbol.start, .symbol = symbol.name}, {}, arena);
+}
+
+Result<SharedCode> FunctionIndex::indexed_code(const gsym::Record& record) {
+  UNSPOOL_TRY(code, code_.get(arena(), record.range.start, [&](SharedCode& result) -> Status {
+    ScratchVector<Function, 4> found;
+    bool has_memory = true;
+    const auto add = [&](std::string_view symbol) {
+      has_memory =
+          found.push_back({.binary = binary_, .start = record.range.start, .symbol = symbol});
+      return has_memory && found.size() < max_sharers;
+    };
+    const gsym::Name name = binary_->name_of(record);
+    if (add(name.linkage_name())) name.for_each_note(gsym::Note::sharer, add);
+    if (!has_memory) return out_of_memory;
+    UNSPOOL_TRY(functions, arena().copy(found.span()));
+    for (Function& function : functions) function.is_shared = functions.size() > 1;
+    functions.front().is_indexed = true;
     result = functions;
     return {};
   }));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "symbolize/call.hpp"
 #include "symbolize/functions/exits.hpp"
 #include "symbolize/functions/shared_code.hpp"
 
@@ -12,8 +13,10 @@ class FunctionIndex {
   /// `dwarf` may be null. `symbol_file` is the one with the binary's fullest symbol table.
   void open(Binary& binary, DebugInfo* dwarf, const elf::Image& symbol_file);
 
-  /// The first is the function that `DebugInfo::find` or the symbol table gives.
+  /// The first is the function that `DebugInfo::find`, the index or the symbol table gives.
   Result<SharedCode> code_at(FileAddress address);
+  /// The same as far as the symbols alone tell it, for the code of a symbol. Nothing is kept.
+  Result<SharedCode> code_of(const Symbol& symbol, Arena& arena);
   Result<std::span<const CallSite>> call_sites_of(const Function& function);
   Result<Exits> exits_of(const Function& function);
   Result<const FunctionEntry*> target_of(const CallSite& site);
@@ -27,6 +30,7 @@ class FunctionIndex {
 
  private:
   Arena& arena() const;
+  Result<SharedCode> indexed_code(const gsym::Record& record);
 
   Binary* binary_ = nullptr;
   FunctionSources sources_;

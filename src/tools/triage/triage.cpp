@@ -4,10 +4,11 @@
 #include <map>
 #include <mutex>
 
+#include "tools/formatted.hpp"
 #include "tools/parallel.hpp"
+#include "tools/progress.hpp"
 #include "tools/triage/file_reports.hpp"
 #include "tools/triage/input_files.hpp"
-#include "tools/triage/progress.hpp"
 
 namespace unspool::tools::triage {
 namespace {
@@ -31,9 +32,14 @@ class Examination {
   Examination(const std::vector<std::string>& paths, const FilePlaces& places,
               std::optional<int> terminal)
       : inputs_(paths),
-        debug_files_(places, [this](const std::string& message) { warn(message); }),
+        debug_files_(
+            places, [this](const std::string& message) { warn(message); },
+            resolve::ValueLevel::none),
         names_{debug_files_.symbolizer(), places.sysroot} {
-    if (terminal) progress_.emplace(*terminal, count_files(paths));
+    if (!terminal) return;
+    file_count_ = count_files(paths);
+    progress_.emplace(*terminal);
+    show_progress();
   }
 
   Findings run() {
@@ -95,14 +101,22 @@ class Examination {
     (signature.lacks_exception ? untyped_ : groups_)[signature.hash()].add(
         report, signature, {time, file.path, index});
     ++findings_.report_count;
-    if (progress_) progress_->show(files_done_, findings_.report_count);
+    show_progress();
   }
 
   void finish(const InputFile& file, const std::string& problem) {
     const std::scoped_lock lock(groups_mutex_);
     if (!problem.empty()) findings_.skipped.insert({file.path, problem});
     ++files_done_;
-    if (progress_) progress_->show(files_done_, findings_.report_count);
+    show_progress();
+  }
+
+  void show_progress() {
+    if (!progress_) return;
+    progress_->show([this] {
+      return formatted("read {} of {} files, {} reports", files_done_, file_count_,
+                       findings_.report_count);
+    });
   }
 
   void warn(const std::string& message) {
@@ -121,6 +135,7 @@ class Examination {
   /// Of the signatures that lack their exception.
   std::map<std::string, Group> untyped_;
   Findings findings_;
+  uint64_t file_count_ = 0;
   uint64_t files_done_ = 0;
   std::optional<Progress> progress_;
 };

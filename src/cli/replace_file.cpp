@@ -1,4 +1,4 @@
-#include "cli/syminfo/replace_file.hpp"
+#include "cli/replace_file.hpp"
 
 #include <fcntl.h>
 #include <linux/limits.h>
@@ -14,7 +14,7 @@
 #include "base/text.hpp"
 #include "cli/command.hpp"
 
-namespace unspool::cli::syminfo {
+namespace unspool::cli {
 namespace {
 
 void require(bool succeeded, const char* step) {
@@ -70,23 +70,34 @@ void copy_attributes(const char* from, int to) {
   require(fchmod(to, status.st_mode & ~S_IFMT) == 0, "set the file's mode");
 }
 
+void give_usual_mode(int file) {
+  const mode_t mask = umask(0);
+  umask(mask);
+  require(fchmod(file, DEFFILEMODE & ~mask) == 0, "set the file's mode");
+}
+
 }  // namespace
 
 void replace_file(const std::string& path, std::initializer_list<std::string_view> parts) {
-  const std::filesystem::path target = std::filesystem::canonical(path);
+  struct stat status;
+  const bool exists = stat(path.c_str(), &status) == 0;
+  if (exists && !S_ISREG(status.st_mode)) throw Failure("not a regular file");
+  const std::filesystem::path target =
+      exists ? std::filesystem::canonical(path) : std::filesystem::path(path);
   // Renaming asks only the folder, and would get round the file's own permissions.
-  require(access(target.c_str(), W_OK) == 0 || errno == ETXTBSY, "change the file");
+  require(!exists || access(target.c_str(), W_OK) == 0 || errno == ETXTBSY, "change the file");
   std::string temporary = target.parent_path() / ".unspool-XXXXXX";
   const HeldSignals held;
   const sys::File file(mkostemp(temporary.data(), O_CLOEXEC));
   require(file.descriptor() >= 0, "create a file in its folder");
   try {
     for (const std::string_view part : parts) {
-      const Status status = sys::write_all(file.descriptor(), part);
-      errno = status.error().code;
-      require(static_cast<bool>(status), "write the new file");
+      const Status written = sys::write_all(file.descriptor(), part);
+      errno = written.error().code;
+      require(static_cast<bool>(written), "write the new file");
     }
-    copy_attributes(target.c_str(), file.descriptor());
+    exists ? copy_attributes(target.c_str(), file.descriptor())
+           : give_usual_mode(file.descriptor());
     require(fsync(file.descriptor()) == 0, "write the new file");
     require(rename(temporary.c_str(), target.c_str()) == 0, "replace the file");
   } catch (...) {
@@ -95,4 +106,4 @@ void replace_file(const std::string& path, std::initializer_list<std::string_vie
   }
 }
 
-}  // namespace unspool::cli::syminfo
+}  // namespace unspool::cli

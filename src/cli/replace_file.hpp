@@ -4,10 +4,11 @@
 #include <string>
 #include <string_view>
 
-namespace unspool::cli::syminfo {
+namespace unspool::cli {
 
 /// Gives the file at `path`, or at the end of its links, the joined `parts` as its contents.
-/// Others see the old file or the new one. Throws `Failure`, and then nothing has changed.
+/// Others see the old file or the new one. If there is none, it is made. Throws `Failure`, and then
+/// nothing has changed.
 void replace_file(const std::string& path, std::initializer_list<std::string_view> parts);
 
-}  // namespace unspool::cli::syminfo
+}  // namespace unspool::cli
