@@ -8,8 +8,9 @@ install(FILES LICENSE THIRD-PARTY.md DESTINATION share/doc/unspool)
 # The libraries depend on nothing that has to be found, so their list is the whole package.
 install(EXPORT unspool NAMESPACE unspool:: FILE unspool-targets.cmake DESTINATION lib/cmake/unspool)
 write_basic_package_version_file(unspool-config-version.cmake COMPATIBILITY SameMajorVersion)
-install(FILES cmake/unspool-config.cmake ${PROJECT_BINARY_DIR}/unspool-config-version.cmake
-        DESTINATION lib/cmake/unspool)
+install(FILES cmake/unspool-config.cmake cmake/unspool-index.cmake
+              ${PROJECT_BINARY_DIR}/unspool-config-version.cmake DESTINATION lib/cmake/unspool)
+include(cmake/unspool-index.cmake)
 
 if(NOT PROJECT_IS_TOP_LEVEL)
   return()

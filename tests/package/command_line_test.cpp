@@ -16,7 +16,7 @@ using ::testing::IsSupersetOf;
 using ::testing::Not;
 
 const Words unspool{staged_path("bin/unspool")};
-const Words commands{"addr2line", "core", "pid", "run", "symbolize", "syminfo", "triage"};
+const Words commands{"addr2line", "core", "index", "pid", "run", "symbolize", "syminfo", "triage"};
 
 Words long_options_of(const std::string& command) {
   Words options;

@@ -124,6 +124,34 @@ TEST_F(Consumer, FindsAMovedPrefixWithCMake) {
               ContainsRegex("entry: shop::describe\\(\\) at [^\n]*\ncut:   shop::describe\n"));
 }
 
+TEST_F(Consumer, IndexesItsTargetsWhenTheyAreLinked) {
+  write_file(workspace.path("source/CMakeLists.txt"), R"(
+    cmake_minimum_required(VERSION 3.22)
+    project(consumer C)
+    find_package(unspool REQUIRED)
+    link_libraries(unspool::unspool -pthread)
+    add_executable(crashes crashes.c)
+    unspool_add_index(crashes)
+    add_executable(embedded crashes.c)
+    unspool_add_index(embedded EMBED))");
+  const RunOptions here{.directory = workspace.root()};
+  output_of({"cmake", "-GNinja", "-Ssource", "-Bbuild dir", "-DCMAKE_C_FLAGS=-g",
+             "-DCMAKE_PREFIX_PATH=" + install_and_move("moved here")},
+            here);
+  for (const char* change : {"", "int changed = 1;"}) {
+    const std::string source = workspace.path("source/crashes.c");
+    write_file(source, read_file(source) + change);
+    output_of({"cmake", "--build", "build dir"}, here);
+    output_of({"strip", "build dir/crashes"}, here);
+    output_of({"strip", "build dir/embedded", "-o", "alone"}, here);
+    expect_crash_report(run({workspace.path("build dir/crashes")}));
+    expect_crash_report(run({workspace.path("alone")}));
+  }
+  output_of({"cmake", "--build", "build dir", "--target", "clean"}, here);
+  for (const char* name : {"crashes.gsym", "embedded.gsym"})
+    EXPECT_FALSE(fs::exists(workspace.path("build dir/") + name)) << name;
+}
+
 TEST_F(Consumer, MayBeAProjectWithoutCxx) {
   write_file(workspace.path("source/CMakeLists.txt"), R"(
     cmake_minimum_required(VERSION 3.22)

@@ -10,6 +10,6 @@ unspool_add_test(symbolize_test
   LABELS unit concurrent)
 unspool_add_test(symbolize_files_test
   SOURCES damage_test.cpp forms_test.cpp modern_names_test.cpp oracle_test.cpp search_test.cpp symbols_test.cpp
-  LIBRARIES symbolize_samples)
+  LIBRARIES symbolize_samples NEEDS unspool_cli)
 unspool_add_test(symbolize_api_test SOURCES api_test.cpp frugal_test.cpp in_process_test.cpp
-                 LIBRARIES symbolize_samples unspool NEEDS unspool)
+                 LIBRARIES symbolize_samples unspool NEEDS unspool unspool_cli)

@@ -1,4 +1,5 @@
-// One program in every form that compilers and packagers give it: the answers must be the same.
+// One program in every form that compilers and packagers give it: the answers must be the same, and
+// so must those of an index that is made from it.
 
 #include "symbolize/samples.hpp"
 
@@ -116,6 +117,10 @@ TEST_P(Forms, GiveTheSameAnswers) {
   EXPECT_THAT(shell(workspace, "readelf -SW shop"), HasSubstr(GetParam().evidence));
   Namer namer({workspace.path("debug")});
   EXPECT_EQ(namer.probes(workspace.path("shop"), workspace.path("full")), shop_answers());
+  if (!GetParam().name.starts_with("relocatable")) {
+    shell(workspace, "mkdir -p debug; $UNSPOOL index shop --debug-dir debug -o index");
+    expect_same_calls(namer.open(workspace.path("shop")), namer.open(workspace.path("index")));
+  }
   EXPECT_THAT(namer.warnings, IsEmpty());
 }
 

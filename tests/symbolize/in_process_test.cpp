@@ -38,6 +38,16 @@ TEST_F(InProcess, NamesFromAHandlerOnASmallStackWithoutMalloc) {
   EXPECT_THAT(run_host("in-handler"), ElementsAre(own, in_libc));
 }
 
+TEST_F(InProcess, DoesSoWithOnlyAnIndexWhichMayBeCutShort) {
+  build_host();
+  shell(workspace, "$UNSPOOL index host; strip host");
+  EXPECT_THAT(run_host("in-handler"), ElementsAre(own, in_libc));
+  EXPECT_THAT(run_host("starve"), ElementsAre(own));
+  shell(workspace, "head -c 8192 /dev/zero >> host.gsym");
+  EXPECT_THAT(run_host("truncate host.gsym"),
+              ElementsAre(own, own, " :0 [the file changed while it was open]"));
+}
+
 TEST_F(InProcess, NamesALibraryLoadedLaterByARelativePath) {
   build_host();
   build_plugin("apple");

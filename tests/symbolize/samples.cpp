@@ -22,7 +22,8 @@ std::string place_of(const std::string& file, const std::string& mark) {
 std::string shell(const Workspace& workspace, const std::string& script) {
   return output_of({"sh", "-ec", script},
                    {.environment = {"P=" + source_path("tests/symbolize/programs"),
-                                    "SHOP=" + sample("shop.cpp") + " " + sample("stock.cpp")},
+                                    "SHOP=" + sample("shop.cpp") + " " + sample("stock.cpp"),
+                                    "UNSPOOL=" + staged_path("bin/unspool")},
                     .directory = workspace.root()});
 }
 
@@ -56,6 +57,22 @@ std::string describe(const symbolize::Call& frame) {
   const std::string function(frame.function);
   if (frame.file.empty()) return function + " [" + std::string(frame.problem) + "]";
   return function + " " + std::string(base_name(frame.file)) + ":" + std::to_string(frame.line);
+}
+
+void expect_same_calls(symbolize::Binary& binary, symbolize::Binary& index) {
+  const auto calls_at = [](symbolize::Binary& file, FileAddress address) {
+    Lines calls;
+    EXPECT_TRUE(file.calls_at(address, [&](const symbolize::Call& call) {
+      for (const std::string_view text : {call.function, call.linkage_name, call.file})
+        calls.emplace_back(text);
+      calls.push_back(std::to_string(call.line));
+    }));
+    return calls;
+  };
+  const AddressRange code = binary.layout().code();
+  ASSERT_FALSE(code.empty());
+  for (FileAddress address = code.start; address < code.end; ++address)
+    ASSERT_EQ(calls_at(index, address), calls_at(binary, address)) << std::hex << address;
 }
 
 Namer::Namer(Lines debug_folders, std::string sysroot)

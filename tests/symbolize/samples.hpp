@@ -21,8 +21,8 @@ std::string sample(const std::string& name);
 /// "file:line" of the line that has the comment "at:`mark`".
 std::string place_of(const std::string& file, const std::string& mark);
 
-/// Runs a shell script in the workspace, with $P as the folder of the samples and $SHOP as the
-/// sources of the shop program. Returns its output; throws if a command fails.
+/// Runs a shell script in the workspace, with $P as the folder of the samples, $SHOP as the sources
+/// of the shop program and $UNSPOOL as the command. Returns its output; throws if a command fails.
 std::string shell(const Workspace& workspace, const std::string& script);
 
 /// The values of a file's symbols, as llvm-nm has them.
@@ -33,6 +33,9 @@ std::map<std::string, Lines> shop_answers();
 
 /// "function file:line" with the file's last component, or "function [problem]".
 std::string describe(const symbolize::Call& frame);
+
+/// Expects the same calls from both files, at each address of the first one's code.
+void expect_same_calls(symbolize::Binary& binary, symbolize::Binary& index);
 
 /// A symbolizer that keeps its warnings.
 class Namer final : public symbolize::SearchHooks {

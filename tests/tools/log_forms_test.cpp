@@ -166,6 +166,18 @@ TEST_F(Coredump, BuildIdsLeadToFilesOfAnyNameAndEndWithTheirProcess) {
   expect_refused(module + frames, {"--exe", build("new/shop", {"-no-pie"})}, "build ID");
 }
 
+TEST_F(Coredump, ABuildIdMayLeadToOnlyAnIndex) {
+  for (const std::string kind : {"-pie", "-no-pie"}) {
+    const std::string program = build("shop", {kind, "-Wl,--build-id=0x0123456789abcdef"});
+    const std::string log =
+        "Module shop with build-id 0123456789abcdef\n" + output_of({program, "null", "systemd"});
+    output_of({staged_path("bin/unspool"), "index", program});
+    fs::remove(program);
+    EXPECT_THAT(filter(log, {"--debug-dir", workspace.root()}).out,
+                AllOf(names("fault", "*target = 1"), names("main", "fault(arguments")));
+  }
+}
+
 TEST_F(Coredump, APathIsFollowedAndANameMustAgree) {
   const std::string program = build("shop");
   const std::string log =

@@ -97,7 +97,8 @@ Binary* LogFiles::open_by_build_id(const std::string& module, const elf::BuildId
   if (const auto known = by_build_id_.find(key); known != by_build_id_.end()) return known->second;
   if (by_build_id_.size() == most_modules) return nullptr;
   Binary* binary = symbolizer_.binary_of({.path = module, .build_id = build_id}).value_or(nullptr);
-  const bool is_found = binary != nullptr && image_with_headers(*binary).segment_count() != 0;
+  const bool is_found = binary != nullptr && (image_with_headers(*binary).segment_count() != 0 ||
+                                              start_of_indexed_code(*binary));
   return by_build_id_[key] = is_found ? binary : nullptr;
 }
 

@@ -41,7 +41,7 @@ class LogFiles {
   /// program, the folders at any depth, the module's path, and the sysroot's libraries.
   Binaries builds_of(std::string_view module);
 
-  /// Null if neither the binary nor its debug file is found.
+  /// Null if none of the binary, its debug file and its index is found.
   symbolize::Binary* open_by_build_id(const std::string& module, const elf::BuildId& build_id);
 
  private:

@@ -13,6 +13,14 @@ const elf::Image& image_with_headers(symbolize::Binary& binary) {
   return separate ? (*separate)->image : own;
 }
 
+std::optional<FileAddress> start_of_indexed_code(symbolize::Binary& binary) {
+  if (image_with_headers(binary).segment_count() != 0) return std::nullopt;
+  const symbolize::IndexFile* file = binary.index().value_or(nullptr);
+  if (file == nullptr || file->index.record_count() == 0) return std::nullopt;
+  const Result<gsym::Record> first = file->index.record(0);
+  return first ? std::optional(first->range.start) : std::nullopt;
+}
+
 bool is_fixed(symbolize::Binary& binary) { return image_with_headers(binary).type() == ET_EXEC; }
 
 std::vector<elf::Segment> code_segments(symbolize::Binary& binary) {
@@ -55,6 +63,8 @@ std::optional<FileAddress> code_at_offset(symbolize::Binary& binary, uint64_t of
 }
 
 bool is_code(symbolize::Binary& binary, FileAddress address) {
+  if (start_of_indexed_code(binary))
+    return binary.record_at(address) || binary.record_at(address - 1);
   return std::ranges::any_of(code_segments(binary), [&](const elf::Segment& segment) {
     return address - segment.address <= segment.memory_size;
   });

@@ -12,6 +12,9 @@ namespace unspool::tools {
 /// The binary's image or, if only its build ID has led to a debug file, that file's.
 const elf::Image& image_with_headers(symbolize::Binary& binary);
 
+/// Where the code starts, if its build ID has led only to an index, which has no headers.
+std::optional<FileAddress> start_of_indexed_code(symbolize::Binary& binary);
+
 /// Whether it is a program that is always loaded at the addresses in its file.
 bool is_fixed(symbolize::Binary& binary);
 

@@ -36,6 +36,9 @@ std::optional<FileAddress> file_address_of(const KernelFault& fault, symbolize::
 
 std::optional<FileAddress> file_address_of(const CoredumpFrame& frame, symbolize::Binary& binary) {
   if (is_fixed(binary) && frame.offset == frame.address) return frame.address;
+  // What the loader has placed lies above all the addresses in its file.
+  const std::optional<FileAddress> indexed = start_of_indexed_code(binary);
+  if (indexed && *indexed >= frame.address - frame.offset) return frame.address;
   return if_loadable(binary, start_of(binary) + frame.offset, frame.address);
 }
 

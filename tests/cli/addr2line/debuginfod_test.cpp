@@ -51,6 +51,12 @@ TEST(Debuginfod, SuppliesDebugFilesAndTheirSupplements) {
   EXPECT_THAT(on_terminal.out, HasSubstr(place_of("shop.hpp", "tax")));
 
   EXPECT_EQ(ask({"sh", "-c", command}, "").out, "??\n??:0\n");
+
+  EXPECT_EQ(ask({staged_path("bin/unspool"), "index", "shop"}, url).err, "");
+  const Outcome indexed = ask(
+      {"script", "-qec", staged_path("bin/unspool") + " addr2line -e shop main", "/dev/null"}, url);
+  EXPECT_THAT(indexed.out, HasSubstr("shop.cpp:"));
+  EXPECT_THAT(indexed.out, ::testing::Not(HasSubstr("Downloading")));
 }
 
 }  // namespace

@@ -1,0 +1,3 @@
+if(TARGET unspool_tools)
+  unspool_add_test(gsym_test SOURCES index_test.cpp LIBRARIES unspool_tools LABELS unit)
+endif()
