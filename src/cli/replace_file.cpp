@@ -70,6 +70,17 @@ void copy_attributes(const char* from, int to) {
   require(fchmod(to, status.st_mode & ~S_IFMT) == 0, "set the file's mode");
 }
 
+/// The kernel caches a file in blocks as large as the writes, and a reader that touches one byte of
+/// a mapping is then charged for the whole block.
+void write_in_pieces(int file, std::string_view bytes) {
+  constexpr size_t piece_size = size_t{64} << 10;
+  for (size_t done = 0; done < bytes.size(); done += piece_size) {
+    const Status written = sys::write_all(file, bytes.substr(done, piece_size));
+    errno = written.error().code;
+    require(static_cast<bool>(written), "write the new file");
+  }
+}
+
 void give_usual_mode(int file) {
   const mode_t mask = umask(0);
   umask(mask);
@@ -91,11 +102,7 @@ void replace_file(const std::string& path, std::initializer_list<std::string_vie
   const sys::File file(mkostemp(temporary.data(), O_CLOEXEC));
   require(file.descriptor() >= 0, "create a file in its folder");
   try {
-    for (const std::string_view part : parts) {
-      const Status written = sys::write_all(file.descriptor(), part);
-      errno = written.error().code;
-      require(static_cast<bool>(written), "write the new file");
-    }
+    for (const std::string_view part : parts) write_in_pieces(file.descriptor(), part);
     exists ? copy_attributes(target.c_str(), file.descriptor())
            : give_usual_mode(file.descriptor());
     require(fsync(file.descriptor()) == 0, "write the new file");

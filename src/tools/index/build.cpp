@@ -94,13 +94,18 @@ class Recorder {
     return call;
   }
 
+  bool lacks_some_line() const {
+    return record_.rows.empty() ||
+           std::ranges::any_of(record_.rows, [](const Row& row) { return row.line.file == 0; });
+  }
+
   void name_function() {
     const symbolize::Call call = start_name(stretch_.scope, false);
     const symbolize::Symbol& symbol = stretch_.symbol;
     if (!symbol.name.empty()) {
       if (symbol.name != call.linkage_name) add_note(gsym::Note::symbol, symbol.name);
       const std::string_view source = binary_.source_name_at(record_.range.start);
-      if (record_.rows.empty() && !source.empty()) add_note(gsym::Note::source_name, source);
+      if (lacks_some_line() && !source.empty()) add_note(gsym::Note::source_name, source);
       note_sharers(call);
     }
     record_.name = part_.names.add(name_);
