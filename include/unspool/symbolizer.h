@@ -19,9 +19,9 @@ typedef struct unspool_frame {
   const char* file;
   const char* problem; /* Why the function is missing, or else why the file is. */
   uint32_t line;
-  uint32_t column;
-  int inlined;    /* Nonzero if this call was inlined into the next frame. */
-  unsigned marks; /* UNSPOOL_FRAME_ bits. Only the frames of a report have any. */
+  uint32_t column; /* 0 if unknown, as when an index has given the answer. */
+  int inlined;     /* Nonzero if this call was inlined into the next frame. */
+  unsigned marks;  /* UNSPOOL_FRAME_ bits. Only the frames of a report have any. */
 } unspool_frame;
 
 enum {

@@ -7,8 +7,10 @@
 #include <map>
 #include <numeric>
 #include <random>
+#include <sstream>
 
 #include "base/text.hpp"
+#include "support/workspace.hpp"
 #include "tools/index/encode.hpp"
 
 namespace unspool::gsym {
@@ -167,6 +169,30 @@ TEST(Index, KeepsNotesOutOfAName) {
   });
   EXPECT_THAT(sharers, ElementsAre("one", "two"));
   EXPECT_EQ(Name(as_bytes(strings), 1000).text(), "");
+}
+
+// Users keep their indexes, so this sample must never be written again.
+TEST(Index, OfTheFirstReleaseStillOpensWhole) {
+  std::istringstream digits(unspool::testing::read_file(
+      unspool::testing::source_path("tests/gsym/samples/version-1.hex")));
+  std::string bytes;
+  for (unsigned byte = 0; digits >> std::hex >> byte;) bytes.push_back(static_cast<char>(byte));
+  const Index index = *Index::parse(as_bytes(bytes));
+  const auto name_at = [&](FileAddress at) { return index.name(index.record_at(at)->name); };
+
+  EXPECT_EQ(as_text(index.uuid().bytes()), "\x01\x23\x45\x67\x89\xab\xcd\xef");
+  EXPECT_THAT(chain_at(index, 0x201259),
+              ElementsAre("(anonymous namespace)::Cart::add a.cpp:3", "__GI_shown a.cpp:6"));
+  EXPECT_THAT(chain_at(index, 0x201280), ElementsAre("main a.cpp:10"));
+  EXPECT_EQ(index.name(index.file(1).folder).text(), "/src");
+  EXPECT_EQ(name_at(0x201240).symbol(), "_ZL5scaleii.constprop.0");
+  EXPECT_EQ(name_at(0x201250).note(Note::function, ""), "shown");
+  EXPECT_EQ(name_at(0x201270).note(Note::sharer, ""), "count");
+  EXPECT_EQ(name_at(0x201290).note(Note::source_name, ""), "b.c");
+  Place place{0x201250};
+  Calls calls;
+  ASSERT_TRUE(index.record_at(place.address)->locate({&place, 1}, calls));
+  EXPECT_EQ(index.name(calls.span()[place.call].name).linkage_name(), "add");
 }
 
 TEST(Index, LeavesOutCallsThatAreNestedTooDeeply) {
