@@ -37,7 +37,7 @@ function(unspool_add_index target)
   add_custom_command(TARGET ${target} POST_BUILD COMMAND "${command}" index ${binary} VERBATIM)
   if(arg_EMBED)
     add_custom_command(TARGET ${target} POST_BUILD
-      COMMAND "${CMAKE_OBJCOPY}" --add-section .gsym=${binary}.gsym ${binary}
+      COMMAND "${CMAKE_OBJCOPY}" -R .gsym --add-section .gsym=${binary}.gsym ${binary}
       COMMAND "${CMAKE_COMMAND}" -E rm ${binary}.gsym VERBATIM)
   else()
     set_property(TARGET ${target} APPEND PROPERTY ADDITIONAL_CLEAN_FILES ${binary}.gsym)

@@ -6,6 +6,8 @@
 #include <memory>
 #include <mutex>
 
+#include "base/mapped_file.hpp"
+#include "base/text.hpp"
 #include "cli/command.hpp"
 #include "cli/replace_file.hpp"
 #include "tools/debug_files.hpp"
@@ -53,19 +55,23 @@ std::string index_of(const IndexArguments& arguments) {
   const Result<symbolize::Binary*> binary = files.symbolizer().open(arguments.file.c_str());
   if (!binary) throw Failure(formatted("{}: {}", arguments.file, binary.error().message));
   try {
-    std::string bytes =
-        tools::index::build(**binary, warn, [&](std::string_view step, size_t done, size_t count) {
-          messages.show_progress(step, done, count);
-        });
-    if ((*binary)->file().build_id.empty()) {
-      warn(arguments.file +
-           ": it has no build ID, so its index is found only in a .gsym section (link with "
-           "-Wl,--build-id)");
-    }
-    return bytes;
+    return tools::index::build(**binary, [&](std::string_view step, size_t done, size_t count) {
+      messages.show_progress(step, done, count);
+    });
   } catch (const tools::InputError& error) {
     throw Failure(formatted("{}: {}", arguments.file, error.what()));
   }
+}
+
+/// Once the program is stripped, an earlier index may be all that is left of its lines.
+void check_replaceable(const std::string& output, const gsym::Index& fresh) {
+  const Result<MappedFile> file = MappedFile::open(output.c_str());
+  if (!file) return;
+  if (elf::Image::parse(file->bytes())) throw Failure("an ELF file is not replaced by an index");
+  const Result<gsym::Index> old = gsym::Index::parse(file->bytes());
+  if (!old || old->uuid().empty() || old->uuid() != fresh.uuid()) return;
+  if (old->has_lines() && (!fresh.has_lines() || (fresh.is_partial() && !old->is_partial())))
+    throw Failure("it is kept, since it tells more of this build than a new index would");
 }
 
 int write_index(const IndexArguments& arguments) {
@@ -73,7 +79,16 @@ int write_index(const IndexArguments& arguments) {
   if (std::error_code ignored; std::filesystem::equivalent(arguments.file, output, ignored))
     throw Failure(output + ": the index would replace the file that it is made from");
   const std::string bytes = index_of(arguments);
+  const gsym::Index index = *gsym::Index::parse(as_bytes(bytes));
+  if (!index.has_lines())
+    warn(arguments.file + ": no debug information, so the index has no lines");
+  if (index.uuid().empty()) {
+    warn(arguments.file +
+         ": it has no build ID, so its index is found only in a .gsym section (the linker's "
+         "--build-id gives it one)");
+  }
   try {
+    check_replaceable(output, index);
     replace_file(output, {bytes});
   } catch (const Failure& failure) {
     throw Failure(formatted("{}: {}", output, failure.what()));

@@ -7,9 +7,10 @@ namespace {
 
 constexpr size_t page_size = 4096;
 constexpr size_t block_size = size_t{256} << 10;
+constexpr size_t pages_per_block = block_size / page_size;
 constexpr size_t megabyte = size_t{1} << 20;
 /// The saved states take at most this fraction of the section's size.
-constexpr size_t bytes_per_saved_byte = 16;
+constexpr size_t bytes_per_saved_byte = 8;
 
 size_t count_of(uint64_t size, size_t unit) { return (size + unit - 1) / unit; }
 
@@ -27,7 +28,8 @@ Result<SparseSection*> SparseSection::create(const Compressed& stored, Arena& ar
   section->stored_ = stored;
   section->codec_ = codec;
   section->arena_ = &arena;
-  const size_t spacing = align_up(std::max(bytes_per_saved_byte * state_size, megabyte), block_size);
+  const size_t spacing =
+      align_up(std::max(bytes_per_saved_byte * state_size, megabyte), block_size);
   section->blocks_between_saves_ = spacing / block_size;
   UNSPOOL_TRY(bytes, arena.array<uint8_t>(stored.size));
   // It is large enough to have a mapping of its own.
@@ -63,9 +65,22 @@ Status SparseSection::read_block(size_t wanted, FunctionRef<void()> after_readin
       slot = arena_->copy(state_).value_or({}).data();
     const size_t size = std::min(block_size, bytes_.size() - next * block_size);
     UNSPOOL_CHECK(codec_->go_on(stored_.stream, state_, block_.first(size)));
+    next < blocks_seen_ ? ++blocks_read_again_ : ++blocks_seen_;
     if (next == wanted || next % (megabyte / block_size) == 0) after_reading();
   }
   next_block_ = next;
+  return {};
+}
+
+Status SparseSection::keep_pages(size_t first, size_t last, FunctionRef<void()> after_reading) {
+  for (size_t page = first; page <= last; ++page) {
+    if (has_page_[page]) continue;
+    const size_t start = page * page_size;
+    UNSPOOL_CHECK(read_block(start / block_size, after_reading));
+    std::copy_n(&block_[start % block_size], std::min(page_size, bytes_.size() - start),
+                &bytes_[start]);
+    has_page_[page] = true;
+  }
   return {};
 }
 
@@ -81,11 +96,17 @@ Status SparseSection::expand(uint64_t offset, uint64_t size, FunctionRef<void()>
   const size_t end = count_of(offset + std::min(size, bytes_.size() - offset), page_size);
   for (size_t page = offset / page_size; page < end; ++page) {
     if (has_page_[page]) continue;
-    const size_t start = page * page_size;
-    if (!read_block(start / block_size, after_reading)) return whole_ ? *whole_ : expand_all();
-    std::copy_n(&block_[start % block_size], std::min(page_size, bytes_.size() - start),
-                &bytes_[start]);
-    has_page_[page] = true;
+    size_t first = page;
+    size_t last = page;
+    // Once going back has taken too long, all that is read again is kept, so that it never is a
+    // third time.
+    if (const size_t seen = blocks_seen_ * pages_per_block;
+        page < seen && blocks_read_again_ * block_size > bytes_.size() / 2) {
+      const size_t stretch = blocks_between_saves_ * pages_per_block;
+      first = page - page % stretch;
+      last = std::min({first + stretch, seen, has_page_.size()}) - 1;
+    }
+    if (!keep_pages(first, last, after_reading)) return whole_ ? *whole_ : expand_all();
   }
   return {};
 }

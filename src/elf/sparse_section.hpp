@@ -9,8 +9,8 @@ namespace unspool::elf {
 
 /// A compressed section of which only the pages that are asked for take memory. The stream can be
 /// read only in order, so it is read up to the last of those, and the decompressor's state is saved
-/// now and then on the way, to go back to. Signal-safe; for one thread at a time. A call may be
-/// abandoned at any instruction.
+/// now and then on the way, to go back to. In any order of requests, it is read less than three
+/// times. Signal-safe; for one thread at a time. A call may be abandoned at any instruction.
 class SparseSection {
  public:
   /// Null if expanding all of the section takes hardly more memory, or is the only way.
@@ -28,6 +28,7 @@ class SparseSection {
   static constexpr size_t no_block = SIZE_MAX;
 
   Status read_block(size_t wanted, FunctionRef<void()> after_reading);
+  Status keep_pages(size_t first, size_t last, FunctionRef<void()> after_reading);
   Status expand_all();
 
   Compressed stored_;
@@ -43,6 +44,8 @@ class SparseSection {
   /// Copies of the state, one for each `blocks_between_saves_`; null where there is none yet.
   std::span<std::atomic<const uint8_t*>> saved_;
   size_t blocks_between_saves_ = 0;
+  size_t blocks_seen_ = 0;
+  size_t blocks_read_again_ = 0;
   /// Set once all has been expanded in one go, or that has failed.
   std::optional<Status> whole_;
 };

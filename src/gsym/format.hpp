@@ -46,7 +46,10 @@ struct FileEntry {
 /// then its own calls, ended by a count of 0. The chunk holds one, for the function itself.
 ///
 /// The numbers in both, but for that byte and the name, are LEB128.
-enum class Chunk : uint32_t { end, lines, inlined_calls };
+///
+/// Merged functions, which only LLVM writes, are others with the same code: their count, and for
+/// each a length and a record. The count and the lengths have 32 bits.
+enum class Chunk : uint32_t { end, lines, inlined_calls, merged_functions };
 
 /// `advance_address` makes a row, and so does a special opcode, which steps both line and address.
 enum LineOpcode : uint8_t { end_of_lines, set_file, advance_address, advance_line, first_special };
@@ -75,6 +78,9 @@ enum class Note : char {
   source_name = 'o',
   /// The symbol of another function that has the same code. There may be several.
   sharer = 'a',
+  /// Some of the debug information was missing when the index was written. It has no text, and
+  /// follows the empty string that starts the table.
+  partial = 'p',
 };
 
 }  // namespace unspool::gsym

@@ -88,6 +88,11 @@ bool Index::has_same_header() const {
   return std::memcmp(bytes_.data(), &header_, sizeof header_) == 0;
 }
 
+bool Index::is_partial() const {
+  constexpr char start[] = {'\0', note_mark, static_cast<char>(Note::partial)};
+  return as_text(strings_).starts_with({start, sizeof start});
+}
+
 FileAddress Index::start_of(size_t number) const {
   const size_t size = header_.address_size;
   return header_.base_address + ByteReader(starts_.subspan(number * size)).sized(size);
@@ -121,6 +126,14 @@ Result<Record> Index::record_at(FileAddress address) const {
     if (found.range.contains(address)) return found;
   }
   return not_covered;
+}
+
+void Index::for_each_sharer(const Record& record, FunctionRef<bool(std::string_view)> visit) const {
+  if (record.merged_functions.empty()) return name(record.name).for_each_note(Note::sharer, visit);
+  record.for_each_merged_name([&](uint32_t other) {
+    // Each unit that has an inline function may list it.
+    return other == record.name || name(other).text().empty() || visit(name(other).text());
+  });
 }
 
 FileEntry Index::file(uint32_t number) const {

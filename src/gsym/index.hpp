@@ -47,11 +47,19 @@ class Index {
   /// Whether the header is still as it was, which it is not if the file has been overwritten.
   bool has_same_header() const;
 
+  /// False for one that was made from symbols alone.
+  bool has_lines() const { return file_count() > 1; }
+  /// See `Note::partial`.
+  bool is_partial() const;
+
   size_t record_count() const { return header_.record_count; }
   /// `number` must be less than the count.
   Result<Record> record(size_t number) const;
   /// Fails with `ErrorKind::not_found` if none covers the address.
   Result<Record> record_at(FileAddress address) const;
+
+  /// Visits the other functions that have a record's code, until `visit` returns false.
+  void for_each_sharer(const Record& record, FunctionRef<bool(std::string_view)> visit) const;
 
   size_t file_count() const { return files_.size() / sizeof(FileEntry); }
   /// That of no file if there is no such entry.

@@ -137,6 +137,7 @@ Result<Record> Record::parse(Bytes bytes, FileAddress start) {
     if (type == Chunk::end) return record;
     if (type == Chunk::lines) record.lines = contents;
     if (type == Chunk::inlined_calls) record.inlined_calls = contents;
+    if (type == Chunk::merged_functions) record.merged_functions = contents;
   }
   return corrupt;
 }
@@ -146,6 +147,14 @@ Status Record::locate(std::span<Place> places, Calls& calls) const {
   if (places.empty()) return {};
   if (!lines.empty()) UNSPOOL_CHECK(find_lines(*this, places));
   return inlined_calls.empty() ? Status() : find_calls(*this, places, calls);
+}
+
+void Record::for_each_merged_name(FunctionRef<bool(uint32_t)> visit) const {
+  ByteReader in(merged_functions);
+  for (uint32_t left = in.u32(); left > 0; --left) {
+    const Result<Record> merged = parse(in.bytes(in.u32()), range.start);
+    if (!merged || !visit(merged->name)) return;
+  }
 }
 
 }  // namespace unspool::gsym

@@ -4,6 +4,7 @@
 
 #include "base/address.hpp"
 #include "base/byte_reader.hpp"
+#include "base/function_ref.hpp"
 #include "base/result.hpp"
 #include "base/scratch_vector.hpp"
 #include "gsym/format.hpp"
@@ -45,6 +46,7 @@ struct Record {
   uint32_t name = 0;
   Bytes lines;
   Bytes inlined_calls;
+  Bytes merged_functions;
 
   /// `bytes` may go on past its end.
   static Result<Record> parse(Bytes bytes, FileAddress start);
@@ -52,6 +54,8 @@ struct Record {
   /// Fills in places that have only their addresses, in rising order, and lists the calls that they
   /// are in. A record can be read only from its start, so many places cost little more than one.
   Status locate(std::span<Place> places, Calls& calls) const;
+  /// Visits the names of the merged functions until `visit` returns false.
+  void for_each_merged_name(FunctionRef<bool(uint32_t)> visit) const;
 };
 
 }  // namespace unspool::gsym

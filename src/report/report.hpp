@@ -115,6 +115,8 @@ struct Report {
             guard_values};
   }
 
+  /// Visits the address to look up for each frame that is in a module. Signal-safe.
+  void for_each_frame_in_a_module(FunctionRef<void(size_t module, Address)> visit) const;
   /// Visits the index of each module that has a frame, once. Signal-safe.
   void for_each_module_with_frames(FunctionRef<void(size_t index)> visit) const;
   /// Visits the warnings that arise only when its frames are named. Signal-safe.

@@ -313,7 +313,7 @@ Status Binary::visit_best_calls(const Result<SourceLocation>& found, FileAddress
   Status outcome;
   const bool has_dwarf = succeeded(found, outcome);
   const Result<IndexFile*> file = index();
-  if (has_dwarf && file && !(*file)->has_lines()) return visit_calls(found, symbol_of, visit);
+  if (has_dwarf && file && !(*file)->index.has_lines()) return visit_calls(found, symbol_of, visit);
   const auto forward = [&](size_t /*number*/, const Call& call) { visit(call); };
   const Result<size_t> indexed = indexed_calls_at({&address, 1}, forward, outcome);
   if (succeeded(indexed, outcome)) return outcome;
@@ -321,7 +321,7 @@ Status Binary::visit_best_calls(const Result<SourceLocation>& found, FileAddress
   // That an index was refused or is damaged says more than that there is no DWARF.
   const bool is_index_at_fault = !has_dwarf && found.error().kind == ErrorKind::not_found &&
                                  indexed.error().kind != ErrorKind::not_found;
-  const bool is_not_indexed = !has_dwarf && outcome && file && (*file)->has_lines();
+  const bool is_not_indexed = !has_dwarf && outcome && file && (*file)->index.has_lines();
   UNSPOOL_CHECK(visit_calls(is_index_at_fault ? indexed.error()
                             : is_not_indexed  ? SourceLocation()
                                               : found,

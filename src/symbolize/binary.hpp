@@ -99,7 +99,7 @@ class Binary {
   static constexpr const char* no_name = "the debug information gives no name";
   static constexpr Error dwarf_is_slow{
       ErrorKind::not_found,
-      "named from its index, without values and tail calls; asking for locals reads its DWARF"};
+      "named from its index, without values and tail calls (--values locals reads its DWARF)"};
 
   const SearchOptions& options() const { return search_.context().options; }
   Status finish_opening(Context& context, std::string_view root);

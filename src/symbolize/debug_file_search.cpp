@@ -172,6 +172,21 @@ Result<ElfFile> DebugFileSearch::debug_file(bool may_download) const {
   return attempts.result();
 }
 
+Result<IndexFile> DebugFileSearch::index_file(IndexFile::Check check) const {
+  Attempts<IndexFile> attempts(*this, no_index.message);
+  for (const std::string_view path : {binary_->real_path, binary_->path}) {
+    FixedString<NAME_MAX + 1> name;
+    name.text(base_name(path)).text(".gsym");
+    // The vDSO and generated code have a name, but no folder.
+    if (binary_->is_mapped || binary_->image.bytes().empty())
+      attempts.in_both_roots(directory_name(path), name.view(), check);
+    if (binary_->path == binary_->real_path) break;
+  }
+  attempts.by_build_id(binary_->build_id, check, ".gsym");
+  attempts.from_hooks(SearchHooks::FileKind::index, binary_->build_id, check);
+  return attempts.result();
+}
+
 Result<IndexFile> DebugFileSearch::index() const {
   const elf::BuildId& id = binary_->build_id;
   const auto same_id = [&](const gsym::Index& index) -> Status {
@@ -183,22 +198,19 @@ Result<IndexFile> DebugFileSearch::index() const {
   const bool has_section = own.error().kind != ErrorKind::not_found;
   if (has_section) context_->warn(binary_->path, own.error());
 
+  // One that has only symbols is the last choice.
+  bool wants_lines = true;
+  bool has_passed_one_over = false;
   const auto same_build = [&](const gsym::Index& index) -> Status {
-    if (!id.empty()) return same_id(index);
-    return Error{ErrorKind::mismatch, "the index is not used, since no build ID vouches for it"};
+    if (id.empty())
+      return Error{ErrorKind::mismatch, "the index is not used, since no build ID vouches for it"};
+    UNSPOOL_CHECK(same_id(index));
+    has_passed_one_over |= wants_lines && !index.has_lines();
+    return wants_lines && !index.has_lines() ? no_index : Status();
   };
-  Attempts<IndexFile> attempts(*this, no_index.message);
-  for (const std::string_view path : {binary_->real_path, binary_->path}) {
-    FixedString<NAME_MAX + 1> name;
-    name.text(base_name(path)).text(".gsym");
-    // The vDSO and generated code have a name, but no folder.
-    if (binary_->is_mapped || binary_->image.bytes().empty())
-      attempts.in_both_roots(directory_name(path), name.view(), same_build);
-    if (binary_->path == binary_->real_path) break;
-  }
-  attempts.by_build_id(id, same_build, ".gsym");
-  attempts.from_hooks(SearchHooks::FileKind::index, id, same_build);
-  const Result<IndexFile>& found = attempts.result();
+  const Result<IndexFile> found = index_file(same_build);
+  wants_lines = false;
+  if (!found && !is_transient(found.error()) && has_passed_one_over) return index_file(same_build);
   return !found && has_section && !is_transient(found.error()) ? own : found;
 }
 

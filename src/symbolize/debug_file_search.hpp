@@ -36,6 +36,8 @@ class DebugFileSearch {
   template <class File>
   class Attempts;
 
+  Result<IndexFile> index_file(IndexFile::Check check) const;
+
   Context* context_ = nullptr;
   const ElfFile* binary_ = nullptr;
   std::string_view root_;

@@ -42,6 +42,12 @@ Status DebugInfo::open(const DebugFileSearch& search, const ElfFile& file) {
                     shared ? &supplement_ : nullptr);
 }
 
+bool DebugInfo::lacks_supplement() const {
+  const elf::Image& image = main_.file().image;
+  return main_.supplement() == nullptr &&
+         (image.find_section(".gnu_debugaltlink") || image.find_section(".debug_sup"));
+}
+
 Result<DebugInfo::UnitRanges*> DebugInfo::listed_ranges() {
   return listed_ranges_.get(arena(), [this](UnitRanges& units) -> Status {
     UNSPOOL_TRY(sections, main_.sections());
@@ -104,6 +110,25 @@ Result<DebugInfo::UnitRanges*> DebugInfo::all_ranges() {
 Status DebugInfo::prepare() {
   UNSPOOL_TRY(listed, listed_ranges());
   if (listed->offsets.empty()) UNSPOOL_CHECK(all_ranges());
+  return {};
+}
+
+Status DebugInfo::expand_units_at(std::span<FileAddress> addresses) {
+  UNSPOOL_TRY(listed, listed_ranges());
+  if (!main_.is_sparse()) return {};
+  UNSPOOL_TRY(units, listed->offsets.empty() ? all_ranges() : listed);
+  size_t count = 0;
+  for (const FileAddress address : addresses) {
+    if (const RangeIndex::Entry* claim = units->ranges.find(address))
+      addresses[count++] = units->offsets[~claim->value];
+  }
+  const std::span<uint64_t> offsets = addresses.first(count);
+  std::ranges::sort(offsets);
+  for (const uint64_t offset : offsets) {
+    const dwarf::Unit* unit = main_.unit_at(offset).value_or(nullptr);
+    if (unit != nullptr && unit->line_program_offset)
+      UNSPOOL_CHECK(main_.expand_line_program(*unit->line_program_offset));
+  }
   return {};
 }
 

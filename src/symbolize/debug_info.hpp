@@ -34,6 +34,8 @@ class DebugInfo {
   Status open(const DebugFileSearch& search, const ElfFile& file);
 
   DwarfFile& main_file() { return main_; }
+  /// Whether it refers to a dwz file that was not found.
+  bool lacks_supplement() const;
   bool has_intact_supplement() const { return supplement_.file().is_intact(); }
 
   /// Looks up the function and line at an address. Fails only for causes that may go away.
@@ -56,6 +58,9 @@ class DebugInfo {
 
   /// Builds the index that every look-up starts from.
   Status prepare();
+  /// Expands the units that claim these addresses, in the order of the file, which is far quicker
+  /// than in that of a stack. Overwrites the addresses.
+  Status expand_units_at(std::span<FileAddress> addresses);
 
  private:
   /// Finds the units that claim an address.

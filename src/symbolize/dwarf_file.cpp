@@ -264,7 +264,7 @@ Result<dwarf::Unit*> DwarfFile::unit_at(uint64_t offset) {
 
 Result<dwarf::Unit> DwarfFile::unit_root_at(uint64_t offset) {
   UNSPOOL_TRY(all, sections());
-  if (sparse_[0] != nullptr) {
+  if (is_sparse()) {
     UNSPOOL_TRY(header, header_at(*all, offset));
     header.bytes = part_from(header.bytes, 0, unit_start_size);
     if (const Result<dwarf::Unit> start = parse_unit(*all, header)) return start;
@@ -277,7 +277,7 @@ Result<std::span<const uint64_t>> DwarfFile::unit_offsets(uint64_t last) {
   UNSPOOL_TRY(all, sections());
   // Reading a header may take expanding all before it. Each list is twice as long as the last.
   const uint64_t size = all->info.size();
-  const auto bits = std::bit_width(sparse_[0] != nullptr ? std::min(last, size) : size);
+  const auto bits = std::bit_width(is_sparse() ? std::min(last, size) : size);
   const uint64_t end = std::min(size, uint64_t{1} << bits);
   const auto scan = [&](std::span<const uint64_t>& result) -> Status {
     ScratchVector<uint64_t, 512> offsets;

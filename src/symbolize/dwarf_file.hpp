@@ -29,6 +29,8 @@ class DwarfFile {
   const ElfFile& file() const { return file_; }
   bool is_split() const { return kind_ == Kind::split; }
   DwarfFile* supplement() const { return supplement_; }
+  /// Whether its units are expanded only as they are needed. Known once `sections` has been called.
+  bool is_sparse() const { return sparse_[0] != nullptr; }
   AddressRange code() const { return layout_.code(); }
   Arena& arena() const { return context_->arena; }
   bool wants_full_names() const { return context_->options.demangle; }

@@ -56,8 +56,9 @@ std::map<std::string, std::string> scan_for_indexes(const std::vector<std::strin
     if (!path.ends_with(".gsym")) return;
     const Result<MappedFile> file = MappedFile::open(path.c_str());
     const Result<gsym::Index> index = file ? gsym::Index::parse(file->bytes()) : file.error();
-    if (index) paths[key_of(index->uuid())] = path;
-    if (!index) warn(path + ": " + index.error().message);
+    if (!index) return warn(path + ": " + index.error().message);
+    std::string& known = paths[key_of(index->uuid())];
+    if (known.empty() || index->has_lines()) known = path;
   };
   for (const std::string& folder : folders) for_each_file_under(folder, [](const auto&) {}, add);
   return paths;

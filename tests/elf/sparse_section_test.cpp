@@ -76,6 +76,18 @@ TEST_P(Sparse, KeepsOnlyWhatIsAskedForAndReadsNoFurther) {
   EXPECT_TRUE(gives(section, megabyte / 2, 100));
 }
 
+TEST_P(Sparse, ReadsTheStreamAFewTimesAtMostInTheWorstOrder) {
+  SparseSection& section = open();
+  size_t reports = 0;
+  for (size_t end = contents.size(); end > 0; end -= std::min<size_t>(end, 20000)) {
+    ASSERT_TRUE(section.expand(end - 1, 1, [&] { ++reports; }));
+    ASSERT_EQ(section.bytes()[end - 1], contents[end - 1]);
+  }
+  // It reports at most once for each block of 256 KiB that it reads.
+  EXPECT_LT(reports, 3 * contents.size() / (megabyte / 4));
+  EXPECT_TRUE(gives(section, 0, SIZE_MAX));
+}
+
 const Format formats[] = {
     {"zlib",
      "python3 -c 'import sys, zlib; sys.stdout.buffer.write(zlib.compress(sys.stdin.buffer.read(), "

@@ -21,6 +21,7 @@ void read_record(const gsym::Index& index, const gsym::Record& record) {
   std::vector<gsym::Place> places;
   for (uint64_t number = 0; number < std::min(record.range.size(), most_places); ++number)
     places.push_back({record.range.start + number * (record.range.size() / most_places + 1)});
+  index.for_each_sharer(record, [](std::string_view name) { return !name.empty(); });
   gsym::Calls calls;
   if (!record.locate(places, calls)) return;
   for (const gsym::Place& place : places) {

@@ -133,7 +133,10 @@ TEST_F(Consumer, IndexesItsTargetsWhenTheyAreLinked) {
     add_executable(crashes crashes.c)
     unspool_add_index(crashes)
     add_executable(embedded crashes.c)
-    unspool_add_index(embedded EMBED))");
+    unspool_add_index(embedded EMBED)
+    add_library(versioned SHARED crashes.c)
+    set_target_properties(versioned PROPERTIES VERSION 1.2)
+    unspool_add_index(versioned EMBED))");
   const RunOptions here{.directory = workspace.root()};
   output_of({"cmake", "-GNinja", "-Ssource", "-Bbuild dir", "-DCMAKE_C_FLAGS=-g",
              "-DCMAKE_PREFIX_PATH=" + install_and_move("moved here")},
@@ -147,6 +150,9 @@ TEST_F(Consumer, IndexesItsTargetsWhenTheyAreLinked) {
     expect_crash_report(run({workspace.path("build dir/crashes")}));
     expect_crash_report(run({workspace.path("alone")}));
   }
+  // Ninja runs the commands again when it makes the link, on the same file.
+  fs::remove(workspace.path("build dir/libversioned.so"));
+  output_of({"cmake", "--build", "build dir"}, here);
   output_of({"cmake", "--build", "build dir", "--target", "clean"}, here);
   for (const char* name : {"crashes.gsym", "embedded.gsym"})
     EXPECT_FALSE(fs::exists(workspace.path("build dir/") + name)) << name;

@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "crash/reporting/error_file.hpp"
 #include "crash/reporting/interrupted_waits.hpp"
+#include "crash/reporting/read_ahead.hpp"
 #include "crash/reporting/report_stream.hpp"
 #include "crash/reporting/save.hpp"
 #include "crash/reporting/snapshot.hpp"
@@ -66,7 +67,10 @@ void print_report(Guard& guard, const Schedule& schedule, const report::Report& 
   bool is_first = true;
   const auto run_until = [&](int percent, FunctionRef<void()> work) {
     // The cause should be out before debug files are read, in case the process is killed then.
-    if (std::exchange(is_first, false)) static_cast<void>(out.flush());
+    if (std::exchange(is_first, false)) {
+      static_cast<void>(out.flush());
+      static_cast<void>(guard.attempt(schedule.at(60), [&] { read_ahead(report, symbolizer); }));
+    }
     return guard.attempt(schedule.at(percent), work);
   };
   const auto run_guarded = [&](FunctionRef<void()> work) { return run_until(80, work); };

@@ -65,8 +65,8 @@ Result<SharedCode> FunctionIndex::indexed_code(const gsym::Record& record) {
           found.push_back({.binary = binary_, .start = record.range.start, .symbol = symbol});
       return has_memory && found.size() < max_sharers;
     };
-    const gsym::Name name = binary_->name_of(record);
-    if (add(name.linkage_name())) name.for_each_note(gsym::Note::sharer, add);
+    UNSPOOL_TRY(file, binary_->index());
+    if (add(binary_->name_of(record).linkage_name())) file->index.for_each_sharer(record, add);
     if (!has_memory) return out_of_memory;
     UNSPOOL_TRY(functions, arena().copy(found.span()));
     for (Function& function : functions) function.is_shared = functions.size() > 1;

@@ -36,7 +36,7 @@ Result<bool> Binary::has_index_for_dwarf() {
   if (options().index_use == IndexUse::without_dwarf) return false;
   const Result<IndexFile*> found = index();
   if (!found && is_transient(found.error())) return found.error();
-  return found && (*found)->has_lines();
+  return found && (*found)->index.has_lines() && !(*found)->index.is_partial();
 }
 
 std::string_view Binary::index_warning() {
@@ -98,7 +98,7 @@ Status Binary::describe_indexed(uint32_t name_offset, gsym::Line line, Call& cal
   const Result<std::string_view> path = indexed_path(line.file);
   call.file = path.value_or("");
   if (call.file.empty())
-    call.problem = file.has_lines() ? SourceLocation::no_line : no_debug_information.message;
+    call.problem = file.index.has_lines() ? SourceLocation::no_line : no_debug_information.message;
   if (!path) call.problem = path.error().message;
   if (call.function.empty()) call.problem = call.inlined ? no_name : no_symbol.message;
   UNSPOOL_CHECK(demangle_call(call));

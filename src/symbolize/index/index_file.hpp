@@ -18,8 +18,6 @@ struct IndexFile {
   /// The one in a binary's `.gsym` section.
   static Result<IndexFile> in_section_of(const ElfFile& binary, Arena& arena, Check check);
 
-  /// False for one that was made from symbols alone.
-  bool has_lines() const { return index.file_count() > 1; }
   /// As `ElfFile::is_intact`.
   bool is_intact() const;
 };

@@ -172,24 +172,24 @@ class Recorder {
   std::unordered_map<uint32_t, uint32_t> file_numbers_;
 };
 
-symbolize::DebugInfo* open_dwarf(Binary& binary, const Warn& warn) {
+symbolize::DebugInfo* open_dwarf(Binary& binary) {
   DebugFiles::preload(binary);
   const Result<symbolize::DebugInfo*> dwarf = binary.debug_info();
-  if (is_readable(dwarf)) return *dwarf;
-  warn(std::string(binary.file().path) + ": no debug information, so the index has no lines");
-  return nullptr;
+  return is_readable(dwarf) ? *dwarf : nullptr;
 }
 
 }  // namespace
 
-std::string build(Binary& binary, const Warn& warn, ShowProgress show_progress) {
+std::string build(Binary& binary, ShowProgress show_progress) {
   if (binary.is_index_alone()) throw InputError("it is an index already");
   if (binary.layout().is_relocatable())
     throw InputError("an object that is not linked has no addresses to index");
   show_progress("reading debug information", 0, 1);
-  symbolize::DebugInfo* dwarf = open_dwarf(binary, warn);
+  symbolize::DebugInfo* dwarf = open_dwarf(binary);
   const std::vector<Stretch> stretches = find_stretches(binary, dwarf, show_progress);
-  if (stretches.empty()) throw InputError("it has neither debug information nor symbols for code");
+  if (stretches.empty())
+    throw InputError(
+        "it has neither debug information nor symbols for code (index it before it is stripped)");
 
   constexpr size_t part_size = 512;
   std::vector<Part> parts((stretches.size() + part_size - 1) / part_size);
@@ -201,7 +201,9 @@ std::string build(Binary& binary, const Warn& warn, ShowProgress show_progress) 
       recorder.add(stretches[at]);
     show_progress("indexing functions", part + 1, parts.size());
   });
-  return encode(parts, binary.file().build_id);
+  const bool is_partial = (dwarf != nullptr && dwarf->lacks_supplement()) ||
+                          std::ranges::any_of(stretches, &Stretch::is_partial);
+  return encode(parts, binary.file().build_id, is_partial);
 }
 
 }  // namespace unspool::tools::index

@@ -11,6 +11,6 @@ inline constexpr uint64_t max_rows_and_ranges = uint64_t{1} << 29;
 
 /// The bytes of an index that gives the same answers as `binary`, whose symbolizer must not use
 /// indexes itself. Uses all cores. Throws `InputError`.
-std::string build(symbolize::Binary& binary, const Warn& warn, ShowProgress show_progress);
+std::string build(symbolize::Binary& binary, ShowProgress show_progress);
 
 }  // namespace unspool::tools::index

@@ -55,6 +55,10 @@ struct Output {
 
 class StringTable {
  public:
+  explicit StringTable(bool is_partial) {
+    if (is_partial) bytes_.append({gsym::note_mark, static_cast<char>(gsym::Note::partial), '\0'});
+  }
+
   /// Even an empty text is not at 0, which LLVM takes for no name. `text` must outlive the table.
   uint32_t add(std::string_view text) {
     const auto [known, is_new] = offsets_.try_emplace(text, as_offset(bytes_.size()));
@@ -245,9 +249,9 @@ std::string assemble(std::span<EncodedPart> parts, std::span<const gsym::FileEnt
 
 }  // namespace
 
-std::string encode(std::span<Part> parts, const elf::BuildId& build_id) {
+std::string encode(std::span<Part> parts, const elf::BuildId& build_id, bool is_partial) {
   std::vector<Numbering> numberings(parts.size());
-  StringTable strings;
+  StringTable strings(is_partial);
   std::vector<gsym::FileEntry> files;
   for (const std::string_view path : number_files(parts, numberings))
     files.push_back(entry_for(path, strings));

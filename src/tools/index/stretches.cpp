@@ -78,7 +78,9 @@ Stretch describe(symbolize::Binary& binary, symbolize::DebugInfo* dwarf, Address
   if (const auto symbol = binary.symbol_at(range.start); is_readable(symbol))
     stretch.symbol = *symbol;
   const auto found = dwarf != nullptr ? dwarf->find(range.start) : symbolize::SourceLocation();
-  if (!is_readable(found) || (found->scope == nullptr && !found->row)) return stretch;
+  if (!is_readable(found)) return stretch;
+  stretch.is_partial = found->problem != symbolize::SourceLocation::no_line;
+  if (found->scope == nullptr && !found->row) return stretch;
   stretch.lines = found->lines;
   for (const symbolize::Scope* scope = found->scope; scope != nullptr; scope = scope->caller) {
     stretch.scope = scope;

@@ -15,6 +15,8 @@ struct Stretch {
   symbolize::ScopeIndex* scopes = nullptr;
   const symbolize::LineIndex* lines = nullptr;
   symbolize::Symbol symbol;
+  /// Whether a file that describes it is missing or damaged.
+  bool is_partial = false;
 };
 
 /// Is told how many of a step's jobs are done. Any thread may call it.

@@ -98,6 +98,27 @@ TEST_F(Index, AnswersWhereSplitDwarfIsLost) {
   EXPECT_THAT(ask("full", {"--json"}).out, HasSubstr("shop::gross(int)"));
 }
 
+TEST_F(Index, MadeWhileAFileWasMissingHidesNoDwarfAndReplacesNoWholeIndex) {
+  for (const auto& [build, lost] :
+       {std::pair<std::string, std::string>{" -gsplit-dwarf", "full-shop.dwo"},
+        {"; cp full twin; dwz -r -m common full twin", "common"}}) {
+    sh("g++ -O2 -g -Wl,--build-id $SHOP -o full" + build + "\n$UNSPOOL index full -o whole; mv " +
+       lost + " away");
+    EXPECT_THAT(unspool({"index", "full"}).err, HasSubstr("missing"));
+    EXPECT_THAT(unspool({"index", "full", "-o", "whole"}), fails_with("whole: it is kept"));
+    EXPECT_THAT(ask("full.gsym"), Not(has_lines));
+    sh("mv away " + lost);
+    EXPECT_THAT(ask("full"), has_lines);
+  }
+}
+
+TEST_F(Index, OfSymbolsAloneNeitherHidesNorReplacesOneWithLines) {
+  sh("strip -g full -o symbols; $UNSPOOL index symbols -o shop.gsym\n"
+     "$UNSPOOL index full -o debug/m.gsym; cp shop.gsym debug/a.gsym; cp shop.gsym debug/z.gsym");
+  EXPECT_THAT(unspool({"index", "symbols", "-o", "debug/m.gsym"}), fails_with("it is kept"));
+  EXPECT_THAT(ask("shop", {"--debug-dir", "debug"}), has_lines);
+}
+
 TEST_F(Index, OfSymbolsAloneNamesFunctionsAndHidesNoDwarf) {
   sh("strip -g full -o symbols");
   EXPECT_THAT(unspool({"index", "symbols", "-o", "shop.gsym"}).err, HasSubstr("has no lines"));
@@ -149,6 +170,7 @@ TEST_F(Index, ReplacesItsOutputOnlyWhenItIsWhole) {
 TEST_F(Index, SaysWhatItCannotDo) {
   sh("$UNSPOOL index full; g++ -g -c $P/shop.cpp; echo text > text; ln -s full link");
   EXPECT_THAT(unspool({"index", "full", "-o", "link"}), fails_with("would replace the file"));
+  EXPECT_THAT(unspool({"index", "full", "-o", "shop"}), fails_with("ELF file is not replaced"));
   EXPECT_THAT(unspool({"index", "full", "-o", "debug"}), fails_with("debug: not a regular file"));
   EXPECT_THAT(unspool({"index", "full", "-o", "no/where"}), fails_with("no/where: cannot create"));
   EXPECT_THAT(unspool({"index", "full.gsym"}), fails_with("an index already"));

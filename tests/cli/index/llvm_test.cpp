@@ -91,6 +91,24 @@ TEST_P(Llvm, WritesAnIndexThatWeFindAndReadAsItDoes) {
   }
 }
 
+TEST(LlvmIndex, TellsOfMergedFunctions) {
+  const std::string tool = "llvm-gsymutil-22";
+  REQUIRE_TOOL(tool);
+  const Workspace workspace;
+  write_file(workspace.path("twins.c"), R"(int* volatile nowhere;
+    __attribute__((noinline)) int price(void) { return *nowhere; }
+    __attribute__((noinline)) int count(void) { return *nowhere; }
+    int main(int words, char** list) { return (words > 1 ? price() : count()) + !list; })");
+  shell(
+      workspace,
+      "clang -O2 -g -ffunction-sections -fuse-ld=gold -Wl,--icf=all,--build-id twins.c -o twins\n" +
+          tool + " --convert twins --merged-functions -o twins.gsym; strip twins");
+  EXPECT_THAT(
+      run({staged_path("bin/unspool"), "run", "./twins"}, {.directory = workspace.root()}).err,
+      ContainsRegex("in (price at [^ ]* .code shared with count.|"
+                    "count at [^ ]* .code shared with price.)\n"));
+}
+
 INSTANTIATE_TEST_SUITE_P(Compilers, Llvm, Values("g++", "clang++ -no-pie"));
 
 }  // namespace
