@@ -198,18 +198,19 @@ Result<IndexFile> DebugFileSearch::index() const {
   const bool has_section = own.error().kind != ErrorKind::not_found;
   if (has_section) context_->warn(binary_->path, own.error());
 
-  // One that has only symbols is the last choice.
-  bool wants_lines = true;
-  bool has_passed_one_over = false;
   const auto same_build = [&](const gsym::Index& index) -> Status {
     if (id.empty())
       return Error{ErrorKind::mismatch, "the index is not used, since no build ID vouches for it"};
-    UNSPOOL_CHECK(same_id(index));
-    has_passed_one_over |= wants_lines && !index.has_lines();
-    return wants_lines && !index.has_lines() ? no_index : Status();
+    return same_id(index);
   };
-  const Result<IndexFile> found = index_file(same_build);
-  wants_lines = false;
+  // One that has only symbols is the last choice.
+  bool has_passed_one_over = false;
+  const Result<IndexFile> found = index_file([&](const gsym::Index& index) -> Status {
+    UNSPOOL_CHECK(same_build(index));
+    if (index.has_lines()) return {};
+    has_passed_one_over = true;
+    return no_index;
+  });
   if (!found && !is_transient(found.error()) && has_passed_one_over) return index_file(same_build);
   return !found && has_section && !is_transient(found.error()) ? own : found;
 }

@@ -107,16 +107,20 @@ Result<DebugInfo::UnitRanges*> DebugInfo::all_ranges() {
   });
 }
 
-Status DebugInfo::prepare() {
+Result<DebugInfo::UnitRanges*> DebugInfo::first_ranges() {
   UNSPOOL_TRY(listed, listed_ranges());
-  if (listed->offsets.empty()) UNSPOOL_CHECK(all_ranges());
+  return listed->offsets.empty() ? all_ranges() : listed;
+}
+
+Status DebugInfo::prepare() {
+  UNSPOOL_CHECK(first_ranges());
   return {};
 }
 
 Status DebugInfo::expand_units_at(std::span<FileAddress> addresses) {
-  UNSPOOL_TRY(listed, listed_ranges());
+  UNSPOOL_CHECK(main_.sections());
   if (!main_.is_sparse()) return {};
-  UNSPOOL_TRY(units, listed->offsets.empty() ? all_ranges() : listed);
+  UNSPOOL_TRY(units, first_ranges());
   size_t count = 0;
   for (const FileAddress address : addresses) {
     if (const RangeIndex::Entry* claim = units->ranges.find(address))

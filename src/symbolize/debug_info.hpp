@@ -92,6 +92,8 @@ class DebugInfo {
   Result<std::span<const LineProgramOwner>> line_program_owners();
   Result<UnitRanges*> listed_ranges();
   Result<UnitRanges*> all_ranges();
+  /// Those that a look-up tries first.
+  Result<UnitRanges*> first_ranges();
   Status add_unit_ranges(uint64_t offset, uint32_t value, UnitScan& scan);
   Result<CodeUnit*> code_unit(uint64_t offset);
   Result<LineIndex*> lines_of(CodeUnit& unit);

@@ -28,7 +28,8 @@ std::string encoded(const Part& part) {
   parts[0].records = part.records;
   for (const std::string& name : part.names.all()) parts[0].names.add(name);
   for (const std::string& file : part.files.all()) parts[0].files.add(file);
-  return tools::index::encode(parts, elf::BuildId(as_bytes("a build ID of over twenty bytes")));
+  return tools::index::encode(parts, elf::BuildId(as_bytes("a build ID of over twenty bytes")),
+                              /*is_partial=*/false);
 }
 
 Chain chain_of(const Index& index, const Place& place, Calls& calls) {

@@ -104,8 +104,9 @@ class Recorder {
     const symbolize::Symbol& symbol = stretch_.symbol;
     if (!symbol.name.empty()) {
       if (symbol.name != call.linkage_name) add_note(gsym::Note::symbol, symbol.name);
-      const std::string_view source = binary_.source_name_at(record_.range.start);
-      if (lacks_some_line() && !source.empty()) add_note(gsym::Note::source_name, source);
+      const std::string_view source =
+          lacks_some_line() ? binary_.source_name_at(record_.range.start) : std::string_view();
+      if (!source.empty()) add_note(gsym::Note::source_name, source);
       note_sharers(call);
     }
     record_.name = part_.names.add(name_);
