@@ -32,6 +32,9 @@ constexpr KnownSection known_sections[DwarfFile::section_count] = {
 /// The sections that are large, and of which a look-up needs few and known parts.
 constexpr std::string_view sparse_names[] = {".debug_info", ".debug_line", ".debug_loclists",
                                              ".debug_loc"};
+/// Location lists are read in no order, so keeping only parts costs much time. Under this size it
+/// saves too little for that.
+constexpr uint64_t least_sparse_locations = uint64_t{8} << 20;
 /// Holds a unit's header, and nearly always its root entry.
 constexpr size_t unit_start_size = 1024;
 
@@ -89,6 +92,8 @@ Result<Bytes> DwarfFile::named_section(std::string_view name, std::atomic<const 
 Result<Bytes> DwarfFile::load_sparsely(const elf::Section& stored, std::atomic<const Bytes*>& slot,
                                        elf::SparseSection*& sparse) {
   UNSPOOL_TRY(compressed, elf::Compressed::read(file_.image, stored));
+  if ((&slot == &loclists_ || &slot == &loc_) && compressed.size < least_sparse_locations)
+    return load(stored, slot);
   UNSPOOL_TRY(section, elf::SparseSection::create(compressed, arena()));
   if (section == nullptr) return load(stored, slot);
   const Bytes* bytes = arena().create<Bytes>(section->bytes());

@@ -101,5 +101,26 @@ TEST_F(IndexedProgram, KeepsItsTailCallsUnlessItsDwarfIsSlowToExpand) {
   EXPECT_EQ(cases_in(crash(program, {"--values", "locals"})), whole);
 }
 
+TEST(CompressedProgram, HasItsValuesInACrashReportWhateverTheSizeOfItsLocationLists) {
+  const Workspace workspace;
+  write_file(workspace.path("price.c"), R"(
+    __attribute__((noipa)) void fail(int* nowhere) { *nowhere = 1; }
+    __attribute__((noipa)) int price(int count) { return fail(0), count + 1; }
+    int main(int words, char** list) { return price(4710 + words) + !list; })");
+  for (const auto& [version, section] :
+       {std::pair<std::string, std::string>{"-gdwarf-4", "loc"}, {"-gdwarf-5", "loclists"}}) {
+    // The handler expands the smaller section whole, and only parts of the larger.
+    for (const std::string size : {"3 << 20", "9 << 20"}) {
+      write_file(workspace.path("filler.s"),
+                 ".section .debug_" + section + "\n.zero " + size + "\n.section .note.GNU-stack\n");
+      const std::string program = workspace.build(
+          "price",
+          {"gcc", "-O2", version, "-Wl,--compress-debug-sections=zlib", "filler.s", "price.c"});
+      EXPECT_THAT(unspool({"run", "--", program}).err, ContainsRegex("count ?= ?4711"))
+          << section << " of " << size;
+    }
+  }
+}
+
 }  // namespace
 }  // namespace unspool::testing
