@@ -7,7 +7,7 @@ find_package(Threads REQUIRED)
 
 unspool_glob_sources(engine_sources
   base elf dwarf gsym arch arch/* process process/* unwind unwind/* symbolize symbolize/* resolve
-  resolve/* report report/* crash crash/reporting inspect)
+  resolve/* report report/* sampling crash crash/reporting inspect)
 file(GLOB engine_assembly CONFIGURE_DEPENDS arch/${UNSPOOL_ARCH}/*.S)
 add_library(unspool_engine STATIC ${engine_sources} ${engine_assembly})
 unspool_freestanding(unspool_engine)

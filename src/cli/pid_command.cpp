@@ -8,12 +8,14 @@
 #include <memory>
 #include <set>
 
+#include "cli/profile_output.hpp"
 #include "cli/report_output.hpp"
 #include "inspect/refusal.hpp"
 #include "inspect/sampler.hpp"
-#include "tools/folded_stacks.hpp"
 #include "tools/formatted.hpp"
 #include "tools/process_tree.hpp"
+#include "tools/profile/print.hpp"
+#include "tools/profile/report_stacks.hpp"
 
 namespace unspool::cli {
 namespace {
@@ -26,8 +28,13 @@ struct PidArguments {
   bool folded = false;
   bool full = false;
   bool children = false;
+  bool on_cpu = false;
+  std::vector<std::string> outputs;
   std::string values;
   tools::FilePlaces files;
+
+  /// Whether the samples are counted, and not printed one by one.
+  bool makes_profile() const { return folded || !outputs.empty(); }
 };
 
 void check(const PidArguments& arguments) {
@@ -38,6 +45,7 @@ void check(const PidArguments& arguments) {
   require(arguments.interval >= 0 && arguments.interval <= INT_MAX,
           "--interval: expected 0 to 2147483647 milliseconds");
   require(!arguments.json || !arguments.folded, "--json and --folded exclude each other");
+  require(!arguments.json || arguments.outputs.empty(), "--json and --output exclude each other");
 }
 
 int parse_id(std::string_view text) {
@@ -61,7 +69,7 @@ class Metronome {
  public:
   explicit Metronome(const PidArguments& arguments) : interval_(arguments.interval) {
     sigemptyset(&interrupts_);
-    if (!arguments.folded) return;
+    if (!arguments.makes_profile()) return;
     sigaddset(&interrupts_, SIGINT);
     sigaddset(&interrupts_, SIGTERM);
     sigprocmask(SIG_BLOCK, &interrupts_, &former_);
@@ -80,12 +88,24 @@ class Metronome {
       const timespec left = crash::to_timespec(std::max<int64_t>(next_ - crash::now(), 0));
       if (sigtimedwait(&interrupts_, nullptr, &left) > 0) return false;
     } while (crash::now() < next_);
+    last_beat_ = crash::now();
+    if (beats_++ == 0) first_beat_ = last_beat_;
     return true;
+  }
+
+  /// In nanoseconds. The first is left out, in which files are read.
+  uint64_t usual_interval() const {
+    constexpr int64_t scale = 1'000'000;
+    return static_cast<uint64_t>(beats_ > 1 ? (last_beat_ - first_beat_) * scale / (beats_ - 1)
+                                            : interval_ * scale);
   }
 
  private:
   crash::Milliseconds interval_;
   crash::Milliseconds next_ = crash::now();
+  crash::Milliseconds first_beat_ = 0;
+  crash::Milliseconds last_beat_ = 0;
+  int64_t beats_ = 0;
   sigset_t interrupts_{};
   sigset_t former_{};
 };
@@ -98,40 +118,41 @@ class Sampling {
         details_{chosen_values(arguments.values), true},
         files_(arguments.files, warn, details_.values),
         printer_(files_, arguments.json, arguments.full),
-        total_(files_.symbolizer()) {
-    if (arguments.folded) details_ = {};
+        output_(arguments.outputs) {
+    if (arguments.makes_profile()) details_ = {};
+    details_.only_running = arguments.on_cpu;
   }
 
   int run() {
     find_targets();
+    profile_.begin();
     {
       Metronome metronome(arguments_);
       do {
         const bool is_last = taken_ + 1 == arguments_.samples;
         targets_.remove_if([&](Target& target) {
           const bool is_done = !sample(target) || is_last;
-          if (is_done) total_.add(target.folded);
           // Its memory is not held while the others are looked at.
           if (is_done) target.sampler.reset();
           return is_done;
         });
         ++taken_;
       } while (!targets_.empty() && metronome.wait());
+      profile_.period = metronome.usual_interval();
     }
-    for (const Target& target : targets_) total_.add(target.folded);
-    write_output([&](Writer& out) { total_.print(out); });
+    if (arguments_.makes_profile()) write_profile();
     return status_;
   }
 
  private:
   struct Target {
-    Target(int process, bool is_a_child, symbolize::Symbolizer& symbolizer)
-        : id(process), is_child(is_a_child), folded(symbolizer) {}
+    Target(int process, bool is_a_child, tools::Profile& profile, symbolize::Symbolizer& symbolizer)
+        : id(process), is_child(is_a_child), stacks(profile, symbolizer) {}
 
     int id;
     bool is_child;
     std::unique_ptr<inspect::Sampler> sampler;
-    tools::FoldedStacks folded;
+    tools::ReportStacks stacks;
   };
 
   void find_targets() {
@@ -140,9 +161,9 @@ class Sampling {
       const int process = tools::process_of(parse_id(text));
       if (seen.insert(process).second) processes.push_back(process);
     }
-    for (const int id : processes) targets_.emplace_back(id, false, files_.symbolizer());
+    for (const int id : processes) targets_.emplace_back(id, false, profile_, files_.symbolizer());
     for (const int id : arguments_.children ? tools::descendants_of(processes) : std::vector<int>())
-      targets_.emplace_back(id, true, files_.symbolizer());
+      targets_.emplace_back(id, true, profile_, files_.symbolizer());
     // Each holds a descriptor between samples.
     if (rlimit limit{}; targets_.size() > 1 && getrlimit(RLIMIT_NOFILE, &limit) == 0) {
       limit.rlim_cur = limit.rlim_max;
@@ -163,13 +184,27 @@ class Sampling {
     const Result<const report::Report*> report = snapshot_of(target);
     if (!report) {
       explain(target, report.error());
-    } else if (arguments_.folded) {
+    } else if (arguments_.makes_profile()) {
       if (taken_ == 0) files_.preload(**report);
-      target.folded.add(**report, target.sampler->module_changes());
+      if (profile_.title.empty()) {
+        profile_.title =
+            formatted("{} (pid {})", tools::printable((*report)->process_name), target.id);
+      }
+      target.stacks.add(**report, target.sampler->module_changes());
     } else {
       printer_.preload_and_print(**report);
     }
     return static_cast<bool>(report);
+  }
+
+  void write_profile() {
+    profile_.end();
+    profile_.counts_cpu_time = arguments_.on_cpu;
+    if (arguments_.folded)
+      write_output([&](Writer& out) { print_folded(out, tools::CallTree(profile_)); });
+    // Without a title, no process could be looked at.
+    if (!arguments_.outputs.empty() && !profile_.title.empty() && !output_.write(profile_))
+      status_ = exit_failure;
   }
 
   void explain(const Target& target, const Error& error) {
@@ -186,7 +221,8 @@ class Sampling {
   inspect::Sampler::Details details_;
   tools::DebugFiles files_;
   ReportPrinter printer_;
-  tools::FoldedStacks total_;
+  ProfileOutput output_;
+  tools::Profile profile_;
   std::list<Target> targets_;
   int64_t taken_ = 0;
   int status_ = 0;
@@ -205,11 +241,14 @@ Command describe() {
            {"--samples", "N", "How many times to look (default: 1)", &arguments->samples},
            {"--interval", "MS", "The time between samples (default: 10)", &arguments->interval},
            {"--folded", "", "Count the samples' stacks, for flame graphs", &arguments->folded},
+           profile_output_option(arguments->outputs, ""),
+           {"--on-cpu", "", "Leave out the threads that sleep", &arguments->on_cpu},
            full_option(arguments->full),
            values_option(arguments->values)},
-      .examples =
-          {"unspool pid 4121", "unspool pid --children 4121  # a server and all its workers",
-           "unspool pid --samples 200 --interval 10 --folded 4121  # where is it spinning?"},
+      .examples = {"unspool pid 4121",
+                   "unspool pid --children 4121  # a server and all its workers",
+                   "unspool pid --samples 200 --interval 10 --folded 4121  # where is it spinning?",
+                   "unspool pid --samples 1000 --on-cpu -o busy.svg 4121  # a flame graph"},
       .run = [arguments] {
         check(*arguments);
         return Sampling(*arguments).run();

@@ -72,13 +72,13 @@ void copy_attributes(const char* from, int to) {
 
 /// The kernel caches a file in blocks as large as the writes, and a reader that touches one byte of
 /// a mapping is then charged for the whole block.
-void write_in_pieces(int file, std::string_view bytes) {
-  constexpr size_t piece_size = size_t{64} << 10;
-  for (size_t done = 0; done < bytes.size(); done += piece_size) {
-    const Status written = sys::write_all(file, bytes.substr(done, piece_size));
-    errno = written.error().code;
-    require(static_cast<bool>(written), "write the new file");
-  }
+void write_in_pieces(int file, const std::function<void(Writer&)>& write) {
+  std::vector<char> piece(size_t{64} << 10);
+  DescriptorWriter out(file, piece);
+  write(out);
+  const Status written = out.flush();
+  errno = written.error().code;
+  require(static_cast<bool>(written), "write the new file");
 }
 
 void give_usual_mode(int file) {
@@ -90,6 +90,12 @@ void give_usual_mode(int file) {
 }  // namespace
 
 void replace_file(const std::string& path, std::initializer_list<std::string_view> parts) {
+  replace_file(path, [parts](Writer& out) {
+    for (const std::string_view part : parts) out.text(part);
+  });
+}
+
+void replace_file(const std::string& path, const std::function<void(Writer&)>& write) {
   struct stat status;
   const bool exists = stat(path.c_str(), &status) == 0;
   if (exists && !S_ISREG(status.st_mode)) throw Failure("not a regular file");
@@ -102,7 +108,7 @@ void replace_file(const std::string& path, std::initializer_list<std::string_vie
   const sys::File file(mkostemp(temporary.data(), O_CLOEXEC));
   require(file.descriptor() >= 0, "create a file in its folder");
   try {
-    for (const std::string_view part : parts) write_in_pieces(file.descriptor(), part);
+    write_in_pieces(file.descriptor(), write);
     exists ? copy_attributes(target.c_str(), file.descriptor())
            : give_usual_mode(file.descriptor());
     require(fsync(file.descriptor()) == 0, "write the new file");

@@ -9,11 +9,11 @@
 #include <memory>
 
 #include "base/text.hpp"
+#include "cli/launch.hpp"
 #include "cli/report_output.hpp"
 #include "crash/annotation_list.hpp"
 #include "crash/program_file.hpp"
 #include "crash/settings.hpp"
-#include "tools/forbidden_calls.hpp"
 #include "tools/formatted.hpp"
 #include "tools/traced_run.hpp"
 
@@ -21,10 +21,6 @@ namespace unspool::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-// As shells and env(1) have them.
-constexpr int exit_cannot_run = 126;
-constexpr int exit_not_found = 127;
 
 constexpr int64_t not_given = INT64_MIN;
 
@@ -39,44 +35,6 @@ struct RunArguments {
   std::vector<std::string> annotations;
   std::vector<std::string> command;
 };
-
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
-
-void put_first(const char* list_name, const std::string& item) {
-  const std::string rest = variable(list_name);
-  setenv(list_name, (rest.empty() ? item : item + ':' + rest).c_str(), 1);
-}
-
-bool fits_preload_list(const fs::path& path) {
-  return path.native().find_first_of(" :$") == std::string::npos;
-}
-
-/// LD_PRELOAD has no way to quote a path, so such a folder is reached through a link.
-fs::path link_in_cache(const fs::path& folder) {
-  fs::path cache = variable("XDG_CACHE_HOME");
-  if (cache.empty()) cache = fs::path(variable("HOME")) / ".cache";
-  const fs::path link = cache / "unspool" / formatted("lib-{:x}", fs::hash_value(folder));
-  std::error_code error;
-  if (link.is_absolute() && fits_preload_list(link)) {
-    fs::create_directories(link.parent_path(), error);
-    fs::create_directory_symlink(folder, link, error);
-    if (fs::equivalent(link, folder, error)) return link;
-  }
-  throw Failure(
-      formatted("cannot preload from {}: its path has a space, colon or dollar sign, "
-                "and no link to it can be made in {}",
-                folder.native(), cache.native()));
-}
-
-fs::path find_crash_library() {
-  const fs::path folder = fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib";
-  const fs::path name = "unspool/libunspool-crash.so";
-  if (!fs::exists(folder / name)) throw Failure((folder / name).native() + " is missing");
-  return (fits_preload_list(folder) ? folder : link_in_cache(folder)) / name;
-}
 
 void export_output(const std::string& given) {
   ScopedArena arena;
@@ -159,23 +117,10 @@ void export_settings(const RunArguments& arguments) {
 
 /// Becomes the program, so its process ID, signals and exit status need no forwarding.
 int launch(const std::vector<std::string>& command) {
-  const fs::path library = find_crash_library();
-  if (crash::predict_preloading_of_command(command.front().c_str()) != crash::Preloading::fails) {
-    put_first("LD_PRELOAD", library);
-    // AddressSanitizer otherwise refuses to start behind another preloaded library.
-    put_first("ASAN_OPTIONS", "verify_asan_link_order=0");
-    tools::export_forbidden_calls();
-  }
-
-  std::vector<char*> words;
-  words.reserve(command.size() + 1);
-  for (const std::string& word : command) words.push_back(const_cast<char*>(word.c_str()));
-  words.push_back(nullptr);
+  if (!makes_loader_complain(crash::predict_preloading_of_command(command.front().c_str())))
+    export_preloading();
   tools::trace_if_static(command.front(), warn, print_error);
-  execvp(words.front(), words.data());
-  const int error = errno;
-  throw Failure(formatted("cannot run {}: {}", command.front(), std::strerror(error)),
-                error == ENOENT ? exit_not_found : exit_cannot_run);
+  throw cannot_run(command.front(), execute(command));
 }
 
 Command describe() {

@@ -53,11 +53,15 @@ AddressRange map_own_pages(size_t size, Placement placement) {
     sys::direct_call(SYS_munmap, answer, whole);
     return {};
   }
-  if (const size_t index = range_count++; index < std::size(ranges)) {
-    ranges[index].start = pages.start - guard_size;
-    ranges[index].end = pages.end;
-  }
+  note_own_range({pages.start - guard_size, pages.end});
   return pages;
+}
+
+void note_own_range(AddressRange range) {
+  if (const size_t index = range_count++; index < std::size(ranges)) {
+    ranges[index].start = range.start;
+    ranges[index].end = range.end;
+  }
 }
 
 void for_each_own_range(FunctionRef<void(AddressRange)> visit) {

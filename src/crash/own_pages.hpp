@@ -21,6 +21,9 @@ enum class Placement : uint8_t {
 /// Zeroed pages above a guard, in two mappings that are not locked; empty on failure.
 AddressRange map_own_pages(size_t size, Placement placement);
 
+/// Counts a mapping that was made elsewhere among them.
+void note_own_range(AddressRange range);
+
 /// Visits them all, with their guards.
 void for_each_own_range(FunctionRef<void(AddressRange)> visit);
 

@@ -25,28 +25,28 @@ bool is_runnable(int folder, const char* path, struct stat& file) {
 
 /// The loader ignores us in a program that has more rights than its real user.
 bool runs_privileged(int program, const struct stat& file) {
-  const auto has_other_ids = [](long call) {
+  const auto has_other_ids = [&](long call, mode_t takes_owner, uid_t owner) {
     uid_t ids[3] = {};
     sys::call(call, &ids[0], &ids[1], &ids[2]);
-    return ids[0] != ids[1];
+    return ids[0] != ((file.st_mode & takes_owner) != 0 ? owner : ids[1]);
   };
-  return (file.st_mode & (S_ISUID | S_ISGID)) != 0 || has_other_ids(SYS_getresuid) ||
-         has_other_ids(SYS_getresgid) ||
+  return has_other_ids(SYS_getresuid, S_ISUID, file.st_uid) ||
+         has_other_ids(SYS_getresgid, S_ISGID, file.st_gid) ||
          sys::call(SYS_fgetxattr, program, "security.capability", nullptr, 0) > 0;
 }
 
 Preloading judge_program(std::string_view start) {
   if (start.size() < sizeof(Elf64_Ehdr) || !start.starts_with(ELFMAG))
-    return Preloading::is_not_done;
+    return Preloading::is_unknown;
   const auto header = load<Elf64_Ehdr>(start.data());
   if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != arch::host.elf_machine)
-    return Preloading::fails;
+    return Preloading::program_is_for_other_machine;
   // Linkers name the loader in one of the first program headers.
   std::string_view table = drop_chars(start, header.e_phoff);
   for (; table.size() >= sizeof(Elf64_Phdr); table.remove_prefix(sizeof(Elf64_Phdr))) {
     if (load<Elf64_Phdr>(table.data()).p_type == PT_INTERP) return Preloading::works;
   }
-  return Preloading::is_not_done;
+  return Preloading::program_is_static;
 }
 
 std::string_view search_path() {
@@ -67,6 +67,7 @@ Preloading predict_preloading(int folder, const char* path) {
                                ? -1
                                : static_cast<int>(sys::call(SYS_openat, folder, path,
                                                             O_RDONLY | O_CLOEXEC | O_NONBLOCK)));
+    const bool is_loader = base_name(path).starts_with("ld-") || base_name(path) == "ld.so";
     const int program = *path == '\0' ? folder : opened.descriptor();
     const auto size = static_cast<size_t>(
         std::max(sys::call(SYS_pread64, program, start, sizeof start - 1, 0), 0L));
@@ -78,10 +79,28 @@ Preloading predict_preloading(int folder, const char* path) {
       continue;
     }
     const Preloading verdict = judge_program({start, size});
-    return verdict == Preloading::works && runs_privileged(program, file) ? Preloading::is_not_done
-                                                                          : verdict;
+    // The loader has none itself, and yet preloads when it is run as a command.
+    if (verdict == Preloading::program_is_static && is_loader) return Preloading::is_unknown;
+    return verdict == Preloading::works && runs_privileged(program, file)
+               ? Preloading::program_is_privileged
+               : verdict;
   }
-  return Preloading::is_not_done;
+  return Preloading::is_unknown;
+}
+
+std::optional<sampling::Obstacle> obstacle_to_sampling(Preloading preloading) {
+  switch (preloading) {
+    case Preloading::program_is_static:
+      return sampling::Obstacle::static_program;
+    case Preloading::program_is_privileged:
+      return sampling::Obstacle::privileged_program;
+    case Preloading::program_is_for_other_machine:
+      return sampling::Obstacle::foreign_program;
+    case Preloading::cannot_reach_library:
+      return sampling::Obstacle::out_of_reach;
+    default:
+      return std::nullopt;
+  }
 }
 
 bool find_command(std::string_view name, StringWriter& path) {
@@ -108,7 +127,7 @@ Preloading predict_preloading_of_command(const char* name) {
   const size_t size = std::min<size_t>(longest + std::strlen(name) + 2, PATH_MAX);
   StringWriter path({static_cast<char*>(alloca(size)), size});
   return find_command(name, path) ? predict_preloading(AT_FDCWD, path.c_str())
-                                  : Preloading::is_not_done;
+                                  : Preloading::is_unknown;
 }
 
 }  // namespace unspool::crash

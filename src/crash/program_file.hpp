@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 #include "base/writer.hpp"
+#include "sampling/records.hpp"
 
 // Tells from a program's file whether LD_PRELOAD can put the crash handler into it.
 
@@ -11,11 +13,23 @@ namespace unspool::crash {
 
 enum class Preloading : uint8_t {
   works,
-  /// The program is static or privileged, or cannot be read. Asking does no harm.
-  is_not_done,
-  /// The program is for another kind of machine, and its loader would complain.
-  fails,
+  /// The program cannot be read, or is of no kind that we know.
+  is_unknown,
+  program_is_static,
+  program_is_privileged,
+  program_is_for_other_machine,
+  /// Only the caller can tell this one: the program is to have another root or user.
+  cannot_reach_library,
 };
+
+/// In the other cases, asking for the library does no harm.
+constexpr bool makes_loader_complain(Preloading preloading) {
+  return preloading == Preloading::program_is_for_other_machine ||
+         preloading == Preloading::cannot_reach_library;
+}
+
+/// Nothing if the program may well be profiled. Thread-safe and signal-safe.
+std::optional<sampling::Obstacle> obstacle_to_sampling(Preloading preloading);
 
 /// What comes of preloading us into the program at `path`, or into its interpreter if it is a
 /// script. A relative path starts at `folder`, and an empty one is `folder` itself. Thread-safe and

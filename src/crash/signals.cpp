@@ -17,7 +17,7 @@ namespace {
 
 constexpr uint64_t has_restorer = 0x04000000;
 
-std::atomic<const Listener*> listeners[3];
+std::atomic<const Listener*> listeners[4];
 std::atomic<const Listener*> listener_to_any;
 std::atomic<Handler> library_handler;
 
@@ -32,7 +32,7 @@ const Listener* listener_for(const siginfo_t& info) {
 void on_private_signal(int signal, siginfo_t* info, void* context) {
   [[maybe_unused]] const arch::AlignmentChecksOff unchecked;
   if (const Listener* listener = listener_for(*info)) {
-    return run_with_room(context, [&] { listener->receive(context); });
+    return run_with_room(context, [&] { listener->receive(*info, context); });
   }
   if (const Handler handler = library_handler) handler(signal, info, context);
 }
@@ -182,7 +182,7 @@ void send_to_process_again(const siginfo_t& info) {
   }
 }
 
-int send_every(Milliseconds interval, int signal, const void* value) {
+int start_timer(clockid_t clock, const itimerspec& times, int signal, const void* value) {
   // The kernel's `sigevent`, whose thread field the C libraries name differently.
   const struct {
     const void* value;
@@ -192,10 +192,10 @@ int send_every(Milliseconds interval, int signal, const void* value) {
     int padding[11];
   } event{value, signal, SIGEV_THREAD_ID, this_thread_id()};
   int timer = -1;
-  if (sys::direct_call(SYS_timer_create, CLOCK_MONOTONIC, &event, &timer) < 0) return -1;
-  const itimerspec times{to_timespec(interval), to_timespec(interval)};
-  sys::direct_call(SYS_timer_settime, timer, 0, &times, nullptr);
-  return timer;
+  if (sys::direct_call(SYS_timer_create, clock, &event, &timer) < 0) return -1;
+  if (sys::direct_call(SYS_timer_settime, timer, 0, &times, nullptr) == 0) return timer;
+  sys::direct_call(SYS_timer_delete, timer);
+  return -1;
 }
 
 bool listen(const Listener& listener, bool on_alternate_stack) {
@@ -213,6 +213,13 @@ bool listen(const Listener& listener, bool on_alternate_stack) {
   if (!is_ours) library_handler = current.has_handler() ? current.handler : nullptr;
   set_action(private_signal, ours);
   return action_of(private_signal).handler == on_private_signal;
+}
+
+void exchange_private_action(const Action* action, Action* former) {
+  const Handler earlier = library_handler;
+  if (action != nullptr) library_handler = action->has_handler() ? action->handler : nullptr;
+  if (former == nullptr) return;
+  *former = earlier != nullptr ? make_action(earlier) : Action();
 }
 
 long notify(int thread, const Listener& listener) {

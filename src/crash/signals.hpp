@@ -166,18 +166,27 @@ void send_again(const siginfo_t& info);
 /// it.
 void send_to_process_again(const siginfo_t& info);
 
-/// Sends the calling thread a signal with this value at each interval. Returns the kernel's timer,
-/// or -1.
-int send_every(Milliseconds interval, int signal, const void* value = nullptr);
+/// Has a clock send the calling thread a signal with this value. Returns the kernel's timer, or -1.
+int start_timer(clockid_t clock, const itimerspec& times, int signal, const void* value);
+
+/// The same at each interval of real time.
+inline int send_every(Milliseconds interval, int signal, const void* value = nullptr) {
+  return start_timer(CLOCK_MONOTONIC, {to_timespec(interval), to_timespec(interval)}, signal,
+                     value);
+}
 
 /// One use of `private_signal`. Each such signal carries the address of its listener as its value,
 /// and those that are not for a listener go on to the C library.
 struct Listener {
-  void (*receive)(void* context);
+  void (*receive)(const siginfo_t& info, void* context);
 };
 
 /// Starts delivery to a listener, which must live for ever; false if that is impossible.
 bool listen(const Listener& listener, bool on_alternate_stack = true);
+
+/// Stands in for the system call that changes the signal's action, for a program that makes it
+/// past the C library. Either pointer may be null. The listeners still come first.
+void exchange_private_action(const Action* action, Action* former);
 
 /// Has a thread run the listener, and returns the kernel's answer. The signal does not outlive an
 /// `exec`.

@@ -169,9 +169,13 @@ Result<const report::Report*> Sampler::finish() {
   transferrers_.clear();
   size_t kept = 0;
   bool has_trace = false;
+  bool is_alive = false;
   for (size_t index = 0; index < members_.size(); ++index) {
     const Member& member = members_[index];
     if (member.state == Member::State::gone) continue;
+    is_alive = true;
+    // It may have fallen asleep since it was listed.
+    if (member.is_idle || (details_.only_running && member.call)) continue;
     const report::Thread& thread = threads[kept++] = threads[index];
     has_trace |= !thread.trace.empty();
     if (member.has_transferred) static_cast<void>(transferrers_.push_back(thread.id));
@@ -190,7 +194,7 @@ Result<const report::Report*> Sampler::finish() {
   has_sampled_ = true;
 
   if (!has_trace) UNSPOOL_CHECK(failure_);
-  if (threads.empty()) return has_ended;
+  if (!is_alive) return has_ended;
   if (!report_tables_.generated().modules().empty()) ++module_changes_;
   if (!has_recorded_) builder_->record_pointed_to(process_, debug_files_.symbolizer);
   builder_->waits().finish(process_, threads.span());
@@ -228,6 +232,9 @@ void Sampler::add_thread(int id) {
   if (annotations_.has_threads()) member.inner_id = tasks_.innermost_id(id);
   if (process::is_dead(task.state)) {
     member.state = Member::State::gone;
+  } else if (details_.only_running && task.state != 'R') {
+    member.state = Member::State::settled;
+    member.is_idle = true;
   } else if (task.is_kernel_worker) {
     // A stop would fail the request that it is working on.
     member.state = Member::State::settled;

@@ -19,6 +19,8 @@ class Sampler {
     bool saves_stacks = false;
     /// For the keys that the process has not set. They are borrowed.
     report::Annotations annotations = {};
+    /// Leaves out the threads that sleep, and leaves them alone. A report may then have none.
+    bool only_running = false;
   };
 
   /// The symbolizer finds separate debug files, and is borrowed.
@@ -58,6 +60,8 @@ class Sampler {
     bool is_mostly_in_kernel = false;
     /// Whether a walk from `call` has fallen short.
     bool needs_registers = false;
+    /// Whether it is left out for being asleep or stopped.
+    bool is_idle = false;
   };
 
   /// A thread that had to be stopped in a call that does not survive it. While its stack stays

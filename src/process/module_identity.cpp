@@ -15,15 +15,6 @@
 namespace unspool::process {
 namespace {
 
-/// Changes when another file takes the path, or the file is written. 0 if there is none.
-[[gnu::noinline]] uint64_t stamp_of(const char* path) {
-  struct stat status{};
-  sys::call(SYS_newfstatat, AT_FDCWD, path, &status, 0);
-  const auto changed =
-      static_cast<uint64_t>(status.st_ctim.tv_sec * 1'000'000'000 + status.st_ctim.tv_nsec);
-  return mix(mix(status.st_ino) ^ status.st_dev) ^ changed;
-}
-
 [[gnu::noinline]] bool is_mapped_alike(const Module& module, Memory& memory) {
   const HeaderPage page(memory, module.range.start);
   const Result<elf::Image> headers = page.parse();
@@ -56,6 +47,14 @@ namespace {
 }
 
 }  // namespace
+
+[[gnu::noinline]] uint64_t stamp_of(const char* path) {
+  struct stat status{};
+  sys::call(SYS_newfstatat, AT_FDCWD, path, &status, 0);
+  const auto changed =
+      static_cast<uint64_t>(status.st_ctim.tv_sec * 1'000'000'000 + status.st_ctim.tv_nsec);
+  return mix(mix(status.st_ino) ^ status.st_dev) ^ changed;
+}
 
 uint64_t identity_of_file(const Module& module) {
   const uint64_t hash = mix(module.range.size(), module.build_id.bytes());

@@ -11,6 +11,9 @@
 
 namespace unspool::process {
 
+/// Changes when another file takes the path, or the file is written. 0 if there is none.
+uint64_t stamp_of(const char* path);
+
 /// A number that two modules share only if their files have the same contents, wherever those are.
 /// Makes a system call only for a plugin of this process that has no build ID.
 uint64_t identity_of_file(const Module& module);

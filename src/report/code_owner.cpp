@@ -46,6 +46,11 @@ bool is_c_library(std::string_view path) {
   return starts_with_any(base_name(path), c_library_modules);
 }
 
+bool is_system_library(std::string_view path) {
+  return is_c_library(path) || starts_with_any(base_name(path), other_system_modules) ||
+         starts_with_any(base_name(path), standard_modules);
+}
+
 CodeOwner owner_of(const resolve::ShownCall& shown) {
   if (shown.kind == resolve::ShownCall::Kind::interpreted) return CodeOwner::program;
   const std::string_view file = shown.call.file;

@@ -19,6 +19,10 @@ enum class CodeOwner : uint8_t {
 /// Whether the module is glibc or musl, with their threads. Thread-safe and signal-safe.
 bool is_c_library(std::string_view path);
 
+/// Whether it is that, the C++ library, or another of `CodeOwner::system_library`. Thread-safe and
+/// signal-safe.
+bool is_system_library(std::string_view path);
+
 /// Judges by the call's source file and module, and not by its name: a program's `std::hash` is its
 /// own. Thread-safe and signal-safe.
 CodeOwner owner_of(const resolve::ShownCall& shown);

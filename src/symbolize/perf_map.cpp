@@ -55,19 +55,10 @@ void write_inner_id(Writer& out, int process) {
   out.signed_decimal(process);
 }
 
-Result<sys::File> open_map(int process) {
-  FixedString<128> path;
-  auto owner = static_cast<uid_t>(sys::call(SYS_geteuid));
-  struct stat status{};
-  if (process == process::Module::this_process) {
-    path.text("/tmp/perf-").signed_decimal(sys::call(SYS_getpid));
-  } else {
-    process::write_proc_folder(path, process);
-    if (sys::call(SYS_newfstatat, AT_FDCWD, path.c_str(), &status, 0) < 0) return not_listed;
-    owner = status.st_uid;
-    write_inner_id(path.text("root/tmp/perf-"), process);
-  }
+/// `path` lacks its suffix.
+Result<sys::File> open_map(StringWriter& path, uid_t owner) {
   path.text(".map");
+  struct stat status{};
   const long answer = sys::call(SYS_openat, AT_FDCWD, path.c_str(),
                                 O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK | O_NOFOLLOW);
   if (answer < 0) return not_listed;
@@ -94,6 +85,23 @@ Status index_lines(std::span<char> text, Arena& arena, RangeIndex& index) {
 }
 
 }  // namespace
+
+Result<sys::File> PerfMap::open_left_by(int process) {
+  FixedString<64> path;
+  path.text("/tmp/perf-").signed_decimal(process);
+  return open_map(path, static_cast<uid_t>(sys::call(SYS_geteuid)));
+}
+
+Result<sys::File> PerfMap::open(int process) {
+  if (process == process::Module::this_process)
+    return open_left_by(static_cast<int>(sys::call(SYS_getpid)));
+  FixedString<128> path;
+  process::write_proc_folder(path, process);
+  struct stat status{};
+  if (sys::call(SYS_newfstatat, AT_FDCWD, path.c_str(), &status, 0) < 0) return not_listed;
+  write_inner_id(path.text("root/tmp/perf-"), process);
+  return open_map(path, status.st_uid);
+}
 
 Result<const PerfMap::Part*> PerfMap::catch_up(const sys::File& file, Arena& arena) {
   struct stat status{};
@@ -145,7 +153,7 @@ Result<Symbol> PerfMap::find(const sys::File& file, Address address, Arena& aren
 
 Result<Symbol> PerfMap::find(int process, Address address, Arena& arena) {
   if (process == process::Module::no_process) return not_listed;
-  UNSPOOL_TRY(file, open_map(process));
+  UNSPOOL_TRY(file, open(process));
   return find(file, address, arena);
 }
 

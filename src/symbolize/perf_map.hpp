@@ -14,8 +14,13 @@ class PerfMap {
  public:
   static constexpr uint64_t max_file_size = uint64_t{1} << 30;
 
-  /// The symbol at an address of `process`, which is a process ID or `Module::this_process`. Anyone
-  /// can write to /tmp, so the file must belong to that process's user or to root.
+  /// The file of `process`, which is a process ID or `Module::this_process`. Anyone can write to
+  /// /tmp, so it must belong to that process's user or to root.
+  static Result<sys::File> open(int process);
+  /// The same for a process that has ended, and had our user and our /tmp.
+  static Result<sys::File> open_left_by(int process);
+
+  /// The symbol at an address of a live process.
   Result<Symbol> find(int process, Address address, Arena& arena);
 
   /// The same, in a file that is open.

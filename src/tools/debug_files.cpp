@@ -166,14 +166,21 @@ void DebugFiles::preload(symbolize::Binary& binary) {
 }
 
 void DebugFiles::preload(const report::Report& report) {
+  std::vector<const process::Module*> modules;
+  report.for_each_module_with_frames(
+      [&](size_t index) { modules.push_back(&report.modules[index]); });
+  preload(modules, report.values != resolve::ValueLevel::none);
+}
+
+void DebugFiles::preload(std::span<const process::Module* const> modules, bool has_values) {
   std::vector<symbolize::Binary*> binaries;
-  report.for_each_module_with_frames([&](size_t index) {
-    if (const auto binary = symbolizer_->binary_of(report.modules[index]))
-      binaries.push_back(*binary);
-  });
+  std::set<symbolize::Binary*> seen;
+  for (const process::Module* module : modules) {
+    const auto binary = symbolizer_->binary_of(*module);
+    if (binary && seen.insert(*binary).second) binaries.push_back(*binary);
+  }
   for (symbolize::Binary* binary : binaries) binary->find_files();
   constexpr size_t steps = symbolize::Binary::preload_steps;
-  const bool has_values = report.values != resolve::ValueLevel::none;
   in_parallel(binaries.size() * (steps + (has_values ? 1 : 0)), [&](size_t job) {
     symbolize::Binary& binary = *binaries[job % binaries.size()];
     const size_t step = job / binaries.size();

@@ -42,6 +42,8 @@ class DebugFiles {
   static void preload(symbolize::Binary& binary);
   /// Expands the debug information of the report's modules that have frames, on all cores.
   void preload(const report::Report& report);
+  /// The same for these modules, and if `has_values` also what values are read from.
+  void preload(std::span<const process::Module* const> modules, bool has_values = false);
 
   /// Has a file found by its build ID as if it were in a debug folder. Call it before any look-up.
   void offer(const std::string& path);

@@ -1,5 +1,6 @@
 #include "tools/process_tree.hpp"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -40,6 +41,22 @@ std::vector<int> descendants_of(const std::vector<int>& processes) {
     }
   }
   return {all.begin() + std::ssize(processes), all.end()};
+}
+
+bool is_in_tree(int process, int root) {
+  // IDs may be reused meanwhile, and so lead in a circle.
+  constexpr int deepest_tree = 1000;
+  for (int depth = 0; process > 0 && process != root && depth < deepest_tree; ++depth)
+    process = field_of(process, "PPid");
+  return process == root;
+}
+
+void close_inherited_descriptors() {
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
+    const int descriptor = std::stoi(entry.path().filename());
+    const bool is_inherited = fcntl(descriptor, F_GETFD) == 0;
+    if (is_inherited && descriptor != STDERR_FILENO) close(descriptor);
+  }
 }
 
 }  // namespace unspool::tools

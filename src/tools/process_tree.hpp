@@ -11,4 +11,10 @@ int process_of(int id);
 /// its own children. The calling process and the given ones are left out.
 std::vector<int> descendants_of(const std::vector<int>& processes);
 
+/// Whether a process is `root`, or one of its descendants.
+bool is_in_tree(int process, int root);
+
+/// Closes the descriptors that this process was started with, all but standard error.
+void close_inherited_descriptors();
+
 }  // namespace unspool::tools

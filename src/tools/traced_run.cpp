@@ -1,4 +1,5 @@
 #include "tools/traced_run.hpp"
+#include "tools/process_tree.hpp"
 
 #include <fcntl.h>
 #include <sys/prctl.h>
@@ -159,11 +160,7 @@ std::optional<int> receive_number(int channel) {
 /// Leaves the terminal's signals to the program, and holds none of its pipes open but one.
 void stand_apart() {
   setsid();
-  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
-    const int descriptor = std::stoi(entry.path().filename());
-    const bool is_inherited = fcntl(descriptor, F_GETFD) == 0;
-    if (is_inherited && descriptor != STDERR_FILENO) close(descriptor);
-  }
+  close_inherited_descriptors();
   signal(SIGALRM, SIG_DFL);
   crash::set_signal_mask(crash::set_of(SIGPIPE) | crash::set_of(SIGXFSZ));
 }

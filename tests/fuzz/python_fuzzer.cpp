@@ -33,7 +33,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   Sink sink;
   static_cast<void>(python.for_each_thread(memory, [&](const process::InterpreterThread& thread) {
     python.held_lock(memory, thread);
-    static_cast<void>(python.read_calls(memory, thread, calls, sink));
+    static_cast<void>(python.read_calls(memory, memory.round(), thread, calls, sink));
     return sink.count();
   }));
   return 0;

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/bytes.hpp"
+#include "crash/preload/sampling/timers.hpp"
 #include "crash/preload/threads.hpp"
 #include "crash/preload/wrapper.hpp"
 #include "crash/signals.hpp"
@@ -58,7 +59,7 @@ class AdoptedEvent {
   sigevent copy_{};
 };
 
-constexpr crash::Listener fault_unblocker{[](void* context) {
+constexpr crash::Listener fault_unblocker{[](const siginfo_t& /*info*/, void* context) {
   crash::set_mask_in(context, crash::mask_in(context) & ~crash::needed_set());
 }};
 
@@ -75,13 +76,13 @@ bool may_start_worker() {
 /// the worker to inherit. That mask lacks our private signal, so one that we have left pending
 /// arrives at just that moment, and its handler takes the faults out of the mask.
 int with_faults_open_in_worker(FunctionRef<int()> call) {
-  if (!may_start_worker() || !crash::listen(fault_unblocker)) return call();
+  if (!may_start_worker() || !crash::listen(fault_unblocker)) return after_new_thread(call());
   const crash::SignalSet mask = crash::block(crash::set_of(crash::private_signal));
   crash::notify(crash::this_thread_id(), fault_unblocker);
   const int result = call();
   crash::unblock(crash::set_of(crash::private_signal));
   crash::set_signal_mask(mask);
-  return result;
+  return after_new_thread(result);
 }
 
 /// The event is read from the program's block when the job is done, so it is changed there.
@@ -94,11 +95,11 @@ int submit(aiocb* job, FunctionRef<int()> call) {
 
 UNSPOOL_WRAPPER(int, timer_create, (clockid_t clock, sigevent* event, timer_t* timer),
                 "GLIBC_2.2.5", "GLIBC_2.3.3") {
-  return next_timer_create.get()(clock, AdoptedEvent(event).get(), timer);
+  return after_new_thread(next_timer_create.get()(clock, AdoptedEvent(event).get(), timer));
 }
 
 UNSPOOL_WRAPPER(int, mq_notify, (int queue, const sigevent* event)) {
-  return next_mq_notify.get()(queue, AdoptedEvent(event).get());
+  return after_new_thread(next_mq_notify.get()(queue, AdoptedEvent(event).get()));
 }
 
 UNSPOOL_WRAPPER(int, getaddrinfo_a, (int mode, void* names, int count, sigevent* event)) {
@@ -131,7 +132,7 @@ UNSPOOL_WRAPPER(int, lio_listio, (int mode, aiocb* const* jobs, int count, sigev
   AdoptedEvent adopted(mode == LIO_NOWAIT ? event : nullptr);
   const auto call = [&] { return next_lio_listio.get()(mode, jobs, count, adopted.get()); };
   // `setuid` in another thread needs the private signal, which must not stay blocked for long.
-  return mode == LIO_NOWAIT ? with_faults_open_in_worker(call) : call();
+  return mode == LIO_NOWAIT ? with_faults_open_in_worker(call) : after_new_thread(call());
 }
 UNSPOOL_ALIAS(lio_listio, lio_listio64);
 

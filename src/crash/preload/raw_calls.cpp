@@ -10,6 +10,7 @@
 #include "crash/preload/endings.hpp"
 #include "crash/preload/masks.hpp"
 #include "crash/preload/memory_limits.hpp"
+#include "crash/preload/sampling/timers.hpp"
 #include "crash/preload/sandbox.hpp"
 #include "crash/preload/threads.hpp"
 #include "crash/preload/wrapper.hpp"
@@ -51,6 +52,7 @@ constexpr bool is_watched(long number, long a, long b) {
          number == SYS_exit_group || number == SYS_execve || number == SYS_kill ||
          number == SYS_tgkill ||
          (number == SYS_rt_sigprocmask && static_cast<unsigned>(a) <= SIG_SETMASK) ||
+         (number == SYS_rt_sigaction && static_cast<int>(a) == crash::private_signal) ||
          is_redirection(number, b);
 }
 
@@ -92,6 +94,11 @@ long watch(long number, long a, long b, long c, long d, long e) {
       return set_seccomp_mode(static_cast<int>(b), c, call);
     case SYS_sigaltstack:
       return exchange_stack(to_pointer<stack_t>(a), to_pointer<stack_t>(b));
+    case SYS_rt_sigaction:
+      // Some programs reset every signal in a child, which the next sample would then kill.
+      if (!is_sampling) return call();
+      crash::exchange_private_action(to_pointer<crash::Action>(b), to_pointer<crash::Action>(c));
+      return 0;
     case SYS_mlockall:
       return lock_memory(static_cast<int>(a));
     case SYS_exit_group:

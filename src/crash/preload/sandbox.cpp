@@ -9,6 +9,8 @@
 #include "base/lazy_pages.hpp"
 #include "crash/fork_handler.hpp"
 #include "crash/optional_calls.hpp"
+#include "crash/preload/sampling/samples.hpp"
+#include "crash/preload/sampling/timers.hpp"
 #include "crash/preload/thread_state.hpp"
 #include "crash/seccomp_filter.hpp"
 #include "crash/settings.hpp"
@@ -41,21 +43,25 @@ constexpr sock_filter strict_mode[] = {
     BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_THREAD),
     BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
 
+uint32_t verdict_of(Program filter, long number, const sys::CallArguments& arguments) {
+  seccomp_data call{.nr = static_cast<int>(number),
+                    .arch = arch::host.elf_machine | __AUDIT_ARCH_64BIT | __AUDIT_ARCH_LE,
+                    .instruction_pointer = reinterpret_cast<Address>(sys::enter_kernel)};
+  std::ranges::copy(arguments, call.args);
+  return crash::run_filter(filter, call);
+}
+
 bool is_allowed(long number, const sys::CallArguments& arguments) {
   for (size_t index = 0; inherited_bans >> index != 0; ++index) {
     if ((inherited_bans >> index & 1) != 0 && crash::optional_calls[index].number == number)
       return false;
   }
   if (known == 0) return true;
-  seccomp_data call{.nr = static_cast<int>(number),
-                    .arch = arch::host.elf_machine | __AUDIT_ARCH_64BIT | __AUDIT_ARCH_LE,
-                    .instruction_pointer = reinterpret_cast<Address>(sys::enter_kernel)};
-  std::ranges::copy(arguments, call.args);
   const ThreadState* state = own_state();
   const uint64_t applying = known & (state != nullptr ? state->filters | shared : UINT64_MAX);
   for (size_t index = 0; index < std::size(filters); ++index) {
     if ((applying >> index & 1) != 0 &&
-        !crash::is_harmless(crash::run_filter(filters[index], call)))
+        !crash::is_harmless(verdict_of(filters[index], number, arguments)))
       return false;
   }
   return true;
@@ -97,12 +103,26 @@ void watch_calls(int process_id) {
     crash::call_in_forked_child([] { crash::noted_process_id = crash::noted_thread_id(); });
 }
 
-}  // namespace
+/// Whether no handler could return under a filter that the kernel has yet to check.
+bool forbids_handlers(const sock_fprog* given) {
+  const auto is_mapped = [](const void* start, size_t size) {
+    const Address end = to_address(start) + size;
+    for (Address page = to_address(start); page < end;
+         page = align_up(page + 1, sys::min_page_size)) {
+      if (crash::is_unmapped(page)) return false;
+    }
+    return true;
+  };
+  if (!is_mapped(given, sizeof *given) || given->len == 0 ||
+      !is_mapped(given->filter, given->len * sizeof(sock_filter))) {
+    return false;
+  }
+  const uint32_t verdict = verdict_of({given->filter, given->len}, SYS_rt_sigreturn, {});
+  return !crash::is_harmless(verdict) || (verdict & SECCOMP_RET_ACTION_FULL) == SECCOMP_RET_ERRNO;
+}
 
-long install_filter(unsigned long mode, unsigned long flags, const void* program,
-                    FunctionRef<long()> install) {
-  const bool is_strict = mode == SECCOMP_SET_MODE_STRICT;
-  if (!is_strict && (mode != SECCOMP_SET_MODE_FILTER || program == nullptr)) return install();
+long install_and_remember(bool is_strict, unsigned long flags, const void* program,
+                          FunctionRef<long()> install) {
   // Afterwards, these may be forbidden.
   instructions.get();
   watch_calls(crash::this_process_id());
@@ -125,6 +145,22 @@ long install_filter(unsigned long mode, unsigned long flags, const void* program
   return result;
 }
 
+}  // namespace
+
+long install_filter(unsigned long mode, unsigned long flags, const void* program,
+                    FunctionRef<long()> install) {
+  const bool is_strict = mode == SECCOMP_SET_MODE_STRICT;
+  if (!is_strict && (mode != SECCOMP_SET_MODE_FILTER || program == nullptr)) return install();
+  long result = 0;
+  // A sample would make its system calls before we knew of the filter.
+  without_samples([&] {
+    if (is_sampling && !is_strict && forbids_handlers(static_cast<const sock_fprog*>(program)))
+      stop_timers((flags & SECCOMP_FILTER_FLAG_TSYNC) != 0);
+    result = install_and_remember(is_strict, flags, program, install);
+  });
+  return result;
+}
+
 void while_filters_stay(FunctionRef<void()> calls) {
   for (++callers; installers > 0; ++callers) {
     --callers;
@@ -138,8 +174,11 @@ uint64_t every_known_filter() { return known; }
 
 void describe_sandbox(Writer& entry) {
   if (sys::is_call_allowed == nullptr) return;
-  crash::write_avoided_calls(
-      entry, [](const crash::OptionalCall& call) { return !is_allowed(call.number, {}); });
+  crash::write_avoided_calls(entry, [](const crash::OptionalCall& call) {
+    // A timer is of no use if its handler cannot return.
+    return !is_allowed(call.number, {}) ||
+           (call.number == SYS_timer_create && !crash::may_return_from_handler());
+  });
 }
 
 void inherit_sandbox() {

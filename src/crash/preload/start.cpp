@@ -5,6 +5,7 @@
 #include "crash/handler.hpp"
 #include "crash/preload/actions.hpp"
 #include "crash/preload/children/programs.hpp"
+#include "crash/preload/sampling/timers.hpp"
 #include "crash/preload/sandbox.hpp"
 #include "crash/preload/threads.hpp"
 #include "crash/preload/wrapper.hpp"
@@ -43,6 +44,7 @@ void start() {
   crash::approve_error_file();
   pose_as_default_actions();
   let_dump_signal_in();
+  start_sampling();
   adopt_this_thread();
 }
 

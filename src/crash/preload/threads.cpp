@@ -7,6 +7,7 @@
 
 #include "arch/host.hpp"
 #include "crash/preload/masks.hpp"
+#include "crash/preload/sampling/timers.hpp"
 #include "crash/preload/sandbox.hpp"
 #include "crash/preload/thread_state.hpp"
 #include "crash/preload/wrapper.hpp"
@@ -33,21 +34,26 @@ bool is_on_small_stack(const ThreadState& state) {
   return range_of(state.small_stack).contains(to_address(__builtin_frame_address(0)));
 }
 
+/// False if a sandbox forbids that.
+bool enable_stack(AlternateStack& stack) {
+  crash::keep_until_thread_ends(stack);
+  const stack_t ours = stack.for_kernel();
+  bool is_enabled = false;
+  while_filters_stay([&] {
+    stack_t former{};
+    is_enabled = sys::direct_call(SYS_sigaltstack, &ours, &former) == 0;
+    // A sanitizer's wrapper may have run before ours.
+    if (is_enabled && former.ss_size != 0) sys::direct_call(SYS_sigaltstack, &former, nullptr);
+  });
+  return is_enabled;
+}
+
 void set_up_thread(const InheritedState& inherited, AlternateStack* stack) {
   ThreadState& state = create_own_state();
   static_cast<InheritedState&>(state) = inherited;
   state.stack = stack;
   hide_blocked_faults();
-  if (stack == nullptr) return;
-  crash::keep_until_thread_ends(*stack);
-  const stack_t ours = stack->for_kernel();
-  while_filters_stay([&] {
-    // A sanitizer's wrapper may have run before ours.
-    if (stack_t former{};
-        sys::direct_call(SYS_sigaltstack, &ours, &former) == 0 && former.ss_size != 0) {
-      sys::direct_call(SYS_sigaltstack, &former, nullptr);
-    }
-  });
+  start_thread_timer(stack != nullptr && enable_stack(*stack));
 }
 
 /// Travels in the stack's note, because a thread that calls `free` is given a heap of its own.
@@ -69,7 +75,7 @@ struct Start {
     static_assert(sizeof(Start) <= sizeof(AlternateStack::note));
     start();
     AlternateStack* stack = crash::take_alternate_stack();
-    if (stack == nullptr) return create(function, argument);
+    if (stack == nullptr) return after_new_thread(create(function, argument));
     const ThreadState* state = own_state();
     inherited =
         state != nullptr ? InheritedState(*state) : InheritedState{.filters = every_known_filter()};
@@ -77,7 +83,7 @@ struct Start {
     new (stack->note) Start(*this);
     const int error = create(run, stack);
     if (error != 0) crash::give_back(*stack);
-    return error;
+    return after_new_thread(error);
   }
 };
 

@@ -47,7 +47,7 @@ bool fill_hole(const siginfo_t& info) {
                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) >= 0;
 }
 
-void on_tick(void* /*context*/) {
+void on_tick() {
   Attempt* attempt = innermost;
   last_tick = now();
   if (attempt != nullptr && guarded_thread == this_thread_id() && last_tick >= attempt->deadline) {
@@ -55,11 +55,11 @@ void on_tick(void* /*context*/) {
   }
 }
 
-constexpr Listener tick_listener{on_tick};
+constexpr Listener tick_listener{[](const siginfo_t&, void*) { on_tick(); }};
 
 /// Needs no room in the kernel's queue of signals, but takes the program's own alarm for good.
 bool tick_by_alarm() {
-  Action action = make_action([](int, siginfo_t*, void* context) { on_tick(context); });
+  Action action = make_action([](int, siginfo_t*, void*) { on_tick(); });
   action.flags &= ~uint64_t{SA_ONSTACK};
   const timeval interval{0, tick_interval * 1000};
   const itimerval times{interval, interval};

@@ -73,6 +73,8 @@ void report_once(const Settings& settings, const Incident& incident) {
   reporting_thread = 0;
 }
 
+bool is_reporting() { return is_thread_of_this_process(reporting_thread); }
+
 void wait_while_dying() {
   if (!is_report_final && dying_until == 0) return;
   const int self = this_thread_id();

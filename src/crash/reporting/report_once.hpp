@@ -11,6 +11,9 @@ namespace unspool::crash {
 /// caller must be in a `HandlerScope`.
 void report_once(const Settings& settings, const Incident& incident);
 
+/// Whether any thread is writing a report or a dump.
+bool is_reporting();
+
 /// Waits while another thread's crash is ending the process, for a thread that is about to end or
 /// replace it. Had that crash not been held up by its report, this one would not have got so far.
 void wait_while_dying();

@@ -24,7 +24,7 @@ constexpr Milliseconds longest_sleep = 200;
 constinit StoppedThread end_of_answers;
 std::atomic<StoppedThread*> newest_answer;
 
-void on_summons(void* context) {
+void on_summons(const siginfo_t& /*info*/, void* context) {
   StoppedThread answer{.context = context};
   answer_roll_call(answer);
 }
@@ -64,7 +64,7 @@ class TinyStackRescue {
   static void on_fault(int signal, siginfo_t* info, void* context) {
     if (info->si_code != SI_KERNEL) return usual.handler(signal, info, context);
     const ScopedSignalMask blocked(every_signal);
-    on_summons(context);
+    on_summons(*info, context);
   }
 
   static inline constinit Action usual;

@@ -34,7 +34,12 @@ class InterpretedCalls {
 
   /// Where a reader may note the call that it has made of some state, to save reading that again.
   /// Null when out of memory.
-  const InterpretedCall** memo(uint64_t key) { return memos_.at(arena_, key); }
+  const InterpretedCall** memo(uint64_t key) {
+    const InterpretedCall** place = memos_.at(arena_, key);
+    if (place != nullptr && *place == nullptr) ++memo_count_;
+    return place;
+  }
+  size_t memo_count() const { return memo_count_; }
 
   /// Empty for 0.
   InterpretedRun run(uint32_t number) const {
@@ -48,6 +53,7 @@ class InterpretedCalls {
   ConcurrentMap<uint32_t> numbers_;
   ConcurrentMap<const InterpretedCall*, 8> memos_;
   PageVector<InterpretedRun> runs_;
+  size_t memo_count_ = 0;
 };
 
 }  // namespace unspool::process

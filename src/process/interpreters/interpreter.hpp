@@ -3,7 +3,7 @@
 #include "base/function_ref.hpp"
 #include "elf/image.hpp"
 #include "process/interpreters/interpreted_calls.hpp"
-#include "process/interpreters/scattered_memory.hpp"
+#include "process/memory.hpp"
 
 // What it takes to show another language's frames: a class, and a function that finds it, which
 // interpreters.cpp lists. Both may only read memory, must trust none of it, and must be
@@ -37,7 +37,8 @@ class Interpreter {
   using ThreadVisitor = FunctionRef<Status(const InterpreterThread&)>;
 
   virtual Status for_each_thread(Memory& memory, ThreadVisitor visit) = 0;
-  virtual Status read_calls(ScatteredMemory& memory, const InterpreterThread& thread,
+  /// `round` is not 0, and must differ from the last call's if the process has run since.
+  virtual Status read_calls(Memory& memory, uint64_t round, const InterpreterThread& thread,
                             InterpretedCalls& calls, CallSink& sink) = 0;
   /// The name of the global lock that the thread holds; empty if it holds none.
   virtual std::string_view held_lock(Memory& memory, const InterpreterThread& thread) = 0;

@@ -59,6 +59,15 @@ bool Interpreters::is_usual_name(std::string_view file_name) {
   });
 }
 
+Result<Interpreter*> Interpreters::find(const elf::Image& file, uint64_t bias, Memory& memory,
+                                        Arena& arena) {
+  for (const Language& language : languages) {
+    const Result<Interpreter*> result = language.find(file, bias, memory, arena);
+    if (!result || *result != nullptr) return result;
+  }
+  return static_cast<Interpreter*>(nullptr);
+}
+
 void Interpreters::look_in(ModuleSet& modules, size_t index) {
   const Module& module = modules.modules()[index];
   if (found_.size() == max_interpreters ||
@@ -66,13 +75,11 @@ void Interpreters::look_in(ModuleSet& modules, size_t index) {
     return;
   }
   modules.with_file(index, [&](const elf::Image& file) {
-    for (const Language& language : languages) {
-      const Result<Interpreter*> result = language.find(file, module.bias, memory_, arena_);
-      if (result && *result == nullptr) continue;
-      static_cast<void>(
-          found_.push_back({module.range.start, module.build_id, result.value_or(nullptr),
-                            result ? Status() : result.error()}));
-    }
+    const Result<Interpreter*> result = find(file, module.bias, memory_, arena_);
+    if (result && *result == nullptr) return;
+    static_cast<void>(
+        found_.push_back({module.range.start, module.build_id, result.value_or(nullptr),
+                          result ? Status() : result.error()}));
   });
 }
 
@@ -106,8 +113,8 @@ void Interpreters::list_threads() {
 Status Interpreters::read(const Listed& listed, InterpretedCalls& calls) {
   const size_t known_runs = runs_.size();
   Sink sink(*this);
-  const Status status =
-      found_[listed.owner].interpreter->read_calls(memory_, listed.thread, calls, sink);
+  const Status status = found_[listed.owner].interpreter->read_calls(memory_, memory_.round(),
+                                                                     listed.thread, calls, sink);
   // What comes before damage may be wrong too.
   if (status) {
     static_cast<void>(sink.end_run(0));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "process/interpreters/interpreter.hpp"
+#include "process/interpreters/scattered_memory.hpp"
 #include "process/module_set.hpp"
 
 namespace unspool::process {
@@ -19,6 +20,9 @@ class Interpreters {
 
   /// Whether a file is called as an interpreter's usually is.
   static bool is_usual_name(std::string_view file_name);
+  /// The `FindInterpreter` for every language.
+  static Result<Interpreter*> find(const elf::Image& file, uint64_t bias, Memory& memory,
+                                   Arena& arena);
   /// Adds any interpreter that a module holds, unless it is known.
   void look_in(ModuleSet& modules, size_t index);
   /// Drops those whose module is gone.

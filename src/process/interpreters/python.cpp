@@ -130,7 +130,7 @@ std::string_view Python::held_lock(Memory& memory, const InterpreterThread& thre
   return holds_it ? "GIL" : "";
 }
 
-Status Python::read_calls(ScatteredMemory& memory, const InterpreterThread& thread,
+Status Python::read_calls(Memory& memory, uint64_t round, const InterpreterThread& thread,
                           InterpretedCalls& calls, CallSink& sink) {
   // Since it was listed, the state may have been freed and have become another thread's.
   if (read_field<int>(memory, thread.state + at_.thread.id).value_or(0) != thread.id) return {};
@@ -147,7 +147,7 @@ Status Python::read_calls(ScatteredMemory& memory, const InterpreterThread& thre
     if (at_.release >= 12 && fields[at_.frame.owner] >= first_native_owner) {
       UNSPOOL_CHECK(sink.end_run(frame));
     } else {
-      UNSPOOL_TRY(call, call_of(memory, fields, calls));
+      UNSPOOL_TRY(call, call_of(memory, round, fields, calls));
       // 3.13 puts a frame that has no source beneath each __init__.
       if (call->line != 0 || call->file != call->function) UNSPOOL_CHECK(sink.add(call));
     }
@@ -178,15 +178,15 @@ Status Python::check_type(Memory& memory, Address code) {
   return {};
 }
 
-Result<const InterpretedCall*> Python::call_of(ScatteredMemory& memory, Bytes frame,
+Result<const InterpretedCall*> Python::call_of(Memory& memory, uint64_t round, Bytes frame,
                                                InterpretedCalls& calls) {
   // From 3.14 on, the low bits say how the reference is counted.
   const Address code = align_down(load<Address>(&frame[at_.frame.code]), 4);
   const auto instruction = load<Address>(&frame[at_.frame.instruction]);
   Recent& recent = recent_[(mix(instruction) >> 32) % std::size(recent_)];
-  if (recent.round != memory.round() || recent.code != code || recent.instruction != instruction) {
+  if (recent.round != round || recent.code != code || recent.instruction != instruction) {
     UNSPOOL_TRY(call, read_call(memory, frame, code, instruction, calls));
-    recent = {memory.round(), code, instruction, call};
+    recent = {round, code, instruction, call};
   }
   return recent.call;
 }

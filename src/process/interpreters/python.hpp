@@ -17,7 +17,7 @@ class Python final : public Interpreter {
   Python(Address runtime, const PythonLayout& layout) : runtime_(runtime), at_(layout) {}
 
   Status for_each_thread(Memory& memory, ThreadVisitor visit) override;
-  Status read_calls(ScatteredMemory& memory, const InterpreterThread& thread,
+  Status read_calls(Memory& memory, uint64_t round, const InterpreterThread& thread,
                     InterpretedCalls& calls, CallSink& sink) override;
   std::string_view held_lock(Memory& memory, const InterpreterThread& thread) override;
 
@@ -33,7 +33,7 @@ class Python final : public Interpreter {
   /// For 3.11: ends the run, and moves `c_frame` outwards, if the next frame is not its own.
   Status leave_c_frame(Memory& memory, Address next_frame, Address& c_frame, CallSink& sink) const;
   Status check_type(Memory& memory, Address code);
-  Result<const InterpretedCall*> call_of(ScatteredMemory& memory, Bytes frame,
+  Result<const InterpretedCall*> call_of(Memory& memory, uint64_t round, Bytes frame,
                                          InterpretedCalls& calls);
   Result<const InterpretedCall*> read_call(Memory& memory, Bytes frame, Address code,
                                            Address instruction, InterpretedCalls& calls);

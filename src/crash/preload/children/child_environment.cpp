@@ -10,6 +10,7 @@
 #include "base/environment.hpp"
 #include "base/system.hpp"
 #include "crash/optional_calls.hpp"
+#include "crash/preload/sampling/shared_store.hpp"
 #include "crash/preload/sandbox.hpp"
 #include "crash/program_file.hpp"
 
@@ -73,19 +74,28 @@ int with_entry(Strings environment, std::string_view name, const char* entry,
 
 }  // namespace
 
+bool asks_for_us(Strings environment) {
+  const char* list = find_variable(preload_variable, environment);
+  return list != nullptr && !our_path_in(list).empty();
+}
+
 int with_environment(const NewProgram& target, Strings environment,
                      FunctionRef<int(Strings, bool)> run) {
   const char* list = find_variable(preload_variable, environment);
   const std::string_view library = our_path_in(list == nullptr ? "" : list);
-  if (library.empty() || target.path == nullptr) return run(environment, false);
+  if ((library.empty() && !shared_store.is_open()) || target.path == nullptr)
+    return run(environment, false);
   Preloading preloading = target.search == NewProgram::in_path
                               ? crash::predict_preloading_of_command(target.path)
                               : crash::predict_preloading(target.folder, target.path);
-  if (preloading == Preloading::works && is_out_of_reach(library)) preloading = Preloading::fails;
+  if (preloading == Preloading::works && is_out_of_reach(library))
+    preloading = Preloading::cannot_reach_library;
+  if (shared_store.is_open()) note_new_program(target.path, preloading, environment);
+  if (library.empty()) return run(environment, false);
   const auto run_with = [&](Strings changed) {
     return run(changed, preloading == Preloading::works);
   };
-  if (preloading == Preloading::fails) return without_us(environment, list, run_with);
+  if (crash::makes_loader_complain(preloading)) return without_us(environment, list, run_with);
   return sys::is_call_allowed == nullptr ? run_with(environment) : with_bans(environment, run_with);
 }
 

@@ -20,6 +20,9 @@ struct NewProgram {
   int folder = AT_FDCWD;
 };
 
+/// Whether the environment has the loader preload us. Thread-safe and signal-safe.
+bool asks_for_us(Strings environment);
+
 /// Calls `run` with the environment that the new program is to have, and with whether it will have
 /// the handler. Thread-safe and signal-safe; it changes only its stack, as a vfork child must.
 int with_environment(const NewProgram& target, Strings environment,

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "crash/signals.hpp"
+
+// Under `unspool profile`, each thread has a timer on its own CPU time, which sends it the private
+// signal. So the program keeps SIGPROF and `setitimer`, and a thread that sleeps is left asleep.
+// Everything here is thread-safe, and does nothing in a process that is not being profiled.
+
+namespace unspool::preload {
+
+/// To be called once, when the C library has installed a handler, and before `start_thread_timer`.
+void start_sampling();
+
+/// Set by that, if it has found a store to count in.
+inline constinit bool is_sampling = false;
+
+/// Gives the calling thread its timer, until it ends. Without an alternate stack it gets none,
+/// since a fiber's may have no room for a signal. Not signal-safe.
+void start_thread_timer(bool has_alternate_stack);
+
+/// Takes the private signal back from glibc, which installs a handler with its first thread. Takes
+/// the result of a call that may have started one, and returns it. Signal-safe.
+int after_new_thread(int result);
+
+/// Stops the signals, for the calling thread or for all of them. Signal-safe.
+void stop_timers(bool of_all_threads);
+
+}  // namespace unspool::preload
