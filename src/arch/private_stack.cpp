@@ -105,7 +105,8 @@ void run_on_stack(Address top, FunctionRef<void()> work) {
   stack_t alternate{};
   sys::call(SYS_sigaltstack, nullptr, &alternate);
   // Shared state is built here. ThreadSanitizer would see memcpy write it, but not its publication.
-  const bool hides_writes = !sanitizer_sees_our_atomics && &stop_race_checks != nullptr;
+  const bool hides_writes =
+      sanitizers_see_our_copies && !sanitizer_sees_our_atomics && &stop_race_checks != nullptr;
   if (hides_writes) stop_race_checks(nullptr, 0);
   if ((alternate.ss_flags & SS_ONSTACK) != 0) {
     run_away_from(alternate, top, work);

@@ -8,6 +8,10 @@
 
 namespace unspool::arch {
 
+/// May be cleared, before there are threads, by a library that never calls the C library's `memcpy`
+/// and its like. ThreadSanitizer then need not be told of our work, which it cannot always bear.
+inline constinit bool sanitizers_see_our_copies = true;
+
 /// Runs `work` on a guarded stack of at least `size` bytes, for code that needs more than a signal
 /// handler's stack may have. Stacks are kept for reuse. A walk from inside continues into the
 /// caller. If the caller is on its alternate signal stack, that is disabled meanwhile, since the

@@ -14,6 +14,7 @@
 namespace unspool::sampling {
 
 RecordId FramePacker::begin_stack() {
+  has_met_generated_code_ = false;
   const auto may_be_closed = [](const Known& known) { return !known.is_permanent; };
   known_count_ =
       static_cast<size_t>(std::remove_if(known_, known_ + known_count_, may_be_closed) - known_);
@@ -64,6 +65,7 @@ RecordId FramePacker::record_of(const process::LocalModule& module) {
 }
 
 RecordId FramePacker::record_of_generated(Address address) {
+  has_met_generated_code_ = true;
   GeneratedRecord fields{.process = process_.id, .address = address};
   static_cast<void>(
       process::LocalMemory().read(align_down(address, sizeof fields.code), fields.code));

@@ -30,6 +30,9 @@ class FramePacker {
   /// once for one that came with the program, and in each stack for one that may be closed.
   PackedFrame pack(unwind::TraceEntry entry, ModuleVisitor visit_new);
 
+  /// Whether this stack has had an address that is in no module.
+  bool has_met_generated_code() const { return has_met_generated_code_; }
+
  private:
   struct Known {
     AddressRange range;
@@ -48,6 +51,7 @@ class FramePacker {
   Store& store_;
   const SampledProcess& process_;
   RecordId program_ = 0;
+  bool has_met_generated_code_ = false;
   size_t known_count_ = 0;
   size_t last_ = 0;
   Known known_[64];

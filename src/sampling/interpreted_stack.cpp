@@ -89,11 +89,12 @@ Status InterpretedStack::read_state(process::Interpreter& interpreter,
   return status;
 }
 
-Status InterpretedStack::read(process::Interpreter& interpreter, SampledThread& thread) {
+Status InterpretedStack::read(std::span<const PackedFrame> frames, SampledThread& thread) {
+  process::Interpreter* const found = running_in(frames);
+  if (found == nullptr) return {};
+  process::Interpreter& interpreter = *found;
   memory_.forget();
   ++round_;
-  runs_.clear();
-  taken_runs_ = 0;
   if (!calls_ || calls_->memo_count() > max_remembered_places) {
     calls_.emplace();
     kept_ = {};

@@ -32,11 +32,15 @@ class InterpretedStack final : private process::CallSink {
   /// Looks for an interpreter in the module, if it is likely to have one.
   void look_in(const process::LocalModule& module, RecordId record);
 
-  /// The interpreter that has one of these frames; null if there is none.
-  process::Interpreter* running_in(std::span<const PackedFrame> frames);
+  /// Comes before each sample.
+  void forget_calls() {
+    runs_.clear();
+    taken_runs_ = 0;
+  }
 
-  /// Reads the thread's calls. They are damaged for a moment whenever it makes or leaves one.
-  Status read(process::Interpreter& interpreter, SampledThread& thread);
+  /// Reads the thread's calls, if any of its frames is an interpreter's. They are damaged for a
+  /// moment whenever it makes or leaves one.
+  Status read(std::span<const PackedFrame> frames, SampledThread& thread);
   bool has_calls() const { return !runs_.empty(); }
 
   /// Visits, innermost first, the calls of the native frame that spans this part of the stack.
@@ -67,6 +71,7 @@ class InterpretedStack final : private process::CallSink {
     RecordId record;
   };
 
+  process::Interpreter* running_in(std::span<const PackedFrame> frames);
   Status add(const process::InterpretedCall* call) override;
   Status end_run(Address on_stack) override;
   Status read_state(process::Interpreter& interpreter, const process::InterpreterThread& state);

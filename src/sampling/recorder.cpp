@@ -1,13 +1,35 @@
 #include "sampling/recorder.hpp"
 
+#include <link.h>
+#include <sys/auxv.h>
 #include <sys/prctl.h>
 
+#include "process/local/loader.hpp"
 #include "unwind/fast/capture.hpp"
 #include "unwind/local_walk.hpp"
 
 namespace unspool::sampling {
 
 using unwind::StopReason;
+
+namespace {
+
+/// Whether the address is in the few instructions with which the kernel has started the process.
+/// glibc's call the libraries' constructors, and neither those nor musl's have unwind information.
+bool is_start_of_process(Address address) {
+  constexpr uint64_t reach = 96;
+  const r_debug* loader = process::find_rendezvous();
+  const Address base = loader != nullptr ? loader->r_ldbase : 0;
+  return address - sys::auxiliary_value(AT_ENTRY) < reach ||
+         (base != 0 && address - base - to_pointer<const Elf64_Ehdr>(base)->e_entry < reach);
+}
+
+StopReason judge_end(StopReason stop, Address last) {
+  return stop == StopReason::no_unwind_info && is_start_of_process(last) ? StopReason::end_of_stack
+                                                                         : stop;
+}
+
+}  // namespace
 
 PackedFrame Recorder::pack(const unwind::TraceEntry& entry) {
   return packer_.pack(entry, [this](const process::LocalModule& module, RecordId record) {
@@ -26,11 +48,11 @@ StopReason Recorder::walk_fast(const void* context) {
     if (index != 0) address = unwind::next_address(address, addresses[index]);
     addresses[index] = pack({address, index >= result.first_guess}).bits();
   }
-  return result.stop;
+  return judge_end(result.stop, address.value);
 }
 
-/// Only the walker tells where each frame lies on the stack.
-StopReason Recorder::walk_with_calls(const void* context) {
+/// Only the walker takes other tables, and tells where each frame lies on the stack.
+StopReason Recorder::walk_again(const void* context, bool needs_jit_tables) {
   depth_ = 0;
   const auto add = [this](PackedFrame frame) {
     if (depth_ < max_frames) frames_[depth_++] = frame;
@@ -39,13 +61,17 @@ StopReason Recorder::walk_with_calls(const void* context) {
       unwind::Frame::interrupted(arch::host, arch::registers_from_context(context));
   Address sp = frame.sp;
   unwind::LocalWalk local;
-  const StopReason stop = local.walker().walk(frame, [&](const unwind::TraceEntry& entry) {
+  if (needs_jit_tables && !jit_tables_) jit_tables_.emplace();
+  const unwind::Walker walker =
+      needs_jit_tables ? jit_tables_->walker(local.memory) : local.walker();
+  StopReason stop = walker.walk(frame, [&](const unwind::TraceEntry& entry) {
     // `frame` is the caller by now. A signal's frame may lead to another stack.
     const AddressRange extent{std::exchange(sp, frame.sp), frame.sp};
     if (!frame.is_interrupted()) interpreted_.take(extent, add);
     add(pack(entry));
     return depth_ < max_frames;
   });
+  stop = judge_end(stop, frame.pc);
   if (stop != StopReason::end_of_stack) interpreted_.take(all_addresses, add);
   return stop;
 }
@@ -53,11 +79,13 @@ StopReason Recorder::walk_with_calls(const void* context) {
 void Recorder::record(const void* context, SampledThread& thread, uint64_t samples) {
   ThreadRecord root{.program = packer_.begin_stack()};
   StopReason stop = walk_fast(context);
-  if (process::Interpreter* interpreter = interpreted_.running_in({frames_, depth_})) {
-    if (!interpreted_.read(*interpreter, thread))
-      store_.tallies().without_interpreted_calls += samples;
-    if (interpreted_.has_calls()) stop = walk_with_calls(context);
-  }
+  const bool needs_jit_tables = stop != StopReason::end_of_stack &&
+                                stop != StopReason::buffer_full && packer_.has_met_generated_code();
+  interpreted_.forget_calls();
+  if (needs_jit_tables) stop = walk_again(context, true);
+  if (!interpreted_.read({frames_, depth_}, thread))
+    store_.tallies().without_interpreted_calls += samples;
+  if (interpreted_.has_calls()) stop = walk_again(context, needs_jit_tables);
 
   constexpr size_t most_kept = 2 * frames_at_each_end + 1;
   static_assert(most_kept <= Store::max_depth);

@@ -2,6 +2,7 @@
 
 #include "sampling/frame_packer.hpp"
 #include "sampling/interpreted_stack.hpp"
+#include "sampling/jit_tables.hpp"
 
 namespace unspool::sampling {
 
@@ -26,13 +27,14 @@ class Recorder {
  private:
   /// Each fills `frames_`, innermost first.
   unwind::StopReason walk_fast(const void* context);
-  unwind::StopReason walk_with_calls(const void* context);
+  unwind::StopReason walk_again(const void* context, bool needs_jit_tables);
 
   PackedFrame pack(const unwind::TraceEntry& entry);
 
   Store& store_;
   FramePacker packer_;
   InterpretedStack interpreted_;
+  std::optional<JitTables> jit_tables_;
   size_t depth_ = 0;
   PackedFrame frames_[max_frames];
 };

@@ -22,7 +22,7 @@ inline constexpr uint64_t word_size = 8;
 
 inline constexpr uint64_t max_store_size = uint64_t{128} << 20;
 /// What a process maps at first.
-inline constexpr uint64_t min_store_size = uint64_t{1} << 20;
+inline constexpr uint64_t min_store_size = uint64_t{256} << 10;
 
 /// Counts of what the stacks do not show.
 template <class Number>
@@ -30,8 +30,10 @@ struct Tallies {
   Number processes;
   Number threads;
   Number threads_without_timer;
-  /// One signal stands for several samples if it has come late.
-  Number signals;
+  /// One that is taken late stands for several samples.
+  Number stacks_taken;
+  /// The CPU time that those have cost, in nanoseconds.
+  Number own_time;
   /// These three count samples.
   Number lost;
   Number shortened;
@@ -40,7 +42,7 @@ struct Tallies {
 
 struct StoreHeader {
   static constexpr uint64_t expected_magic = 0x31'6c'6f'6f'70'73'6e'75;
-  static constexpr size_t bucket_count = size_t{1} << 16;
+  static constexpr size_t bucket_count = size_t{1} << 15;
 
   uint64_t magic;
   uint64_t size;

@@ -20,6 +20,8 @@ const GuestProgram in_static("kernel_frames_static", [] {
 });
 const GuestProgram cases("cases", [] { return compile_for_guest("inspect/programs/cases.c"); });
 
+const GuestProgram busy("busy", [] { return compile_for_guest("sampling/programs/busy.c"); });
+
 /// The crash's own report, that report saved and printed again, and that of its core.
 Words reports_of(const std::string& command) {
   const Outcome outcome = in_guest("unspool run --report-dir . -- " + command +
@@ -59,6 +61,12 @@ TEST_F(ArmKernel, AThreadThatSpinsInTheVdsoIsAlwaysWalkedWhole) {
   const Outcome outcome = beside("cases spin", "unspool pid --samples 100 --folded $pid");
   EXPECT_THAT(outcome.out, HasSubstr(";__kernel_clock_gettime")) << outcome;
   EXPECT_THAT(lines_of(outcome.out), Each(ContainsRegex("_start;.*;main;spin_on_clock")));
+}
+
+TEST_F(ArmKernel, AProfileHasWholeStacksOfChildren) {
+  const Outcome outcome = in_guest("unspool profile -o a.folded -- busy children && cat a.folded");
+  for (const std::string leaf : {"in_parent", "in_forked", "in_executed"})
+    EXPECT_THAT(outcome.out, ContainsRegex("busy;_start;[^\n]*;main;[^\n]*" + leaf)) << outcome;
 }
 
 TEST_F(ArmKernel, LookingAtSleepingThreadsInterruptsNoCall) {

@@ -1,4 +1,4 @@
-// Real programs must not be able to tell that the crash handler is there.
+// Real programs must not be able to tell that the crash handler or the profiler is there.
 
 #include "crash/unchanged.hpp"
 
@@ -35,7 +35,7 @@ TEST_F(UnchangedRealProgram, Java) {
 
 TEST_F(UnchangedRealProgram, Go) {
   output_of({"go", "build", "-o", workspace.path("busy"), program_source("busy.go")});
-  expect_unchanged({workspace.path("busy")});
+  expect_unchanged({workspace.path("busy")}, Profiling::is_refused);
 }
 
 TEST_F(UnchangedRealProgram, GoWithC) {

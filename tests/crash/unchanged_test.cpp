@@ -1,4 +1,4 @@
-// Healthy programs must not be able to tell that the crash handler is there.
+// Healthy programs must not be able to tell that the crash handler or the profiler is there.
 
 #include "crash/unchanged.hpp"
 #include "support/tools.hpp"
@@ -60,6 +60,10 @@ std::vector<Words> healthy_programs() {
       each_of({{"small_stacks.c"}, {"execve", "execlp", "jump"}}),
       each_of({{"forks.c"}, {"fork", "worker", "vfork", "busy"}}),
       each_of({{"tight_space.c"}, {"now", "exec"}, {"block", "threads"}}),
+      each_of({{"computes.c"},
+               {"own_timers", "waits", "long_reads", "changes_user", "keeps_errno", "libraries",
+                "few_queued_signals", "resets_signals", "sandbox", "shared_sandbox", "no_handlers",
+                "no_handlers_at_all"}}),
   };
   std::vector<Words> rows;
   for (const auto& group : groups) rows.insert(rows.end(), group.begin(), group.end());
@@ -126,7 +130,8 @@ TEST_P(UnchangedChildOf32Bits, HearsNothingFromItsLoader) {
   const std::string& way = GetParam()[0];
   expect_unchanged(way == "directly"
                        ? Words{child}
-                       : Words{program("starts_child.c"), way, workspace.root(), "child"});
+                       : Words{program("starts_child.c"), way, workspace.root(), "child"},
+                   way == "directly" ? Profiling::is_refused : Profiling::works);
 }
 
 INSTANTIATE_TEST_SUITE_P(, UnchangedChildOf32Bits,
@@ -225,6 +230,14 @@ TEST_P(UnchangedWithASanitizer, RunsAsItDoesAlone) {
   const Workspace workspace;
   expect_unchanged({workspace.build("subject", {GetParam()[0], "-O1", "-fsanitize=" + GetParam()[1],
                                                 program_source("sanitized.c")})});
+}
+
+TEST(UnchangedWithAChecker, ThatWouldSeeTheSamplesOfTwoThreads) {
+  const Workspace workspace;
+  for (const Words& build :
+       {Words{"gcc", "-fsanitize=thread"}, Words{"clang", "-fsanitize=memory"}})
+    expect_unchanged(
+        {workspace.build("subject", build + Words{"-O1", program_source("computes.c")}), "waits"});
 }
 
 TEST(UnchangedWithAChecker, AddressSanitizerWhoseOptionsAreReplaced) {

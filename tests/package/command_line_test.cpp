@@ -16,7 +16,8 @@ using ::testing::IsSupersetOf;
 using ::testing::Not;
 
 const Words unspool{staged_path("bin/unspool")};
-const Words commands{"addr2line", "core", "index", "pid", "run", "symbolize", "syminfo", "triage"};
+const Words commands{"addr2line", "core",      "index",   "pid",   "profile",
+                     "run",       "symbolize", "syminfo", "triage"};
 
 Words long_options_of(const std::string& command) {
   Words options;
@@ -46,6 +47,7 @@ TEST(CommandLine, MistakesAndFailuresHaveTheirOwnExitCodes) {
                                          {{"--frobnicate"}, 2},
                                          {{"frobnicate"}, 2},
                                          {{"run"}, 2},
+                                         {{"profile"}, 2},
                                          {{"pid", "many"}, 2},
                                          {{"core", "one", "two"}, 2},
                                          {{"core", missing}, 1},

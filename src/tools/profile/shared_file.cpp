@@ -24,7 +24,7 @@ uint64_t affordable_size() {
   const uint64_t room =
       std::min<uint64_t>(crash::soft_limit(RLIMIT_FSIZE), crash::soft_limit(RLIMIT_AS) / 8);
   if (room < sampling::min_store_size)
-    throw InputError("the memory for samples needs a `ulimit -f` of at least 1 MiB");
+    throw InputError("the memory for samples needs a `ulimit -f` of at least 256 KiB");
   return std::min(std::bit_floor(room), sampling::max_store_size);
 }
 

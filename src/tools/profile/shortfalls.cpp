@@ -11,6 +11,8 @@ namespace {
 using sampling::Obstacle;
 
 constexpr size_t most_named_programs = 10;
+/// Fewer say little about rates.
+constexpr uint64_t enough_samples = 100;
 
 void note_programs(const StoreReader& store, Profile& profile) {
   std::set<std::string> notes;
@@ -27,7 +29,7 @@ void note_programs(const StoreReader& store, Profile& profile) {
   }
 }
 
-void note_frequency(const RunFacts& facts, uint64_t signals, Profile& profile) {
+void note_frequency(const RunFacts& facts, uint64_t stacks, Profile& profile) {
   const double possible = 1 / in_seconds(profile.period);
   if (static_cast<double>(facts.wanted_frequency) > possible * 1.01) {
     profile.notes.push_back(
@@ -35,18 +37,18 @@ void note_frequency(const RunFacts& facts, uint64_t signals, Profile& profile) {
                   facts.wanted_frequency, possible));
   }
   // Many signals are a little late.
-  if (constexpr uint64_t enough = 100;
-      profile.samples() >= enough && signals < profile.samples() / 4 * 3) {
+  if (profile.samples() >= enough_samples && stacks < profile.samples() / 4 * 3) {
     profile.notes.push_back(formatted(
         "stacks were taken at only {:.0f} Hz, and each counts for the samples that were due: "
-        "the kernel holds the signal back during a system call, and until its next tick",
-        possible * static_cast<double>(signals) / static_cast<double>(profile.samples())));
+        "there is none during a system call or between the kernel's ticks, and fewer if they are "
+        "slow to walk",
+        possible * static_cast<double>(stacks) / static_cast<double>(profile.samples())));
   }
 }
 
-void note_unsampled_time(const RunFacts& facts, Profile& profile) {
+void note_unsampled_time(const RunFacts& facts, uint64_t own_time, Profile& profile) {
   // Chance alone leaves a few periods over.
-  const uint64_t sampled = profile.samples() * profile.period;
+  const uint64_t sampled = profile.samples() * profile.period + own_time;
   if (facts.cpu_time < sampled + std::max(facts.cpu_time / 20, 10 * profile.period)) return;
   profile.notes.push_back(
       formatted("{:.2f} s of {:.2f} s of CPU time is in no sample: starting and ending a process "
@@ -87,13 +89,18 @@ std::string explain(Obstacle obstacle, std::string_view program) {
 }
 
 void add_shortfalls(const StoreReader& store, const RunFacts& facts, Profile& profile) {
+  if (store.header().magic != sampling::StoreHeader::expected_magic) return;
   const auto& tallies = store.header().tallies;
   constexpr uint64_t most_believed = uint64_t{1} << 40;
   profile.lost = std::min(tallies.lost.load(), most_believed);
   if (profile.lost != 0)
     profile.count(profile.extend(Profile::none, profile.label("[lost]", Origin::mark)),
                   profile.lost);
-  note_frequency(facts, tallies.signals, profile);
+  note_frequency(facts, tallies.stacks_taken, profile);
+  if (const double share = percent(tallies.own_time, profile.samples() * profile.period);
+      share >= 1 && profile.samples() >= enough_samples) {
+    profile.notes.push_back(formatted("taking the stacks has added {:.1f}% to that time", share));
+  }
   if (const uint64_t samples = tallies.shortened) {
     profile.notes.push_back(
         "the room for different stacks ran out, so only the innermost frame is kept of " +
@@ -108,7 +115,7 @@ void add_shortfalls(const StoreReader& store, const RunFacts& facts, Profile& pr
                             " could not be sampled: a sandbox or `ulimit -i` forbids a timer");
   }
   note_programs(store, profile);
-  note_unsampled_time(facts, profile);
+  note_unsampled_time(facts, tallies.own_time, profile);
 }
 
 }  // namespace unspool::tools

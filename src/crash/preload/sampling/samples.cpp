@@ -6,6 +6,7 @@
 #include "crash/preload/sampling/shared_store.hpp"
 #include "crash/reporting/report_once.hpp"
 #include "crash/signals.hpp"
+#include "sampling/pace.hpp"
 #include "sampling/recorder.hpp"
 
 namespace unspool::preload {
@@ -24,8 +25,16 @@ struct Desk {
 
 constinit Desk desks[512] = {};
 constinit sampling::SampledProcess this_process;
+constinit sampling::Pace pace;
 std::atomic<int> pauses;
 std::atomic<int> takers;
+
+/// In nanoseconds; 0 in a sandbox that forbids asking.
+uint64_t thread_time() {
+  timespec time{};
+  sys::direct_call(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, &time);
+  return static_cast<uint64_t>(time.tv_sec * 1'000'000'000 + time.tv_nsec);
+}
 
 bool furnish(Desk& desk, crash::Placement placement) {
   if (desk.middle != 0) return true;
@@ -61,15 +70,34 @@ void prepare_samples() {
   furnish(desks[0], crash::Placement::anywhere);
 }
 
-void take_sample(const void* context, sampling::SampledThread* thread, uint64_t samples) {
-  ++shared_store.tallies().signals;
+void take_sample(const void* context, SampleAccount& account, uint64_t samples, uint64_t period) {
+  const uint64_t ours = std::min(samples, account.own_time / period);
+  account.own_time -= ours * period;
+  samples -= ours;
+  if (samples == 0) return;
+
+  auto& tallies = shared_store.tallies();
+  bool is_taken = false;
   ++takers;
   // A crash report must not be put at risk.
-  if (thread == nullptr || pauses != 0 || crash::is_reporting() ||
-      !record(context, *thread, samples)) {
-    shared_store.tallies().lost += samples;
+  if (pace.earn(samples * period) && pauses == 0 && !crash::is_reporting()) {
+    const uint64_t start = thread_time();
+    is_taken = record(context, account.thread, samples + account.owed);
+    // With no clock, a timer that has overrun is all that could tell of a slow walk.
+    const uint64_t cost = start != 0 ? std::max(thread_time(), start) - start : 0;
+    if (start == 0) pace.spend((samples - 1) * period);
+    pace.spend(cost);
+    account.own_time += cost;
+    tallies.own_time += cost;
   }
   --takers;
+  if (is_taken) {
+    ++tallies.stacks_taken;
+    if (account.owed != 0) tallies.lost -= std::exchange(account.owed, 0);
+  } else {
+    tallies.lost += samples;
+    account.owed += samples;
+  }
 }
 
 void without_samples(FunctionRef<void()> work) {

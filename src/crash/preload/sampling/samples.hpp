@@ -7,12 +7,20 @@
 
 namespace unspool::preload {
 
+/// What is kept for each thread.
+struct SampleAccount {
+  sampling::SampledThread thread;
+  /// The samples that wait for the next stack. They count as lost meanwhile.
+  uint64_t owed = 0;
+  /// Nanoseconds of ours that its timer has yet to count.
+  uint64_t own_time = 0;
+};
+
 /// For the start of a process, and for the child of a `fork`, while it has one thread.
 void prepare_samples();
 
-/// Counts the interrupted stack, or else counts the samples as lost. Every signal must be blocked.
-/// `thread` is null if the thread's storage has been overwritten.
-void take_sample(const void* context, sampling::SampledThread* thread, uint64_t samples);
+/// Counts the interrupted stack for so many periods, of this length. Every signal must be blocked.
+void take_sample(const void* context, SampleAccount& account, uint64_t samples, uint64_t period);
 
 /// Runs `work` at a time when no thread is taking a sample.
 void without_samples(FunctionRef<void()> work);

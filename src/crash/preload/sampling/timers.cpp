@@ -2,6 +2,7 @@
 
 #include <sys/auxv.h>
 
+#include "arch/private_stack.hpp"
 #include "base/hash.hpp"
 #include "crash/fork_handler.hpp"
 #include "crash/preload/sampling/samples.hpp"
@@ -16,7 +17,7 @@ namespace unspool::preload {
 namespace {
 
 struct TimedThread {
-  sampling::SampledThread sampled;
+  SampleAccount account;
   int timer = -1;
   bool has_alternate_stack = false;
   bool is_ending = false;
@@ -42,14 +43,14 @@ void delete_own_timer() {
 /// Apart from the handler, so that the thread's storage is not touched before it has been checked.
 [[gnu::noinline]] void sample_this_thread(const void* context, uint64_t samples) {
   if (shared_store.header().is_closed) return delete_own_timer();
-  take_sample(context, &this_thread.sampled, samples);
+  take_sample(context, this_thread.account, samples, period);
 }
 
 constexpr crash::Listener sampler{[](const siginfo_t& info, void* context) {
   // The signal waits for the end of a system call, which may have taken many periods.
   const uint64_t samples = 1 + static_cast<unsigned>(info.si_overrun);
-  own_state() != nullptr ? sample_this_thread(context, samples)
-                         : take_sample(context, nullptr, samples);
+  if (own_state() != nullptr) return sample_this_thread(context, samples);
+  shared_store.tallies().lost += samples;
 }};
 
 timespec to_timespec(uint64_t nanoseconds) {
@@ -58,7 +59,7 @@ timespec to_timespec(uint64_t nanoseconds) {
 }
 
 void create_own_timer() {
-  this_thread.sampled.id = crash::this_thread_id();
+  this_thread.account.thread.id = crash::this_thread_id();
   auto& tallies = shared_store.tallies();
   // The kernel looks at a timer only when its tick finds the thread running. Waiting for a random
   // number of those gives threads that live for less than a period their fair share.
@@ -88,6 +89,7 @@ void after_fork() {
   prepare_samples();
   timer_count = 0;
   this_thread.timer = -1;
+  this_thread.account.owed = 0;
   create_own_timer();
 }
 
@@ -107,6 +109,7 @@ void start_sampling() {
   most_timers = crash::soft_limit(RLIMIT_SIGPENDING) / 2;
   is_sampling = period != 0 && tick != 0 && crash::listen(sampler);
   if (!is_sampling) return;
+  arch::sanitizers_see_our_copies = false;
   prepare_samples();
   crash::call_in_forked_child(after_fork);
 }
@@ -117,7 +120,7 @@ void start_thread_timer(bool has_alternate_stack) {
   this_thread.has_alternate_stack =
       has_alternate_stack && key && pthread_setspecific(*key, &this_thread) == 0;
   while_filters_stay([] {
-    this_thread.sampled.first_id = crash::this_thread_id();
+    this_thread.account.thread.first_id = crash::this_thread_id();
     create_own_timer();
   });
 }
