@@ -6,7 +6,7 @@ import inspect
 import json
 import textwrap
 
-for _ in range(8):
+for _ in range(20):
     for module in (ast, difflib, inspect, textwrap):
         source = inspect.getsource(module)
         tree = ast.parse(source)

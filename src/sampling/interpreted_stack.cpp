@@ -79,39 +79,38 @@ Status InterpretedStack::end_run(Address on_stack) {
   return is_empty || runs_.push_back({on_stack, records_.size()}) ? Status() : out_of_memory;
 }
 
-Status InterpretedStack::read_state(process::Interpreter& interpreter,
-                                    const process::InterpreterThread& state) {
+Status InterpretedStack::read_state(const process::InterpreterThread& state) {
+  memory_.forget();
   records_.clear();
-  runs_.clear();
-  const Status status = interpreter.read_calls(memory_, round_, state, *calls_, *this);
+  if (!calls_ || calls_->memo_count() > max_remembered_places) {
+    calls_.emplace();
+    kept_ = {};
+  }
+  const Status status = interpreter_->read_calls(memory_, ++round_, state, *calls_, *this);
   // What comes before damage may be wrong too.
   if (!status) runs_.clear();
   return status;
 }
 
-Status InterpretedStack::read(std::span<const PackedFrame> frames, SampledThread& thread) {
+bool InterpretedStack::read_as_before(const SampledThread& thread) {
+  runs_.clear();
+  return interpreter_ != nullptr && thread.state.state != 0 && read_state(thread.state) &&
+         has_calls();
+}
+
+Status InterpretedStack::search(std::span<const PackedFrame> frames, SampledThread& thread) {
   process::Interpreter* const found = running_in(frames);
   if (found == nullptr) return {};
-  process::Interpreter& interpreter = *found;
-  memory_.forget();
-  ++round_;
-  if (!calls_ || calls_->memo_count() > max_remembered_places) {
-    calls_.emplace();
-    kept_ = {};
-  }
-  Status status = thread.state.state != 0 ? read_state(interpreter, thread.state) : Status();
-  if (has_calls()) return {};
-
+  interpreter_ = found;
   // Other threads free their states meanwhile, so the kernel has to do this reading.
   process::CodeMemory list;
-  const Address tried = thread.state.state;
+  Status status;
   const Status listed =
-      interpreter.for_each_thread(list, [&](const process::InterpreterThread& other) -> Status {
-        if (other.id != thread.id && other.id != thread.first_id) return {};
-        if (other.state == tried && other.id == thread.state.id) return {};
-        status = read_state(interpreter, other);
+      found->for_each_thread(list, [&](const process::InterpreterThread& state) -> Status {
+        if (state.id != thread.id && state.id != thread.first_id) return {};
+        status = read_state(state);
         if (!has_calls()) return {};
-        thread.state = other;
+        thread.state = state;
         return Error{ErrorKind::not_found, "the search is over"};
       });
   return has_calls() || !status ? status : listed;

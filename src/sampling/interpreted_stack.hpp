@@ -32,19 +32,18 @@ class InterpretedStack final : private process::CallSink {
   /// Looks for an interpreter in the module, if it is likely to have one.
   void look_in(const process::LocalModule& module, RecordId record);
 
-  /// Comes before each sample.
-  void forget_calls() {
-    runs_.clear();
-    taken_runs_ = 0;
-  }
-
-  /// Reads the thread's calls, if any of its frames is an interpreter's. They are damaged for a
+  /// Comes first in each sample: reads the thread's calls from where they have been, and returns
+  /// whether there are any.
+  bool read_as_before(const SampledThread& thread);
+  /// Otherwise: looks for them, if any of its frames is an interpreter's. They are damaged for a
   /// moment whenever it makes or leaves one.
-  Status read(std::span<const PackedFrame> frames, SampledThread& thread);
+  Status search(std::span<const PackedFrame> frames, SampledThread& thread);
   bool has_calls() const { return !runs_.empty(); }
 
   /// Visits, innermost first, the calls of the native frame that spans this part of the stack.
   void take(AddressRange frame, FunctionRef<void(PackedFrame)> visit);
+  /// For another walk of the same stack.
+  void rewind() { taken_runs_ = 0; }
 
  private:
   /// This process's memory, with one probe for each page in a sample.
@@ -74,13 +73,15 @@ class InterpretedStack final : private process::CallSink {
   process::Interpreter* running_in(std::span<const PackedFrame> frames);
   Status add(const process::InterpretedCall* call) override;
   Status end_run(Address on_stack) override;
-  Status read_state(process::Interpreter& interpreter, const process::InterpreterThread& state);
+  Status read_state(const process::InterpreterThread& state);
 
   Store& store_;
   ScopedArena arena_;
   ProbedPages memory_;
   std::array<Searched, 16> searched_{};
   size_t searched_count_ = 0;
+  /// The one that has run last.
+  process::Interpreter* interpreter_ = nullptr;
   uint64_t round_ = 0;
 
   /// These remember what earlier samples have read, and start afresh when they have grown large.

@@ -52,8 +52,9 @@ StopReason Recorder::walk_fast(const void* context) {
 }
 
 /// Only the walker takes other tables, and tells where each frame lies on the stack.
-StopReason Recorder::walk_again(const void* context, bool needs_jit_tables) {
+StopReason Recorder::walk_slowly(const void* context, bool needs_jit_tables) {
   depth_ = 0;
+  interpreted_.rewind();
   const auto add = [this](PackedFrame frame) {
     if (depth_ < max_frames) frames_[depth_++] = frame;
   };
@@ -76,16 +77,22 @@ StopReason Recorder::walk_again(const void* context, bool needs_jit_tables) {
   return stop;
 }
 
-void Recorder::record(const void* context, SampledThread& thread, uint64_t samples) {
-  ThreadRecord root{.program = packer_.begin_stack()};
-  StopReason stop = walk_fast(context);
+StopReason Recorder::walk(const void* context, SampledThread& thread, uint64_t samples) {
+  // A thread that is known to run an interpreter would gain nothing from the fast walk.
+  const bool has_calls = interpreted_.read_as_before(thread);
+  StopReason stop = has_calls ? walk_slowly(context, false) : walk_fast(context);
   const bool needs_jit_tables = stop != StopReason::end_of_stack &&
                                 stop != StopReason::buffer_full && packer_.has_met_generated_code();
-  interpreted_.forget_calls();
-  if (needs_jit_tables) stop = walk_again(context, true);
-  if (!interpreted_.read({frames_, depth_}, thread))
+  if (needs_jit_tables) stop = walk_slowly(context, true);
+  if (has_calls) return stop;
+  if (!interpreted_.search({frames_, depth_}, thread))
     store_.tallies().without_interpreted_calls += samples;
-  if (interpreted_.has_calls()) stop = walk_again(context, needs_jit_tables);
+  return interpreted_.has_calls() ? walk_slowly(context, needs_jit_tables) : stop;
+}
+
+void Recorder::record(const void* context, SampledThread& thread, uint64_t samples) {
+  ThreadRecord root{.program = packer_.begin_stack()};
+  const StopReason stop = walk(context, thread, samples);
 
   constexpr size_t most_kept = 2 * frames_at_each_end + 1;
   static_assert(most_kept <= Store::max_depth);

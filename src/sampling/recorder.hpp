@@ -26,8 +26,9 @@ class Recorder {
 
  private:
   /// Each fills `frames_`, innermost first.
+  unwind::StopReason walk(const void* context, SampledThread& thread, uint64_t samples);
   unwind::StopReason walk_fast(const void* context);
-  unwind::StopReason walk_again(const void* context, bool needs_jit_tables);
+  unwind::StopReason walk_slowly(const void* context, bool needs_jit_tables);
 
   PackedFrame pack(const unwind::TraceEntry& entry);
 

@@ -116,6 +116,15 @@ TEST_F(Profile, ShowsInlinedAndTailCalls) {
               is_about(100));
 }
 
+#ifdef __x86_64__
+TEST_F(Profile, TakesFewerStacksWhereTheyAreSlowToWalk) {
+  const Profiled result = profile(folder, busy({"tangle"}));
+  EXPECT_THAT(result.outcome.err, AllOf(HasSubstr("stacks were taken at only"),
+                                        HasSubstr("taking the stacks has added")));
+  EXPECT_THAT(result.count({";tangled;"}), is_about(750));
+}
+#endif
+
 TEST_F(Profile, WorksWithMusl) {
   REQUIRE_TOOL("musl-gcc");
   write_file(folder.path("main.c"), "#include \"" + sampling_source("spin.h") + R"("

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "base/text.hpp"
+#include "sampling/pace.hpp"
 #include "tools/profile/collector.hpp"
 #include "tools/profile/print.hpp"
 #include "tools/profile/shortfalls.hpp"
@@ -134,6 +135,24 @@ TEST_F(StoreTest, CountsWhatAProcessLosesThatCanMapNoMore) {
   EXPECT_GT(profile.lost, 1000U);
   EXPECT_EQ(counts["[lost]"], profile.lost);
   EXPECT_THAT(tools::summary_of(profile)[0], ContainsRegex("; 1,[0-9]+ lost samples"));
+}
+
+TEST(PaceTest, LetsQuickWalksAllThroughAndHoldsSlowOnesToTheirShare) {
+  constexpr uint64_t period = 5'000'000;
+  constexpr uint64_t rounds = 100'000;
+  const auto walks_of = [](uint64_t cost) {
+    Pace pace;
+    uint64_t walks = 0;
+    for (uint64_t round = 0; round < rounds; ++round) {
+      if (!pace.earn(period)) continue;
+      pace.spend(cost);
+      ++walks;
+    }
+    return walks;
+  };
+  EXPECT_EQ(walks_of(period / 40), rounds);
+  EXPECT_THAT(walks_of(5 * period),
+              AllOf(Ge(rounds / 5 / Pace::parts), Le(rounds / 5 / Pace::parts + 2)));
 }
 
 }  // namespace

@@ -43,6 +43,11 @@ Which variables a report shows, unless
 .B \-\-values
 is given.
 .TP
+.B UNSPOOL_PROFILE
+Set by
+.BR "unspool profile" .
+It tells the program and its children where to count their samples.
+.TP
 .B UNSPOOL_AVOID_CALLS
 System calls that the preloaded handler must not make, such as
 .BR sigaltstack,getpid .

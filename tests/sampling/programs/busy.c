@@ -122,6 +122,39 @@ __attribute__((always_inline)) static inline void inlined(void) { jumps_on(); }
 
 FRAME void hidden_frames(void) { inlined(); /* the inlined call */ }
 
+#ifdef __x86_64__
+/* A function with no tables whose way out is hard to find, called below many words that each look
+ * like its return address. A walk then reads much code, and learns nothing that it could keep. */
+__asm__(
+    ".text\n"
+    "tangled: sub $2000, %rsp\n"
+    "  lea after_tangled(%rip), %rax\n"
+    "  xor %ecx, %ecx\n"
+    "1: mov %rax, (%rsp,%rcx,8)\n"
+    "  inc %ecx\n"
+    "  cmp $250, %ecx\n"
+    "  jne 1b\n"
+    "  lea 3f(%rip), %rax\n"
+    "2: .rept 300\n"
+    "  test %rdi, %rdi\n"
+    "  js 2b\n"
+    "  .endr\n"
+    "  dec %rdi\n"
+    "  jnz 2b\n"
+    "  jmp *%rax\n"
+    "3: add $2000, %rsp\n"
+    "  ret\n"
+    "enter_tangle: call tangled\n"
+    "after_tangled: ret\n");
+void enter_tangle(long rounds);
+
+static void tangle(void) {
+  while (cpu_microseconds() < 800000) enter_tangle(100000);
+}
+#else
+static void tangle(void) {}
+#endif
+
 static void ending(void) {
   const char* way = arguments[2];
   in_parent(100);
@@ -156,9 +189,10 @@ int main(int argc, char** argv) {
   static const struct {
     const char* name;
     void (*run)(void);
-  } cases[] = {CASE(shares),   CASE(threads),  CASE(short_threads), CASE(callback), CASE(children),
-               CASE(executed), CASE(plugins),  CASE(fiber),         CASE(handler),  CASE(deep),
-               CASE(ending),   CASE(scribble), CASE(hidden_frames)};
+  } cases[] = {CASE(shares),   CASE(threads),      CASE(short_threads), CASE(callback),
+               CASE(children), CASE(executed),     CASE(plugins),       CASE(fiber),
+               CASE(handler),  CASE(deep),         CASE(ending),        CASE(scribble),
+               CASE(tangle),   CASE(hidden_frames)};
   CHECK(argc >= 2);
   arguments = argv;
   for (size_t index = 0; index < sizeof cases / sizeof *cases; ++index) {
