@@ -3,6 +3,7 @@
 
 #include "input_memory.hpp"
 #include "process/interpreters/python.hpp"
+#include "process/interpreters/scattered_memory.hpp"
 
 using namespace unspool;
 

@@ -11,9 +11,10 @@
 #include "report/written.hpp"
 #include "support/workspace.hpp"
 #include "symbolize/symbolizer.hpp"
-#include "tools/folded_stacks.hpp"
 #include "tools/logs/log_filter.hpp"
 #include "tools/problems.hpp"
+#include "tools/profile/print.hpp"
+#include "tools/profile/report_stacks.hpp"
 #include "tools/text_input.hpp"
 
 extern "C" int logged_function(int number) { return number * 3 + 1; }
@@ -130,9 +131,10 @@ std::string folded(const std::vector<report::Thread>& threads) {
   const process::Module modules[] = {{.range = {0x1000, 0x2000}, .path = "/gone/in;ner"},
                                      {.range = {0x2000, 0x3000}, .path = "[vdso]"}};
   symbolize::Symbolizer symbolizer;
-  FoldedStacks stacks(symbolizer);
+  Profile profile;
+  ReportStacks stacks(profile, symbolizer);
   stacks.add({.process_name = "shop", .threads = threads, .modules = modules}, 0);
-  return testing::written([&](Writer& out) { stacks.print(out); });
+  return testing::written([&](Writer& out) { print_folded(out, CallTree(profile)); });
 }
 
 constexpr unwind::TraceEntry inner{unwind::FrameAddress::interrupted_at(0x1010)};

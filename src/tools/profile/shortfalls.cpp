@@ -60,7 +60,7 @@ void note_unsampled_time(const RunFacts& facts, uint64_t own_time, Profile& prof
 }  // namespace
 
 std::string explain(Obstacle obstacle, std::string_view program) {
-  const std::string name = printable(program.empty() ? "a program" : program);
+  std::string name = printable(program.empty() ? "a program" : program);
   const std::string from_outside =
       "sample it with `unspool pid --on-cpu --samples 1000 -o OUT PID`";
   const std::string cannot = name + " cannot be profiled: ";
