@@ -4,6 +4,8 @@
 
 #include <cstring>
 #include <filesystem>
+#include <fstream>
+#include <iomanip>
 
 #include "cli/replace_file.hpp"
 #include "tools/formatted.hpp"
@@ -18,11 +20,24 @@ Failure cannot_write(const std::string& path, std::string_view cause) {
   return Failure(formatted("cannot write {}: {}", path, cause));
 }
 
+/// A name with no suffix may be the program's or a Makefile's, given in the wrong place.
+bool is_new_or_a_graph(const std::string& path) {
+  if (std::error_code error; !fs::is_regular_file(path, error) || fs::is_empty(path, error))
+    return true;
+  std::string first_word;
+  std::ifstream(path) >> std::setw(8) >> first_word;
+  return first_word == "<?xml";
+}
+
 std::string writable_path(const std::string& given) {
   std::error_code error;
   const bool exists = fs::exists(given, error);
   if (exists && !fs::is_regular_file(given, error)) throw cannot_write(given, "not a regular file");
-  const fs::path path = fs::weakly_canonical(fs::absolute(given), error);
+  fs::path path = fs::absolute(given);
+  // The last link may lead to a file that is yet to be made. A circle fails below.
+  for (int links = 0; links < 40 && !exists && fs::is_symlink(path, error); ++links)
+    path = path.parent_path() / fs::read_symlink(path);
+  path = fs::weakly_canonical(path, error);
   if (error) throw cannot_write(given, error.message());
   if ((exists && access(path.c_str(), W_OK) != 0) ||
       access((path.parent_path() / ".").c_str(), W_OK) != 0)
@@ -47,10 +62,8 @@ ProfileOutput::Format ProfileOutput::format_of(const std::string& path) {
     throw cannot_write(path, "unspool was built without protozero or libdeflate");
   }
   const fs::path name = fs::path(path).filename();
-  // Without a suffix it may be the program, given in the wrong place.
   const bool is_plain = !name.empty() && name != "-" && !name.has_extension();
-  if (path.ends_with(".svg") || (is_plain && access(path.c_str(), X_OK) != 0))
-    return Format::flame_graph;
+  if (path.ends_with(".svg") || (is_plain && is_new_or_a_graph(path))) return Format::flame_graph;
   throw Failure(
       "--output: expected a name that ends in .svg, .folded or .pb.gz, not '" + path + "'",
       exit_usage);
@@ -68,17 +81,28 @@ bool ProfileOutput::write(const tools::Profile& profile) const {
   std::vector<std::string> messages;
   bool has_written_all = true;
   for (const File& file : files_) {
-    try {
-      replace_file(file.path, [&](Writer& out) {
-        if (file.format == Format::flame_graph) print_flame_graph(out, profile, tree);
-        if (file.format == Format::folded) print_folded(out, tree);
-        if (file.format == Format::pprof) print_pprof(out, profile);
-      });
-      messages.push_back("wrote " + file.given);
-    } catch (const Failure& failure) {
-      messages.emplace_back(cannot_write(file.given, failure.what()).what());
-      has_written_all = false;
-    }
+    const auto try_write = [&](const std::string& path, const std::string& shown) {
+      try {
+        replace_file(path, [&](Writer& out) {
+          if (file.format == Format::flame_graph) print_flame_graph(out, profile, tree);
+          if (file.format == Format::folded) print_folded(out, tree);
+          if (file.format == Format::pprof) print_pprof(out, profile);
+        });
+        messages.push_back("wrote " + shown);
+        return true;
+      } catch (const Failure& failure) {
+        messages.emplace_back(cannot_write(shown, failure.what()).what());
+        return false;
+      }
+    };
+    if (try_write(file.path, file.given)) continue;
+    has_written_all = false;
+    // The run may have been long, and the program may have removed the folder.
+    std::error_code error;
+    std::string spare = fs::temp_directory_path(error) / "unspool-XXXXXX";
+    if (error || mkdtemp(spare.data()) == nullptr) continue;
+    const fs::path elsewhere = spare / fs::path(file.path).filename();
+    if (!try_write(elsewhere, elsewhere)) rmdir(spare.c_str());
   }
   // Last, since standard error may be a pipe that nobody reads.
   {

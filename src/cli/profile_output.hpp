@@ -15,7 +15,7 @@ class ProfileOutput {
   explicit ProfileOutput(const std::vector<std::string>& paths);
 
   /// Writes them, and then the top functions and their names to standard error. False if any has
-  /// failed, which it says.
+  /// failed, which it says; that one goes to a temporary folder if it can.
   bool write(const tools::Profile& profile) const;
 
  private:

@@ -188,6 +188,7 @@ Result<const report::Report*> Sampler::finish() {
     }
   }
   threads.truncate(kept);
+  if (details_.only_running && kept == 0) builder_->warn("every thread is asleep, and so left out");
   std::ranges::sort(sleepers, {}, &Sleeper::id);
   sleepers_ = std::move(sleepers);
   std::ranges::sort(transferrers_);

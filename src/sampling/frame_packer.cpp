@@ -59,9 +59,7 @@ RecordId FramePacker::record_of(const process::LocalModule& module) {
   if (!build_id.empty()) path = mapped_path(module);
   fields.build_id_size = static_cast<uint8_t>(build_id.size());
   std::ranges::copy(build_id, fields.build_id);
-  const RecordId record = store_.add(key, fields, as_bytes(process::without_deleted_mark(path)));
-  store_.announce(record);
-  return record;
+  return store_.add(key, fields, as_bytes(process::without_deleted_mark(path)));
 }
 
 RecordId FramePacker::record_of_generated(Address address) {
@@ -71,9 +69,7 @@ RecordId FramePacker::record_of_generated(Address address) {
       process::LocalMemory().read(align_down(address, sizeof fields.code), fields.code));
   const uint64_t key = mix(mix(process_.mark) ^ address, fields.code);
   if (const RecordId known = store_.find(key)) return known;
-  const RecordId record = store_.add(key, fields);
-  store_.announce(record);
-  return record;
+  return store_.add(key, fields);
 }
 
 const FramePacker::Known* FramePacker::find_module(Address address, ModuleVisitor visit_new) {

@@ -6,6 +6,7 @@
 
 #include "process/local/loader.hpp"
 #include "unwind/fast/capture.hpp"
+#include "unwind/guess/known_guesses.hpp"
 #include "unwind/local_walk.hpp"
 
 namespace unspool::sampling {
@@ -24,9 +25,35 @@ bool is_start_of_process(Address address) {
          (base != 0 && address - base - to_pointer<const Elf64_Ehdr>(base)->e_entry < reach);
 }
 
+bool is_dead_end(StopReason stop) {
+  return stop == StopReason::no_unwind_info || stop == StopReason::bad_return_address;
+}
+
 StopReason judge_end(StopReason stop, Address last) {
   return stop == StopReason::no_unwind_info && is_start_of_process(last) ? StopReason::end_of_stack
                                                                          : stop;
+}
+
+/// Follows the frame pointer from generated code to more of that, though no call has left the
+/// return address. The JVM's interpreter pushes its own.
+bool step_to_planted_caller(const unwind::Walker& walker, unwind::Frame& frame) {
+  const Address fp = walker.read(frame.registers[arch::host.fp]).value_or(0);
+  uint64_t record[2] = {};
+  uint8_t code = 0;
+  if (walker.tables.is_module_code(frame.pc) || !unwind::may_have_frame_record(frame.sp, fp) ||
+      !walker.memory.read_into(fp, record)) {
+    return false;
+  }
+  const Address caller = record[1] & walker.code_mask;
+  if (record[0] <= fp || !unwind::may_have_frame_record(fp, record[0]) ||
+      process::known_thread_stack().contains(caller) || !walker.memory.read_into(caller, code) ||
+      process::find_local_module(caller)) {
+    return false;
+  }
+  frame.move_to(arch::host, unwind::FrameAddress::after_call(caller), fp + sizeof record,
+                record[0]);
+  frame.guessed = true;
+  return true;
 }
 
 }  // namespace
@@ -65,14 +92,24 @@ StopReason Recorder::walk_slowly(const void* context, bool needs_jit_tables) {
   if (needs_jit_tables && !jit_tables_) jit_tables_.emplace();
   const unwind::Walker walker =
       needs_jit_tables ? jit_tables_->walker(local.memory) : local.walker();
-  StopReason stop = walker.walk(frame, [&](const unwind::TraceEntry& entry) {
+  const auto visit = [&](const unwind::TraceEntry& entry) {
     // `frame` is the caller by now. A signal's frame may lead to another stack.
     const AddressRange extent{std::exchange(sp, frame.sp), frame.sp};
     if (!frame.is_interrupted()) interpreted_.take(extent, add);
     add(pack(entry));
     return depth_ < max_frames;
-  });
+  };
+  StopReason stop = walker.walk(frame, visit);
   stop = judge_end(stop, frame.pc);
+  const size_t sure_depth = depth_;
+  // Such doubtful steps count only if they lead all the way to the start.
+  StopReason further = stop;
+  while (needs_jit_tables && is_dead_end(further) && step_to_planted_caller(walker, frame)) {
+    sp = frame.sp;
+    further = walker.walk(frame, visit);
+  }
+  if (further == StopReason::end_of_stack && walker.tables.is_module_code(frame.pc)) return further;
+  depth_ = sure_depth;
   if (stop != StopReason::end_of_stack) interpreted_.take(all_addresses, add);
   return stop;
 }
@@ -93,6 +130,8 @@ StopReason Recorder::walk(const void* context, SampledThread& thread, uint64_t s
 void Recorder::record(const void* context, SampledThread& thread, uint64_t samples) {
   ThreadRecord root{.program = packer_.begin_stack()};
   const StopReason stop = walk(context, thread, samples);
+  // That last word is no frame.
+  if (stop == StopReason::bad_return_address && depth_ > 1) --depth_;
 
   constexpr size_t most_kept = 2 * frames_at_each_end + 1;
   static_assert(most_kept <= Store::max_depth);

@@ -55,6 +55,8 @@ struct StoreHeader {
   std::atomic<RecordId> latest_news;
   std::atomic<uint64_t> used;
   Tallies<std::atomic<uint64_t>> tallies;
+  /// The IDs of the latest processes, in a ring.
+  std::atomic<int> process_ids[1024];
   /// Each is a list of the records whose keys lead here.
   std::atomic<RecordId> buckets[bucket_count];
 };

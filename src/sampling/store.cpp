@@ -14,13 +14,6 @@ std::atomic<RecordId>& bucket_of(StoreHeader& header, uint64_t key) {
   return header.buckets[(key >> 40) % StoreHeader::bucket_count];
 }
 
-void push(std::atomic<RecordId>& list, RecordId record, RecordId& link) {
-  link = list.load(std::memory_order_relaxed);
-  while (!list.compare_exchange_weak(link, record, std::memory_order_release,
-                                     std::memory_order_relaxed)) {
-  }
-}
-
 }  // namespace
 
 StoreHeader& format_store(void* memory, uint64_t size) {
@@ -71,7 +64,11 @@ uint64_t Store::key_of(RecordKind kind, std::initializer_list<Bytes> parts) {
 }
 
 RecordId Store::find(uint64_t key) {
-  RecordId record = bucket_of(header(), key).load(std::memory_order_acquire);
+  return find_from(bucket_of(header(), key).load(std::memory_order_acquire), key);
+}
+
+RecordId Store::find_from(RecordId first, uint64_t key) {
+  RecordId record = first;
   for (int steps = 0; record != 0 && steps < longest_list; ++steps) {
     const uint8_t* bytes = reach(record * word_size, sizeof(RecordHead));
     if (bytes == nullptr) break;
@@ -99,13 +96,19 @@ RecordId Store::add(uint64_t key, RecordKind kind, std::initializer_list<Bytes> 
   bytes += sizeof(RecordHead);
   for (const Bytes part : parts) bytes = std::ranges::copy(part, bytes).out;
   const auto record = static_cast<RecordId>(offset / word_size);
-  push(bucket_of(header(), key), record, head->next_in_bucket);
-  return record;
-}
+  std::atomic<RecordId>& bucket = bucket_of(header(), key);
+  head->next_in_bucket = bucket;
+  do {
+    if (const RecordId rival = find_from(head->next_in_bucket, key)) return rival;
+  } while (!bucket.compare_exchange_strong(head->next_in_bucket, record));
 
-void Store::announce(RecordId record) {
-  if (void* link = first_field(record))
-    push(header().latest_news, record, *static_cast<RecordId*>(link));
+  if (kind == RecordKind::module || kind == RecordKind::generated) {
+    auto& earlier = *reinterpret_cast<RecordId*>(head + 1);
+    earlier = header().latest_news;
+    while (!header().latest_news.compare_exchange_weak(earlier, record)) {
+    }
+  }
+  return record;
 }
 
 bool Store::count_below(uint64_t limit, RecordId thread, std::span<const PackedFrame> frames,
@@ -123,9 +126,18 @@ bool Store::count_below(uint64_t limit, RecordId thread, std::span<const PackedF
     for (const PackedFrame frame : part(index)) key = mix(mix(key) + frame.bits());
     keys[index] = key;
   }
-  size_t known = part_count;
+  // Most new stacks differ near their top, so the steps start short, and never pass the middle.
+  size_t known = 0;
   RecordId record = 0;
-  while (known != 0 && (record = find(keys[known - 1])) == 0) --known;
+  for (size_t most = part_count, back = 0; known < most; back = 2 * back + 1) {
+    const size_t tried = most - std::min(back, (most - known) / 2);
+    if (const RecordId found = find(keys[tried - 1])) {
+      known = tried;
+      record = found;
+    } else {
+      most = tried - 1;
+    }
+  }
   for (; known < part_count; ++known) {
     const FramesRecord fields{0, known == 0 ? thread : record};
     const Bytes tail(reinterpret_cast<const uint8_t*>(part(known).data()),

@@ -28,7 +28,8 @@ class Store {
   /// 0 if there is none.
   RecordId find(uint64_t key);
 
-  /// 0 if there is no room. Writers that race may each add one for the same key.
+  /// 0 if there is no room. Of writers that race with one key, all get the first one's record. A
+  /// module or generated code also goes on the list of news.
   template <class Fields>
   RecordId add(uint64_t key, const Fields& fields, Bytes tail = {}, Bytes more_tail = {}) {
     return add(key, Fields::kind, {bytes_of(fields), tail, more_tail}, size_);
@@ -43,9 +44,6 @@ class Store {
     const RecordId known = find(key);
     return known != 0 ? known : add(key, Fields::kind, parts, size_);
   }
-
-  /// Puts a record that starts with `earlier_news` on that list.
-  void announce(RecordId record);
 
   /// Counts samples of a stack, given outermost first. Once the store is nearly full, a new stack
   /// keeps only its innermost frame. The tallies tell of that, and of those that are lost.
@@ -65,6 +63,7 @@ class Store {
   uint8_t* reach(uint64_t offset, uint64_t size);
   /// The same for the first word of a record's fields.
   void* first_field(RecordId record);
+  RecordId find_from(RecordId first, uint64_t key);
   /// Adds it only if it ends below `limit`.
   RecordId add(uint64_t key, RecordKind kind, std::initializer_list<Bytes> parts, uint64_t limit);
   bool count_below(uint64_t limit, RecordId thread, std::span<const PackedFrame> frames,

@@ -62,7 +62,8 @@ std::vector<Words> healthy_programs() {
       each_of({{"tight_space.c"}, {"now", "exec"}, {"block", "threads"}}),
       each_of({{"computes.c"},
                {"own_timers", "waits", "long_reads", "changes_user", "keeps_errno", "libraries",
-                "few_queued_signals", "resets_signals", "sandbox", "shared_sandbox", "no_handlers",
+                "few_queued_signals", "resets_signals", "resets_signals_after_vfork", "full_masks",
+                "reuses_alternate_stack", "sandbox", "shared_sandbox", "no_handlers",
                 "no_handlers_at_all"}}),
   };
   std::vector<Words> rows;

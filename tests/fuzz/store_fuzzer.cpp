@@ -16,7 +16,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   size = std::min<size_t>(size, 16384);
   std::copy_n(data, size, memory.begin() + sizeof header);
   constexpr RecordId first = sizeof header / word_size;
-  static_assert(first == 16398, "seeds/store has this number too");
+  static_assert(first == 16910, "seeds/store has this number too");
   for (RecordId record = 0; record < size / word_size; ++record) {
     header.buckets[record] = first + record;
     // So that no real process is looked at.

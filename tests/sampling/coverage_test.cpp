@@ -158,6 +158,21 @@ TEST_F(Profile, NamesGeneratedCodeFromWhatItsJitTellsDebuggers) {
       << read_file(folder.path("stacks.folded"));
 }
 
+TEST_F(Profile, FollowsTheFramePointersOfJava) {
+  REQUIRE_TOOL("javac");
+  write_file(folder.path("Shop.java"), R"(class Shop {
+    static int fib(int n) { return n < 2 ? n : fib(n - 1) + fib(n - 2); }
+    public static void main(String[] words) {
+      for (long end = System.nanoTime() + 400000000; System.nanoTime() < end;) fib(25);
+    }
+  })");
+  output_of({"javac", folder.path("Shop.java")});
+  const Profiled result = profile(folder, {"java", "-XX:+PreserveFramePointer", "Shop"});
+  EXPECT_GT(result.count({";start_thread;", ";JavaMain;", ";[unknown];[unknown];[unknown];"}),
+            2 * result.count({"[incomplete]"}));
+  EXPECT_THAT(result.outcome.err, HasSubstr("have its JIT write a perf map"));
+}
+
 TEST_F(Profile, ShowsPythonsCallsBetweenTheNativeOnes) {
   // scripts/check-runtimes names other releases.
   const char* named = std::getenv("UNSPOOL_TEST_PYTHONS");

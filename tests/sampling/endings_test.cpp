@@ -78,6 +78,32 @@ sys.exit(42 if signal.sigtimedwait([signal.SIGINT], 0.3) else 41)
   EXPECT_TRUE(fs::exists(stacks));
 }
 
+TEST_F(ProfiledRun, StopsAndGoesOnWithTheCommand) {
+  Child child(profile_command({"-o", stacks}, {"sh", "-c", "echo $$; exec sleep 100"}));
+  ASSERT_TRUE(child.wait_for_output("\n"));
+  const auto settle_in = [&](const std::string& state) {
+    const auto is_so = [&](int id) {
+      return count_of(read_file("/proc/" + std::to_string(id) + "/stat"), ") " + state) != 0;
+    };
+    for (int tries = 0; tries < 1000; ++tries, usleep(10000)) {
+      if (is_so(child.pid()) && is_so(std::stoi(child.out()))) return true;
+    }
+    return false;
+  };
+  kill(child.pid(), SIGTSTP);
+  EXPECT_TRUE(settle_in("T"));
+  kill(child.pid(), SIGCONT);
+  EXPECT_TRUE(settle_in("S"));
+  kill(child.pid(), SIGTERM);
+  EXPECT_EQ(child.wait().signal, SIGTERM);
+}
+
+TEST_F(ProfiledRun, SaysThatAChildIsStillRunning) {
+  const Outcome outcome =
+      unspool_profile({}, {"sh", "-c", "sleep 2 > /dev/null 2>&1 & echo $!; sleep 0.2"});
+  EXPECT_THAT(outcome.err, HasSubstr("process " + lines_of(outcome.out)[0] + " is still running"));
+}
+
 TEST_F(ProfiledRun, LeavesItsProfileEvenIfTheWholeGroupIsKilled) {
   Child child(profile_command({"-o", stacks}, busy({"ending", "wait"})));
   ASSERT_TRUE(child.wait_for_output("ready"));
@@ -154,11 +180,17 @@ TEST_F(ProfiledRun, IsNotStartedWithOptionsThatCannotWork) {
   EXPECT_FALSE(fs::exists(folder.path("profile.svg")));
 }
 
-TEST_F(ProfiledRun, FailsIfItsFileCannotBeWrittenInTheEnd) {
+TEST_F(ProfiledRun, WritesElsewhereIfItsFolderIsGone) {
   fs::create_directory(folder.path("gone"));
-  const Outcome outcome = unspool_profile({"-o", "gone/out.svg", "-o", stacks}, {"rmdir", "gone"});
+  fs::create_directory(folder.path("spare"));
+  fs::create_symlink("stacks.folded", folder.path("link.folded"));
+  const Outcome outcome =
+      run(profile_command({"-o", "gone/out.svg", "-o", "link.folded"}, {"rmdir", "gone"}),
+          {{"TMPDIR=" + folder.path("spare")}, "", folder.root()});
   EXPECT_EQ(outcome.status, 1);
-  EXPECT_THAT(outcome.err, HasSubstr("cannot write gone/out.svg"));
+  EXPECT_THAT(outcome.err, AllOf(HasSubstr("cannot write gone/out.svg"),
+                                 ContainsRegex("wrote [^ ]*/spare/unspool-.*/out.svg")));
+  EXPECT_TRUE(fs::exists(fs::directory_iterator(folder.path("spare"))->path() / "out.svg"));
   EXPECT_TRUE(fs::exists(stacks));
 }
 

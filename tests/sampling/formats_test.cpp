@@ -144,6 +144,8 @@ TEST_F(Formats, AProfileWithNoSamplesStillOpens) {
   const Profiled result =
       profile(folder, {"true"}, {"--frequency", "1", "-o", "stacks.pb.gz", "-o", "graph.svg"});
   EXPECT_THAT(pprof({"-raw"}), HasSubstr("Period: 1000000000"));
+  EXPECT_EQ(count_of(result.outcome.err, "ended too soon for a sample"),
+            result.count() == 0 ? 1U : 0U);
   EXPECT_THAT(read_file(folder.path("graph.svg")),
               AllOf(EndsWith("</svg>\n"), Not(HasSubstr("nan"))));
 }

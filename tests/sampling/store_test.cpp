@@ -98,6 +98,15 @@ TEST_F(StoreTest, GivesBackWhatThreadsHaveCountedAtOnce) {
   EXPECT_EQ(read(), all);
 }
 
+TEST_F(StoreTest, GivesAWriterThatHasLostARaceTheFirstRecord) {
+  open(min_store_size);
+  const RecordId first = store.add(7, ModuleRecord{});
+  EXPECT_EQ(store.add(7, ModuleRecord{}), first);
+  EXPECT_EQ(store.find(7), first);
+  tools::StoreReader reader({reinterpret_cast<uint8_t*>(memory.data()), min_store_size});
+  EXPECT_THAT(reader.take_news(), ElementsAre(first));
+}
+
 TEST_F(StoreTest, TakesNoRoomForAStackThatItHasAndLittleForAnotherTop) {
   open(min_store_size);
   Stack stack(1000, 0);

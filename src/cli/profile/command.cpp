@@ -48,6 +48,7 @@ class ProfiledRun {
         files_(arguments.files, warn, resolve::ValueLevel::none),
         shared_(arguments.frequency == not_given ? default_frequency : arguments.frequency) {
     if (arguments.frequency != not_given) facts_.wanted_frequency = arguments.frequency;
+    facts_.store_inode = shared_.inode();
     std::string command_line;
     for (const std::string& word : arguments.command)
       command_line.append(command_line.empty() ? "" : " ").append(word);
@@ -82,6 +83,7 @@ class ProfiledRun {
     if (!collector_.add_stacks())
       profile_.notes.emplace_back("the program has overwritten some of the samples");
     add_shortfalls(store_, facts_, profile_);
+    profile_.finish_stacks();
     return output_.write(profile_);
   }
 

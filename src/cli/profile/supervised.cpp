@@ -7,22 +7,26 @@
 #include <unistd.h>
 
 #include "cli/launch.hpp"
-#include "crash/clock.hpp"
+#include "crash/signals.hpp"
 #include "tools/process_tree.hpp"
 
 namespace unspool::cli {
 namespace {
 
-/// All that others send to end a program, or to tell it something. The terminal stops and
-/// continues us along with it.
+/// All that others send to end a program, or to tell it something.
 sigset_t forwarded_signals() {
   sigset_t signals;
   sigemptyset(&signals);
   for (const int signal : {SIGHUP, SIGINT, SIGQUIT, SIGABRT, SIGUSR1, SIGUSR2, SIGALRM, SIGTERM,
-                           SIGVTALRM, SIGPROF, SIGWINCH, SIGIO, SIGPWR})
+                           SIGVTALRM, SIGPROF, SIGWINCH, SIGIO, SIGPWR, SIGTSTP, SIGCONT})
     sigaddset(&signals, signal);
   for (int signal = SIGRTMIN; signal <= SIGRTMAX; ++signal) sigaddset(&signals, signal);
   return signals;
+}
+
+void stop_as_by_terminal() {
+  raise(SIGTSTP);
+  crash::set_signal_mask(crash::unblock(crash::set_of(SIGTSTP)));
 }
 
 uint64_t in_nanoseconds(const timeval& time) {
@@ -63,25 +67,42 @@ bool Supervised::is_for_program(const siginfo_t& info) const {
   // The terminal signals the whole group, except that it tells only a session's leader of its end.
   if (info.si_code == SI_KERNEL)
     return info.si_signo == SIGALRM || (info.si_signo == SIGHUP && getsid(0) == getpid());
+  // `fg` continues the whole group.
+  if (info.si_signo == SIGCONT) return is_stopped_;
   // One from the program was for its group, which it is in, or for its parent.
   return info.si_signo != SIGCHLD && !tools::is_in_tree(info.si_pid, id_);
 }
 
+bool Supervised::has_ended() {
+  rusage usage{};
+  const int changed = wait4(id_, &status_, WNOHANG | WUNTRACED | WCONTINUED, &usage);
+  if (changed <= 0) return changed < 0;
+  is_stopped_ = WIFSTOPPED(status_);
+  cpu_time_ = in_nanoseconds(usage.ru_utime) + in_nanoseconds(usage.ru_stime);
+  return WIFEXITED(status_) || WIFSIGNALED(status_);
+}
+
 void Supervised::wait(FunctionRef<void()> meanwhile) {
   const crash::Milliseconds start = crash::now();
-  rusage usage{};
-  while (wait4(id_, &status_, WNOHANG, &usage) == 0) {
+  while (!has_ended()) {
+    // The shell must not take the terminal back before the program has tidied it and stopped.
+    if (is_stopped_ && std::exchange(is_asked_to_stop_, false)) stop_as_by_terminal();
     // A short run has little time for the first look, and a long one little need for many.
     const timespec pause =
         crash::to_timespec(std::clamp<crash::Milliseconds>((crash::now() - start) / 20, 10, 50));
-    if (siginfo_t info{}; sigtimedwait(&awaited_, &info, &pause) < 0) {
+    siginfo_t info{};
+    if (sigtimedwait(&awaited_, &info, &pause) < 0) {
       meanwhile();
-    } else if (is_for_program(info)) {
+      continue;
+    }
+    if (info.si_signo == SIGTSTP || info.si_signo == SIGCONT)
+      is_asked_to_stop_ = info.si_signo == SIGTSTP;
+    if (has_ended()) break;
+    if (is_for_program(info)) {
       info.si_code == SI_QUEUE ? sigqueue(id_, info.si_signo, info.si_value)
                                : kill(id_, info.si_signo);
     }
   }
-  cpu_time_ = in_nanoseconds(usage.ru_utime) + in_nanoseconds(usage.ru_stime);
   // Those that have come so far were for the program. A later one is for us.
   for (const timespec at_once{}; sigtimedwait(&awaited_, nullptr, &at_once) > 0;) {
   }

@@ -26,10 +26,14 @@ class Supervised {
   int pass_end_on() const;
 
  private:
+  /// Also notes whether it has stopped or gone on.
+  bool has_ended();
   bool is_for_program(const siginfo_t& info) const;
 
   int id_ = 0;
   int status_ = 0;
+  bool is_stopped_ = false;
+  bool is_asked_to_stop_ = false;
   uint64_t cpu_time_ = 0;
   sigset_t awaited_{};
   sigset_t former_mask_{};

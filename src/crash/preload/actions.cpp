@@ -7,6 +7,7 @@
 #include "crash/preload/children/children.hpp"
 #include "crash/preload/ignored.hpp"
 #include "crash/preload/masks.hpp"
+#include "crash/preload/sampling/timers.hpp"
 #include "crash/preload/wrapper.hpp"
 #include "process/local/loader.hpp"
 #include "unwind/tables/local_tables.hpp"
@@ -116,7 +117,7 @@ Sigaction for_kernel(int signal, Sigaction given) {
     flags |= SA_ONSTACK;
     set_mask(given, ~set_of(SIGSEGV));
   } else {
-    set_mask(given, with_faults_hidden(action.blocks(signal)));
+    set_mask(given, with_samples_let_in(with_faults_hidden(action.blocks(signal))));
   }
   given.sa_sigaction = handler_of_entry(*entry);
   given.sa_flags = static_cast<int>(flags);

@@ -3,6 +3,7 @@
 #include <ucontext.h>
 
 #include "arch/signal_frame.hpp"
+#include "crash/preload/sampling/timers.hpp"
 #include "crash/preload/thread_state.hpp"
 #include "crash/preload/wrapper.hpp"
 
@@ -72,8 +73,8 @@ SignalSet program_mask(SignalSet kernel) {
 
 SignalSet kernel_mask(SignalSet wanted, SignalSet unhidden, MaskLife life) {
   ThreadState* state = own_state();
-  return state == nullptr ? wanted
-                          : state->masks.choose_kernel_mask(wanted, unhidden, life, handled);
+  return with_samples_let_in(
+      state == nullptr ? wanted : state->masks.choose_kernel_mask(wanted, unhidden, life, handled));
 }
 
 SignalSet interrupted_mask(int signal, const void* context) {

@@ -12,6 +12,7 @@
 #include "crash/preload/memory_limits.hpp"
 #include "crash/preload/sampling/timers.hpp"
 #include "crash/preload/sandbox.hpp"
+#include "crash/preload/thread_state.hpp"
 #include "crash/preload/threads.hpp"
 #include "crash/preload/wrapper.hpp"
 #include "crash/reporting/error_file.hpp"
@@ -24,6 +25,10 @@ long with_errno(long answer) {
   if (answer >= 0 || answer < lowest_error) return answer;
   errno = static_cast<int>(-answer);
   return -1;
+}
+
+bool is_bad_pointer(long pointer) {
+  return pointer != 0 && crash::is_unmapped(static_cast<Address>(pointer));
 }
 
 long set_seccomp_mode(long mode, long program, FunctionRef<long()> call) {
@@ -96,7 +101,9 @@ long watch(long number, long a, long b, long c, long d, long e) {
       return exchange_stack(to_pointer<stack_t>(a), to_pointer<stack_t>(b));
     case SYS_rt_sigaction:
       // Some programs reset every signal in a child, which the next sample would then kill.
-      if (!is_sampling) return call();
+      if (!is_sampling || is_state_borrowed() || d != sizeof(SignalSet) || is_bad_pointer(b) ||
+          is_bad_pointer(c))
+        return call();
       crash::exchange_private_action(to_pointer<crash::Action>(b), to_pointer<crash::Action>(c));
       return 0;
     case SYS_mlockall:
@@ -116,6 +123,7 @@ long watch(long number, long a, long b, long c, long d, long e) {
       block_hidden_faults();
       const long result = call();
       hide_blocked_faults();
+      if (is_sampling) crash::unblock(crash::set_of(crash::private_signal));
       return result;
     }
     default:

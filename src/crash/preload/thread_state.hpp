@@ -30,7 +30,7 @@ struct InheritedState {
 struct ThreadState : InheritedState {
   /// Ours, which the kernel has unless the program has set a large one.
   crash::AlternateStack* stack;
-  /// A small one of the program's, that the kernel does not know of.
+  /// One of the program's that the kernel does not know of: a small one, or in a profile any.
   stack_t small_stack;
   /// Whether the program has asked for ours, with `unspool_prepare_thread`.
   bool is_stack_lent;

@@ -118,9 +118,11 @@ UNSPOOL_WRAPPER(int, sigaltstack, (const stack_t* wanted, stack_t* former)) {
   const bool is_on_small = is_on_small_stack(*state);
   if (wanted != nullptr && is_on_small) return errno = EPERM, -1;
   const size_t least_accepted = arch::host.has_link_register() ? 5120 : 2048;
+  // A sample comes when the program expects no signal, and may be using its own for something else.
   const bool is_small = wanted != nullptr && wanted->ss_flags == 0 &&
-                        wanted->ss_size >= least_accepted && wanted->ss_size < least_real_stack &&
-                        !is_under_valgrind();
+                        wanted->ss_size >= least_accepted && !is_under_valgrind() &&
+                        (wanted->ss_size < least_real_stack ||
+                         (is_sampling && range_of(*wanted) != state->stack->range));
   const bool keeps_ours = is_small || (wanted != nullptr && wanted->ss_flags == SS_DISABLE);
   const stack_t ours = state->stack->for_kernel();
   stack_t kernels{};

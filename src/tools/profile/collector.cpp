@@ -147,6 +147,13 @@ bool Collector::add_stacks() {
     if (const auto frames = store_.read<FramesRecord>(record))
       is_whole &= add_frames(record, *frames);
   }
+  // A few may be stubs, as of libffi.
+  if (constexpr size_t few = 5; generated_.unnamed_count() > few) {
+    profile_.notes.emplace_back(
+        "some generated code has no name: have its JIT write a perf map, as `node "
+        "--perf-basic-prof` "
+        "and `java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit` do");
+  }
   return is_whole;
 }
 

@@ -1,9 +1,9 @@
 #include "tools/profile/generated_names.hpp"
 
 #include "process/live/live_process.hpp"
-#include "process/maps.hpp"
 #include "tools/profile/frame_places.hpp"
 #include "tools/profile/numbers.hpp"
+#include "tools/profile/shared_file.hpp"
 #include "unwind/jit/generated_code.hpp"
 
 namespace unspool::tools {
@@ -11,15 +11,6 @@ namespace {
 
 /// What is known of any more is read again.
 constexpr size_t max_sources = 64;
-
-bool has_mapped(int process, uint64_t inode) {
-  bool is_found = false;
-  static_cast<void>(process::for_each_mapping(process, [&](const process::Mapping& mapping) {
-    is_found = mapping.inode == inode && mapping.path.starts_with("/memfd:");
-    return !is_found;
-  }));
-  return is_found;
-}
 
 }  // namespace
 
@@ -44,7 +35,8 @@ GeneratedNames::Source& GeneratedNames::source_of(int process) {
   std::unique_ptr<Source>& source = sources_[process];
   if (!source) source = std::make_unique<Source>();
   if (std::exchange(source->round, round_) == round_) return *source;
-  source->is_alive = has_mapped(process, store_inode_) && source->process.list_modules(process);
+  source->is_alive =
+      has_mapped_store(process, store_inode_) && source->process.list_modules(process);
   if (source->is_alive) {
     source->generated.distrust();
     source->generated.find_sources();
@@ -95,7 +87,9 @@ Profile::Number GeneratedNames::place_of(sampling::RecordId record,
   look_up(record, code);
   const auto [place, is_unnamed] = places_.try_emplace(record);
   const symbolize::Call unnamed;
-  if (is_unnamed) place->second = place_of_generated(profile_, {&unnamed, 1});
+  if (!is_unnamed) return place->second;
+  ++unnamed_count_;
+  place->second = place_of_generated(profile_, {&unnamed, 1});
   return place->second;
 }
 

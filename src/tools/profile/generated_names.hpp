@@ -26,6 +26,9 @@ class GeneratedNames {
   /// The same, and gives its place.
   Profile::Number place_of(sampling::RecordId record, const sampling::GeneratedRecord& code);
 
+  /// How many of those have had no name.
+  size_t unnamed_count() const { return unnamed_count_; }
+
  private:
   struct Source;
 
@@ -36,6 +39,7 @@ class GeneratedNames {
   symbolize::Symbolizer& symbolizer_;
   uint64_t store_inode_;
   uint64_t round_ = 1;
+  size_t unnamed_count_ = 0;
   std::map<int, std::unique_ptr<Source>> sources_;
   std::unordered_map<sampling::RecordId, Profile::Number> places_;
 };

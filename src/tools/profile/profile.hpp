@@ -109,6 +109,9 @@ class Profile {
   /// The place that stands for frames which are left out.
   Number gap() { return label("[...]", Origin::mark); }
 
+  /// Frees what `extend` needs, which must not be called again.
+  void finish_stacks() { stack_numbers_ = decltype(stack_numbers_)(); }
+
   /// Set `start` and `duration`.
   void begin();
   void end();

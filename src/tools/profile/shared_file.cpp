@@ -8,6 +8,7 @@
 #include <filesystem>
 
 #include "crash/reserve.hpp"
+#include "process/maps.hpp"
 #include "sampling/store.hpp"
 #include "tools/problems.hpp"
 #include "tools/profile/numbers.hpp"
@@ -60,6 +61,15 @@ std::string SharedFile::address() const {
   // /proc may be that of another PID namespace.
   return formatted("{}:/proc/{}/fd/{}", inode_,
                    std::filesystem::read_symlink("/proc/self").native(), file_.descriptor());
+}
+
+bool has_mapped_store(int process, uint64_t inode) {
+  bool is_found = false;
+  static_cast<void>(process::for_each_mapping(process, [&](const process::Mapping& mapping) {
+    is_found = mapping.inode == inode && mapping.path.starts_with("/memfd:");
+    return !is_found;
+  }));
+  return is_found;
 }
 
 }  // namespace unspool::tools

@@ -32,4 +32,7 @@ class SharedFile {
   uint64_t period_ = 0;
 };
 
+/// Whether the process is alive, and one of those that count in the store with this inode.
+bool has_mapped_store(int process, uint64_t inode);
+
 }  // namespace unspool::tools

@@ -4,6 +4,7 @@
 
 #include "tools/formatted.hpp"
 #include "tools/profile/numbers.hpp"
+#include "tools/profile/shared_file.hpp"
 
 namespace unspool::tools {
 namespace {
@@ -46,15 +47,31 @@ void note_frequency(const RunFacts& facts, uint64_t stacks, Profile& profile) {
   }
 }
 
-void note_unsampled_time(const RunFacts& facts, uint64_t own_time, Profile& profile) {
+void note_survivors(const StoreReader& store, const RunFacts& facts, Profile& profile) {
+  std::set<int> survivors;
+  for (const int process : store.header().process_ids) {
+    if (process > 0 && has_mapped_store(process, facts.store_inode)) survivors.insert(process);
+  }
+  if (survivors.empty()) return;
+  profile.notes.push_back(formatted(
+      "the profile ends here, but process {}{} still running; keep a server in the foreground, or "
+      "wait for it",
+      *survivors.begin(),
+      survivors.size() == 1 ? " is" : " and " + counted(survivors.size() - 1, "other") + " are"));
+}
+
+void note_unsampled_time(const RunFacts& facts, uint64_t own_time, bool is_explained,
+                         Profile& profile) {
   // Chance alone leaves a few periods over.
   const uint64_t sampled = profile.samples() * profile.period + own_time;
   if (facts.cpu_time < sampled + std::max(facts.cpu_time / 20, 10 * profile.period)) return;
-  profile.notes.push_back(
-      formatted("{:.2f} s of {:.2f} s of CPU time is in no sample: starting and ending a process "
-                "is not sampled, nor is "
-                "a thread that is made, or blocks every signal, past the C library",
-                in_seconds(facts.cpu_time - sampled), in_seconds(facts.cpu_time)));
+  profile.notes.push_back(formatted(
+      "{:.2f} s of {:.2f} s of CPU time is in no sample{}", in_seconds(facts.cpu_time - sampled),
+      in_seconds(facts.cpu_time),
+      is_explained
+          ? ""
+          : ". It has gone to starting and ending processes, or to threads that do without "
+            "the C library, as Go's do; `unspool pid --on-cpu` can sample such threads"));
 }
 
 }  // namespace
@@ -110,12 +127,20 @@ void add_shortfalls(const StoreReader& store, const RunFacts& facts, Profile& pr
     profile.notes.push_back("Python's frames were being changed, and are left out, in " +
                             counted(samples, "sample"));
   }
+  note_survivors(store, facts, profile);
+  const size_t other_notes = profile.notes.size();
   if (const uint64_t threads = tallies.threads_without_timer) {
     profile.notes.push_back(counted(threads, "thread") +
                             " could not be sampled: a sandbox or `ulimit -i` forbids a timer");
   }
   note_programs(store, profile);
-  note_unsampled_time(facts, tallies.own_time, profile);
+  note_unsampled_time(facts, tallies.own_time, profile.notes.size() > other_notes, profile);
+  // A child that has only just been forked is not yet among the survivors.
+  if (profile.samples() == 0 && profile.notes.empty()) {
+    profile.notes.emplace_back(
+        "the program has ended too soon for a sample; if it has gone to the background, keep it in "
+        "the foreground");
+  }
 }
 
 }  // namespace unspool::tools

@@ -16,6 +16,7 @@ struct RunFacts {
   uint64_t wanted_frequency = 0;
   /// In nanoseconds, with that of the children that it has waited for; 0 if unknown.
   uint64_t cpu_time = 0;
+  uint64_t store_inode = 0;
 };
 
 /// Counts the lost samples in a profile that has the store's stacks, and adds the notes.

@@ -109,6 +109,42 @@ static void resets_signals(void) {
   compute(50);
 }
 
+static void resets_signals_after_vfork(void) {
+  const pthread_t other = start_thread_with(mib, compute_until_over, NULL);
+  /* NOLINTNEXTLINE(bugprone-unsafe-functions): it is under test. */
+  const pid_t child = vfork();
+  if (child == 0) resets_signals(), _exit(0);
+  CHECK(status_of(child) == 0 && setuid(getuid()) == 0);
+  is_over = 1;
+  join(other);
+}
+
+static void compute_and_wait(int number) {
+  compute(20);
+  sigset_t none;
+  sigemptyset(&none);
+  CHECK(ppoll(NULL, 0, &(struct timespec){0, number}, &none) == 0);
+}
+
+/* Unlike `sigfillset`, these two name the signals that the C library reserves. */
+static void full_masks(void) {
+  struct sigaction action = {.sa_handler = compute_and_wait};
+  memset(&action.sa_mask, 0xff, sizeof action.sa_mask);
+  CHECK(sigaction(SIGUSR1, &action, NULL) == 0 && raise(SIGUSR1) == 0);
+  CHECK(syscall(SYS_rt_sigprocmask, SIG_BLOCK, &action.sa_mask, NULL, 8) == 0);
+  compute_and_wait(1);
+}
+
+/* It knows that no signal will come. */
+static void reuses_alternate_stack(void) {
+  enum { size = 128 * kib };
+  char* stack = set_alternate_stack(size);
+  memset(stack, 7, size);
+  compute(30);
+  CHECK(stack[0] == 7 && memcmp(stack, stack + 1, size - 1) == 0 && munmap(stack, size) == 0);
+  compute(30);
+}
+
 /* All else ends the process. */
 static void sandbox(int allows_handlers, int flags) {
 #define ALLOW(call) \
@@ -142,6 +178,9 @@ int main(int argc, char** argv) {
   if (is(work, "libraries")) libraries();
   if (is(work, "few_queued_signals")) few_queued_signals();
   if (is(work, "resets_signals")) resets_signals();
+  if (is(work, "resets_signals_after_vfork")) resets_signals_after_vfork();
+  if (is(work, "full_masks")) full_masks();
+  if (is(work, "reuses_alternate_stack")) reuses_alternate_stack();
   if (is(work, "sandbox")) sandbox(1, 0);
   if (is(work, "shared_sandbox")) sandbox(1, SECCOMP_FILTER_FLAG_TSYNC);
   if (is(work, "no_handlers")) sandbox(0, 0);

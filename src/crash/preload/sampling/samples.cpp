@@ -64,7 +64,10 @@ bool record(const void* context, sampling::SampledThread& thread, uint64_t sampl
 
 void prepare_samples() {
   this_process.id = crash::this_process_id();
-  this_process.mark = mix(++shared_store.tallies().processes);
+  const uint64_t number = ++shared_store.tallies().processes;
+  this_process.mark = mix(number);
+  auto& ids = shared_store.header().process_ids;
+  ids[number % std::size(ids)] = this_process.id;
   pauses = takers = 0;
   // A sandbox may forbid that later.
   furnish(desks[0], crash::Placement::anywhere);

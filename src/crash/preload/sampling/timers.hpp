@@ -14,6 +14,12 @@ void start_sampling();
 /// Set by that, if it has found a store to count in.
 inline constinit bool is_sampling = false;
 
+/// A mask of the program's as the kernel is to have it. A sample that was held back would count for
+/// the wrong stack, and cut the next wait short. Signal-safe.
+inline crash::SignalSet with_samples_let_in(crash::SignalSet mask) {
+  return is_sampling ? mask & ~crash::set_of(crash::private_signal) : mask;
+}
+
 /// Gives the calling thread its timer, until it ends. Without an alternate stack it gets none,
 /// since a fiber's may have no room for a signal. Not signal-safe.
 void start_thread_timer(bool has_alternate_stack);
