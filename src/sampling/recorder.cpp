@@ -108,7 +108,9 @@ StopReason Recorder::walk_slowly(const void* context, bool needs_jit_tables) {
     sp = frame.sp;
     further = walker.walk(frame, visit);
   }
-  if (further == StopReason::end_of_stack && walker.tables.is_module_code(frame.pc)) return further;
+  if (further != stop && further == StopReason::end_of_stack &&
+      walker.tables.is_module_code(frame.pc))
+    return further;
   depth_ = sure_depth;
   if (stop != StopReason::end_of_stack) interpreted_.take(all_addresses, add);
   return stop;

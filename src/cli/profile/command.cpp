@@ -1,6 +1,7 @@
 // unspool profile: runs a program, and shows where its CPU time goes.
 
 #include <memory>
+#include <mutex>
 
 #include "cli/launch.hpp"
 #include "cli/profile/supervised.hpp"
@@ -45,7 +46,9 @@ class ProfiledRun {
       : arguments_(arguments),
         output_(arguments.outputs.empty() ? std::vector<std::string>{"profile.svg"}
                                           : arguments.outputs),
-        files_(arguments.files, warn, resolve::ValueLevel::none),
+        files_(
+            arguments.files, [this](const std::string& message) { keep_warning(message); },
+            resolve::ValueLevel::none),
         shared_(arguments.frequency == not_given ? default_frequency : arguments.frequency) {
     if (arguments.frequency != not_given) facts_.wanted_frequency = arguments.frequency;
     facts_.store_inode = shared_.inode();
@@ -76,6 +79,12 @@ class ProfiledRun {
   }
 
  private:
+  /// They must not get among the program's own messages.
+  void keep_warning(const std::string& message) {
+    const std::scoped_lock lock(mutex_);
+    warnings_.push_back(message);
+  }
+
   bool finish() {
     // Children that live on then give up their timers.
     store_.header().is_closed = true;
@@ -84,11 +93,14 @@ class ProfiledRun {
       profile_.notes.emplace_back("the program has overwritten some of the samples");
     add_shortfalls(store_, facts_, profile_);
     profile_.finish_stacks();
+    for (const std::string& message : warnings_) warn(message);
     return output_.write(profile_);
   }
 
   const ProfileArguments& arguments_;
   ProfileOutput output_;
+  std::mutex mutex_;
+  std::vector<std::string> warnings_;
   tools::DebugFiles files_;
   tools::SharedFile shared_;
   tools::StoreReader store_{shared_.memory()};

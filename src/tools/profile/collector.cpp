@@ -35,9 +35,14 @@ void Collector::follow_news() {
     if (const auto code = store_.read<sampling::GeneratedRecord>(record))
       generated_.look_up(record, *code);
   }
+  // A run that has filled more is long, and hardly minds how long its end takes.
+  constexpr uint64_t small_store = uint64_t{4} << 20;
+  if (store_.header().used < small_store && read_ahead_.is_due())
+    read_ahead_.start(sampled_modules(store_.list()));
 }
 
-void Collector::preload(const std::vector<RecordId>& records) {
+std::vector<const process::Module*> Collector::sampled_modules(
+    const std::vector<RecordId>& records) {
   std::set<RecordId> used;
   for (const RecordId record : records) {
     if (const auto module = store_.read<sampling::ModuleRecord>(record))
@@ -50,7 +55,7 @@ void Collector::preload(const std::vector<RecordId>& records) {
   for (const RecordId record : used) {
     if (const process::Module* module = modules_.find(record)) modules.push_back(module);
   }
-  files_.preload(modules);
+  return modules;
 }
 
 const Collector::Added* Collector::find_added(uint64_t record) const {
@@ -139,7 +144,8 @@ bool Collector::add_frames(RecordId record, const Stored<FramesRecord>& stored) 
 bool Collector::add_stacks() {
   generated_.distrust();
   const std::vector<RecordId> records = store_.list();
-  preload(records);
+  read_ahead_.finish();
+  files_.preload(sampled_modules(records));
   bool is_whole = store_.header().magic == sampling::StoreHeader::expected_magic;
   for (const RecordId record : records) {
     if (const auto thread = store_.read<sampling::ThreadRecord>(record))

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tools/profile/generated_names.hpp"
+#include "tools/profile/read_ahead.hpp"
 #include "tools/profile/stored_modules.hpp"
 
 namespace unspool::tools {
@@ -14,7 +15,8 @@ class Collector {
         files_(files),
         profile_(profile),
         modules_(profile, files),
-        generated_(profile, files.symbolizer(), store_inode) {}
+        generated_(profile, files.symbolizer(), store_inode),
+        read_ahead_(files.symbolizer()) {}
 
   /// While the program runs: secures the files and names that may be gone by its end.
   void follow_news();
@@ -31,7 +33,9 @@ class Collector {
     unwind::StopReason stop;
   };
 
-  void preload(const std::vector<sampling::RecordId>& records);
+  /// Adds the modules among the records, and returns those that have frames.
+  std::vector<const process::Module*> sampled_modules(
+      const std::vector<sampling::RecordId>& records);
   const Added* find_added(uint64_t record) const;
   void add_thread(sampling::RecordId record, const sampling::ThreadRecord& thread);
   bool add_frames(sampling::RecordId record, const Stored<sampling::FramesRecord>& stored);
@@ -45,6 +49,7 @@ class Collector {
   Profile& profile_;
   StoredModules modules_;
   GeneratedNames generated_;
+  ReadAhead read_ahead_;
   /// In order of record.
   std::vector<Added> added_;
   std::unordered_map<sampling::RecordId, Profile::Number> interpreted_places_;
