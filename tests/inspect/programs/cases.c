@@ -163,11 +163,12 @@ int main(int argc, char** argv) {
   for (int index = 0; index < 4 && is("churn"); ++index) hand_over(NULL);
   const int resting = is("signals") ? 200 : is("exec") ? 8 : is("orphans") ? 2 : 0;
   for (int index = 0; index < resting; ++index) start("rest", rest, NULL);
-  if (is("exec")) start("exec", exec_again, NULL);
   if (argc == 2) {
     if (!is("exec")) usleep(100000);
     say("ready");
   }
+  /* Only now, since it ends this thread. */
+  if (is("exec")) start("exec", exec_again, NULL);
   if (is("spin")) spin_on_clock();
   if (is("orphans")) pthread_exit(NULL);
   return rest(NULL) != NULL;
