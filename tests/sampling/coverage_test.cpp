@@ -121,7 +121,7 @@ TEST_F(Profile, TakesFewerStacksWhereTheyAreSlowToWalk) {
   const Profiled result = profile(folder, busy({"tangle"}));
   EXPECT_THAT(result.outcome.err, AllOf(HasSubstr("stacks were taken at only"),
                                         HasSubstr("taking the stacks has added")));
-  EXPECT_THAT(result.count({";tangled;"}), is_about(750));
+  EXPECT_THAT(result.count({";tangled;"}), is_about(2400));
 }
 #endif
 

@@ -135,7 +135,7 @@ __asm__(
     "  cmp $250, %ecx\n"
     "  jne 1b\n"
     "  lea 3f(%rip), %rax\n"
-    "2: .rept 300\n"
+    "2: .rept 2000\n"
     "  test %rdi, %rdi\n"
     "  js 2b\n"
     "  .endr\n"
@@ -149,7 +149,8 @@ __asm__(
 void enter_tangle(long rounds);
 
 static void tangle(void) {
-  while (cpu_microseconds() < 800000) enter_tangle(100000);
+  /* Long enough that the credit for the first walks matters little, also on a fast machine. */
+  while (cpu_microseconds() < 2500000) enter_tangle(10000);
 }
 #else
 static void tangle(void) {}
