@@ -13,7 +13,7 @@ class Pace {
  public:
   /// The share is one part in this many.
   static constexpr uint64_t parts = 32;
-  /// For the first walks, which read the tables, and for any later burst.
+  /// For the early walks, which read the tables, and for any later burst.
   static constexpr int64_t most_credit = 20'000'000;
 
   /// Notes that the program has run, and returns whether a stack may be taken now.
@@ -22,7 +22,10 @@ class Pace {
     return credit_.load(relaxed) > 0;
   }
 
-  void spend(uint64_t time) { add(-static_cast<int64_t>(time)); }
+  /// The first walk is free: it loads our own code, and so says nothing about those to come.
+  void spend(uint64_t time) {
+    if (has_walked_.exchange(true, relaxed)) add(-static_cast<int64_t>(time));
+  }
 
  private:
   static constexpr std::memory_order relaxed = std::memory_order_relaxed;
@@ -34,6 +37,7 @@ class Pace {
   }
 
   std::atomic<int64_t> credit_{most_credit};
+  std::atomic<bool> has_walked_{false};
 };
 
 }  // namespace unspool::sampling

@@ -64,7 +64,9 @@ TEST_F(ArmKernel, AThreadThatSpinsInTheVdsoIsAlwaysWalkedWhole) {
 }
 
 TEST_F(ArmKernel, AProfileHasWholeStacksOfChildren) {
-  const Outcome outcome = in_guest("unspool profile -o a.folded -- busy children && cat a.folded");
+  // Long, since the first walks are slow in an emulator, and the next are put off for that.
+  const Outcome outcome =
+      in_guest("unspool profile -o a.folded -- /opt/tests/busy children 700 && cat a.folded");
   for (const std::string leaf : {"in_parent", "in_forked", "in_executed"})
     EXPECT_THAT(outcome.out, ContainsRegex("busy;_start;[^\n]*;main;[^\n]*" + leaf)) << outcome;
 }

@@ -164,5 +164,13 @@ TEST(PaceTest, LetsQuickWalksAllThroughAndHoldsSlowOnesToTheirShare) {
               AllOf(Ge(rounds / 5 / Pace::parts), Le(rounds / 5 / Pace::parts + 2)));
 }
 
+TEST(PaceTest, ForgivesOnlyTheFirstSlowWalk) {
+  Pace pace;
+  pace.spend(10 * Pace::most_credit);
+  EXPECT_TRUE(pace.earn(0));
+  pace.spend(10 * Pace::most_credit);
+  EXPECT_FALSE(pace.earn(0));
+}
+
 }  // namespace
 }  // namespace unspool::sampling

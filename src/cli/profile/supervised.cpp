@@ -6,6 +6,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "cli/launch.hpp"
 #include "crash/signals.hpp"
 #include "tools/process_tree.hpp"

@@ -56,17 +56,21 @@ static void callback(void) {
   idle(NULL);
 }
 
+static long milliseconds_each(void) {
+  return arguments[2] != NULL ? strtol(arguments[2], NULL, 10) : 100;
+}
+
 static void children(void) {
   const pid_t child = fork();
   if (child == 0) {
-    in_forked(100);
-    execl(arguments[0], arguments[0], "executed", NULL);
+    in_forked(milliseconds_each());
+    CHECK(execl(arguments[0], arguments[0], "executed", arguments[2], NULL) == 0);
   }
-  in_parent(100);
+  in_parent(milliseconds_each());
   CHECK(status_of(child) == 0);
 }
 
-static void executed(void) { in_executed(100); }
+static void executed(void) { in_executed(milliseconds_each()); }
 
 /* Each is closed before the next is opened, and then overwritten. */
 static void plugins(void) {
