@@ -36,8 +36,9 @@ TEST_F(Profile, HasTheSharesOfCpuTimeAndPrintsTheTopFunctions) {
   EXPECT_NEAR(result.count({";thirty;"}) / all, 0.3, 0.03);
   EXPECT_NEAR(result.count({";ten;"}) / all, 0.1, 0.03);
   EXPECT_EQ(result.outcome.out, "");
-  EXPECT_THAT(result.outcome.err, ContainsRegex("self +total +function\n +9[0-9.]+% +[0-9.]+% +"
-                                                "spin_microseconds\n.*wrote stacks.folded\n$"));
+  EXPECT_THAT(result.outcome.err,
+              ContainsRegex("self +total +function\n +(9[0-9]|100)\\.[0-9]% +[0-9.]+% +"
+                            "spin_microseconds\n.*wrote stacks.folded\n$"));
 }
 
 TEST_F(Profile, FollowsTheFrequencyAndSaysWhereTheKernelLimitsIt) {

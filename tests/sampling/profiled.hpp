@@ -63,7 +63,7 @@ inline Profiled profile(const Workspace& folder, const Words& command, const Wor
 inline double samples_in(double milliseconds) {
   timespec tick{};
   clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
-  return milliseconds / std::max(1000.0 / 199, static_cast<double>(tick.tv_nsec) / 1e6);
+  return milliseconds / std::max(1000.0 / 149, static_cast<double>(tick.tv_nsec) / 1e6);
 }
 
 /// On a busy machine a signal may come some ticks late, and count for the next function.

@@ -16,9 +16,9 @@ namespace unspool::cli {
 namespace {
 
 constexpr int64_t not_given = INT64_MIN;
-/// Ten seconds then tell a share to about one point. A round number would keep step with more
-/// loops.
-constexpr int64_t default_frequency = 199;
+/// Ten seconds then tell a share to about one point, and samples that meet cold caches still cost
+/// under 1%. A round number would keep step with more loops.
+constexpr int64_t default_frequency = 149;
 constexpr int64_t highest_frequency = 1'000'000;
 
 struct ProfileArguments {
@@ -119,7 +119,7 @@ Command describe() {
           "pointers, rebuild, root or perf events. The top functions go to standard error. The "
           "exit status is the program's.",
       .options = {profile_output_option(arguments->outputs, " (default: profile.svg)"),
-                  {"--frequency", "HZ", "Samples in each second of CPU time (default: 199)",
+                  {"--frequency", "HZ", "Samples in each second of CPU time (default: 149)",
                    &arguments->frequency}},
       .examples = {"unspool profile -o server.svg -- ./server --port 8080  # end it with Ctrl-C",
                    "unspool profile -o build.pb.gz -o build.folded -- make -j8"},
