@@ -215,6 +215,8 @@ bool listen(const Listener& listener, bool on_alternate_stack) {
   return action_of(private_signal).handler == on_private_signal;
 }
 
+bool has_met_library_handler() { return library_handler != nullptr; }
+
 void exchange_private_action(const Action* action, Action* former) {
   const Handler earlier = library_handler;
   if (action != nullptr) library_handler = action->has_handler() ? action->handler : nullptr;

@@ -184,6 +184,9 @@ struct Listener {
 /// Starts delivery to a listener, which must live for ever; false if that is impossible.
 bool listen(const Listener& listener, bool on_alternate_stack = true);
 
+/// Whether `listen` has found a handler of the C library's, which is then not installed again.
+bool has_met_library_handler();
+
 /// Stands in for the system call that changes the signal's action, for a program that makes it
 /// past the C library. Either pointer may be null. The listeners still come first.
 void exchange_private_action(const Action* action, Action* former);

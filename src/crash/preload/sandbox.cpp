@@ -103,8 +103,8 @@ void watch_calls(int process_id) {
     crash::call_in_forked_child([] { crash::noted_process_id = crash::noted_thread_id(); });
 }
 
-/// Whether no handler could return under a filter that the kernel has yet to check.
-bool forbids_handlers(const sock_fprog* given) {
+/// Whether a sample could end the process under a filter that the kernel has yet to check.
+bool forbids_samples(const sock_fprog* given) {
   const auto is_mapped = [](const void* start, size_t size) {
     const Address end = to_address(start) + size;
     for (Address page = to_address(start); page < end;
@@ -117,7 +117,10 @@ bool forbids_handlers(const sock_fprog* given) {
       !is_mapped(given->filter, given->len * sizeof(sock_filter))) {
     return false;
   }
-  const uint32_t verdict = verdict_of({given->filter, given->len}, SYS_rt_sigreturn, {});
+  const Program filter(given->filter, given->len);
+  if (samples_may_call_getpid() && !crash::is_harmless(verdict_of(filter, SYS_getpid, {})))
+    return true;
+  const uint32_t verdict = verdict_of(filter, SYS_rt_sigreturn, {});
   return !crash::is_harmless(verdict) || (verdict & SECCOMP_RET_ACTION_FULL) == SECCOMP_RET_ERRNO;
 }
 
@@ -154,7 +157,7 @@ long install_filter(unsigned long mode, unsigned long flags, const void* program
   long result = 0;
   // A sample would make its system calls before we knew of the filter.
   without_samples([&] {
-    if (is_sampling && !is_strict && forbids_handlers(static_cast<const sock_fprog*>(program)))
+    if (is_sampling && !is_strict && forbids_samples(static_cast<const sock_fprog*>(program)))
       stop_timers((flags & SECCOMP_FILTER_FLAG_TSYNC) != 0);
     result = install_and_remember(is_strict, flags, program, install);
   });

@@ -7,8 +7,21 @@
 #include <stddef.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <time.h>
 
 static sigjmp_buf recovery;
+static int is_allocation_slow;
+
+/* glibc calls this in the middle of starting a thread. */
+void* calloc(size_t count, size_t size) {
+  if (is_allocation_slow) {
+    is_allocation_slow = 0;
+    for (const clock_t end = clock() + CLOCKS_PER_SEC / 30; clock() < end;) {
+    }
+  }
+  void* block = reallocarray(NULL, count, size);
+  return block != NULL ? memset(block, 0, count * size) : NULL;
+}
 
 static void forbid(unsigned call, unsigned penalty, const char* way) {
   struct sock_filter steps[] = {
@@ -72,7 +85,8 @@ int main(int argc, char** argv) {
 
   if (is(work, "command")) CHECK(execv(argv[4], argv + 4) == 0);
   if (is(work, "crash")) fault();
-  if (is(work, "threads") || is(work, "both")) start_threads();
+  is_allocation_slow = is(work, "slow_threads") || is(work, "both");
+  if (is(work, "threads") || is_allocation_slow) start_threads();
   if (is(work, "faults") || is(work, "both")) handle_faults();
   if (older != 0) wait_at(&stage), join(older);
   if (is(work, "fork")) {

@@ -58,6 +58,11 @@ timespec to_timespec(uint64_t nanoseconds) {
   return {static_cast<time_t>(nanoseconds / second), static_cast<long>(nanoseconds % second)};
 }
 
+bool may_ask_process_id() {
+  const auto is_allowed = sys::is_call_allowed.load();
+  return is_allowed == nullptr || is_allowed(SYS_getpid, {});
+}
+
 void create_own_timer() {
   this_thread.account.thread.id = crash::this_thread_id();
   auto& tallies = shared_store.tallies();
@@ -65,7 +70,7 @@ void create_own_timer() {
   // number of those gives threads that live for less than a period their fair share.
   const uint64_t first = (mix(++tallies.threads) >> 32) % period / tick * tick + 1;
   if (this_thread.has_alternate_stack && !is_stopped && timer_count < most_timers &&
-      crash::may_return_from_handler()) {
+      crash::may_return_from_handler() && (!samples_may_call_getpid() || may_ask_process_id())) {
     this_thread.timer =
         crash::start_timer(CLOCK_THREAD_CPUTIME_ID, {to_timespec(period), to_timespec(first)},
                            crash::private_signal, &sampler);
@@ -120,6 +125,8 @@ void start_thread_timer(bool has_alternate_stack) {
   this_thread.has_alternate_stack =
       has_alternate_stack && key && pthread_setspecific(*key, &this_thread) == 0;
   while_filters_stay([] {
+    // This may be the first new thread, and run before its creator has taken the signal back.
+    if (samples_may_call_getpid() && !is_stopped) crash::listen(sampler);
     this_thread.account.thread.first_id = crash::this_thread_id();
     create_own_timer();
   });
@@ -132,6 +139,7 @@ int after_new_thread(int result) {
 
 void stop_timers(bool of_all_threads) {
   if (!is_sampling) return;
+  if (this_thread.timer >= 0) ++shared_store.tallies().threads_without_timer;
   delete_own_timer();
   if (!of_all_threads) return;
   is_stopped = true;

@@ -28,6 +28,10 @@ void start_thread_timer(bool has_alternate_stack);
 /// the result of a call that may have started one, and returns it. Signal-safe.
 int after_new_thread(int result);
 
+/// Until glibc has started its first thread, a sample may reach the handler that it installs for
+/// that, which makes this system call. Signal-safe.
+inline bool samples_may_call_getpid() { return !crash::has_met_library_handler(); }
+
 /// Stops the signals, for the calling thread or for all of them. Signal-safe.
 void stop_timers(bool of_all_threads);
 
