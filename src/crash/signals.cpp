@@ -101,10 +101,12 @@ void run_with_room(const void* context, FunctionRef<void()> work) {
   arch::switch_stack(align_down(sp - arch::red_zone_size, 16), work);
 }
 
-bool may_return_from_handler() {
+bool may_call(long number) {
   const auto is_allowed = sys::is_call_allowed.load();
-  return is_allowed == nullptr || is_allowed(SYS_rt_sigreturn, {});
+  return is_allowed == nullptr || is_allowed(number, {});
 }
+
+bool may_return_from_handler() { return may_call(SYS_rt_sigreturn); }
 
 Action make_action(Handler handler) {
   if (!may_return_from_handler()) return {};

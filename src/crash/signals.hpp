@@ -103,6 +103,9 @@ void run_with_room(const void* context, FunctionRef<void()> work);
 /// if there is no way to return from one, which is so until the C library has installed any.
 Action make_action(Handler handler);
 
+/// Whether the sandboxes that we know of let this thread make that system call. Signal-safe.
+bool may_call(long number);
+
 /// False in a sandbox that forbids the system call with which a handler ends.
 bool may_return_from_handler();
 

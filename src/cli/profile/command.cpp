@@ -16,8 +16,8 @@ namespace unspool::cli {
 namespace {
 
 constexpr int64_t not_given = INT64_MIN;
-/// Ten seconds then tell a share to about one point, and samples that meet cold caches still cost
-/// under 1%. A round number would keep step with more loops.
+/// Ten seconds then tell a share to about one point. More would slow the program, since each sample
+/// meets cold caches. A round number would keep step with more loops.
 constexpr int64_t default_frequency = 149;
 constexpr int64_t highest_frequency = 1'000'000;
 

@@ -58,11 +58,6 @@ timespec to_timespec(uint64_t nanoseconds) {
   return {static_cast<time_t>(nanoseconds / second), static_cast<long>(nanoseconds % second)};
 }
 
-bool may_ask_process_id() {
-  const auto is_allowed = sys::is_call_allowed.load();
-  return is_allowed == nullptr || is_allowed(SYS_getpid, {});
-}
-
 void create_own_timer() {
   this_thread.account.thread.id = crash::this_thread_id();
   auto& tallies = shared_store.tallies();
@@ -70,7 +65,8 @@ void create_own_timer() {
   // number of those gives threads that live for less than a period their fair share.
   const uint64_t first = (mix(++tallies.threads) >> 32) % period / tick * tick + 1;
   if (this_thread.has_alternate_stack && !is_stopped && timer_count < most_timers &&
-      crash::may_return_from_handler() && (!samples_may_call_getpid() || may_ask_process_id())) {
+      crash::may_return_from_handler() &&
+      (!samples_may_call_getpid() || crash::may_call(SYS_getpid))) {
     this_thread.timer =
         crash::start_timer(CLOCK_THREAD_CPUTIME_ID, {to_timespec(period), to_timespec(first)},
                            crash::private_signal, &sampler);
